@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.21)
+project(tfvk VERSION 0.1.0 DESCRIPTION "Transformer blocks on any GPU, through Vulkan" LANGUAGES C)
+
+option(TFVK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TFVK_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Fields left out of an initializer are zero, and the code relies on useful zeros throughout.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${TFVK_WERROR}>:-Werror>)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
+
+# The build tree is laid out as an installed one, so the program finds its plugins the same way.
+set(TFVK_PLUGIN_FOLDER lib/tfvk/plugins)
+set(TFVK_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/runtime/include)
+include(cmake/TfvkPlugin.cmake)
+
+add_subdirectory(shaders)
+add_subdirectory(runtime)
+add_subdirectory(plugins)
+add_subdirectory(tools/tfvk)
+if(TFVK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,82 @@
+// The shaping of attention, as a custom operation with a kernel each way.
+#include "shaping.h"
+
+#include "shaping.comp.h"
+#include "shaping_backward.comp.h"
+
+enum { V, ATTENDED, WEIGHTS };
+enum { CHANNELS_PER_GROUP = 16 };
+
+typedef struct constants {
+    uint32_t tokens, channels, heads;
+} constants;
+
+static const tfvk_kernel forward_kernel = {
+    .struct_size = sizeof(tfvk_kernel),
+    .name = "shaping",
+    .spirv = shaping_spirv,
+    .spirv_size = sizeof shaping_spirv,
+    .inputs = 3,
+    .outputs = 1,
+    .shared_inputs = 1 << WEIGHTS,
+    .constants_size = sizeof(constants),
+};
+
+static const tfvk_kernel backward_kernel = {
+    .struct_size = sizeof(tfvk_kernel),
+    .name = "shaping_backward",
+    .spirv = shaping_backward_spirv,
+    .spirv_size = sizeof shaping_backward_spirv,
+    .inputs = 4,
+    .outputs = 3,
+    .shared_inputs = 1 << WEIGHTS,
+    .constants_size = sizeof(constants),
+};
+
+// The kernels' operands are laid out so that the forward one takes the first of each.
+static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call,
+                tfvk_tensor *outputs)
+{
+    const tfvk_shape shape = tfvk_shape_of(rec, call->inputs[V]);
+    const uint32_t weights = tfvk_shape_of(rec, call->inputs[WEIGHTS]).dims[0];
+    const constants sizes = {shape.dims[1], shape.dims[2], weights / 3};
+    if (sizes.heads == 0)
+        return;
+    tfvk_dispatch(
+        rec,
+        TFVK_DISPATCH(.kernel = kernel,
+                      .inputs = {call->inputs[V], call->inputs[ATTENDED], call->inputs[WEIGHTS],
+                                 call->output_gradient},
+                      .outputs = {shape, shape,
+                                  TFVK_SHAPE(shape.dims[0], weights, sizes.channels / sizes.heads)},
+                      .constants = &sizes,
+                      .groups = (sizes.channels + CHANNELS_PER_GROUP - 1) / CHANNELS_PER_GROUP),
+        outputs);
+}
+
+static void forward(tfvk_rec *rec, tfvk_call *call)
+{
+    run(rec, &forward_kernel, call, &call->output);
+}
+
+// The weights' gradient comes for each batch row and channel, and the runtime sums it.
+static void backward(tfvk_rec *rec, tfvk_call *call)
+{
+    run(rec, &backward_kernel, call, call->input_gradients);
+}
+
+static const tfvk_operation shaping = {
+    .struct_size = sizeof(tfvk_operation),
+    .flags = TFVK_MIXES_TOKENS,
+    .name = "shaping",
+    .forward = forward,
+    .backward = backward,
+};
+
+tfvk_tensor shape_attention(tfvk_rec *rec, tfvk_tensor v, tfvk_tensor attended, tfvk_tensor weights)
+{
+    const tfvk_shape column = TFVK_SHAPE(tfvk_shape_of(rec, weights).dims[0], 1);
+    const tfvk_tensor inputs[] = {
+        [V] = v, [ATTENDED] = attended, [WEIGHTS] = tfvk_reshape(rec, weights, column)};
+    return tfvk_apply(rec, &shaping, inputs, sizeof inputs / sizeof *inputs);
+}

@@ -1,0 +1,168 @@
+#include "base/file.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+path path_format(const char *format, ...)
+{
+    path out;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(out.text, sizeof out.text, format, arguments) >= (int)sizeof out.text)
+        out.text[0] = '\0';
+    va_end(arguments);
+    return out;
+}
+
+static bool read_to_end(int descriptor, bytes *out)
+{
+    uint8_t *data = NULL;
+    size_t size = 0;
+    for (size_t capacity = 0;;) {
+        if (size == capacity) {
+            capacity = MAX(2 * capacity, 64 * KIB);
+            uint8_t *grown = realloc(data, capacity);
+            if (!grown)
+                break;
+            data = grown;
+        }
+        const ssize_t got = read(descriptor, data + size, capacity - size);
+        if (got == 0) {
+            *out = (bytes){data, size};
+            return true;
+        }
+        if (got < 0 && errno != EINTR)
+            break;
+        size += got > 0 ? (size_t)got : 0;
+    }
+    free(data);
+    return false;
+}
+
+static bool load(int descriptor, input_file *out)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return false;
+    if (S_ISREG(status.st_mode) && status.st_size > 0) {
+        void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        if (data != MAP_FAILED) {
+            *out = (input_file){{data, (size_t)status.st_size}, .mapped = true};
+            return true;
+        }
+    }
+    return read_to_end(descriptor, &out->content);
+}
+
+tfvk_status file_open(const char *name, input_file *out, tfvk_error *err)
+{
+    *out = (input_file){0};
+    const int descriptor = open(name, O_RDONLY | O_CLOEXEC);
+    const bool loaded = descriptor >= 0 && load(descriptor, out);
+    const int cause = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    return loaded ? TFVK_OK : FAIL_INPUT(err, "cannot read %s: %s", name, strerror(cause));
+}
+
+void file_close(input_file *file)
+{
+    if (file->mapped)
+        munmap((void *)file->content.data, file->content.size);
+    else
+        free((void *)file->content.data);
+    *file = (input_file){0};
+}
+
+static tfvk_status cannot_write(const char *name, int cause, tfvk_error *err)
+{
+    const bool bad_name = cause == ENOENT || cause == ENOTDIR || cause == EISDIR;
+    error_set(err, bad_name ? TFVK_ERR_INPUT : TFVK_ERR_SYSTEM, "cannot write %s: %s", name,
+              strerror(cause));
+    return bad_name ? TFVK_ERR_INPUT : TFVK_ERR_SYSTEM;
+}
+
+tfvk_status file_create(const char *name, output_file *out, tfvk_error *err)
+{
+    *out = (output_file){0};
+    // Renaming would replace a link or a device itself, so follow the one and write to the other.
+    if (!realpath(name, out->target.text))
+        out->target = path_format("%s", name);
+    struct stat status;
+    const bool in_place = !*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode));
+    if (!in_place)
+        out->temporary = path_format("%s.%ld.partial", out->target.text, (long)getpid());
+    out->stream = fopen(in_place ? name : out->temporary.text, "wbe");
+    return out->stream ? TFVK_OK : cannot_write(name, errno, err);
+}
+
+tfvk_status file_commit(output_file *file, tfvk_error *err)
+{
+    const bool written = fflush(file->stream) == 0 && !ferror(file->stream);
+    const bool done = written && (!*file->temporary.text ||
+                                  (fsync(fileno(file->stream)) == 0 &&
+                                   rename(file->temporary.text, file->target.text) == 0));
+    const int cause = errno;
+    file_discard(file);
+    return done ? TFVK_OK : cannot_write(file->target.text, cause, err);
+}
+
+void file_discard(output_file *file)
+{
+    if (!file->stream)
+        return;
+    fclose(file->stream);
+    file->stream = NULL;
+    unlink(file->temporary.text);
+}
+
+tfvk_status file_write(const char *name, bytes content, tfvk_error *err)
+{
+    output_file file;
+    TRY(file_create(name, &file, err));
+    fwrite(content.data, 1, content.size, file.stream);
+    return file_commit(&file, err);
+}
+
+bool is_folder(const char *name)
+{
+    struct stat status;
+    return stat(name, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+tfvk_status folder_create(const char *name, tfvk_error *err)
+{
+    for (size_t end = 1; end <= strlen(name); end++) {
+        if (name[end] != '/' && name[end] != '\0')
+            continue;
+        const path parent = path_format("%.*s", (int)end, name);
+        if (mkdir(parent.text, 0777) != 0 && !is_folder(parent.text))
+            return cannot_write(parent.text, errno == EEXIST ? ENOTDIR : errno, err);
+    }
+    return TFVK_OK;
+}
+
+tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, name_list *paths,
+                        tfvk_error *err)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, NULL, alphasort);
+    bool listed = true;
+    for (int i = 0; i < count; i++) {
+        if (listed && text_ends_with(entries[i]->d_name, suffix)) {
+            const char *name = arena_format(memory, "%s/%s", folder, entries[i]->d_name);
+            listed = name && LIST_PUSH(memory, *paths, name);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return listed ? TFVK_OK : FAIL_MEMORY(err);
+}

@@ -1,0 +1,50 @@
+// Whole files in, whole files out.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct bytes {
+    const uint8_t *data;
+    size_t size;
+} bytes;
+
+typedef struct path {
+    char text[4096];
+} path;
+
+// A path that is too long comes out empty, which every call refuses.
+PRINTF_LIKE(1) path path_format(const char *format, ...);
+
+// Zero is a closed file.
+typedef struct input_file {
+    bytes content;
+    bool mapped;
+} input_file;
+
+// Maps a regular file, and reads anything else (a pipe, say) to its end.
+tfvk_status file_open(const char *name, input_file *out, tfvk_error *err);
+void file_close(input_file *file);
+
+// Writes beside the target and renames at the end, so that a reader sees the old file or the new
+// one, whole, whatever happens in between.
+typedef struct output_file {
+    FILE *stream;
+    path target, temporary;
+} output_file;
+
+tfvk_status file_create(const char *name, output_file *out, tfvk_error *err);
+tfvk_status file_commit(output_file *file, tfvk_error *err); // Reports failed writes too.
+void file_discard(output_file *file);                        // Does nothing after a commit.
+tfvk_status file_write(const char *name, bytes content, tfvk_error *err);
+
+bool is_folder(const char *name);
+tfvk_status folder_create(const char *name, tfvk_error *err); // And its parents.
+
+typedef LIST(const char *) name_list;
+
+// Appends the paths in a folder that end in `suffix`, sorted. A missing folder has none.
+tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, name_list *paths,
+                        tfvk_error *err);

@@ -1,0 +1,70 @@
+#include "base/system.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+uint64_t host_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+path install_prefix(void)
+{
+    path prefix;
+    if (!realpath("/proc/self/exe", prefix.text))
+        return (path){""};
+    for (int level = 0; level < 2; level++) {
+        char *slash = strrchr(prefix.text, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    return prefix;
+}
+
+path cache_folder(void)
+{
+    const char *own = getenv("TFVK_CACHE_DIR");
+    const char *shared = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (own)
+        return path_format("%s", own);
+    if (shared && *shared == '/')
+        return path_format("%s/tfvk", shared);
+    return home && *home ? path_format("%s/.cache/tfvk", home) : (path){""};
+}
+
+tfvk_status library_open(const char *file, void **out, tfvk_error *err)
+{
+    // Without a slash, dlopen would search the system's library folders.
+    const path name = path_format("%s%s", strchr(file, '/') ? "" : "./", file);
+    *out = *name.text ? dlopen(name.text, RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (*out)
+        return TFVK_OK;
+
+    const char *cause = *name.text ? dlerror() : "the path is too long";
+    const size_t length = strlen(name.text);
+    if (strncmp(cause, name.text, length) == 0 && strncmp(cause + length, ": ", 2) == 0)
+        cause += length + 2;
+    return FAIL_INPUT(err, "%s", cause);
+}
+
+const void *library_symbol(void *library, const char *name)
+{
+    return dlsym(library, name);
+}
+
+void library_close(void *library)
+{
+    if (library)
+        dlclose(library);
+}

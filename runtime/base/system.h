@@ -1,0 +1,18 @@
+// What is particular to the operating system, other than files.
+#pragma once
+
+#include "base/file.h"
+
+double clock_seconds(void); // Monotonic.
+uint64_t host_memory_bytes(void);
+
+// The folder above the one that holds the running program: /usr for /usr/bin/tfvk.
+path install_prefix(void);
+
+// Where this user's caches go, which may not exist yet. Empty if there is no such place.
+path cache_folder(void);
+
+// A shared object. Opening binds every symbol, so a missing one shows now and not mid-run.
+tfvk_status library_open(const char *file, void **out, tfvk_error *err);
+const void *library_symbol(void *library, const char *name);
+void library_close(void *library);

@@ -1,0 +1,182 @@
+// Choosing a device and opening it.
+#include "base/text.h"
+#include "gpu/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+tfvk_status gpu_enumerate(arena *memory, gpu_list *devices, tfvk_error *err)
+{
+    gpu_options options = {0};
+    gpu_instance instance;
+    gpu_adapters adapters = {0};
+    tfvk_status status = instance_create(&options, &instance, err);
+    if (status == TFVK_OK)
+        status = adapters_list(&instance, memory, &adapters, err);
+    instance_destroy(&instance);
+    TRY(status);
+    LIST_EACH (adapter, adapters)
+        if (!LIST_PUSH(memory, *devices, adapter->info))
+            return FAIL_MEMORY(err);
+    return TFVK_OK;
+}
+
+static bool is_wanted(const gpu_info *info, const char *wanted)
+{
+    if (!wanted)
+        return true;
+    if (wanted[strspn(wanted, "0123456789")] == '\0' && strlen(wanted) < 3) // "3060" is a name.
+        return strcmp(wanted, text_format("%u", info->index).text) == 0;
+    return text_contains_ignoring_case(info->name, wanted) ||
+           text_contains_ignoring_case(info->vendor, wanted) ||
+           text_contains_ignoring_case(info->driver, wanted) ||
+           strcmp(gpu_type_name(info->type), wanted) == 0;
+}
+
+static bool is_better(const gpu_info *a, const gpu_info *b)
+{
+    if (!a->unusable != !b->unusable)
+        return !a->unusable;
+    return a->type != b->type ? a->type < b->type : a->memory_bytes > b->memory_bytes;
+}
+
+static tfvk_status choose(const gpu_adapters *adapters, const char *wanted, gpu_adapter *out,
+                          tfvk_error *err)
+{
+    const gpu_adapter *best = NULL;
+    LIST_EACH (adapter, *adapters)
+        if (is_wanted(&adapter->info, wanted) && (!best || is_better(&adapter->info, &best->info)))
+            best = adapter;
+    if (!best) {
+        error_set(err, TFVK_ERR_INPUT, "no device matches '%s'; there is", wanted);
+        LIST_EACH (adapter, *adapters)
+            error_append(err, "%s %u: %s", adapter->info.index ? "," : "", adapter->info.index,
+                         adapter->info.name);
+        return TFVK_ERR_INPUT;
+    }
+    if (best->info.unusable)
+        return FAIL(err, TFVK_ERR_DEVICE, "cannot use %s: %s", best->info.name,
+                    best->info.unusable);
+    *out = *best;
+    return TFVK_OK;
+}
+
+static tfvk_status create_device(gpu *device, tfvk_error *err)
+{
+    const gpu_adapter *adapter = &device->adapter;
+    const char *extensions[4];
+    const float priority = 1;
+    const VkDeviceQueueCreateInfo queue = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+        .queueFamilyIndex = adapter->queue_family,
+        .queueCount = 1,
+        .pQueuePriorities = &priority,
+    };
+    VkPhysicalDeviceVulkan12Features v12 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .shaderFloat16 = adapter->info.float16,
+        .bufferDeviceAddress = adapter->info.addresses,
+        .vulkanMemoryModel = adapter->info.matrix.m > 0,
+    };
+    VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .pNext = &v12,
+        .queueCreateInfoCount = 1,
+        .pQueueCreateInfos = &queue,
+        .ppEnabledExtensionNames = extensions,
+    };
+    if (adapter->portability)
+        extensions[info.enabledExtensionCount++] = "VK_KHR_portability_subset";
+
+    VkPhysicalDeviceSubgroupSizeControlFeatures sizes = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+        .subgroupSizeControl = VK_TRUE,
+        .computeFullSubgroups = VK_TRUE,
+    };
+    if (adapter->size_control) {
+        extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+        vk_chain(&info, &sizes);
+    }
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+        .pipelineExecutableInfo = VK_TRUE,
+    };
+    if (device->options.statistics) {
+        extensions[info.enabledExtensionCount++] =
+            VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+        vk_chain(&info, &statistics);
+    }
+#ifdef TFVK_COOPERATIVE_MATRIX
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
+        .cooperativeMatrix = VK_TRUE,
+    };
+    if (adapter->info.matrix.m) {
+        extensions[info.enabledExtensionCount++] = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
+        vk_chain(&info, &matrices);
+    }
+#endif
+
+    VkDevice handle;
+    VK_TRY(vkCreateDevice(adapter->handle, &info, NULL, &handle), "opening the device");
+    device->handle = handle;
+    volkLoadDeviceTable(&device->vk, handle);
+    device->vk.vkGetDeviceQueue(handle, adapter->queue_family, 0, &device->queue);
+    return TFVK_OK;
+}
+
+static tfvk_status start(gpu *device, arena *memory, tfvk_error *err)
+{
+    gpu_adapters adapters = {0};
+    TRY(instance_create(&device->options, &device->instance, err));
+    TRY(adapters_list(&device->instance, memory, &adapters, err));
+    TRY(choose(&adapters, device->options.device, &device->adapter, err));
+    device->options.statistics &= device->adapter.executable_properties;
+    TRY_IN(create_device(device, err), err, "%s", device->adapter.info.name);
+
+    const VkCommandPoolCreateInfo pool = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .queueFamilyIndex = device->adapter.queue_family,
+    };
+    VK_TRY(device->vk.vkCreateCommandPool(device->handle, &pool, NULL, &device->command_pool),
+           "making a command pool");
+    return pipeline_cache_open(device, err);
+}
+
+tfvk_status gpu_open(const gpu_options *options, gpu **out, tfvk_error *err)
+{
+    *out = NULL;
+    gpu *device = calloc(1, sizeof *device);
+    if (!device)
+        return FAIL_MEMORY(err);
+    device->options = *options;
+    arena memory = {0};
+    const tfvk_status status = start(device, &memory, err);
+    arena_free(&memory);
+    if (status == TFVK_OK)
+        *out = device;
+    else
+        gpu_close(device);
+    return status;
+}
+
+void gpu_close(gpu *device)
+{
+    if (!device)
+        return;
+    if (device->handle) {
+        device->vk.vkDeviceWaitIdle(device->handle);
+        gpu_buffer_destroy(device->staging.buffer);
+        pipelines_destroy(device);
+        pipeline_cache_close(device);
+        device->vk.vkDestroyCommandPool(device->handle, device->command_pool, NULL);
+        device->vk.vkDestroyDevice(device->handle, NULL);
+    }
+    instance_destroy(&device->instance);
+    free(device);
+}
+
+const gpu_info *gpu_describe(const gpu *device)
+{
+    return &device->adapter.info;
+}

@@ -1,0 +1,122 @@
+// A compute device: buffers, pipelines, and programs that are recorded once and submitted often.
+// This folder is the only code that sees Vulkan. One thread uses a device at a time.
+#pragma once
+
+#include "base/arena.h"
+#include "gpu/info.h"
+
+typedef struct gpu gpu;
+typedef struct gpu_buffer gpu_buffer;
+typedef struct gpu_pipeline gpu_pipeline;
+typedef struct gpu_program gpu_program;
+
+// ---- Devices -----------------------------------------------------------------------------------
+
+typedef LIST(gpu_info) gpu_list;
+
+// Fails, naming the step, if there is no loader, no driver or no device.
+tfvk_status gpu_enumerate(arena *memory, gpu_list *devices, tfvk_error *err);
+
+typedef struct gpu_options {
+    const char *device; // An index, or part of a name, vendor or driver. NULL takes the best.
+    bool statistics;    // Keep what the driver's compiler reports about each pipeline.
+    // If set, turns on the validation layer with its synchronization checks, and gets its messages.
+    void (*validate)(void *context, const char *message);
+    void *context;
+} gpu_options;
+
+tfvk_status gpu_open(const gpu_options *options, gpu **out, tfvk_error *err);
+void gpu_close(gpu *device); // Destroy its buffers and programs first.
+const gpu_info *gpu_describe(const gpu *device);
+
+// ---- Memory ------------------------------------------------------------------------------------
+
+// Every offset that is bound must be a multiple of this, the most that Vulkan may ask.
+enum { GPU_ALIGNMENT = 256 };
+
+typedef struct gpu_span {
+    gpu_buffer *buffer;
+    uint64_t offset, size; // In bytes.
+} gpu_span;
+
+typedef enum gpu_place { GPU_ON_DEVICE, GPU_ON_HOST } gpu_place;
+
+tfvk_status gpu_buffer_create(gpu *device, uint64_t size, gpu_place place, gpu_span *out,
+                              tfvk_error *err);
+void gpu_buffer_destroy(gpu_buffer *buffer); // Waits until the device is idle.
+void *gpu_mapped(gpu_span span);             // Of a buffer on the host.
+uint64_t gpu_address(gpu_span span);         // Where gpu_info.addresses is set.
+uint64_t gpu_used_bytes(const gpu *device);
+uint64_t gpu_peak_bytes(const gpu *device);
+void gpu_reset_peak(gpu *device);
+
+static inline gpu_span gpu_subspan(gpu_span span, uint64_t offset, uint64_t size)
+{
+    return (gpu_span){span.buffer, span.offset + offset, size};
+}
+
+// These follow all work submitted so far, and return when they are done.
+tfvk_status gpu_write(gpu_span to, const void *data, tfvk_error *err);
+tfvk_status gpu_read(gpu_span from, void *data, tfvk_error *err);
+tfvk_status gpu_fill(gpu_span span, uint32_t word, tfvk_error *err);
+
+// ---- Pipelines ---------------------------------------------------------------------------------
+
+enum { GPU_MAX_BINDINGS = 17, GPU_MAX_CONSTANTS = 20, GPU_PUSH_WORDS = 32 };
+
+typedef struct gpu_pipeline_desc {
+    const char *name;
+    const uint32_t *spirv;
+    size_t spirv_size;
+    uint32_t constants[GPU_MAX_CONSTANTS]; // Specialization constants, by id.
+    bool specialized;                      // If not, the shader's own defaults hold.
+    uint32_t storage_bindings;             // A bit for each binding of that kind.
+    uint32_t texel_bindings;
+    bool full_subgroups; // Of gpu_info.subgroup_size lanes.
+} gpu_pipeline_desc;
+
+// The device owns its pipelines, and gives the same one for the same description.
+tfvk_status gpu_pipeline_get(gpu *device, const gpu_pipeline_desc *desc, const gpu_pipeline **out,
+                             tfvk_error *err);
+
+typedef struct gpu_statistic {
+    char name[256];
+    double value;
+} gpu_statistic;
+
+typedef LIST(gpu_statistic) gpu_statistics;
+
+// Empty unless the device was opened for statistics and its driver has any.
+tfvk_status gpu_pipeline_statistics(gpu *device, const gpu_pipeline *pipeline, arena *memory,
+                                    gpu_statistics *out, tfvk_error *err);
+
+// ---- Programs ----------------------------------------------------------------------------------
+
+enum { GPU_MAX_GROUPS = 65535 }; // On each axis; the least that Vulkan allows.
+
+typedef struct gpu_command {
+    enum { GPU_DISPATCH, GPU_COPY, GPU_FILL } kind;
+    bool barrier;        // Waits for the commands before it.
+    bool new_submission; // Gives the driver's watchdog, and the desktop, a turn before it.
+    const gpu_pipeline *pipeline;
+    gpu_span spans[GPU_MAX_BINDINGS]; // By binding. A copy is from [0] to [1]; a fill is of [0].
+    uint32_t push[GPU_PUSH_WORDS];    // A fill's word is [0].
+    uint32_t groups[3];
+} gpu_command;
+
+// A program follows whatever was submitted before it, and the host sees what it wrote.
+// A timed one runs its commands one by one, and takes a timestamp after each.
+tfvk_status gpu_program_create(gpu *device, const gpu_command *commands, size_t count, bool timed,
+                               gpu_program **out, tfvk_error *err);
+void gpu_program_destroy(gpu_program *program); // Waits until the device is idle.
+
+// Returns at once. The program may be submitted again while it runs.
+tfvk_status gpu_submit(gpu_program *program, tfvk_error *err);
+
+// Submits, in such a way that gpu_wait can wait for it and for everything before it.
+tfvk_status gpu_submit_awaited(gpu_program *program, tfvk_error *err);
+tfvk_status gpu_wait(gpu_program *program, tfvk_error *err);
+tfvk_status gpu_run(gpu_program *program, tfvk_error *err); // Both of the above.
+
+// The device's time for each command of a timed program that has finished.
+tfvk_status gpu_program_times(gpu_program *program, double *seconds, tfvk_error *err);

@@ -1,0 +1,124 @@
+#include "graph/graph.h"
+
+#include "base/numbers.h"
+
+// Rows and columns are 32-bit indices in kernels, and a stride shares its word with an offset.
+#define MAX_ROWS (UINT64_C(1) << 31)
+#define MAX_STRIDE (UINT64_C(1) << 25)
+#define MAX_ELEMENTS (UINT64_C(1) << 44)
+
+void graph_free(graph *g)
+{
+    arena_free(&g->memory);
+    *g = (graph){0};
+}
+
+tensor *graph_fail(graph *g, const char *format, ...)
+{
+    if (graph_failed(g))
+        return NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&g->error, TFVK_ERR_INPUT, format, arguments);
+    va_end(arguments);
+    if (g->scope.layer)
+        error_prefix(&g->error, "layer %u", g->scope.layer - 1);
+    return NULL;
+}
+
+tfvk_status graph_status(const graph *g, tfvk_error *err)
+{
+    if (graph_failed(g))
+        *err = g->error;
+    return g->error.status;
+}
+
+void graph_out_of_memory(graph *g)
+{
+    if (!graph_failed(g))
+        (void)FAIL_MEMORY(&g->error);
+}
+
+void *graph_alloc(graph *g, size_t count, size_t size)
+{
+    void *data = graph_failed(g) ? NULL : arena_alloc(&g->memory, count, size);
+    if (!data)
+        graph_out_of_memory(g);
+    return data;
+}
+
+void *graph_copy(graph *g, const void *data, size_t size)
+{
+    void *copy = graph_alloc(g, 1, size);
+    return copy && size ? memcpy(copy, data, size) : copy;
+}
+
+tensor *graph_tensor(graph *g, tfvk_shape shape)
+{
+    if (shape.rank < 1 || shape.rank > TFVK_MAX_RANK || shape_elements(shape) == 0)
+        return graph_fail(g, "a tensor needs 1 to %d dimensions, none of them 0, not %s",
+                          TFVK_MAX_RANK, shape_text(shape).text);
+    const uint64_t rows = shape_rows(shape);
+    const uint32_t cols = shape_cols(shape);
+    if (rows > MAX_ROWS || cols > (rows > 1 ? MAX_STRIDE : MAX_ROWS) ||
+        shape_elements(shape) > MAX_ELEMENTS)
+        return graph_fail(g, "a tensor of %s is too large", shape_text(shape).text);
+
+    tensor *t = graph_alloc(g, 1, sizeof *t);
+    if (!t)
+        return NULL;
+    t->id = (uint32_t)g->tensors.count + 1;
+    t->shape = shape;
+    t->place = (view){t, 0, (uint32_t)rows, cols, 4 * quads_of(cols)};
+    GRAPH_PUSH(g, g->tensors, t);
+    return graph_failed(g) ? NULL : t;
+}
+
+tensor *graph_dense_tensor(graph *g, tfvk_shape shape)
+{
+    tensor *t = graph_tensor(g, shape);
+    if (t) {
+        t->dense = true;
+        t->place.stride = t->place.cols;
+    }
+    return t;
+}
+
+tensor *graph_external(graph *g, tfvk_shape shape, gpu_span storage)
+{
+    tensor *t = graph_tensor(g, shape);
+    if (t)
+        t->storage = storage;
+    return t;
+}
+
+tensor *graph_constant(graph *g, tfvk_shape shape, const float *content)
+{
+    tensor *t = graph_tensor(g, shape);
+    if (t)
+        t->content = content;
+    return t;
+}
+
+tensor *graph_add(graph *g, const node *description)
+{
+    node *n = graph_copy(g, description, sizeof *n);
+    if (!n)
+        return NULL;
+    n->scope = g->scope;
+    for (n->input_count = 0; n->input_count < NODE_MAX_INPUTS && n->inputs[n->input_count];)
+        n->input_count++;
+    for (n->output_count = 0; n->output_count < NODE_MAX_OUTPUTS && n->outputs[n->output_count];)
+        n->outputs[n->output_count++]->producer = n;
+    GRAPH_PUSH(g, g->nodes, n);
+    return graph_failed(g) ? NULL : n->outputs[n->output_count - 1];
+}
+
+void graph_close_gaps(graph *g)
+{
+    size_t count = 0;
+    LIST_EACH (n, g->nodes)
+        if (*n)
+            g->nodes.items[count++] = *n;
+    g->nodes.count = count;
+}

@@ -1,0 +1,104 @@
+// A computation, as tensors and the nodes that make them, in an order in which they can run.
+//
+// A graph remembers its first failure. From then on every builder returns NULL and accepts NULL,
+// so code that builds a graph checks once, at the end.
+#pragma once
+
+#include "gpu/gpu.h"
+#include "graph/formula.h"
+#include "graph/shape.h"
+#include "graph/view.h"
+
+typedef struct graph graph;
+typedef struct node node;
+typedef struct lowering lowering;
+
+typedef struct tensor {
+    uint32_t id; // From 1, in order of creation.
+    tfvk_shape shape;
+    node *producer;       // NULL for what comes from outside.
+    gpu_span storage;     // Memory that outlives the plan, such as a parameter's; or none.
+    const float *content; // A constant's elements.
+    bool dense;           // Rows are not padded, and it starts at a bindable offset: for plugins.
+    bool kept;            // Wanted after the run, so its memory is never reused.
+    view place;           // Its own memory, until planning finds that it can share another's.
+} tensor;
+
+// All that the rest of the runtime knows about an operation.
+typedef struct operation {
+    const char *name;
+    // Sets the gradient of each input from that of the first output; NULL where there is none.
+    void (*backward)(graph *g, const node *n, tensor *dy, tensor **dx);
+    // Optional: lets inputs be computed straight into the output, whose place is settled.
+    void (*place_inputs)(const node *n);
+    // Optional: lets an output be a view of an input, whose place is settled.
+    void (*place_outputs)(const node *n);
+    void (*lower)(lowering *l, const node *n); // Emits the kernel launches.
+} operation;
+
+// Which part of the model a node belongs to, for messages and profiles.
+typedef struct scope {
+    const char *part; // "attn", "ffn", "head" and so on.
+    uint32_t layer;   // From 1; 0 outside the layers.
+    bool backward;
+} scope;
+
+enum { NODE_MAX_INPUTS = 10, NODE_MAX_OUTPUTS = 8 };
+
+struct node {
+    const operation *op;
+    tensor *inputs[NODE_MAX_INPUTS];
+    tensor *outputs[NODE_MAX_OUTPUTS];
+    uint32_t input_count, output_count;
+    const void *attributes; // The operation's own.
+    // Applied to the result, if the kernel ends in finish(); otherwise zero. Its inputs and
+    // outputs are the last of the node's.
+    formula end;
+    scope scope;
+};
+
+typedef LIST(tensor *) tensor_list;
+typedef LIST(node *) node_list;
+
+// Zero is an empty graph.
+struct graph {
+    arena memory;
+    tensor_list tensors;
+    node_list nodes;
+    tensor *step;      // A step_header; needed by graphs that run.
+    scope scope;       // Given to new nodes.
+    uint32_t dropouts; // Numbers the uses of dropout.
+    tfvk_error error;
+};
+
+void graph_free(graph *g);
+
+static inline bool graph_failed(const graph *g)
+{
+    return g->error.status != TFVK_OK;
+}
+
+PRINTF_LIKE(2) tensor *graph_fail(graph *g, const char *format, ...); // Returns NULL.
+tfvk_status graph_status(const graph *g, tfvk_error *err);
+
+// Memory that lasts as long as the graph.
+void *graph_alloc(graph *g, size_t count, size_t size);
+void *graph_copy(graph *g, const void *data, size_t size);
+void graph_out_of_memory(graph *g);
+
+#define GRAPH_PUSH(g, list, ...)                                                                   \
+    (LIST_PUSH(&(g)->memory, list, __VA_ARGS__) ? (void)0 : graph_out_of_memory(g))
+#define ATTRIBUTES(g, type, ...) graph_copy(g, &(type){__VA_ARGS__}, sizeof(type))
+
+tensor *graph_tensor(graph *g, tfvk_shape shape);
+tensor *graph_dense_tensor(graph *g, tfvk_shape shape);
+tensor *graph_external(graph *g, tfvk_shape shape, gpu_span storage);
+tensor *graph_constant(graph *g, tfvk_shape shape, const float *content); // Not copied.
+
+// Appends a node, counting its inputs and outputs up to the first NULL. Returns its last output.
+tensor *graph_add(graph *g, const node *description);
+
+#define GRAPH_ADD(g, ...) graph_add(g, &(node){__VA_ARGS__})
+
+// Removes the nodes that a pass has set to NULL.
+void graph_close_gaps(graph *g);

@@ -1,0 +1,12 @@
+// Tensors in device memory, where each row is padded with zeros to a whole number of quads.
+#pragma once
+
+#include "gpu/gpu.h"
+#include "graph/shape.h"
+
+// The bytes that a tensor of this shape takes, up to the next bindable offset.
+uint64_t padded_bytes(tfvk_shape shape);
+
+// These move a tensor between the device and an array without padding.
+tfvk_status write_padded(gpu_span to, tfvk_shape shape, const float *values, tfvk_error *err);
+tfvk_status read_padded(gpu_span from, tfvk_shape shape, float *values, tfvk_error *err);

@@ -1,0 +1,63 @@
+#include "io/encoding.h"
+
+#include "base/numbers.h"
+
+#include <iconv.h>
+
+static tfvk_status convert(arena *memory, const char *encoding, bytes *content, tfvk_error *err)
+{
+    const size_t capacity = content->size / 2 * 3;
+    char *text = arena_alloc(memory, capacity, 1);
+    if (!text)
+        return FAIL_MEMORY(err);
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return FAIL(err, TFVK_ERR_SYSTEM, "this system cannot read %s; save as UTF-8", encoding);
+
+    char *from = (char *)content->data;
+    char *to = text;
+    size_t unread = content->size;
+    size_t room = capacity;
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    if (unread)
+        return FAIL_INPUT(err, "damaged %s at byte %zu", encoding, content->size - unread);
+    *content = (bytes){(const uint8_t *)text, capacity - room};
+    return TFVK_OK;
+}
+
+static bool starts_with(bytes content, const char *mark, size_t size)
+{
+    return content.size >= size && memcmp(content.data, mark, size) == 0;
+}
+
+tfvk_status decode_text(arena *memory, bytes *content, tfvk_error *err)
+{
+    if (starts_with(*content, "\xff\xfe\0\0", 4) || starts_with(*content, "\0\0\xfe\xff", 4))
+        return convert(memory, "UTF-32", content, err);
+    if (starts_with(*content, "\xff\xfe", 2) || starts_with(*content, "\xfe\xff", 2))
+        return convert(memory, "UTF-16", content, err);
+    while (starts_with(*content, "\xef\xbb\xbf", 3))
+        *content = (bytes){content->data + 3, content->size - 3};
+    return TFVK_OK;
+}
+
+tfvk_status normalize_lines(arena *memory, bytes *content, tfvk_error *err)
+{
+    const uint8_t *from = content->data;
+    const size_t size = content->size;
+    if (!size || memchr(from, 0, size) || (from[size - 1] == '\n' && !memchr(from, '\r', size)))
+        return TFVK_OK;
+
+    uint8_t *text = arena_alloc(memory, size + 1, 1);
+    if (!text)
+        return FAIL_MEMORY(err);
+    size_t length = 0;
+    for (size_t i = 0; i < size; i++)
+        if (from[i] != '\n' || i == 0 || from[i - 1] != '\r')
+            text[length++] = from[i] == '\r' ? '\n' : from[i];
+    if (text[length - 1] != '\n')
+        text[length++] = '\n';
+    *content = (bytes){text, length};
+    return TFVK_OK;
+}

@@ -1,0 +1,17 @@
+// JSON files, through Jansson.
+#pragma once
+
+#include "base/file.h"
+
+#include <jansson.h>
+
+// Takes an object, with or without a byte-order mark. The caller releases it.
+tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
+tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
+tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
+void json_print(FILE *stream, const json_t *value);
+
+// Constructors that never lose a key: bytes that are not UTF-8 become '?', and NaN becomes null.
+json_t *json_text(const char *text);
+json_t *json_number(double value);
+json_t *json_count(uint64_t count);

@@ -1,0 +1,42 @@
+// The safetensors format: the size of a JSON header, the header, and little-endian data.
+#pragma once
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum { STORED_MAX_RANK = 8 };
+
+typedef struct stored_tensor {
+    const char *name;
+    const char *dtype;
+    uint32_t rank;
+    uint64_t dims[STORED_MAX_RANK];
+    uint64_t count; // Of elements.
+    bytes data;     // Not necessarily aligned.
+} stored_tensor;
+
+// Zero is an empty file.
+typedef struct safetensors {
+    LIST(stored_tensor) tensors; // Sorted by name.
+    arena memory;
+    input_file file;
+} safetensors;
+
+// The tensors point into `content`. Close the result whether or not these succeed.
+tfvk_status safetensors_parse(bytes content, safetensors *out, tfvk_error *err);
+tfvk_status safetensors_open(const char *name, safetensors *out, tfvk_error *err);
+void safetensors_close(safetensors *set);
+
+const stored_tensor *safetensors_find(const safetensors *set, const char *name);
+label stored_shape_text(const stored_tensor *tensor);
+
+// Floats come from F64, F32, F16 or BF16, and ids from I64 or I32. An id must be below `bound`.
+tfvk_status stored_floats(const stored_tensor *tensor, float *values, tfvk_error *err);
+tfvk_status stored_ids(const stored_tensor *tensor, uint32_t bound, uint32_t *ids, tfvk_error *err);
+
+// Gives the values of one tensor at a time, so that a model is never in host memory whole.
+typedef tfvk_status (*tensor_source)(void *context, size_t index, float *values, tfvk_error *err);
+
+// Writes fp32 tensors, of which it needs the name, rank and dims.
+tfvk_status safetensors_write(const char *name, const stored_tensor *tensors, size_t count,
+                              tensor_source source, void *context, tfvk_error *err);

@@ -1,0 +1,130 @@
+#include "model/blueprint.h"
+
+#include "model/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static tfvk_status parse_key(char *pair, block_spec *spec, settings_draft *draft, tfvk_error *err)
+{
+    char *value = strchr(pair, '=');
+    if (!value)
+        return FAIL_INPUT(err, "'%s' is not key=value", pair);
+    *value++ = '\0';
+    const int index = block_option_index(spec, pair);
+    const setting *which = setting_named(pair);
+    if (index >= 0 || which) {
+        TRY_IN(index >= 0 ? block_option_parse(spec, index, value, err)
+                          : settings_parse(draft, which, value, err),
+               err, "%s", pair);
+        return TFVK_OK;
+    }
+    error_set(err, TFVK_ERR_INPUT, "unknown option '%s'; it takes ", pair);
+    for (uint32_t i = 0; i < spec->plugin->block.option_count; i++)
+        error_append(err, "%s, ", spec->plugin->block.options[i].name);
+    error_append(err, "or a setting such as d_model");
+    return TFVK_ERR_INPUT;
+}
+
+static tfvk_status parse_spec(catalog *c, char *text, block_spec *out, settings_draft *draft,
+                              tfvk_error *err)
+{
+    // A path may hold a colon of its own.
+    char *after_path = strstr(text, ".so:");
+    char *keys = after_path                    ? after_path + strlen(".so")
+                 : text_ends_with(text, ".so") ? NULL
+                                               : strchr(text, ':');
+    if (keys)
+        *keys++ = '\0';
+    const plugin *p;
+    TRY(text_ends_with(text, ".so") || strchr(text, '/') ? catalog_load(c, text, &p, err)
+                                                         : catalog_find(c, text, &p, err));
+    TRY(block_spec_defaults(p, out, err));
+    for (char *pair; keys && (pair = strtok_r(keys, ", ", &keys));)
+        TRY_IN(parse_key(pair, out, draft, err), err, "block %s", p->block.name);
+    return TFVK_OK;
+}
+
+tfvk_status block_spec_parse(catalog *c, const char *text, block_spec *out, settings_draft *draft,
+                             tfvk_error *err)
+{
+    char *copy = strdup(text);
+    const tfvk_status status = copy ? parse_spec(c, copy, out, draft, err) : FAIL_MEMORY(err);
+    free(copy);
+    return status;
+}
+
+// Records the model on a single token, to see what it declares.
+static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
+{
+    TRY(settings_check(&b->settings, err));
+    graph g = {0};
+    recorder r = recorder_start(&g, &b->block, &b->settings, false);
+    tensor *ids = graph_tensor(&g, TFVK_SHAPE(1));
+    record_network(&r, (network_inputs){1, 1, ids, ids});
+    tfvk_status status = graph_status(&g, err);
+    for (size_t i = 0; i < r.parameters.count && status == TFVK_OK; i++) {
+        parameter p = r.parameters.items[i];
+        p.name = arena_format(&b->memory, "%s", p.name);
+        if (!p.name || !LIST_PUSH(&b->memory, b->parameters, p))
+            status = FAIL_MEMORY(err);
+        b->total += shape_elements(p.shape);
+    }
+    graph_free(&g);
+    return status;
+}
+
+static tfvk_status count_parameters(const block_spec *block, const tfvk_settings *settings,
+                                    uint64_t *out, tfvk_error *err)
+{
+    blueprint trial = {*block, *settings};
+    const tfvk_status status = list_parameters(&trial, err);
+    *out = status == TFVK_OK ? trial.total : 0;
+    blueprint_free(&trial);
+    return status;
+}
+
+static tfvk_status let_block_reshape(blueprint *b, tfvk_error *err)
+{
+    graph g = {0};
+    recorder r = recorder_start(&g, &b->block, &b->requested, false);
+    r.count = count_parameters;
+    b->block.plugin->block.reshape(&r.rec, &b->settings);
+    memcpy(b->note, r.note, sizeof b->note);
+    const tfvk_status status = graph_status(&g, err);
+    graph_free(&g);
+    return status;
+}
+
+tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *settings, bool reshape,
+                           blueprint *out, tfvk_error *err)
+{
+    *out = (blueprint){*block, *settings, *settings};
+    const char *name = block->plugin->block.name;
+    if (reshape && block->plugin->block.reshape)
+        TRY_IN(let_block_reshape(out, err), err, "block %s", name);
+    TRY_IN(list_parameters(out, err), err, "block %s", name);
+    return TFVK_OK;
+}
+
+void blueprint_free(blueprint *b)
+{
+    arena_free(&b->memory);
+    *b = (blueprint){0};
+}
+
+uint64_t blueprint_layer_total(const blueprint *b, uint32_t layer)
+{
+    uint64_t total = 0;
+    LIST_EACH (p, b->parameters)
+        total += p->layer == layer ? shape_elements(p->shape) : 0;
+    return total;
+}
+
+uint64_t blueprint_embedding_total(const blueprint *b)
+{
+    uint64_t total = 0;
+    LIST_EACH (p, b->parameters)
+        total += p->layer == 0 && p->shape.rank == 2 ? shape_elements(p->shape) : 0;
+    return total;
+}

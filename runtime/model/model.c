@@ -1,0 +1,128 @@
+#include "model/model.h"
+
+#include "base/numbers.h"
+#include "base/random.h"
+#include "graph/padded.h"
+
+#include <stdlib.h>
+
+#define ROW_BYTES (BANK_COLS * sizeof(float))
+
+// Drivers refuse one huge allocation sooner than several large ones.
+#define USUAL_BANK_LIMIT GIB
+
+static tfvk_status lay_out(model *m, tfvk_error *err)
+{
+    const parameter_list *parameters = &m->blueprint->parameters;
+    const uint64_t limit =
+        MIN(m->target->device.max_allocation, USUAL_BANK_LIMIT) / ROW_BYTES * ROW_BYTES;
+    if (!(m->homes = ARENA_NEW(&m->memory, parameter_home, parameters->count)))
+        return FAIL_MEMORY(err);
+
+    uint64_t used = 0;
+    for (int decays = 1; decays >= 0; decays--, used = ROUND_UP(used, ROW_BYTES)) {
+        for (size_t i = 0; i < parameters->count; i++) {
+            if (parameters->items[i].decays != decays)
+                continue;
+            const uint64_t size = padded_bytes(parameters->items[i].shape);
+            if (m->banks.count == 0 || used + size > limit) {
+                if (!LIST_PUSH(&m->memory, m->banks, (bank){0}))
+                    return FAIL_MEMORY(err);
+                used = 0;
+            }
+            m->homes[i] = (parameter_home){(uint32_t)m->banks.count - 1, used};
+            used += size;
+            bank *last = &m->banks.items[m->banks.count - 1];
+            last->rows = (uint32_t)DIV_UP(used, ROW_BYTES);
+            last->decayed_rows = decays ? last->rows : last->decayed_rows;
+        }
+    }
+    return TFVK_OK;
+}
+
+tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
+                         model *out, tfvk_error *err)
+{
+    *out = (model){b, device, t};
+    const uint64_t needed = b->total * sizeof(float) * use;
+    if (needed > t->device.memory_bytes - MIN(gpu_used_bytes(device), t->device.memory_bytes))
+        return FAIL(err, TFVK_ERR_MEMORY,
+                    "%s parameters need %s%s at any batch, and %s has %s; use a smaller model",
+                    text_count(b->total).text, text_bytes(needed).text,
+                    use == FOR_TRAINING ? " to train" : "", t->device.name,
+                    text_bytes(t->device.memory_bytes).text);
+    TRY(lay_out(out, err));
+    LIST_EACH (each, out->banks) {
+        for (size_t i = 0; i < use; i++) {
+            TRY(gpu_buffer_create(device, each->rows * ROW_BYTES, GPU_ON_DEVICE, &each->holdings[i],
+                                  err));
+            TRY(gpu_fill(each->holdings[i], 0, err));
+        }
+    }
+    const model_scalars scalars = {.optimizer.loss_scale = (float)model_initial_loss_scale(out)};
+    TRY(gpu_buffer_create(device, sizeof scalars, GPU_ON_DEVICE, &out->scalars, err));
+    return gpu_write(out->scalars, &scalars, err);
+}
+
+void model_destroy(model *m)
+{
+    LIST_EACH (each, m->banks)
+        for (size_t i = 0; i < HOLDING_COUNT; i++)
+            gpu_buffer_destroy(each->holdings[i].buffer);
+    gpu_buffer_destroy(m->scalars.buffer);
+    arena_free(&m->memory);
+    *m = (model){0};
+}
+
+static void draw_initial_values(const parameter *p, uint64_t seed, float *values)
+{
+    rng stream = rng_seeded(seed, p->name);
+    const size_t row_size = shape_elements(p->shape) / p->shape.dims[0];
+    size_t rows_left = p->shape.dims[0];
+    for (const tfvk_init *init = p->init; init < p->init + TFVK_MAX_INITS; init++) {
+        const size_t rows = init->rows ? MIN(init->rows, rows_left) : rows_left;
+        rng_fill_normal(&stream, values, rows * row_size, init->mean, init->std);
+        values += rows * row_size;
+        rows_left -= rows;
+    }
+}
+
+tfvk_status model_initialize(const model *m, uint64_t seed, tfvk_error *err)
+{
+    for (size_t i = 0; i < m->blueprint->parameters.count; i++) {
+        const parameter *p = &m->blueprint->parameters.items[i];
+        float *values = calloc(shape_elements(p->shape), sizeof *values);
+        if (!values)
+            return FAIL_MEMORY(err);
+        draw_initial_values(p, seed, values);
+        const tfvk_status status = model_write(m, i, WEIGHTS, values, err);
+        free(values);
+        TRY(status);
+    }
+    return TFVK_OK;
+}
+
+gpu_span model_span(const model *m, size_t index, holding what)
+{
+    const parameter_home home = m->homes[index];
+    return gpu_subspan(m->banks.items[home.bank].holdings[what], home.offset,
+                       padded_bytes(m->blueprint->parameters.items[index].shape));
+}
+
+tfvk_status model_read(const model *m, size_t index, holding what, float *values, tfvk_error *err)
+{
+    return read_padded(model_span(m, index, what), m->blueprint->parameters.items[index].shape,
+                       values, err);
+}
+
+tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
+                        tfvk_error *err)
+{
+    return write_padded(model_span(m, index, what), m->blueprint->parameters.items[index].shape,
+                        values, err);
+}
+
+double model_initial_loss_scale(const model *m)
+{
+    return m->target->precision == PRECISION_F16 ? 0x1p14 : 1;
+}

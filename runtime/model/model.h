@@ -1,0 +1,61 @@
+// A blueprint's parameters on a device.
+#pragma once
+
+#include "model/blueprint.h"
+#include "ops/adamw.h"
+#include "ops/target.h"
+
+// What a model holds for each parameter. Each use needs those before it too.
+typedef enum holding { WEIGHTS, GRADIENTS, MEANS, SQUARES, HOLDING_COUNT } holding;
+typedef enum model_use {
+    FOR_INFERENCE = GRADIENTS,
+    FOR_GRADIENTS = MEANS,
+    FOR_TRAINING = HOLDING_COUNT
+} model_use;
+
+// Many parameters side by side, so that the optimizer takes them in one pass. Those that decay
+// come first.
+typedef struct bank {
+    uint32_t rows, decayed_rows; // Of BANK_COLS floats.
+    gpu_span holdings[HOLDING_COUNT];
+} bank;
+
+enum { BANK_COLS = 1024 };
+
+typedef struct parameter_home {
+    uint32_t bank;
+    uint64_t offset;
+} parameter_home;
+
+// What a step leaves for the host, in one buffer.
+typedef struct model_scalars {
+    _Alignas(GPU_ALIGNMENT) adamw_state optimizer;
+    _Alignas(GPU_ALIGNMENT) float loss_sum;
+} model_scalars;
+
+// Zero is an empty model.
+typedef struct model {
+    const blueprint *blueprint; // Borrowed, like the device and the target.
+    gpu *device;
+    const target *target;
+    LIST(bank) banks;
+    parameter_home *homes; // By parameter.
+    gpu_span scalars;
+    arena memory;
+} model;
+
+// Everything starts at zero. Destroy it whether or not this succeeds.
+tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
+                         model *out, tfvk_error *err);
+void model_destroy(model *m);
+
+// Each tensor's values depend on the seed and its name alone, so blocks share what they can.
+tfvk_status model_initialize(const model *m, uint64_t seed, tfvk_error *err);
+
+gpu_span model_span(const model *m, size_t index, holding what);
+tfvk_status model_read(const model *m, size_t index, holding what, float *values, tfvk_error *err);
+tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
+                        tfvk_error *err);
+
+// What gradients are multiplied by until the optimizer has seen them; 1 in f32.
+double model_initial_loss_scale(const model *m);

@@ -1,0 +1,169 @@
+#include "model/settings.h"
+
+#include <string.h>
+
+#define FIELD(name, kind) #name, SETTING_##kind, offsetof(tfvk_settings, name)
+
+const setting all_settings[SETTING_COUNT] = {
+    {FIELD(vocab, SIZE), 1, 1 << 22, .help = "tokens in the vocabulary"},
+    {FIELD(context, SIZE), 1, 1 << 20, .help = "tokens in a sequence"},
+    {FIELD(d_model, SIZE), 1, 1 << 16, .help = "channels between layers"},
+    {FIELD(layers, SIZE), 1, 1 << 10, .help = "layers"},
+    {FIELD(heads, SIZE), 1, 1 << 10, .help = "attention heads"},
+    {FIELD(d_head, SIZE), 1, 1 << 16, .help = "channels in a head (d_model / heads)"},
+    {FIELD(d_ff, SIZE), 1, 1 << 22,
+     .help = "channels in the FFN (the preset's, or 4 * a given d_model)"},
+    {FIELD(norm, CHOICE), .choices = "layer|rms", .help = "(layer)"},
+    {FIELD(norm_eps, NUMBER), 1e-30, 1, .help = "added to the variance (1e-5)"},
+    {FIELD(activation, CHOICE), .choices = "relu|gelu|gelu-tanh|swiglu|geglu",
+     .help = "(gelu-tanh)"},
+    {FIELD(bias, SWITCH), .help = "in linear layers and LayerNorm (true)"},
+    {FIELD(attn_scale, SWITCH), .help = "divide scores by sqrt(d_head) (true)"},
+    {FIELD(tie_embeddings, SWITCH), .help = "the head shares the token embedding (true)"},
+    {FIELD(final_norm, SWITCH), .help = "a norm before the head (true)"},
+    {FIELD(positions, CHOICE), .choices = "learned|none|sinusoidal|rope", .help = "(learned)"},
+    {FIELD(dropout, NUMBER), 0, 0.99, .help = "the share dropped in training (0)"},
+    {FIELD(task, CHOICE), .choices = "causal|masked",
+     .help = "masked models are counted, not run (causal)"},
+};
+
+const setting *setting_named(const char *name)
+{
+    for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++)
+        if (names_match(s->name, name))
+            return s;
+    return NULL;
+}
+
+static double value_of(const setting *which, const tfvk_settings *values)
+{
+    const void *field = (const char *)values + which->offset;
+    if (which->kind == SETTING_NUMBER)
+        return *(const double *)field;
+    return which->kind == SETTING_SWITCH ? *(const bool *)field : *(const uint32_t *)field;
+}
+
+label setting_text(const setting *which, const tfvk_settings *values)
+{
+    const double value = value_of(which, values);
+    if (which->kind == SETTING_CHOICE)
+        return choice_name(which->choices, (uint32_t)value);
+    return which->kind == SETTING_SWITCH ? text_format(value != 0 ? "true" : "false")
+                                         : text_number(value);
+}
+
+void settings_add_to_json(const tfvk_settings *values, json_t *object)
+{
+    for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++) {
+        const double value = value_of(s, values);
+        json_object_set_new(object, s->name,
+                            s->kind == SETTING_SIZE     ? json_count((uint64_t)value)
+                            : s->kind == SETTING_NUMBER ? json_number(value)
+                            : s->kind == SETTING_SWITCH ? json_boolean(value != 0)
+                                                        : json_text(setting_text(s, values).text));
+    }
+}
+
+settings_draft settings_defaults(void)
+{
+    return (settings_draft){.values = {
+                                .struct_size = sizeof(tfvk_settings),
+                                .norm = TFVK_NORM_LAYER,
+                                .norm_eps = 1e-5,
+                                .activation = TFVK_GELU_TANH,
+                                .bias = true,
+                                .attn_scale = true,
+                                .tie_embeddings = true,
+                                .final_norm = true,
+                                .positions = TFVK_POSITIONS_LEARNED,
+                                .task = TFVK_TASK_CAUSAL,
+                            }};
+}
+
+tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *err)
+{
+    // In the order of PRESET_NAMES.
+    static const struct preset {
+        uint32_t vocab, context, d_model, layers, heads, d_ff, batch;
+        enum { LIKE_GPT2, LIKE_CRAMMED_BERT, LIKE_DEPTH_STUDY } style;
+    } presets[] = {
+        {256, 64, 128, 4, 4, 512, 8, LIKE_GPT2},
+        {256, 128, 256, 4, 4, 1024, 8, LIKE_GPT2},
+        {50257, 1024, 768, 12, 12, 3072, 8, LIKE_GPT2},
+        {32768, 128, 768, 16, 12, 1536, 64, LIKE_CRAMMED_BERT},
+        {32128, 512, 512, 2, 8, 2048, 16, LIKE_DEPTH_STUDY},
+        {32128, 512, 768, 12, 12, 2048, 8, LIKE_DEPTH_STUDY},
+        {32128, 512, 1024, 24, 16, 2816, 4, LIKE_DEPTH_STUDY},
+    };
+    uint32_t index;
+    TRY(parse_choice(name, PRESET_NAMES, &index, err));
+    const struct preset *p = &presets[index];
+    *out = settings_defaults();
+    out->batch = p->batch;
+    tfvk_settings *s = &out->values;
+    s->vocab = p->vocab;
+    s->context = p->context;
+    s->d_model = p->d_model;
+    s->layers = p->layers;
+    s->heads = p->heads;
+    s->d_ff = p->d_ff;
+    if (p->style != LIKE_GPT2) {
+        s->activation = TFVK_GEGLU;
+        s->bias = false;
+    }
+    if (p->style == LIKE_CRAMMED_BERT)
+        s->task = TFVK_TASK_MASKED;
+    if (p->style == LIKE_DEPTH_STUDY) {
+        s->tie_embeddings = false;
+        s->positions = TFVK_POSITIONS_ROPE;
+        s->norm = TFVK_NORM_RMS;
+    }
+    return TFVK_OK;
+}
+
+tfvk_status settings_parse(settings_draft *draft, const setting *which, const char *text,
+                           tfvk_error *err)
+{
+    void *field = (char *)&draft->values + which->offset;
+    if (which->kind == SETTING_CHOICE)
+        return parse_choice(text, which->choices, field, err);
+    if (which->kind == SETTING_SWITCH)
+        return parse_switch(text, field, err);
+    if (which->kind == SETTING_NUMBER)
+        return parse_number(text, which->min, which->max, field, err);
+
+    int64_t size;
+    TRY(parse_integer(text, (int64_t)which->min, (int64_t)which->max, &size, err));
+    *(uint32_t *)field = (uint32_t)size;
+    draft->has_own_d_ff |= field == &draft->values.d_ff;
+    if (field == &draft->values.d_model && !draft->has_own_d_ff)
+        draft->values.d_ff = 4 * draft->values.d_model;
+    return TFVK_OK;
+}
+
+tfvk_status settings_finish(const settings_draft *draft, tfvk_settings *out, tfvk_error *err)
+{
+    *out = draft->values;
+    if (!out->d_head && out->heads) {
+        if (out->d_model % out->heads)
+            return FAIL_INPUT(
+                err, "%u heads do not divide d_model %u; change one of them, or give --d-head",
+                out->heads, out->d_model);
+        out->d_head = out->d_model / out->heads;
+    }
+    return settings_check(out, err);
+}
+
+tfvk_status settings_check(const tfvk_settings *values, tfvk_error *err)
+{
+    settings_draft copy = {0};
+    for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++) {
+        if (s->kind == SETTING_SIZE && value_of(s, values) == 0)
+            return FAIL_INPUT(err, "%s is missing", s->name);
+        TRY_IN(settings_parse(&copy, s, setting_text(s, values).text, err), err, "%s", s->name);
+    }
+    if (values->positions == TFVK_POSITIONS_ROPE && values->d_head % 2)
+        return FAIL_INPUT(err, "rope turns pairs of channels, so it needs an even d_head, not %u",
+                          values->d_head);
+    return TFVK_OK;
+}

@@ -1,0 +1,40 @@
+// The settings of a model: their names, defaults, limits and presets.
+#pragma once
+
+#include "base/text.h"
+#include "io/json.h"
+#include "tfvk/plugin.h"
+
+typedef struct setting {
+    const char *name;
+    enum { SETTING_SIZE, SETTING_CHOICE, SETTING_SWITCH, SETTING_NUMBER } kind;
+    size_t offset; // In tfvk_settings.
+    double min, max;
+    const char *choices;
+    const char *help;
+} setting;
+
+enum { SETTING_COUNT = 17, MAX_BATCH = 1 << 20 };
+extern const setting all_settings[SETTING_COUNT];
+
+const setting *setting_named(const char *name); // NULL if there is none.
+label setting_text(const setting *which, const tfvk_settings *values);
+void settings_add_to_json(const tfvk_settings *values, json_t *object);
+
+// Settings on their way from a preset, through flags and keys, to a model.
+typedef struct settings_draft {
+    tfvk_settings values; // A size of 0 is not given yet.
+    bool has_own_d_ff;    // So it no longer follows d_model.
+    uint32_t batch;       // The preset's.
+} settings_draft;
+
+#define PRESET_NAMES "tiny|small|gpt2|crammed-bert|depth-41m|depth-134m|depth-374m"
+
+settings_draft settings_defaults(void); // With no sizes.
+tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *err);
+tfvk_status settings_parse(settings_draft *draft, const setting *which, const char *text,
+                           tfvk_error *err);
+
+// Derives the sizes that were not given, and checks the result.
+tfvk_status settings_finish(const settings_draft *draft, tfvk_settings *out, tfvk_error *err);
+tfvk_status settings_check(const tfvk_settings *values, tfvk_error *err);

@@ -1,0 +1,30 @@
+// Gradient clipping and AdamW, over banks that each hold many parameters.
+// shaders/include/optimizer.glsl is the kernels' side.
+#pragma once
+
+#include "graph/graph.h"
+
+typedef struct adamw_hyper {
+    float rate, weight_decay, epsilon, clip; // A clip of 0 is none.
+    float one_minus_beta1, one_minus_beta2, unused[2];
+} adamw_hyper;
+
+typedef struct adamw_state {
+    float loss_scale, steps_at_scale, unused[2];
+    float correction1, correction2;
+    float factor; // What the last step's gradients were multiplied by; 0 if it was skipped.
+    float norm;   // Of the last step's gradients, unscaled and before clipping.
+} adamw_state;
+
+#define ADAMW_ROWS TFVK_SHAPE(2, 4) // The shape of either struct as a tensor.
+
+typedef struct adamw_bank {
+    tfvk_shape shape;
+    uint32_t decayed_rows; // The first rows, which hold the parameters that decay.
+    gpu_span weight, gradient, mean, square;
+} adamw_bank;
+
+// Updates the weights, the moments and the state in place. A step whose gradients are not finite
+// is skipped. With `dynamic_scale`, the loss scale follows the overflows.
+void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, gpu_span state,
+              bool dynamic_scale);

@@ -1,0 +1,230 @@
+// Fused attention, forward and backward. See shaders/include/attention.glsl.
+#include "base/numbers.h"
+#include "ops/launch.h"
+#include "ops/ops.h"
+#include "shaders.h"
+
+typedef struct attention {
+    uint32_t batch, length, heads, kv_heads, d_head;
+    float scale;
+    uint32_t salt; // Dropout's; 0 for none.
+} attention;
+
+typedef enum stage { FORWARD, QUERIES, KEYS } stage;
+
+// The scores that one thread holds, and the rows that its workgroup owns.
+typedef struct tiling {
+    uint32_t rows, cols, own_tile;
+} tiling;
+
+typedef struct engine {
+    const shader *shaders[3]; // By stage.
+    tiling (*tile)(const target *t, const attention *a, stage s);
+    bool full_subgroups;
+} engine;
+
+static tiling shuffle_tiling(const target *t, const attention *a, stage s)
+{
+    // A head's channels are unrolled, and the time to compile grows faster than the code.
+    const uint32_t rows = a->d_head <= 128 ? 2 : 1;
+    (void)s;
+    return (tiling){rows, a->d_head <= 64 ? 2 : 1, rows * t->device.subgroup_size};
+}
+
+static tiling tiled_tiling(const target *t, const attention *a, stage s)
+{
+    // As many sums as leave a GPU's registers unspilled.
+    const uint32_t summed = s == KEYS ? 2 * a->d_head : a->d_head;
+    const uint32_t rows = summed <= 256 ? 4 : summed <= 512 ? 2 : 1;
+    const uint32_t cols =
+        summed <= 128 && t->device.shared_bytes >= 32 * KIB && a->length > 128 ? 8 : 4;
+    return (tiling){rows, cols, 16 * rows};
+}
+
+const variant attention_variants[] = {
+    {"shuffle", lacks_narrow_subgroups,
+     &(engine){
+         {&shader_attention_shuffle, &shader_attention_dq_shuffle, &shader_attention_dkv_shuffle},
+         shuffle_tiling,
+         true}},
+    {"tiled", NULL,
+     &(engine){{&shader_attention_tiled, &shader_attention_dq_tiled, &shader_attention_dkv_tiled},
+               tiled_tiling,
+               false}},
+    {0},
+};
+
+// An operand with one row to a token. Heads that are not whole quads come as rows of their own.
+static view by_token(const attention *a, const tensor *t)
+{
+    const uint32_t rows_each = t->place.rows / (a->batch * a->length);
+    if (rows_each == 1)
+        return t->place;
+    const uint32_t width = rows_each * t->place.stride;
+    return (view){t->place.root, t->place.offset, a->batch * a->length, width, width};
+}
+
+static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32_t heads,
+                           uint32_t tiles)
+{
+    const double tile_flops = what->flops / a->batch / tiles;
+    const uint32_t most_tiles = (uint32_t)MIN(MAX(MAX_LAUNCH_FLOPS / tile_flops, 1), tiles);
+    uint32_t most = (uint32_t)MIN(MAX(MAX_LAUNCH_FLOPS / tile_flops / tiles, 1), a->batch);
+    EACH_OPERAND (o, what)
+        if (o->by_rows)
+            most = MIN(most, MAX(rows_that_fit(l, o->window) / a->length, 1));
+
+    for (uint32_t first = 0; first < a->batch; first += most) {
+        for (uint32_t tile = 0; tile < tiles; tile += most_tiles) {
+            launch part = *what;
+            part.push.first_row = first;
+            part.push.rows = MIN(most, a->batch - first);
+            part.push.arguments[3] = tile;
+            part.push.arguments[4] = MIN(most_tiles, tiles - tile);
+            part.groups = (uint64_t)part.push.rows * heads * part.push.arguments[4];
+            part.flops = tile_flops * part.push.rows * part.push.arguments[4];
+            EACH_OPERAND (o, &part)
+                if (o->by_rows)
+                    o->window = view_rows(o->window, first * a->length, part.push.rows * a->length);
+            emit(l, &part);
+        }
+    }
+}
+
+static const variant *choose(lowering *l, const attention *a)
+{
+    enum { MAX_HEAD = 2048, MAX_UNROLLED_HEAD = 256, MAX_LOOP_PASSES = 60000 };
+    static const char *const for_software[] = {"shuffle", "tiled", NULL};
+    const gpu_info *device = &l->target->device;
+    if (a->d_head > MAX_HEAD)
+        graph_fail(l->graph, "heads of %u channels are wider than the %d that attention runs",
+                   a->d_head, MAX_HEAD);
+    if (device->short_loops &&
+        (uint64_t)a->length * (a->heads / a->kv_heads) * DIV_UP(a->d_head, 32) > MAX_LOOP_PASSES)
+        graph_fail(l->graph,
+                   "this driver cuts long loops short, so it cannot attend over %u tokens; use a "
+                   "shorter context",
+                   a->length);
+    return target_choose(l->target, FAMILY_ATTENTION,
+                         for_software +
+                             (device->type != GPU_SOFTWARE || a->d_head > MAX_UNROLLED_HEAD));
+}
+
+static void emit_stage(lowering *l, const node *n, stage s)
+{
+    enum { FIRST_OUTPUT = 5 };
+    static const double products[] = {[FORWARD] = 2, [QUERIES] = 3, [KEYS] = 4};
+    const attention *a = n->attributes;
+    const variant *chosen = choose(l, a);
+    const engine *e = chosen->detail;
+    const tiling tile = e->tile(l->target, a, s);
+    launch what = {
+        .shader = e->shaders[s],
+        .variant = chosen->name,
+        .constants = {quads_of(a->d_head), a->salt != 0, l->target->device.subgroup_size, tile.rows,
+                      tile.cols, [HALF_CONSTANT] = l->target->precision == PRECISION_F16},
+        .operands[STEP_BINDING] = READ_WHOLE_WORDS(l->graph->step->place),
+        .push.arguments = {a->length, a->heads, a->heads / a->kv_heads, [5] = float_bits(a->scale),
+                           a->salt},
+        .full_subgroups = e->full_subgroups,
+        // Under a causal mask, which hides half of the scores.
+        .flops = products[s] * a->batch * a->heads * a->length * a->length * a->d_head,
+    };
+    for (uint32_t i = 0; i < n->input_count; i++)
+        what.operands[i] = READ_ROWS(by_token(a, n->inputs[i]));
+    for (uint32_t i = 0; i < n->output_count; i++)
+        what.operands[FIRST_OUTPUT + i] = WRITE_ROWS(by_token(a, n->outputs[i]));
+    emit_in_pieces(l, a, &what, s == KEYS ? a->kv_heads : a->heads,
+                   DIV_UP(a->length, tile.own_tile));
+}
+
+static void lower_forward(lowering *l, const node *n)
+{
+    emit_stage(l, n, FORWARD);
+}
+
+static void lower_queries(lowering *l, const node *n)
+{
+    emit_stage(l, n, QUERIES);
+}
+
+static void lower_keys(lowering *l, const node *n)
+{
+    emit_stage(l, n, KEYS);
+}
+
+static void lower_stats(lowering *l, const node *n)
+{
+    const attention *a = n->attributes;
+    launch what = {
+        .shader = &shader_attention_stats,
+        .constants[HALF_CONSTANT] = l->target->precision == PRECISION_F16,
+        .operands[3] = WRITE_ROWS(n->outputs[0]->place),
+        .push.arguments = {quads_of(a->d_head)},
+    };
+    for (uint32_t i = 0; i < n->input_count; i++)
+        what.operands[i] = READ_ROWS(by_token(a, n->inputs[i]));
+    emit_per_quad(l, &what, n->outputs[0]->place);
+}
+
+static const operation stats_operation = {"attention", .lower = lower_stats};
+static const operation queries_operation = {"attention", .lower = lower_queries};
+static const operation keys_operation = {"attention", .lower = lower_keys};
+
+static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
+{
+    tensor *q = n->inputs[0], *k = n->inputs[1], *v = n->inputs[2];
+    tensor *y = n->outputs[0], *forward_stats = n->outputs[1];
+    tensor *stats = GRAPH_ADD(g, &stats_operation, {y, dy, forward_stats},
+                              {graph_tensor(g, forward_stats->shape)}, .attributes = n->attributes);
+    for (size_t i = 0; i < 3; i++)
+        dx[i] = graph_tensor(g, n->inputs[i]->shape);
+    GRAPH_ADD(g, &keys_operation, {q, k, v, dy, stats}, {dx[1], dx[2]},
+              .attributes = n->attributes);
+    GRAPH_ADD(g, &queries_operation, {q, k, v, dy, stats}, {dx[0]}, .attributes = n->attributes);
+}
+
+static const operation attention_operation = {"attention", .backward = backward,
+                                              .lower = lower_forward};
+
+// Kernels want every head to start on a quad, which a row of its own gives it.
+static tensor *with_aligned_heads(graph *g, tensor *x, uint32_t d_head)
+{
+    if (d_head % 4 == 0)
+        return x;
+    return op_reshape(
+        g, x, TFVK_SHAPE(x->shape.dims[0], x->shape.dims[1], x->place.cols / d_head, d_head));
+}
+
+tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_options options)
+{
+    if (graph_failed(g))
+        return NULL;
+    const uint32_t d_head = options.d_head;
+    if (q->shape.rank != 3 || !shape_equal(k->shape, v->shape) ||
+        !shape_equal(shape_with_cols(k->shape, q->place.cols), q->shape) ||
+        k->place.cols % d_head || q->place.cols % k->place.cols)
+        return graph_fail(g,
+                          "attention needs [batch, length, heads * %u], where k and v are alike "
+                          "and their heads divide q's, not q %s, k %s and v %s",
+                          d_head, shape_text(q->shape).text, shape_text(k->shape).text,
+                          shape_text(v->shape).text);
+    const attention a = {q->shape.dims[0],
+                         q->shape.dims[1],
+                         q->place.cols / d_head,
+                         k->place.cols / d_head,
+                         d_head,
+                         (float)options.scale,
+                         options.dropout ? ++g->dropouts : 0};
+
+    node n = {
+        .op = &attention_operation, .inputs = {q, k, v}, .attributes = graph_copy(g, &a, sizeof a)};
+    for (size_t i = 0; i < 3; i++)
+        n.inputs[i] = with_aligned_heads(g, n.inputs[i], d_head);
+    if (graph_failed(g))
+        return NULL;
+    n.outputs[0] = graph_tensor(g, n.inputs[0]->shape);
+    n.outputs[1] = graph_tensor(g, TFVK_SHAPE(a.batch, a.length, 4 * a.heads));
+    graph_add(g, &n);
+    return op_reshape(g, n.outputs[0], q->shape);
+}

@@ -1,0 +1,16 @@
+// The graph's side of a plugin's own operations.
+#pragma once
+
+#include "graph/graph.h"
+
+// Runs a plugin's kernel on dense copies, or views, of the inputs. It has no backward of its own.
+void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs, tensor **outputs);
+
+typedef struct custom_backward {
+    void (*call)(void *context, tensor *dy, tensor **dx); // dx has one place for each input.
+    void *context;
+} custom_backward;
+
+// Gives `result` again, declaring that its gradient reaches the inputs by that call alone.
+tensor *op_custom(graph *g, tensor *result, tensor *const *inputs, uint32_t count,
+                  custom_backward backward_call);

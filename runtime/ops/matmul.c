@@ -1,0 +1,193 @@
+// The matrix product: its shapes, its backward, and cutting it into pieces that fit.
+#include "ops/matmul.h"
+
+#include "base/numbers.h"
+#include "ops/ops.h"
+
+enum { SHORT_LOOP_DEPTH = 16384 };
+
+typedef struct form {
+    bool a_transposed, b_transposed;
+} form;
+
+static view operand_window(view v, bool transposed, uint32_t first, uint32_t count,
+                           uint32_t first_k, uint32_t depth)
+{
+    return transposed ? view_cols(view_rows(v, first_k, depth), first, count)
+                      : view_cols(view_rows(v, first, count), first_k, depth);
+}
+
+// Pieces of at most `most`, all about as large. They start on quads, and on tiles where they can.
+static uint32_t piece_size(uint32_t size, uint64_t most)
+{
+    if (size <= most)
+        return size;
+    const uint64_t grain = most >= 512 ? 128 : most >= 16 ? 16 : 4;
+    const uint64_t bound = MAX(most / grain, 1) * grain;
+    return (uint32_t)ROUND_UP(DIV_UP(size, DIV_UP(size, bound)), grain);
+}
+
+// Rows between the partial results of a split depth, such that no two share a bindable offset.
+static uint32_t part_pitch(uint32_t rows)
+{
+    return rows < 16 ? rows : ROUND_UP(rows, 16);
+}
+
+// The largest piece whose operands fit their bindings, and whose work is bounded.
+static product largest_piece(const lowering *l, const product *p, const ending *end,
+                             uint32_t splits)
+{
+    uint64_t rows = ending_rows_that_fit(l, end);
+    uint64_t cols = p->cols;
+    uint64_t depth = ROUND_UP(DIV_UP(p->depth, splits), 128);
+    uint64_t *along_a = p->a_transposed ? &depth : &rows;
+    uint64_t *along_b = p->b_transposed ? &depth : &cols;
+    *along_a = MIN(*along_a, rows_that_fit(l, p->a));
+    *along_b = MIN(*along_b, rows_that_fit(l, p->b));
+    if (l->target->device.short_loops)
+        depth = MIN(depth, SHORT_LOOP_DEPTH);
+
+    product piece = {.cols = piece_size(p->cols, cols), .depth = piece_size(p->depth, depth)};
+    if (piece.depth < p->depth) // At least two partial results must fit a binding, to be summed.
+        rows = MIN(
+            rows,
+            rows_that_fit(l, (view){.cols = piece.cols, .stride = 4 * quads_of(piece.cols)}) / 3);
+    rows = MIN(rows, MAX((uint64_t)(MAX_LAUNCH_FLOPS / 2 / piece.cols / piece.depth), 128));
+    piece.rows = piece_size(p->rows, rows);
+    return piece;
+}
+
+// One launch, for the part of the result that `end` covers.
+static void emit_piece(lowering *l, const product *whole, const variant *chosen,
+                       const ending *where, uint32_t first_k, uint32_t depth, const ending *end)
+{
+    product p = *whole;
+    p.rows = end->outputs[0].rows;
+    p.cols = end->outputs[0].cols;
+    p.depth = depth;
+    p.a = operand_window(p.a, p.a_transposed, where->first_row, p.rows, first_k, depth);
+    p.b = operand_window(p.b, p.b_transposed, where->first_col, p.cols, first_k, depth);
+    launch what = {
+        .variant = chosen->name,
+        .constants = {p.a_transposed,
+                      p.b_transposed, [HALF_CONSTANT] = l->target->precision == PRECISION_F16},
+        .operands = {READ_WHOLE(p.a), READ_WHOLE(p.b)},
+        .push.arguments = {depth},
+        .flops = 2.0 * p.rows * p.cols * depth,
+    };
+    launch_finish_with(l, &what, end);
+    const matmul_kernel *kernel = chosen->detail;
+    kernel->emit(l, &p, &what, kernel->tile);
+}
+
+static void emit_tile(lowering *l, const product *p, const variant *chosen, uint32_t depth,
+                      const ending *end)
+{
+    const uint32_t parts = DIV_UP(p->depth, depth);
+    if (parts == 1) {
+        emit_piece(l, p, chosen, end, 0, depth, end);
+        return;
+    }
+    const view result = end->outputs[0];
+    const uint32_t pitch = part_pitch(result.rows);
+    const view partials = scratch(l, parts * pitch, result.cols);
+    for (uint32_t i = 0; i < parts; i++) {
+        const ending partial = plain_ending(view_rows(partials, i * pitch, result.rows));
+        emit_piece(l, p, chosen, end, i * depth, MIN(depth, p->depth - i * depth), &partial);
+    }
+    emit_sum_of_parts(l, partials, parts, pitch, end);
+}
+
+static void lower(lowering *l, const node *n)
+{
+    const form *f = n->attributes;
+    const ending end = ending_of(n);
+    const view a = n->inputs[0]->place;
+    const product p = {a,
+                       n->inputs[1]->place,
+                       f->a_transposed,
+                       f->b_transposed,
+                       end.outputs[0].rows,
+                       end.outputs[0].cols,
+                       f->a_transposed ? a.rows : a.cols};
+    const matmul_choice choice = choose_matmul(l->target, &p);
+    const product piece = largest_piece(l, &p, &end, choice.splits);
+    for (uint32_t row = 0; row < p.rows; row += piece.rows) {
+        for (uint32_t col = 0; col < p.cols; col += piece.cols) {
+            const ending tile = ending_window(end, row, MIN(piece.rows, p.rows - row), col,
+                                              MIN(piece.cols, p.cols - col));
+            emit_tile(l, &p, choice.variant, piece.depth, &tile);
+        }
+    }
+}
+
+static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
+{
+    const form *f = n->attributes;
+    tensor *a = n->inputs[0];
+    tensor *b = n->inputs[1];
+    // B's first: it is a weight's, and what follows can then fuse into A's.
+    tensor *db = f->b_transposed ? op_matmul(g, a, !f->a_transposed, dy, true)
+                                 : op_matmul(g, dy, true, a, !f->a_transposed);
+    tensor *da = f->a_transposed ? op_matmul(g, b, !f->b_transposed, dy, false)
+                                 : op_matmul(g, dy, false, b, !f->b_transposed);
+    dx[0] = op_reshape(g, da, a->shape);
+    dx[1] = op_reshape(g, db, b->shape);
+}
+
+static const operation matmul_operation = {"matmul", .backward = backward, .lower = lower};
+
+tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_transposed)
+{
+    if (graph_failed(g))
+        return NULL;
+    if ((a_transposed ? a->place.rows : a->place.cols) !=
+        (b_transposed ? b->place.rows : b->place.cols))
+        return graph_fail(g, "cannot multiply %s by a weight of %s", shape_text(a->shape).text,
+                          shape_text(b->shape).text);
+    const uint32_t cols = b_transposed ? b->place.cols : b->place.rows;
+    const tfvk_shape shape =
+        a_transposed ? TFVK_SHAPE(a->place.cols, cols) : shape_with_cols(a->shape, cols);
+    return GRAPH_ADD(g, &matmul_operation, {a, b}, {graph_tensor(g, shape)},
+                     .attributes = ATTRIBUTES(g, form, a_transposed, b_transposed),
+                     .end = PLAIN_FORMULA);
+}
+
+tensor *op_linear(graph *g, tensor *x, tensor *weight, tensor *bias)
+{
+    if (graph_failed(g))
+        return NULL;
+    if (weight->shape.rank != 2)
+        return graph_fail(g, "a linear weight is [out, in], not %s",
+                          shape_text(weight->shape).text);
+    if (bias && !shape_equal(bias->shape, TFVK_SHAPE(weight->place.rows)))
+        return graph_fail(g, "a bias of %s does not fit a weight of %s",
+                          shape_text(bias->shape).text, shape_text(weight->shape).text);
+    tensor *y = op_matmul(g, x, false, weight, false);
+    return bias ? op_add(g, y, bias) : y;
+}
+
+static bool is_unbiased_linear(const tensor *t)
+{
+    const form *f =
+        t->producer && t->producer->op == &matmul_operation ? t->producer->attributes : NULL;
+    return f && !f->a_transposed && !f->b_transposed;
+}
+
+tensor *op_slice_linear(graph *g, tensor *x, uint32_t first, uint32_t count)
+{
+    if (graph_failed(g))
+        return NULL;
+    const node *last = x->producer;
+    const bool biased = last && last->op == &map_operation &&
+                        last->end.steps[0].op == FORMULA_ADD &&
+                        shape_equal(last->inputs[1]->shape, TFVK_SHAPE(x->place.cols)) &&
+                        shape_equal(last->inputs[0]->shape, x->shape);
+    const tensor *unbiased = biased ? last->inputs[0] : x;
+    if (!is_unbiased_linear(unbiased))
+        return op_slice(g, x, ALONG_COLS, first, count);
+
+    tensor *bias = biased ? op_slice(g, last->inputs[1], ALONG_COLS, first, count) : NULL;
+    tensor *weight = op_slice(g, unbiased->producer->inputs[1], ALONG_ROWS, first, count);
+    return op_linear(g, unbiased->producer->inputs[0], weight, bias);
+}

@@ -1,0 +1,25 @@
+// Between the matrix product and its kernels.
+#pragma once
+
+#include "ops/launch.h"
+
+typedef struct product {
+    view a, b;
+    bool a_transposed, b_transposed;
+    uint32_t rows, cols, depth;
+} product;
+
+// The `detail` of a matmul variant.
+typedef struct matmul_kernel {
+    // Completes and emits a launch that has the product's operands, end and depth, all of which
+    // fit.
+    void (*emit)(lowering *l, const product *p, launch *what, uint32_t tile);
+    uint32_t tile; // The side of a workgroup's share of the result, where that can vary.
+} matmul_kernel;
+
+typedef struct matmul_choice {
+    const variant *variant;
+    uint32_t splits; // Parts of the depth that run side by side, and are then summed.
+} matmul_choice;
+
+matmul_choice choose_matmul(const target *t, const product *p);

@@ -1,0 +1,62 @@
+#include "ops/target.h"
+
+#include <string.h>
+
+const variant *variants_of(family kind)
+{
+    static const variant *const lists[] = {matmul_variants, attention_variants, rows_variants,
+                                           loads_variants};
+    return lists[kind];
+}
+
+const variant *variant_named(family kind, const char *name)
+{
+    for (const variant *v = variants_of(kind); v->name; v++)
+        if (names_match(v->name, name))
+            return v;
+    return NULL;
+}
+
+bool variant_runs(const variant *v, const target *t)
+{
+    return v && (!v->lacks || !v->lacks(t));
+}
+
+tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return FAIL_INPUT(err, "'%s' is not OP=NAME, such as matmul=tiled", assignment);
+    const label op = text_format("%.*s", (int)(equals - assignment), assignment);
+    uint32_t kind;
+    TRY(parse_choice(op.text, FAMILY_NAMES, &kind, err));
+
+    const variant *wanted = variant_named(kind, equals + 1);
+    if (!wanted) {
+        error_set(err, TFVK_ERR_INPUT, "%s has no variant '%s'; it has", op.text, equals + 1);
+        for (const variant *v = variants_of(kind); v->name; v++)
+            error_append(err, "%s %s", v == variants_of(kind) ? "" : ",", v->name);
+        return TFVK_ERR_INPUT;
+    }
+    if (!variant_runs(wanted, t))
+        return FAIL_INPUT(err, "%s cannot run on %s: it needs %s", assignment, t->device.name,
+                          wanted->lacks(t));
+    t->forced[kind] = wanted;
+    return TFVK_OK;
+}
+
+const variant *target_choose(const target *t, family kind, const char *const *preferred)
+{
+    if (t->forced[kind])
+        return t->forced[kind];
+    while (preferred[1] && !variant_runs(variant_named(kind, *preferred), t))
+        preferred++;
+    return variant_named(kind, *preferred);
+}
+
+const char *lacks_narrow_subgroups(const target *t)
+{
+    const uint32_t lanes = t->device.subgroup_size;
+    return t->device.shuffles && lanes >= 4 && lanes <= 16 ? NULL
+                                                           : "shuffles in subgroups of 4 to 16";
+}

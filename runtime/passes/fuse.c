@@ -1,0 +1,127 @@
+// An elementwise node joins the node that makes the last of its inputs. Its other inputs exist by
+// then, so the move is always legal. This one rule fuses biases, activations, gains, residuals
+// and sums of gradients into products and norms, and chains of elementwise nodes into each other.
+#include "passes/passes.h"
+
+#include "ops/ops.h"
+
+enum { NONE = -1 };
+
+// By tensor id.
+typedef struct usage {
+    uint32_t made_at; // 1 + the index of its node; 0 for none.
+    uint32_t readers;
+} usage;
+
+static tensor **formula_inputs(node *n)
+{
+    return n->inputs + n->input_count - n->end.input_count;
+}
+
+static tensor **formula_outputs(node *n)
+{
+    return n->outputs + n->output_count - n->end.output_count;
+}
+
+// The value by which a node's formula can refer to a tensor, which becomes an input if need be.
+static int value_of(node *host, tensor *t)
+{
+    for (uint32_t i = 0; i < host->end.output_count; i++)
+        if (formula_outputs(host)[i] == t)
+            return (int)host->end.outputs[i];
+    for (uint32_t i = 0; i < host->end.input_count; i++)
+        if (formula_inputs(host)[i] == t)
+            return VALUE_INPUT + (int)i;
+    if (host->end.input_count == FORMULA_MAX_INPUTS || host->input_count == NODE_MAX_INPUTS)
+        return NONE;
+    host->inputs[host->input_count++] = t;
+    return VALUE_INPUT + (int)host->end.input_count++;
+}
+
+static uint32_t reads_of(const node *n, const tensor *t)
+{
+    uint32_t reads = 0;
+    for (uint32_t i = 0; i < n->input_count; i++)
+        reads += n->inputs[i] == t;
+    return reads;
+}
+
+static void drop_outputs_only_read_by(node *host, const node *guest, const usage *usages)
+{
+    tensor **outputs = formula_outputs(host);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < host->end.output_count; i++) {
+        tensor *t = outputs[i];
+        outputs[i] = NULL;
+        if (t->kept || usages[t->id].readers > reads_of(guest, t)) {
+            outputs[count] = t;
+            host->end.outputs[count++] = host->end.outputs[i];
+        }
+    }
+    host->output_count -= host->end.output_count - count;
+    host->end.output_count = count;
+}
+
+// `host` is a copy, which is dropped if this fails.
+static bool absorb(node *host, const node *guest, const usage *usages)
+{
+    tensor *result = guest->outputs[0];
+    const view own = host->outputs[0]->place;
+    if (host->end.output_count == 0 || host->end.step_count == FORMULA_MAX_STEPS ||
+        own.rows != result->place.rows || own.cols != result->place.cols)
+        return false;
+
+    formula_step step = guest->end.steps[0];
+    const int a = value_of(host, guest->inputs[step.a - VALUE_INPUT]);
+    const int b = value_of(host, guest->inputs[step.b - VALUE_INPUT]);
+    drop_outputs_only_read_by(host, guest, usages);
+    if (a == NONE || b == NONE || host->end.output_count == FORMULA_MAX_OUTPUTS)
+        return false;
+
+    step.a = (uint32_t)a;
+    step.b = (uint32_t)b;
+    host->end.outputs[host->end.output_count++] = VALUE_STEP + host->end.step_count;
+    host->end.steps[host->end.step_count++] = step;
+    host->outputs[host->output_count++] = result;
+    return true;
+}
+
+static bool fuse_into_last_producer(const node *guest, usage *usages)
+{
+    const tensor *last = guest->inputs[0];
+    if (guest->inputs[1] && usages[guest->inputs[1]->id].made_at > usages[last->id].made_at)
+        last = guest->inputs[1];
+    if (!last->producer)
+        return false;
+    node *host = last->producer;
+    node grown = *host;
+    if (!absorb(&grown, guest, usages))
+        return false;
+
+    for (uint32_t i = 0; i < guest->input_count; i++)
+        usages[guest->inputs[i]->id].readers--;
+    for (uint32_t i = host->input_count; i < grown.input_count; i++)
+        usages[grown.inputs[i]->id].readers++;
+    *host = grown;
+    guest->outputs[0]->producer = host;
+    usages[guest->outputs[0]->id].made_at = usages[last->id].made_at;
+    return true;
+}
+
+void fuse(graph *g)
+{
+    usage *usages = graph_alloc(g, g->tensors.count + 1, sizeof *usages);
+    if (!usages)
+        return;
+    for (uint32_t at = 0; at < g->nodes.count; at++) {
+        const node *n = g->nodes.items[at];
+        for (uint32_t i = 0; i < n->input_count; i++)
+            usages[n->inputs[i]->id].readers++;
+        for (uint32_t i = 0; i < n->output_count; i++)
+            usages[n->outputs[i]->id].made_at = at + 1;
+    }
+    LIST_EACH (n, g->nodes)
+        if ((*n)->op == &map_operation && fuse_into_last_producer(*n, usages))
+            *n = NULL;
+    graph_close_gaps(g);
+}

@@ -1,0 +1,19 @@
+// Graph to graph. Each pass does nothing to a graph that has failed.
+#pragma once
+
+#include "graph/graph.h"
+
+// A gradient that is known before the backward pass starts.
+typedef struct seed {
+    tensor *of, *gradient;
+} seed;
+
+// Appends the backward pass, and sets gradients[i] to that of wanted[i]: NULL if it has no effect.
+void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *const *wanted,
+                      size_t count, tensor **gradients);
+
+// Drops the nodes that nothing kept or stored depends on.
+void prune(graph *g);
+
+// Moves each elementwise operation into the end of the kernel that makes its last input.
+void fuse(graph *g);

@@ -1,0 +1,116 @@
+#include "plan/plan.h"
+
+#include "base/numbers.h"
+#include "graph/padded.h"
+
+#include <math.h>
+
+// A byte moved counts as this much arithmetic when a submission's work is bounded.
+enum { FLOPS_PER_BYTE = 16 };
+
+// Where a tensor that owns its memory starts.
+static gpu_span home_of(const plan *p, const tensor *root)
+{
+    const address where = p->schedule.addresses[root->id];
+    return root->storage.buffer
+               ? root->storage
+               : gpu_subspan(p->slabs[where.slab], where.offset, padded_bytes(root->shape));
+}
+
+gpu_pipeline_desc pipeline_of(const launch *what)
+{
+    const shader *code = what->shader;
+    gpu_pipeline_desc desc = {
+        .name = code->name,
+        .spirv = what->texels ? code->texel : code->storage,
+        .spirv_size = what->texels ? code->texel_size : code->storage_size,
+        .specialized = !what->foreign,
+        .full_subgroups = what->full_subgroups,
+    };
+    memcpy(desc.constants, what->constants, sizeof desc.constants);
+    for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++) {
+        if (what->operands[i].access == READ_QUADS && what->texels)
+            desc.texel_bindings |= 1U << i;
+        else if (what->operands[i].access)
+            desc.storage_bindings |= 1U << i;
+    }
+    return desc;
+}
+
+static tfvk_status make_command(const plan *p, gpu *device, const launch *what, gpu_command *out,
+                                tfvk_error *err)
+{
+    const uint64_t folds = DIV_UP(what->groups, GPU_MAX_GROUPS);
+    *out = (gpu_command){
+        .groups = {(uint32_t)DIV_UP(what->groups, folds), (uint32_t)folds, MAX(what->layers, 1)}};
+    memcpy(out->push, &what->push, sizeof out->push);
+
+    for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++) {
+        const view window = what->operands[i].window;
+        if (!what->operands[i].access)
+            continue;
+        const gpu_span range = bound_range(window);
+        out->spans[i] = window.root->storage.buffer
+                            ? range
+                            : gpu_subspan(home_of(p, window.root), range.offset, range.size);
+        if (!what->foreign)
+            out->push[i] =
+                (window.rows > 1 ? window.stride << 6 : 0) | (uint32_t)(window.offset % 64);
+    }
+    const gpu_pipeline_desc desc = pipeline_of(what);
+    return gpu_pipeline_get(device, &desc, &out->pipeline, err);
+}
+
+static tfvk_status write_constants(const plan *p, tfvk_error *err)
+{
+    LIST_EACH (t, p->graph.tensors)
+        if ((*t)->content && p->schedule.addresses[(*t)->id].used)
+            TRY(write_padded(home_of(p, *t), (*t)->shape, (*t)->content, err));
+    return TFVK_OK;
+}
+
+tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err)
+{
+    const schedule *s = &p->schedule;
+    p->slabs = graph_alloc(&p->graph, s->slab_sizes.count, sizeof *p->slabs);
+    p->commands = graph_alloc(&p->graph, s->order.count, sizeof *p->commands);
+    if (!p->slabs || !p->commands)
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < s->slab_sizes.count; i++)
+        TRY(gpu_buffer_create(device, s->slab_sizes.items[i], GPU_ON_DEVICE, &p->slabs[i], err));
+    TRY(write_constants(p, err));
+
+    double submitted = 0;
+    for (size_t i = 0; i < s->order.count; i++) {
+        const scheduled *entry = &s->order.items[i];
+        gpu_command *command = &p->commands[i];
+        TRY(make_command(p, device, entry->launch, command, err));
+        const double work =
+            fmax(entry->launch->flops, (double)launch_bytes(entry->launch) * FLOPS_PER_BYTE);
+        command->barrier = i > 0 && entry->level != entry[-1].level;
+        command->new_submission = submitted + work > 2 * MAX_LAUNCH_FLOPS;
+        submitted = command->new_submission ? work : submitted + work;
+    }
+    return gpu_program_create(device, p->commands, s->order.count, false, &p->program, err);
+}
+
+void plan_destroy(plan *p)
+{
+    gpu_program_destroy(p->program);
+    for (size_t i = 0; p->slabs && i < p->schedule.slab_sizes.count; i++)
+        gpu_buffer_destroy(p->slabs[i].buffer);
+    graph_free(&p->graph);
+    *p = (plan){0};
+}
+
+tfvk_status plan_poison(const plan *p, tfvk_error *err)
+{
+    for (size_t i = 0; i < p->schedule.slab_sizes.count; i++)
+        TRY(gpu_fill(p->slabs[i], float_bits(NAN), err));
+    return write_constants(p, err);
+}
+
+tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error *err)
+{
+    return read_padded(home_of(p, t), t->shape, values, err);
+}

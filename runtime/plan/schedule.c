@@ -1,0 +1,87 @@
+#include "plan/schedule.h"
+
+#include "base/numbers.h"
+#include "graph/padded.h"
+#include "passes/passes.h"
+
+gpu_span bound_range(view window)
+{
+    const gpu_span storage = window.root->storage;
+    const uint64_t first = window.offset * sizeof(float) / GPU_ALIGNMENT * GPU_ALIGNMENT;
+    return gpu_subspan(storage, first, view_end(window) * sizeof(float) - first);
+}
+
+uint64_t launch_bytes(const launch *what)
+{
+    uint64_t words = 0;
+    EACH_OPERAND (o, what) {
+        bool stands_in = false;
+        for (const operand *earlier = what->operands; earlier < o; earlier++)
+            stands_in |= earlier->access == o->access && earlier->window.root == o->window.root &&
+                         earlier->window.offset == o->window.offset;
+        words += stands_in ? 0 : (uint64_t)o->window.rows * o->window.cols;
+    }
+    return words * sizeof(float);
+}
+
+// Lets tensors share memory wherever that saves a copy. A whole is placed before its parts.
+static void share_memory(const graph *g)
+{
+    for (size_t i = g->nodes.count; i-- > 0;)
+        if (g->nodes.items[i]->op->place_inputs)
+            g->nodes.items[i]->op->place_inputs(g->nodes.items[i]);
+    LIST_EACH (n, g->nodes)
+        if ((*n)->op->place_outputs)
+            (*n)->op->place_outputs(*n);
+}
+
+// Checked before lowering, which would cut such a tensor into a great many launches.
+static tfvk_status check_allocations(const graph *g, const gpu_info *device, tfvk_error *err)
+{
+    const uint64_t most = MIN(device->max_allocation, device->memory_bytes);
+    LIST_EACH (n, g->nodes) {
+        const tfvk_shape shape = (*n)->outputs[0]->place.root->shape;
+        if (padded_bytes(shape) > most)
+            return FAIL(err, TFVK_ERR_MEMORY,
+                        "a tensor of %s needs %s, and %s allocates at most %s at a time",
+                        shape_text(shape).text, text_bytes(padded_bytes(shape)).text, device->name,
+                        text_bytes(most).text);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status check_bindings(const launch *what, const gpu_info *device, tfvk_error *err)
+{
+    EACH_OPERAND (o, what)
+        if (o->access && bound_range(o->window).size > device->max_binding)
+            return FAIL(err, TFVK_ERR_MEMORY,
+                        "kernel %s needs %s of a tensor at once, and %s binds at most %s; use a "
+                        "shorter context",
+                        what->shader->name, text_bytes(bound_range(o->window).size).text,
+                        device->name, text_bytes(device->max_binding).text);
+    return TFVK_OK;
+}
+
+tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error *err)
+{
+    *out = (schedule){0};
+    g->scope = (scope){0};
+    prune(g);
+    fuse(g);
+    TRY(graph_status(g, err));
+    share_memory(g);
+    TRY(check_allocations(g, &t->device, err));
+
+    lowering l = {g, t};
+    for (size_t i = 0; i < g->nodes.count && !graph_failed(g); i++) {
+        l.node = g->nodes.items[i];
+        l.node->op->lower(&l, l.node);
+    }
+    TRY(graph_status(g, err));
+    LIST_EACH (what, l.launches)
+        TRY(check_bindings(what, &t->device, err));
+
+    order_launches(g, l.launches.items, l.launches.count, out);
+    place_memory(g, t, out);
+    return graph_status(g, err);
+}

@@ -1,0 +1,39 @@
+// A graph as launches in order, with barriers between them and memory for every tensor. Making one
+// needs no device.
+#pragma once
+
+#include "ops/launch.h"
+
+// Launches of one level are independent, and run with no barrier between them.
+typedef struct scheduled {
+    const launch *launch;
+    uint32_t level;
+} scheduled;
+
+// Where a tensor that owns its memory lies, if not in storage of its own.
+typedef struct address {
+    uint32_t slab;
+    uint64_t offset;
+    bool used;
+} address;
+
+// Lives in its graph's memory.
+typedef struct schedule {
+    LIST(scheduled) order;
+    LIST(uint64_t) slab_sizes;
+    address *addresses; // By tensor id.
+    uint64_t bytes;     // Of all slabs.
+} schedule;
+
+// Prunes, fuses and lowers the graph, which cannot be built on afterwards.
+tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error *err);
+
+// The bytes that an operand is bound to: from the start of its root's storage if it has any, or
+// else from the start of the root.
+gpu_span bound_range(view window);
+
+uint64_t launch_bytes(const launch *what); // Read and written.
+
+// The steps of schedule_graph.
+void order_launches(graph *g, const launch *launches, size_t count, schedule *s);
+void place_memory(graph *g, const target *t, schedule *s);

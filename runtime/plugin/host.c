@@ -1,0 +1,172 @@
+// The table of calls that a plugin is given. Each checks what the plugin passed, and hands on.
+#include "plugin/host.h"
+
+#include "base/numbers.h"
+#include "ops/ops.h"
+
+#include <math.h>
+
+#define GRAPH (recorder_of(rec)->graph)
+#define SETTINGS (recorder_of(rec)->settings)
+
+tensor *tensor_of(tfvk_rec *rec, tfvk_tensor handle, const char *call)
+{
+    if (graph_failed(GRAPH) || handle.id == 0 || handle.id > GRAPH->tensors.count)
+        return graph_fail(GRAPH, "%s: the tensor is null, or not one of this recording", call);
+    return GRAPH->tensors.items[handle.id - 1];
+}
+
+static void fail(tfvk_rec *rec, const char *format, va_list arguments)
+{
+    tfvk_error cause;
+    error_set_list(&cause, TFVK_ERR_INPUT, format, arguments);
+    GRAPH->scope.layer = 0; // A block refuses settings, which are not one layer's.
+    graph_fail(GRAPH, "%s", cause.message);
+}
+
+static void note(tfvk_rec *rec, const char *format, va_list arguments)
+{
+    vsnprintf(recorder_of(rec)->note, sizeof recorder_of(rec)->note, format, arguments);
+}
+
+static double option(tfvk_rec *rec, const char *name, double whole)
+{
+    const block_spec *block = recorder_of(rec)->block;
+    const int index = name ? block_option_index(block, name) : -1;
+    if (index < 0) {
+        graph_fail(GRAPH, "it reads option '%s', which it does not declare", name ? name : "");
+        return 0;
+    }
+    const option_value value = block->values[index];
+    return value.percent ? value.number * whole / 100 : value.number;
+}
+
+static uint64_t count(tfvk_rec *rec, const tfvk_settings *given, size_t size)
+{
+    const recorder *r = recorder_of(rec);
+    if (!r->count || !given)
+        graph_fail(GRAPH, "tfvk_count works only in `reshape`, and needs settings");
+    if (graph_failed(GRAPH) || !r->count || !given)
+        return 0;
+    // Settings that are newer than the plugin stay as they are.
+    tfvk_settings settings = *r->settings;
+    memcpy(&settings, given, MIN(size, sizeof settings));
+    uint64_t total = 0;
+    r->count(r->block, &settings, &total, &GRAPH->error);
+    return total;
+}
+
+static tfvk_shape shape_of(tfvk_rec *rec, tfvk_tensor x)
+{
+    const tensor *t = tensor_of(rec, x, "tfvk_shape_of");
+    return t ? t->shape : (tfvk_shape){0};
+}
+
+static tfvk_tensor param(tfvk_rec *rec, const tfvk_param_desc *given)
+{
+    tfvk_param_desc desc = {0};
+    if (given)
+        read_sized(&desc, sizeof desc, given);
+    return handle_of(graph_failed(GRAPH) ? NULL : record_parameter(recorder_of(rec), &desc));
+}
+
+static tfvk_tensor linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight, tfvk_tensor bias)
+{
+    return handle_of(op_linear(GRAPH, tensor_of(rec, x, "tfvk_linear"),
+                               tensor_of(rec, weight, "tfvk_linear"),
+                               bias.id ? tensor_of(rec, bias, "tfvk_linear") : NULL));
+}
+
+static tfvk_tensor dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_t channels,
+                         double std)
+{
+    const tensor *input =
+        name ? tensor_of(rec, x, name) : graph_fail(GRAPH, "tfvk_dense needs a name");
+    if (!input)
+        return handle_of(NULL);
+    const tfvk_tensor weight =
+        param(rec, TFVK_PARAM(.name = text_format("%s.weight", name).text,
+                              .shape = TFVK_SHAPE(channels, shape_cols(input->shape)),
+                              .init = {{.std = std}}));
+    const tfvk_tensor bias = SETTINGS->bias
+                                 ? param(rec, TFVK_PARAM(.name = text_format("%s.bias", name).text,
+                                                         .shape = TFVK_SHAPE(channels)))
+                                 : handle_of(NULL);
+    return linear(rec, x, weight, bias);
+}
+
+static tfvk_tensor norm(tfvk_rec *rec, const char *name, tfvk_tensor x)
+{
+    return handle_of(name ? record_norm(recorder_of(rec), name, tensor_of(rec, x, name))
+                          : graph_fail(GRAPH, "tfvk_norm needs a name"));
+}
+
+static tfvk_tensor attention(tfvk_rec *rec, const tfvk_attention_desc *given)
+{
+    recorder *r = recorder_of(rec);
+    tfvk_attention_desc desc = {0};
+    if (given)
+        read_sized(&desc, sizeof desc, given);
+    tensor *q = tensor_of(rec, desc.q, "tfvk_attention's q");
+    tensor *k = tensor_of(rec, desc.k, "tfvk_attention's k");
+    tensor *v = tensor_of(rec, desc.v, "tfvk_attention's v");
+    if (r->rope_angles) {
+        q = op_rope(GRAPH, q, r->rope_angles);
+        k = op_rope(GRAPH, k, r->rope_angles);
+    }
+    const attention_options options = {
+        .d_head = SETTINGS->d_head,
+        .scale = SETTINGS->attn_scale ? 1 / sqrt(SETTINGS->d_head) : 1,
+        .dropout = r->training && SETTINGS->dropout > 0,
+    };
+    GRAPH->scope.part = "attn";
+    return handle_of(op_attention(GRAPH, q, k, v, options));
+}
+
+static tfvk_tensor activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
+{
+    return handle_of(op_activate(GRAPH, tensor_of(rec, x, "tfvk_activate"), activation));
+}
+
+static tfvk_tensor add(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
+{
+    return handle_of(op_add(GRAPH, tensor_of(rec, a, "tfvk_add"), tensor_of(rec, b, "tfvk_add")));
+}
+
+static tfvk_tensor mul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
+{
+    return handle_of(op_mul(GRAPH, tensor_of(rec, a, "tfvk_mul"), tensor_of(rec, b, "tfvk_mul")));
+}
+
+static tfvk_tensor scale(tfvk_rec *rec, tfvk_tensor x, double factor)
+{
+    return handle_of(op_scale(GRAPH, tensor_of(rec, x, "tfvk_scale"), factor));
+}
+
+static tfvk_tensor dropout(tfvk_rec *rec, tfvk_tensor x)
+{
+    return handle_of(record_dropout(recorder_of(rec), tensor_of(rec, x, "tfvk_dropout")));
+}
+
+static tfvk_tensor reshape(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape)
+{
+    return handle_of(op_reshape(GRAPH, tensor_of(rec, x, "tfvk_reshape"), shape));
+}
+
+static tfvk_tensor slice(tfvk_rec *rec, tfvk_tensor x, uint32_t first, uint32_t channels)
+{
+    return handle_of(op_slice(GRAPH, tensor_of(rec, x, "tfvk_slice"), ALONG_COLS, first, channels));
+}
+
+static tfvk_tensor concat(tfvk_rec *rec, const tfvk_tensor *parts, uint32_t part_count)
+{
+    tensor_list tensors = {0};
+    for (uint32_t i = 0; parts && i < part_count; i++)
+        GRAPH_PUSH(GRAPH, tensors, tensor_of(rec, parts[i], "tfvk_concat"));
+    return handle_of(op_concat(GRAPH, tensors.items, tensors.count, ALONG_COLS));
+}
+
+const tfvk_host host_calls = {
+    fail,     note, option, count, shape_of, param,   linear, dense,  norm,       attention,
+    activate, add,  mul,    scale, dropout,  reshape, slice,  concat, host_apply, host_dispatch,
+};

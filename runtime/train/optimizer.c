@@ -1,0 +1,70 @@
+#include "train/optimizer.h"
+
+#include <math.h>
+
+optimizer_options optimizer_defaults(void)
+{
+    return (optimizer_options){.rate = 1e-3,
+                               .min_rate = 1e-3,
+                               .beta1 = 0.9,
+                               .beta2 = 0.95,
+                               .epsilon = 1e-8,
+                               .weight_decay = 0.1,
+                               .clip = 1};
+}
+
+double rate_at(const optimizer_options *options, uint64_t step)
+{
+    if (step < options->warmup)
+        return options->rate * (double)(step + 1) / (double)options->warmup;
+    const double progress = step < options->steps ? (double)(step - options->warmup) /
+                                                        (double)(options->steps - options->warmup)
+                                                  : 1;
+    return options->min_rate + (options->rate - options->min_rate) * (1 + cos(M_PI * progress)) / 2;
+}
+
+tfvk_status optimizer_create(const model *m, const optimizer_options *options, optimizer *out,
+                             tfvk_error *err)
+{
+    *out = (optimizer){*options};
+    TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
+    TRY(mailbox_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
+
+    graph *g = &out->plan.graph;
+    g->scope.part = "optimizer";
+    g->step = graph_external(g, ADAMW_ROWS, out->hyper); // Kernels bind a step; these read none.
+    LIST(adamw_bank) banks = {0};
+    LIST_EACH (b, m->banks)
+        GRAPH_PUSH(g, banks,
+                   (adamw_bank){TFVK_SHAPE(b->rows, BANK_COLS), b->decayed_rows,
+                                b->holdings[WEIGHTS], b->holdings[GRADIENTS], b->holdings[MEANS],
+                                b->holdings[SQUARES]});
+    op_adamw(g, banks.items, banks.count, out->hyper, m->scalars,
+             m->target->precision == PRECISION_F16);
+    TRY(schedule_graph(g, m->target, &out->plan.schedule, err));
+    return plan_build(&out->plan, m->device, err);
+}
+
+tfvk_status optimizer_submit(optimizer *o, uint64_t step, tfvk_error *err)
+{
+    void *slot;
+    TRY(mailbox_next(&o->upload, &slot, err));
+    *(adamw_hyper *)slot = (adamw_hyper){
+        .rate = (float)rate_at(&o->options, step),
+        .weight_decay = (float)o->options.weight_decay,
+        .epsilon = (float)o->options.epsilon,
+        .clip = (float)o->options.clip,
+        .one_minus_beta1 = (float)(1 - o->options.beta1),
+        .one_minus_beta2 = (float)(1 - o->options.beta2),
+    };
+    TRY(mailbox_post(&o->upload, err));
+    return gpu_submit(o->plan.program, err);
+}
+
+void optimizer_destroy(optimizer *o)
+{
+    plan_destroy(&o->plan);
+    mailbox_destroy(&o->upload);
+    gpu_buffer_destroy(o->hyper.buffer);
+    *o = (optimizer){0};
+}

@@ -1,0 +1,43 @@
+# Compiles each kernel twice, to read its inputs from storage buffers and as texels, and embeds
+# both in a `shader` (runtime/ops/launch.h) that the generated shaders.h declares.
+file(GLOB includes CONFIGURE_DEPENDS include/*.glsl)
+set(declarations "#pragma once\n#include \"ops/launch.h\"\n")
+set(definitions "#include \"shaders.h\"\n")
+set(binaries)
+
+macro(add_shader name source)
+    foreach(loads storage texel)
+        string(TOUPPER ${loads}_LOADS definition)
+        set(binary ${CMAKE_CURRENT_BINARY_DIR}/${name}.${loads}.inc)
+        add_custom_command(OUTPUT ${binary}
+            COMMAND ${TFVK_GLSLANG} --quiet --target-env vulkan1.2 -Iinclude -D${definition} ${ARGN}
+                    -x -o ${binary} ${source}
+            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+            DEPENDS ${source} ${includes}
+            COMMENT "Compiling ${name} (${loads})" VERBATIM)
+        list(APPEND binaries ${binary})
+        string(APPEND definitions
+            "static const uint32_t ${name}_${loads}[] = {\n#include \"${name}.${loads}.inc\"\n};\n")
+    endforeach()
+    string(APPEND declarations "extern const shader shader_${name};\n")
+    string(APPEND definitions "const shader shader_${name} = {\"${name}\", ${name}_storage, "
+        "${name}_texel, sizeof ${name}_storage, sizeof ${name}_texel};\n")
+endmacro()
+
+foreach(name adamw adamw_prepare attention_stats copy cross_entropy embedding embedding_backward
+        expand map matmul_shuffle matmul_tiled norm norm_backward rope sum_columns sum_rows)
+    add_shader(${name} ${name}.comp)
+endforeach()
+
+foreach(engine shuffle tiled)
+    string(TOUPPER ${engine} engine_name)
+    foreach(name attention attention_dq attention_dkv)
+        add_shader(${name}_${engine} ${name}.comp -DENGINE_${engine_name})
+    endforeach()
+endforeach()
+
+file(CONFIGURE OUTPUT shaders.h CONTENT "${declarations}")
+file(CONFIGURE OUTPUT shaders.c CONTENT "${definitions}")
+add_library(tfvk_shaders OBJECT ${CMAKE_CURRENT_BINARY_DIR}/shaders.c ${binaries})
+target_include_directories(tfvk_shaders PUBLIC ${CMAKE_CURRENT_BINARY_DIR}
+    PRIVATE ${PROJECT_SOURCE_DIR}/runtime ${TFVK_INCLUDE_DIR})

@@ -1,0 +1,41 @@
+// PyTorch's AdamW, in place, over a bank of many tensors at once.
+//
+// Reads      gradient, hyper, and the state that adamw_prepare left
+// Updates    weight and both moments
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#define ARGUMENTS uint decayed_rows;
+#include "operands.glsl"
+
+#include "optimizer.glsl"
+#include "per_quad.glsl"
+
+INPUT(0, weight)
+INPUT(1, mean)
+INPUT(2, square)
+INPUT(3, gradient)
+INPUT(4, hyper)
+INPUT(5, state)
+OUTPUT(6, next_weight)
+OUTPUT(7, next_mean)
+OUTPUT(8, next_square)
+
+void main()
+{
+    uint row, quad;
+    const vec4 progress = state(PROGRESS, 0);
+    if (!locate(row, quad) || progress.z == 0)
+        return;
+    const vec4 rates = hyper(RATES, 0);
+    const float rate = rates.x, epsilon = rates.z;
+    const float decay = launch.first_row + row < launch.decayed_rows ? rates.y : 0;
+    const vec2 blend = hyper(BETAS, 0).xy;
+
+    const vec4 g = gradient(row, quad) * progress.z;
+    const vec4 m = mix(mean(row, quad), g, blend.x);
+    const vec4 v = mix(square(row, quad), g * g, blend.y);
+    const vec4 change = m * (rate / progress.x) / (sqrt(v * (1 / progress.y)) + epsilon);
+    next_weight(row, quad, weight(row, quad) * (1 - rate * decay) - change);
+    next_mean(row, quad, m);
+    next_square(row, quad, v);
+}

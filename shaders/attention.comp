@@ -1,0 +1,59 @@
+// y = softmax(scale * Q K^T + mask) V, by an online softmax. See include/attention.glsl.
+//
+// Writes     y, shaped like q; stats, for each token and head the peak score and 1 / the sum of
+//            weights
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "attention.glsl"
+
+OUTPUT(5, y)
+OUTPUT(6, stats)
+
+void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), head * HEAD_QUADS + quad, value); }
+
+void main()
+{
+    if (!locate(false))
+        return;
+    float peaks[ROWS], totals[ROWS];
+    UNROLLED (uint r = 0; r < ROWS; r++) {
+        peaks[r] = MASKED;
+        totals[r] = 0;
+    }
+    begin(Q);
+    clear(0);
+
+    EACH_KEY_TILE {
+        float scores[SCORES];
+        dot_rows(Q, K, scores);
+        float higher[ROWS], factors[ROWS];
+        UNROLLED (uint r = 0; r < ROWS; r++)
+            higher[r] = peaks[r];
+        UNROLLED (uint i = 0; i < SCORES; i++) {
+            const bool seen = sees(own_first + own_row(i / COLS), other_first + other_row(i % COLS));
+            scores[i] = seen ? scores[i] * launch.scale : MASKED;
+            higher[i / COLS] = max(higher[i / COLS], scores[i]);
+        }
+        across_row_max(higher);
+        UNROLLED (uint r = 0; r < ROWS; r++) {
+            factors[r] = weight_of(peaks[r] - higher[r]);
+            totals[r] *= factors[r];
+            peaks[r] = higher[r];
+        }
+        UNROLLED (uint i = 0; i < SCORES; i++) {
+            const float weight = scores[i] == MASKED ? 0 : weight_of(scores[i] - peaks[i / COLS]);
+            totals[i / COLS] += weight;
+            scores[i] = weight * kept(own_first + own_row(i / COLS), other_first + other_row(i % COLS));
+        }
+        rescale(0, factors);
+        accumulate(0, scores, V);
+    }
+
+    across_row_sum(totals);
+    UNROLLED (uint r = 0; r < ROWS; r++) {
+        totals[r] = 1 / totals[r];
+        if (other_row(0) == 0 && own_first + own_row(r) < launch.tokens)
+            stats(row_of(own_first + own_row(r)), head, vec4(peaks[r], totals[r], 0, 0));
+    }
+    store(0, totals);
+}

@@ -1,0 +1,43 @@
+// Sums, for each row of the table, the gradients of the tokens that used it; then finish().
+//
+// Reads      dy, the rows of the tokens from first_token on;
+//            users, from index_tokens in runtime/graph/step.h;
+//            carried, the sum over earlier tokens, if there were any
+// Numerics   a fixed order, and no atomics
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#define ARGUMENTS uint first_token; uint token_count;
+#include "operands.glsl"
+
+#include "finish.glsl"
+#include "per_quad.glsl"
+
+INPUT(0, dy)
+WORD_INPUT(1, users)
+INPUT(2, carried)
+
+// The first place in a rising run of `users` whose token is at least `token`.
+uint lower_bound(uint low, uint high, uint token)
+{
+    while (low < high) {
+        const uint middle = (low + high) / 2;
+        if (users(0, middle) < token)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void main()
+{
+    uint row, quad;
+    if (!locate(row, quad))
+        return;
+    const uint low = users(0, launch.first_row + row), high = users(0, launch.first_row + row + 1);
+    const uint end = lower_bound(low, high, launch.first_token + launch.token_count);
+    vec4 sum = launch.first_token > 0 ? carried(row, quad) : vec4(0);
+    for (uint i = lower_bound(low, high, launch.first_token); i < end; i++)
+        sum += dy(users(0, i) - launch.first_token, quad);
+    finish(row, quad, sum);
+}

@@ -1,0 +1,22 @@
+// The derivative of one score, for both backward kernels. With p the softmax's weight, which is
+// computed again, and d = dy . v:
+//     dscore = p * (d - dy . y)
+#define BACKWARD
+#include "attention.glsl"
+
+// Gives the weight as the forward pass applied it, and the gradient of the unscaled score.
+vec2 differentiate(uint query, uint key, float score, float d, vec3 row_stats)
+{
+    const bool seen = sees(query, key) && query < launch.tokens;
+    const float p = weight_of(min(score * launch.scale - row_stats.x, 0)) * row_stats.y;
+    const float keep = kept(query, key);
+    return seen ? vec2(p * keep, p * (d * keep - row_stats.z)) : vec2(0);
+}
+
+void store_scaled(uint sum, float scale)
+{
+    float factors[ROWS];
+    UNROLLED (uint r = 0; r < ROWS; r++)
+        factors[r] = scale;
+    store(sum, factors);
+}

@@ -1,0 +1,32 @@
+// How the GPU engines spread a tile over 128 threads: 16 teams of 8, each team sharing its rows.
+layout(local_size_x = 128) in;
+layout(constant_id = 3) const uint ROWS = 4;
+layout(constant_id = 4) const uint COLS = 4; // A multiple of 4.
+
+const uint TEAMS = 16, TEAM = 8, OWN_TILE = TEAMS * ROWS, OTHER_TILE = TEAM * COLS;
+const uint SCORES = ROWS * COLS;
+
+shared float team_values[OWN_TILE * TEAM];
+
+uint team() { return gl_LocalInvocationIndex / TEAM; }
+uint member() { return gl_LocalInvocationIndex % TEAM; }
+uint own_row(uint r) { return team() + r * TEAMS; }
+uint other_row(uint c) { return member() + c * TEAM; }
+
+void across_row(inout float values[ROWS], bool take_max)
+{
+    barrier();
+    UNROLLED (uint r = 0; r < ROWS; r++)
+        team_values[own_row(r) * TEAM + member()] = values[r];
+    barrier();
+    UNROLLED (uint r = 0; r < ROWS; r++) {
+        values[r] = team_values[own_row(r) * TEAM];
+        UNROLLED (uint i = 1; i < TEAM; i++) {
+            const float next = team_values[own_row(r) * TEAM + i];
+            values[r] = take_max ? max(values[r], next) : values[r] + next;
+        }
+    }
+}
+
+void across_row_max(inout float values[ROWS]) { across_row(values, true); }
+void across_row_sum(inout float values[ROWS]) { across_row(values, false); }

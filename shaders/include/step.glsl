@@ -1,0 +1,26 @@
+// What changes from step to step: step_header in runtime/graph/step.h, then each row's length.
+layout(binding = 11) readonly buffer Step {
+    uint causal;
+    uint seed;
+    uint drop_below;
+    float keep_scale;
+    float loss_weight;
+    uint reserved[11];
+    uint lengths[];
+} step;
+
+// Wellons's lowbias32.
+uint scramble(uint x)
+{
+    x = (x ^ (x >> 16)) * 0x7feb352du;
+    x = (x ^ (x >> 15)) * 0x846ca68bu;
+    return x ^ (x >> 16);
+}
+
+// Dropout is a function of these alone, so the backward pass draws it again and no mask is stored.
+uint dropout_row(uint salt, uint row) { return scramble(scramble(step.seed + salt) ^ row); }
+
+float dropout_factor(uint row_key, uint col)
+{
+    return scramble(row_key + col * 0x9e3779b9u) < step.drop_below ? 0.0 : step.keep_scale;
+}

@@ -1,0 +1,41 @@
+// Rotary positions, then finish(): in each head, channel i turns with channel i + d_head / 2.
+//
+// Reads      x [rows, cols], with `tokens` rows to a sequence;
+//            angles [tokens, 2 * d_head], each channel's cosine and then its signed sine
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#define ARGUMENTS uint tokens; uint d_head; float direction;
+#include "operands.glsl"
+
+#include "finish.glsl"
+#include "per_quad.glsl"
+
+layout(constant_id = 0) const bool WHOLE_QUADS = true; // Half a head is a multiple of 4.
+
+INPUT(0, x)
+INPUT(1, angles)
+
+// The same sum serves a quad at a time and a word at a time.
+#define TURNED(pick) \
+    (pick(x, row, col) * pick(angles, position, channel) + \
+     pick(x, row, partner) * pick(angles, position, launch.d_head + channel) * launch.direction)
+#define QUAD(tensor, row, col) tensor(row, (col) / 4)
+#define WORD(tensor, row, col) tensor(row, (col) / 4)[(col) % 4]
+
+void main()
+{
+    uint row, quad;
+    if (!locate(row, quad))
+        return;
+    const uint position = (launch.first_row + row) % launch.tokens, half_head = launch.d_head / 2;
+    vec4 turned;
+    UNROLLED (uint lane = 0; lane < (WHOLE_QUADS ? 1 : 4); lane++) {
+        const uint col = min(4 * quad + lane, launch.cols - 1), channel = col % launch.d_head;
+        const uint partner = channel < half_head ? col + half_head : col - half_head;
+        if (WHOLE_QUADS)
+            turned = TURNED(QUAD);
+        else
+            turned[lane] = TURNED(WORD);
+    }
+    finish(row, quad, turned);
+}

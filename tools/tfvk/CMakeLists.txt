@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(tfvk ${sources})
+set_target_properties(tfvk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(tfvk PRIVATE .)
+target_link_libraries(tfvk PRIVATE tfvk_runtime)

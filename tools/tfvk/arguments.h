@@ -1,0 +1,52 @@
+// The command line: what a command accepts, and what it was given.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct flag {
+    const char *name;  // Without the dashes.
+    const char *value; // For help; NULL if it takes none.
+    const char *help;
+} flag;
+
+typedef struct flag_group {
+    const char *title;
+    const flag *flags; // Ending with one that has no name. NULL stands for the model's settings.
+} flag_group;
+
+typedef struct argument {
+    const char *name, *value;
+} argument;
+
+typedef struct arguments {
+    const struct command *command;
+    LIST(argument) given; // In order.
+    arena memory;
+} arguments;
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    const char *example;
+    flag_group groups[6];
+    tfvk_status (*run)(const arguments *args, tfvk_error *err);
+} command;
+
+// argv[0] is the command's name. Every command takes --json and --help.
+tfvk_status arguments_parse(const command *c, int argc, char **argv, arguments *out,
+                            tfvk_error *err);
+void print_command_help(const command *c);
+
+// The last value given, "" for a flag that takes none, or NULL.
+const char *argument_text(const arguments *args, const char *name);
+
+// These leave *value alone if the flag was not given.
+tfvk_status argument_integer(const arguments *args, const char *name, int64_t min, int64_t max,
+                             uint64_t *value, tfvk_error *err);
+tfvk_status argument_number(const arguments *args, const char *name, double min, double max,
+                            double *value, tfvk_error *err);
+tfvk_status argument_choice(const arguments *args, const char *name, const char *choices,
+                            uint32_t *value, tfvk_error *err);

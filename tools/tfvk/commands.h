@@ -1,0 +1,6 @@
+// The subcommands, each in a file of its own name.
+#pragma once
+
+#include "arguments.h"
+
+extern const command run_command, params_command, blocks_command, devices_command;

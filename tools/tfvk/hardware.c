@@ -1,0 +1,73 @@
+#include "hardware.h"
+
+#include "output.h"
+
+#include <string.h>
+
+const flag device_flags[] = {
+    {"device", "INDEX|TEXT", "an index from `tfvk devices`, or part of a name (the best one)"},
+    {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
+    {"variant", "OP=NAME", "force a kernel variant, as `tfvk devices` lists them; may repeat"},
+    {0},
+};
+
+static tfvk_status make_target(const arguments *args, const gpu_info *info, target *out,
+                               tfvk_error *err)
+{
+    uint32_t chosen = PRECISION_F32;
+    TRY(argument_choice(args, "precision", PRECISION_NAMES, &chosen, err));
+    *out = (target){*info, chosen};
+    LIST_EACH (a, args->given)
+        if (strcmp(a->name, "variant") == 0)
+            TRY_IN(target_force(out, a->value, err), err, "--variant");
+    return TFVK_OK;
+}
+
+tfvk_status hardware_open_for(const arguments *args, gpu_options options, hardware *out,
+                              subjects *models, tfvk_error *err)
+{
+    *out = (hardware){0};
+    options.device = argument_text(args, "device");
+    tfvk_error device_error;
+    const tfvk_status opened = gpu_open(&options, &out->device, &device_error);
+
+    // A mistake on the command line is told first, even on a machine with no driver.
+    const bool on_gpu = opened == TFVK_OK && gpu_describe(out->device)->type != GPU_SOFTWARE;
+    TRY(subjects_resolve(args, (subject_defaults){on_gpu ? "small" : "tiny"}, models, err));
+    if (opened != TFVK_OK) {
+        *err = device_error;
+        return opened;
+    }
+    return make_target(args, gpu_describe(out->device), &out->target, err);
+}
+
+void hardware_close(hardware *h)
+{
+    gpu_close(h->device);
+    *h = (hardware){0};
+}
+
+static json_t *variants_json(const gpu_info *info)
+{
+    const target t = {*info, PRECISION_F16};
+    json_t *families = json_object();
+    for (family kind = 0; kind < FAMILY_COUNT && !info->unusable; kind++) {
+        json_t *names = json_array();
+        for (const variant *v = variants_of(kind); v->name; v++)
+            if (variant_runs(v, &t))
+                json_array_append_new(names, json_string(v->name));
+        json_object_set_new(families, choice_name(FAMILY_NAMES, kind).text, names);
+    }
+    return families;
+}
+
+json_t *device_json(const gpu_info *info)
+{
+    return json_pack("{s:i, s:o, s:s, s:s, s:o, s:s, s:b, s:o, s:o, s:i, s:i, s:o}", "index",
+                     info->index, "name", json_text(info->name), "vendor", info->vendor, "type",
+                     gpu_type_name(info->type), "driver", json_text(info->driver), "vulkan",
+                     info->api, "usable", !info->unusable, "memory_bytes",
+                     json_count(info->memory_bytes), "max_binding_bytes",
+                     json_count(info->max_binding), "shared_memory_bytes", info->shared_bytes,
+                     "subgroup_size", info->subgroup_size, "variants", variants_json(info));
+}

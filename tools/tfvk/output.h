@@ -1,0 +1,24 @@
+// What commands print, other than tables.
+#pragma once
+
+#include "arguments.h"
+#include "io/json.h"
+
+// One line on standard error: "tfvk: warning: ...".
+PRINTF_LIKE(2) void complain(const char *severity, const char *format, ...);
+
+// Text from a file or a plugin, with nothing in it that a terminal would act on.
+void print_plain(FILE *stream, const char *text);
+
+bool wants_json(const arguments *args);
+
+// Puts results, which it takes over, in the object that every command prints.
+json_t *results_json(const arguments *args, json_t *results);
+
+// Ends a command: prints the results, which it takes over, if all went well and JSON was asked for.
+tfvk_status finish_results(const arguments *args, tfvk_status status, json_t *results,
+                           tfvk_error *err);
+
+// A bar on standard error, if that is a terminal. Clear it before printing anything else.
+void progress_show(double share_done, double seconds_left, const char *status);
+void progress_clear(void);

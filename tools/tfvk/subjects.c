@@ -1,0 +1,222 @@
+#include "subjects.h"
+
+#include "base/numbers.h"
+#include "output.h"
+
+#include <math.h>
+
+#define BASELINE "standard"
+
+enum { MAX_COMBINATIONS = 2048, CHECKPOINT_BATCH = 8 };
+
+const flag model_flags[] = {
+    {"block", "BLOCK", "NAME[:key=value,...] or PATH.so[:key=value,...]; may repeat"},
+    {"preset", "NAME", PRESET_NAMES},
+    {"model", "DIR", "a checkpoint, in place of a preset and settings"},
+    {0},
+};
+
+tfvk_status open_catalog(catalog *c, tfvk_error *err)
+{
+    TRY(catalog_scan_usual_places(c, err));
+    LIST_EACH (problem, c->problems)
+        complain("warning", "%s", *problem);
+    return TFVK_OK;
+}
+
+// Appends the values of one item of a list: itself, or each number of a range.
+static tfvk_status expand_item(arena *memory, const setting *which, char *item, name_list *values,
+                               tfvk_error *err)
+{
+    char *dots = which->kind == SETTING_SIZE ? strstr(item, "..") : NULL;
+    if (!dots)
+        return LIST_PUSH(memory, *values, item) ? TFVK_OK : FAIL_MEMORY(err);
+    *dots = '\0';
+    int64_t first, last;
+    TRY(parse_integer(item, (int64_t)which->min, (int64_t)which->max, &first, err));
+    TRY(parse_integer(dots + 2, first, (int64_t)which->max, &last, err));
+    for (int64_t size = first; size <= last && values->count <= MAX_COMBINATIONS; size++) {
+        const char *text = arena_format(memory, "%ld", (long)size);
+        if (!text || !LIST_PUSH(memory, *values, text))
+            return FAIL_MEMORY(err);
+    }
+    return TFVK_OK;
+}
+
+typedef LIST(settings_draft) draft_list;
+
+// Replaces each draft by one for each value in the flag's list.
+static tfvk_status multiply(arena *memory, const setting *which, const char *list,
+                            draft_list *drafts, tfvk_error *err)
+{
+    name_list values = {0};
+    char *rest = arena_format(memory, "%s", list);
+    if (!rest)
+        return FAIL_MEMORY(err);
+    for (char *item; (item = strsep(&rest, ","));)
+        TRY(expand_item(memory, which, item + strspn(item, " "), &values, err));
+    if (values.count * drafts->count > MAX_COMBINATIONS)
+        return FAIL_INPUT(err, "the lists make more than %d combinations", MAX_COMBINATIONS);
+
+    draft_list grown = {0};
+    LIST_EACH (draft, *drafts) {
+        LIST_EACH (value, values) {
+            settings_draft next = *draft;
+            TRY(settings_parse(&next, which, *value, err));
+            if (!LIST_PUSH(memory, grown, next))
+                return FAIL_MEMORY(err);
+        }
+    }
+    *drafts = grown;
+    return TFVK_OK;
+}
+
+static tfvk_status list_drafts(const arguments *args, const char *usual_preset, arena *memory,
+                               draft_list *out, tfvk_error *err)
+{
+    const char *preset = argument_text(args, "preset");
+    settings_draft draft;
+    TRY_IN(settings_preset(preset ? preset : usual_preset, &draft, err), err, "--preset");
+    if (!LIST_PUSH(memory, *out, draft))
+        return FAIL_MEMORY(err);
+    LIST_EACH (a, args->given)
+        if (setting_named(a->name) && argument_text(args, a->name) == a->value)
+            TRY_IN(multiply(memory, setting_named(a->name), a->value, out, err), err, "--%s",
+                   a->name);
+    return TFVK_OK;
+}
+
+static uint64_t count_standard(const catalog *c, const tfvk_settings *settings)
+{
+    const plugin *p;
+    block_spec spec;
+    blueprint standard = {0};
+    tfvk_error ignored;
+    const bool counted = catalog_find(c, BASELINE, &p, &ignored) == TFVK_OK &&
+                         block_spec_defaults(p, &spec, &ignored) == TFVK_OK &&
+                         blueprint_make(&spec, settings, false, &standard, &ignored) == TFVK_OK;
+    const uint64_t total = counted ? standard.total : 0;
+    blueprint_free(&standard);
+    return total;
+}
+
+static tfvk_status add_subject(subjects *set, subject s, tfvk_error *err)
+{
+    s.standard_total = count_standard(&set->catalog, &s.blueprint->requested);
+    return LIST_PUSH(&set->memory, set->list, s) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+static tfvk_status add_fresh(subjects *set, const char *block, settings_draft draft,
+                             tfvk_error *err)
+{
+    block_spec spec;
+    tfvk_settings settings;
+    TRY(block_spec_parse(&set->catalog, block, &spec, &draft, err));
+    TRY(settings_finish(&draft, &settings, err));
+    blueprint *b = ARENA_NEW(&set->memory, blueprint, 1);
+    if (!b || !LIST_PUSH(&set->memory, set->owned, b))
+        return FAIL_MEMORY(err);
+    TRY(blueprint_make(&spec, &settings, true, b, err));
+    return add_subject(set, (subject){block, b, .batch = draft.batch}, err);
+}
+
+static tfvk_status add_checkpoint(const arguments *args, subjects *set, tfvk_error *err)
+{
+    LIST_EACH (a, args->given)
+        if (setting_named(a->name) || strcmp(a->name, "preset") == 0)
+            return FAIL_INPUT(
+                err, "--%s cannot be used with --model, whose config.json fixes the settings",
+                a->name);
+    const char *block = argument_text(args, "block");
+    const plugin *given = NULL;
+    if (block && strchr(block, '='))
+        return FAIL_INPUT(
+            err, "with --model, --block only supplies the plugin: config.json fixes its options");
+    block_spec spec;
+    if (block) {
+        TRY(block_spec_parse(&set->catalog, block, &spec, &(settings_draft){0}, err));
+        given = spec.plugin;
+    }
+
+    TRY(checkpoint_open(argument_text(args, "model"), &set->catalog, &set->saved, err));
+    const plugin *named = set->saved.blueprint.block.plugin;
+    if (given && given != named)
+        return FAIL_INPUT(err, "the checkpoint is of block %s, and --block gives %s",
+                          named->block.name, given->block.name);
+    return add_subject(
+        set,
+        (subject){named->block.name, &set->saved.blueprint, &set->saved, .batch = CHECKPOINT_BATCH},
+        err);
+}
+
+static tfvk_status list_blocks(const arguments *args, bool all, subjects *set, name_list *out,
+                               tfvk_error *err)
+{
+    bool listed = true;
+    LIST_EACH (a, args->given)
+        if (strcmp(a->name, "block") == 0)
+            listed &= LIST_PUSH(&set->memory, *out, a->value);
+    if (out->count == 0) {
+        const plugin *p;
+        if (!all || set->catalog.plugins.count == 0 ||
+            catalog_find(&set->catalog, BASELINE, &p, err) == TFVK_OK)
+            listed &= LIST_PUSH(&set->memory, *out, BASELINE);
+        LIST_EACH (each, set->catalog.plugins)
+            if (all && strcmp((*each)->block.name, BASELINE) != 0)
+                listed &= LIST_PUSH(&set->memory, *out, (*each)->block.name);
+    }
+    return listed ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+tfvk_status subjects_resolve(const arguments *args, subject_defaults defaults, subjects *out,
+                             tfvk_error *err)
+{
+    *out = (subjects){0};
+    TRY(open_catalog(&out->catalog, err));
+    if (argument_text(args, "model"))
+        return add_checkpoint(args, out, err);
+
+    name_list blocks = {0};
+    draft_list drafts = {0};
+    TRY(list_blocks(args, defaults.all_blocks, out, &blocks, err));
+    TRY(list_drafts(args, defaults.preset, &out->memory, &drafts, err));
+    LIST_EACH (draft, drafts) {
+        LIST_EACH (block, blocks) {
+            // Of the blocks that nobody asked for by name, those that refuse the shape are left
+            // out.
+            const bool optional = block != blocks.items && !argument_text(args, "block");
+            const tfvk_status status = add_fresh(out, *block, *draft, err);
+            if (status == TFVK_ERR_INPUT && optional)
+                complain("warning", "left out %s", err->message);
+            else
+                TRY(status);
+        }
+    }
+    return TFVK_OK;
+}
+
+void subjects_close(subjects *set)
+{
+    LIST_EACH (b, set->owned)
+        blueprint_free(*b);
+    checkpoint_close(&set->saved);
+    catalog_close(&set->catalog);
+    arena_free(&set->memory);
+    *set = (subjects){0};
+}
+
+double subject_saved(const subject *s)
+{
+    return s->standard_total ? 1 - (double)s->blueprint->total / (double)s->standard_total : NAN;
+}
+
+json_t *subject_json(const subject *s)
+{
+    const blueprint *b = s->blueprint;
+    json_t *result = json_pack("{s:s, s:o, s:o, s:o, s:o}", "block", b->block.plugin->block.name,
+                               "spec", json_text(s->title), "config", config_json(b), "parameters",
+                               json_count(b->total), "saved", json_number(subject_saved(s)));
+    if (*b->note)
+        json_object_set_new(result, "note", json_text(b->note));
+    return result;
+}

@@ -1,0 +1,47 @@
+// The models that a command line names: each block at each combination of settings, or a
+// checkpoint.
+#pragma once
+
+#include "arguments.h"
+#include "model/checkpoint.h"
+
+extern const flag model_flags[];
+
+#define MODEL_FLAG_GROUPS                                                                          \
+    {"Model", model_flags},                                                                        \
+    {                                                                                              \
+        "Settings (each may be a list, 512,1024, and sizes a range, 1..12)", NULL                  \
+    }
+
+typedef struct subject {
+    const char *title; // The block, as it was typed.
+    const blueprint *blueprint;
+    const checkpoint *saved; // NULL for a model that starts afresh.
+    uint64_t standard_total; // The standard block's parameters at the same settings; 0 if unknown.
+    uint32_t batch;          // The preset's.
+} subject;
+
+// Zero is an empty set.
+typedef struct subjects {
+    LIST(subject) list;
+    catalog catalog;
+    checkpoint saved;
+    LIST(blueprint *) owned;
+    arena memory;
+} subjects;
+
+typedef struct subject_defaults {
+    const char *preset;
+    bool all_blocks; // Without --block: every block, or else the standard one.
+} subject_defaults;
+
+// Close them whether or not this succeeds.
+tfvk_status subjects_resolve(const arguments *args, subject_defaults defaults, subjects *out,
+                             tfvk_error *err);
+void subjects_close(subjects *set);
+
+// Loads the usual plugins, and warns of those that do not load.
+tfvk_status open_catalog(catalog *c, tfvk_error *err);
+
+double subject_saved(const subject *s); // As a share of the standard total; NaN if unknown.
+json_t *subject_json(const subject *s); // The keys that every result about a model has.
