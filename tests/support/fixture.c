@@ -1,0 +1,73 @@
+#include "support/fixture.h"
+
+static void hear(void *context, const char *message)
+{
+    fixture *fx = context;
+    fx->complaints++;
+    snprintf(fx->last_complaint, sizeof fx->last_complaint, "%s", message);
+}
+
+int open_fixture(void **state)
+{
+    static fixture fx;
+    *state = &fx;
+    // Newer layers check what shaders access only when asked.
+    setenv("VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1", 1);
+    setenv("TFVK_CACHE_DIR", built_file("tests/cache").text, 1);
+    fx.validated = !getenv("TFVK_TEST_UNVALIDATED");
+    ASSERT_OK(gpu_open(&(gpu_options){getenv("TFVK_TEST_DEVICE"),
+                                      .validate = fx.validated ? hear : NULL, .context = &fx},
+                       &fx.device, &err));
+    return 0;
+}
+
+static int report_complaints(fixture *fx)
+{
+    const size_t complaints = fx->complaints;
+    if (complaints)
+        print_error("%zu validation messages; the last: %s\n", complaints, fx->last_complaint);
+    fx->complaints = 0;
+    return complaints ? -1 : 0;
+}
+
+int close_fixture(void **state)
+{
+    fixture *fx = *state;
+    gpu_close(fx->device);
+    // cmocka does not count a failure of a group's teardown, and a leaked object shows only here.
+    if (report_complaints(fx))
+        exit(EXIT_FAILURE);
+    return 0;
+}
+
+int start_test(void **state)
+{
+    fixture *fx = *state;
+    fx->target = (target){*gpu_describe(fx->device)};
+    fx->random = rng_seeded(11, "tests");
+    return 0;
+}
+
+int end_test(void **state)
+{
+    fixture *fx = *state;
+    arena_free(&fx->memory);
+    return report_complaints(fx);
+}
+
+bool force_next_variant(target *t, family kind)
+{
+    const variant *next = t->forced[kind] ? t->forced[kind] + 1 : variants_of(kind);
+    while (next->name && !variant_runs(next, t))
+        next++;
+    t->forced[kind] = next->name ? next : NULL;
+    return next->name != NULL;
+}
+
+void *test_alloc(fixture *fx, size_t count, size_t size)
+{
+    void *data = arena_alloc(&fx->memory, count, size);
+    if (!data)
+        FAIL_TEST("out of memory");
+    return data;
+}

@@ -1,0 +1,34 @@
+// A device under the validation layer. A test fails if the layer says anything, and a group fails
+// if there is no device. TFVK_TEST_DEVICE picks one; TFVK_TEST_UNVALIDATED does without the layer.
+#pragma once
+
+#include "support/test.h"
+
+#include "base/random.h"
+#include "gpu/gpu.h"
+#include "ops/target.h"
+
+typedef struct fixture {
+    gpu *device;
+    target target; // Tests may change it; each starts with the device's own.
+    arena memory;  // Freed after each test.
+    rng random;
+    bool validated;
+    size_t complaints;
+    char last_complaint[2048];
+} fixture;
+
+int open_fixture(void **state);
+int close_fixture(void **state);
+int start_test(void **state);
+int end_test(void **state);
+
+#define DEVICE_TEST(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
+#define RUN_DEVICE_TESTS(tests) (cmocka_run_group_tests(tests, open_fixture, close_fixture) != 0)
+
+// Forces each variant of a family that the target can run, in turn.
+bool force_next_variant(target *t, family kind);
+
+#define EACH_VARIANT(t, kind) for ((t)->forced[kind] = NULL; force_next_variant(t, kind);)
+
+void *test_alloc(fixture *fx, size_t count, size_t size);

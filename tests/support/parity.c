@@ -1,0 +1,51 @@
+#include "support/parity.h"
+
+#include "io/safetensors.h"
+#include "support/test.h"
+
+static bool is_gradient(const stored_tensor *t)
+{
+    return strncmp(t->name, "grad.", 5) == 0;
+}
+
+// The 2-norm of a - b, where b may be NULL.
+static double distance(const stored_tensor *a, const stored_tensor *b)
+{
+    arena memory = {0};
+    float *first = ARENA_NEW(&memory, float, a->count);
+    float *second = ARENA_NEW(&memory, float, a->count);
+    ASSERT_OK(stored_floats(a, first, &err));
+    if (b)
+        ASSERT_OK(stored_floats(b, second, &err));
+    double squares = 0;
+    for (size_t i = 0; i < a->count; i++)
+        squares += pow((double)first[i] - second[i], 2);
+    arena_free(&memory);
+    return sqrt(squares);
+}
+
+void assert_dump_matches(const char *dump, const char *name, precision used, bool gradients)
+{
+    const double forward_tolerance = used == PRECISION_F16 ? 1e-2 : 1e-4;
+    const double gradient_tolerance = used == PRECISION_F16 ? 1e-1 : 1e-3;
+    safetensors got, want;
+    ASSERT_OK(safetensors_open(dump, &got, &err));
+    ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &want, &err));
+    assert_int_equal(got.tensors.count, gradients ? want.tensors.count - 1 : 2);
+    double largest = 0;
+    LIST_EACH (t, want.tensors)
+        largest = fmax(largest, is_gradient(t) ? distance(t, NULL) : 0);
+
+    LIST_EACH (t, got.tensors) {
+        const stored_tensor *wanted = safetensors_find(&want, t->name);
+        if (!wanted)
+            FAIL_TEST("%s: %s is not expected", name, t->name);
+        assert_string_equal(stored_shape_text(t).text, stored_shape_text(wanted).text);
+        const double size = distance(wanted, NULL);
+        assert_near(path_format("%s: the error of %s", name, t->name).text, distance(t, wanted), 0,
+                    is_gradient(t) ? gradient_tolerance * (size + 0.01 * largest)
+                                   : forward_tolerance * size);
+    }
+    safetensors_close(&got);
+    safetensors_close(&want);
+}

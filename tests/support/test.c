@@ -1,0 +1,78 @@
+#define _XOPEN_SOURCE 700 // NOLINT: for nftw
+#include "support/test.h"
+
+#include "base/system.h"
+
+#include <ftw.h>
+
+const char *const parity_cases[7] = {
+    "standard-pre",     "standard-post",  "standard-parallel",    "standard-wide-heads",
+    "simplified-sas-p", "simplified-sas", "simplified-first-norm"};
+
+void assert_contains(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        FAIL_TEST("'%s' is not in: %s", part, text);
+}
+
+void assert_near(const char *what, double got, double want, double allowed)
+{
+    if (!(fabs(got - want) <= allowed))
+        FAIL_TEST("%s is %.9g, not within %.3g of %.9g", what, got, allowed, want);
+}
+
+void assert_all_close(const char *what, const float *got, const double *want, size_t count,
+                      double tolerance)
+{
+    double largest = 0;
+    size_t worst = 0;
+    for (size_t i = 0; i < count; i++) {
+        largest = fmax(largest, fabs(want[i]));
+        if (isnan(got[i]) || fabs(got[i] - want[i]) > fabs(got[worst] - want[worst]))
+            worst = i;
+    }
+    assert_near(path_format("%s[%zu]", what, worst).text, got[worst], want[worst],
+                tolerance * largest);
+}
+
+path built_file(const char *name)
+{
+    return path_format("%s/%s", install_prefix().text, name);
+}
+
+path parity_file(const char *name, const char *file)
+{
+    return built_file(path_format("tests/parity/%s/%s", name, file).text);
+}
+
+static path scratch;
+
+static int remove_entry(const char *name, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(name);
+}
+
+static void remove_scratch(void)
+{
+    nftw(scratch.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+path scratch_file(const char *name)
+{
+    if (!*scratch.text) {
+        scratch = path_format("%s/tfvk-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+        assert_non_null(mkdtemp(scratch.text));
+        atexit(remove_scratch);
+    }
+    return path_format("%s/%s", scratch.text, name);
+}
+
+path write_scratch(const char *name, const void *data, size_t size)
+{
+    const path file = scratch_file(name);
+    ASSERT_OK(folder_create(
+        path_format("%.*s", (int)(strrchr(file.text, '/') - file.text), file.text).text, &err));
+    ASSERT_OK(file_write(file.text, (bytes){data, size}, &err));
+    return file;
+}

@@ -1,0 +1,151 @@
+#include "support/op_check.h"
+
+typedef struct product_spec {
+    uint32_t rows, cols, depth;
+    bool a_transposed, b_transposed;
+} product_spec;
+
+static tensor *build_product(rig *r, const op_case *c, tensor **in)
+{
+    const product_spec *p = c->detail;
+    return op_matmul(r->graph, in[0], p->a_transposed, in[1], p->b_transposed);
+}
+
+static void product(const op_case *c, double *const *in, double *out)
+{
+    const product_spec *p = c->detail;
+    ref_matmul(in[0], p->a_transposed, in[1], p->b_transposed, p->rows, p->cols, p->depth, out);
+}
+
+// A linear layer's three forms: its result, its input's gradient and its weight's.
+static size_t check_forms(fixture *fx, uint32_t rows, uint32_t cols, uint32_t depth)
+{
+    size_t launches = 0;
+    for (int form = 0; form < 3; form++) {
+        const product_spec p = {rows, cols, depth, form == 2, form >= 1};
+        launches += CHECK_OP(fx, build_product, product,
+                             {p.a_transposed ? TFVK_SHAPE(depth, rows) : TFVK_SHAPE(rows, depth),
+                              p.b_transposed ? TFVK_SHAPE(depth, cols) : TFVK_SHAPE(cols, depth)},
+                             &p, .forward_only = true);
+    }
+    return launches;
+}
+
+static void check_ragged_sizes(fixture *fx)
+{
+    static const uint32_t sizes[][3] = {{1, 1, 1},      {3, 5, 7},    {33, 31, 17}, {64, 128, 32},
+                                        {130, 97, 131}, {7, 261, 40}, {300, 2, 9},  {9, 10, 2051}};
+    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+        for (size_t i = 0; i < COUNT_OF(sizes); i++)
+            check_forms(fx, sizes[i][0], sizes[i][1], sizes[i][2]);
+}
+
+static void every_variant_matches_in_every_form_at_ragged_sizes(void **state)
+{
+    check_ragged_sizes(*state);
+}
+
+static void every_variant_matches_in_f16(void **state)
+{
+    fixture *fx = *state;
+    fx->target.precision = PRECISION_F16;
+    check_ragged_sizes(fx);
+}
+
+static void both_kinds_of_load_match(void **state)
+{
+    fixture *fx = *state;
+    EACH_VARIANT (&fx->target, FAMILY_LOADS)
+        check_forms(fx, 33, 31, 17);
+}
+
+static void a_sum_longer_than_a_driver_will_loop_is_whole(void **state)
+{
+    check_forms(*state, 2, 3, 600001);
+}
+
+static void operands_larger_than_a_binding_are_cut(void **state)
+{
+    fixture *fx = *state;
+    fx->target.device.max_binding = 16 * KIB;
+    assert_true(check_forms(fx, 150, 141, 99) > 30);
+}
+
+// y = residual + gain * gelu(x W^T + bias)
+static tensor *build_fused(rig *r, const op_case *c, tensor **in)
+{
+    (void)c;
+    graph *g = r->graph;
+    return op_add(
+        g, in[3],
+        op_mul(g, op_activate(g, op_linear(g, in[0], in[1], in[2]), TFVK_GELU_TANH), in[4]));
+}
+
+static void fused(const op_case *c, double *const *in, double *out)
+{
+    const size_t rows = shape_rows(c->inputs[0]);
+    const size_t cols = c->inputs[1].dims[0];
+    ref_matmul(in[0], false, in[1], false, rows, cols, shape_cols(c->inputs[0]), out);
+    for (size_t i = 0; i < rows * cols; i++)
+        out[i] = in[3][i] + in[4][0] * ref_activation(TFVK_GELU_TANH, out[i] + in[2][i % cols]);
+}
+
+static void bias_activation_gain_and_residual_fuse_into_the_product(void **state)
+{
+    fixture *fx = *state;
+    op_case c = {build_fused,
+                 fused,
+                 {{3, {2, 35, 19}}, {2, {45, 19}}, {1, {45}}, {3, {2, 35, 45}}, {1, {1}}},
+                 .std = 0.5};
+    check_op(fx, &c);
+    c.forward_only = true;
+    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+        check_op(fx, &c);
+    fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled");
+    assert_int_equal(check_op(fx, &c), 1);
+}
+
+static void a_fused_end_follows_a_cut_product(void **state)
+{
+    fixture *fx = *state;
+    fx->target.device.max_binding = 8 * KIB;
+    CHECK_OP(fx, build_fused, fused,
+             {{3, {2, 35, 61}}, {2, {45, 61}}, {1, {45}}, {3, {2, 35, 45}}, {1, {1}}}, .std = 0.5);
+}
+
+static tensor *build_gated(rig *r, const op_case *c, tensor **in)
+{
+    (void)c;
+    return op_activate(r->graph, op_linear(r->graph, in[0], in[1], in[2]), TFVK_SWIGLU);
+}
+
+static void gated(const op_case *c, double *const *in, double *out)
+{
+    enum { ROWS = 9, HALF = 13 };
+    double up[ROWS][2 * HALF];
+    ref_matmul(in[0], false, in[1], false, ROWS, COUNT_OF(up[0]), shape_cols(c->inputs[0]), up[0]);
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t i = 0; i < HALF; i++)
+            *out++ = ref_activation(TFVK_SWIGLU, up[row][i] + in[2][i]) *
+                     (up[row][HALF + i] + in[2][HALF + i]);
+}
+
+static void a_gated_layer_of_odd_width_matches(void **state)
+{
+    CHECK_OP(*state, build_gated, gated, {{2, {9, 6}}, {2, {26, 6}}, {1, {26}}});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        DEVICE_TEST(every_variant_matches_in_every_form_at_ragged_sizes),
+        DEVICE_TEST(every_variant_matches_in_f16),
+        DEVICE_TEST(both_kinds_of_load_match),
+        DEVICE_TEST(a_sum_longer_than_a_driver_will_loop_is_whole),
+        DEVICE_TEST(operands_larger_than_a_binding_are_cut),
+        DEVICE_TEST(bias_activation_gain_and_residual_fuse_into_the_product),
+        DEVICE_TEST(a_fused_end_follows_a_cut_product),
+        DEVICE_TEST(a_gated_layer_of_odd_width_matches),
+    };
+    return RUN_DEVICE_TESTS(tests);
+}

@@ -1,0 +1,50 @@
+// The parity cases, through the command.
+#include "support/command.h"
+#include "support/fixture.h"
+#include "support/parity.h"
+
+static void check_case(const char *name, const char *flags, precision used, bool gradients)
+{
+    const path dump = scratch_file("dump.safetensors");
+    tfvk_results("run --model '%s' --tokens '%s' --dump '%s' --precision %s %s %s",
+                 parity_file(name, "").text, parity_file(name, "tokens.safetensors").text,
+                 dump.text, choice_name(PRECISION_NAMES, used).text, flags, device_flag());
+    assert_dump_matches(dump.text, name, used, gradients);
+}
+
+static void every_case_passes_with_each_variant_forced(void **state)
+{
+    fixture *fx = *state;
+    for (family kind = 0; kind < FAMILY_COUNT; kind++) {
+        EACH_VARIANT (&fx->target, kind) {
+            const label flag = text_format("--variant %s=%s", choice_name(FAMILY_NAMES, kind).text,
+                                           fx->target.forced[kind]->name);
+            print_message("%s\n", flag.text);
+            for (size_t i = 0; i < COUNT_OF(parity_cases); i++)
+                check_case(parity_cases[i], flag.text, PRECISION_F32, true);
+        }
+    }
+}
+
+static void every_case_passes_in_f16(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(parity_cases); i++)
+        check_case(parity_cases[i], "", PRECISION_F16, true);
+}
+
+static void inference_dumps_no_gradients(void **state)
+{
+    (void)state;
+    check_case("simplified-sas", "--mode infer", PRECISION_F32, false);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        DEVICE_TEST(every_case_passes_with_each_variant_forced),
+        DEVICE_TEST(every_case_passes_in_f16),
+        DEVICE_TEST(inference_dumps_no_gradients),
+    };
+    return RUN_DEVICE_TESTS(tests);
+}

@@ -1,0 +1,118 @@
+// `tfvk run` and its neighbours, as people use them.
+#include "support/command.h"
+
+#define SMALL "--d-model 32 --layers 2 --context 16 --heads 4 --batch 8"
+
+static void every_block_learns_the_built_in_text(void **state)
+{
+    (void)state;
+    const json_t *results =
+        tfvk_results("run --block standard --block simplified --block deep-narrow " SMALL
+                     " --steps 150 --lr 1e-2 %s",
+                     device_flag());
+    assert_int_equal(json_array_size(results), 3);
+    for (size_t i = 0; i < 3; i++) {
+        const json_t *result = json_array_get(results, i);
+        assert_near("the first loss", number_at(result, "loss_first"), log(256), 0.2);
+        assert_true(number_at(result, "loss_last") < 2);
+        assert_true(number_at(result, "tokens_per_second") > 0);
+        assert_true(number_at(result, "peak_device_bytes") > 16 * number_at(result, "parameters"));
+        assert_string_equal(json_string_value(value_at(result, "mode")), "train");
+        assert_true(json_string_length(value_at(result, "device.name")) > 0);
+    }
+}
+
+static void every_kind_of_positions_learns_and_differs(void **state)
+{
+    (void)state;
+    const json_t *results = tfvk_results(
+        "run " SMALL " --positions learned,none,sinusoidal,rope --steps 60 --lr 1e-2 %s",
+        device_flag());
+    for (size_t i = 0; i < 4; i++) {
+        const double last = number_at(json_array_get(results, i), "loss_last");
+        assert_true(last < 3.2 &&
+                    last != number_at(json_array_get(results, (i + 1) % 4), "loss_last"));
+    }
+}
+
+static void people_see_parameters_loss_speed_memory_and_device(void **state)
+{
+    (void)state;
+    const outcome result = tfvk("run --block simplified " SMALL " --steps 3 %s", device_flag());
+    static const char *const wanted[] = {"against standard's", "loss", "tokens/s", "on the device",
+                                         "device  "};
+    assert_int_equal(result.status, 0);
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        assert_contains(result.out, wanted[i]);
+}
+
+static void text_trains_alike_however_it_was_saved(void **state)
+{
+    (void)state;
+    static const char clean[] = "one line\nand then another\n";
+    static const char windows[] = "\xef\xbb\xbfone line\r\nand then another";
+    static const char command[] = "run " SMALL " --steps 2 --data '%s' %s";
+    const double want = number_at(
+        tfvk_results(command, write_scratch("clean", clean, strlen(clean)).text, device_flag()),
+        "0.loss_last");
+    assert_true(
+        want ==
+        number_at(tfvk_results(command, write_scratch("windows", windows, strlen(windows)).text,
+                               device_flag()),
+                  "0.loss_last"));
+}
+
+static void activations_grow_linearly_with_length(void **state)
+{
+    (void)state;
+    const json_t *results = tfvk_results("run --d-model 16 --heads 2 --layers 1 --batch 1 --steps "
+                                         "1 --positions none --context 512,5120 %s",
+                                         device_flag());
+    assert_true(number_at(results, "1.peak_device_bytes") <
+                10 * number_at(results, "0.peak_device_bytes"));
+}
+
+static void divergence_is_an_error_and_no_result(void **state)
+{
+    (void)state;
+    assert_tfvk_fails(1, "diverged at step",
+                      "run " SMALL " --lr 1000 --clip 0 --steps 60 --json %s", device_flag());
+}
+
+static void devices_and_blocks_are_listed(void **state)
+{
+    (void)state;
+    const json_t *devices = tfvk_results("devices");
+    static const char *const keys[] = {"0.name", "0.vendor", "0.type", "0.driver"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        assert_true(json_string_length(value_at(devices, keys[i])) > 0);
+    const json_t *blocks = tfvk_results("blocks");
+    assert_string_equal(json_string_value(value_at(blocks, "1.name")), "simplified");
+    assert_string_equal(json_string_value(value_at(blocks, "1.options.0.default")), "sas-p");
+}
+
+static void every_command_has_help(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {"run", "params", "blocks", "devices"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        assert_contains(tfvk("--help").out, commands[i]);
+        assert_contains(tfvk("%s --help", commands[i]).out, "--json");
+    }
+    assert_string_equal(tfvk("--version").out, "tfvk " TFVK_VERSION "\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_block_learns_the_built_in_text),
+        cmocka_unit_test(every_kind_of_positions_learns_and_differs),
+        cmocka_unit_test(people_see_parameters_loss_speed_memory_and_device),
+        cmocka_unit_test(text_trains_alike_however_it_was_saved),
+        cmocka_unit_test(activations_grow_linearly_with_length),
+        cmocka_unit_test(divergence_is_an_error_and_no_result),
+        cmocka_unit_test(devices_and_blocks_are_listed),
+        cmocka_unit_test(every_command_has_help),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}

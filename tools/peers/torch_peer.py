@@ -1,0 +1,98 @@
+"""Trains a tfvk checkpoint on fixed tokens in PyTorch, and reports as `tfvk run --json` does."""
+
+import argparse
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from transformer import Transformer
+
+WARM_UP_STEPS = 2
+
+
+def make_step(args: argparse.Namespace) -> Callable[[], torch.Tensor]:
+    config = json.loads((args.model / "config.json").read_text())
+    weights = {
+        name: tensor.to(args.device, copy=True).requires_grad_()
+        for name, tensor in load_file(args.model / "model.safetensors").items()
+    }
+    windows = load_file(args.tokens)["tokens"].long().to(args.device)
+    model = Transformer(config, weights)
+    loss_of = torch.compile(model.loss) if args.compile else model.loss
+    groups = [
+        {"params": [w for w in weights.values() if (w.dim() == 2) == decays], "weight_decay": decay}
+        for decays, decay in ((True, 0.1), (False, 0.0))
+    ]
+    # torchvulkan runs a fused optimizer on the CPU, so there the default is the fast one.
+    fused = None if args.device == "vulkan" else True
+    optimizer = torch.optim.AdamW(groups, lr=1e-3, betas=(0.9, 0.95), eps=1e-8, fused=fused)
+    half = args.precision == "f16"
+    scaler = torch.amp.GradScaler(args.device, init_scale=2.0**14, enabled=half)
+
+    def step() -> torch.Tensor:
+        optimizer.zero_grad()
+        with torch.autocast(args.device, torch.float16, enabled=half):
+            loss = loss_of(windows)
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        scaler.step(optimizer)
+        scaler.update()
+        return loss.detach()
+
+    return step
+
+
+def peak_cpu_bytes(args: argparse.Namespace) -> int:
+    """The CPU allocator keeps count only under the profiler, so this is a run of its own."""
+    with torch.profiler.profile(profile_memory=True) as profiler:
+        step = make_step(args)
+        step()
+        step()
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder) / "trace.json"
+        profiler.export_chrome_trace(str(trace))
+        events = json.loads(trace.read_text())["traceEvents"]
+    return max(int(e["args"]["Total Allocated"]) for e in events if e.get("name") == "[memory]")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--tokens", type=Path, required=True)
+    parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--precision", choices=["f32", "f16"], required=True)
+    parser.add_argument("--device", choices=["cpu", "cuda", "vulkan"], required=True)
+    parser.add_argument("--compile", action="store_true")
+    args = parser.parse_args()
+    if args.device == "vulkan":
+        import torchvulkan  # noqa: F401 (importing it registers the device)
+    torch.backends.cuda.matmul.allow_tf32 = False
+    backend = getattr(torch, args.device)
+
+    step = make_step(args)
+    losses = [step() for _ in range(WARM_UP_STEPS)]
+    backend.synchronize()
+    start = time.perf_counter()
+    losses += [step() for _ in range(args.steps - WARM_UP_STEPS)]
+    backend.synchronize()
+    seconds = (time.perf_counter() - start) / (args.steps - WARM_UP_STEPS)
+
+    batch, window = load_file(args.tokens)["tokens"].shape
+    on_cpu = args.device == "cpu"
+    name = f"CPU, {torch.get_num_threads()} threads" if on_cpu else backend.get_device_name()
+    result = {
+        "device": {"name": name, "driver": f"PyTorch {torch.__version__}"},
+        "losses": [float(loss) for loss in losses],
+        "tokens_per_second": batch * (window - 1) / seconds,
+        "peak_device_bytes": peak_cpu_bytes(args) if on_cpu else backend.max_memory_allocated(),
+    }
+    print(json.dumps({"results": [result]}))
+
+
+if __name__ == "__main__":
+    main()
