@@ -28,6 +28,19 @@ set(TFVK_PLUGIN_FOLDER lib/tfvk/plugins)
 set(TFVK_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/runtime/include)
 include(cmake/TfvkPlugin.cmake)
 
+# Cooperative matrices need a newer glslang and newer headers than Debian 12's.
+execute_process(COMMAND ${TFVK_GLSLANG} --quiet --target-env vulkan1.2 -Iinclude
+        -o ${PROJECT_BINARY_DIR}/probe.spv matmul_cooperative.comp
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/shaders RESULT_VARIABLE glslang_failed OUTPUT_QUIET ERROR_QUIET)
+file(STRINGS ${VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h in_headers REGEX "define VK_KHR_cooperative_matrix ")
+if(in_headers AND NOT glslang_failed)
+    set(TFVK_COOPERATIVE_MATRIX ON)
+    add_compile_definitions(TFVK_COOPERATIVE_MATRIX)
+    message(STATUS "Cooperative-matrix kernels: yes")
+else()
+    message(STATUS "Cooperative-matrix kernels: no; environment.yml has a toolchain for them")
+endif()
+
 add_subdirectory(shaders)
 add_subdirectory(runtime)
 add_subdirectory(plugins)

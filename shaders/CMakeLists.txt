@@ -25,11 +25,19 @@ macro(add_shader name source)
 endmacro()
 
 foreach(name adamw adamw_prepare attention_stats copy cross_entropy embedding embedding_backward
-        expand map matmul_shuffle matmul_tiled norm norm_backward rope sum_columns sum_rows)
+        expand map matmul_pack matmul_packed matmul_shuffle matmul_tiled matmul_vector
+        norm norm_backward rope sum_columns sum_rows)
     add_shader(${name} ${name}.comp)
 endforeach()
 
-foreach(engine shuffle tiled)
+add_shader(matmul_tiled_half matmul_tiled.comp -DPACKED_TILES)
+
+set(engines shuffle tiled)
+if(TFVK_COOPERATIVE_MATRIX)
+    add_shader(matmul_cooperative matmul_cooperative.comp)
+    list(APPEND engines cooperative)
+endif()
+foreach(engine IN LISTS engines)
     string(TOUPPER ${engine} engine_name)
     foreach(name attention attention_dq attention_dkv)
         add_shader(${name}_${engine} ${name}.comp -DENGINE_${engine_name})

@@ -2,7 +2,7 @@
 //
 // Dispatch   2 * TILE threads to a square tile; needs only core Vulkan, and any subgroup size
 // Method     each thread fetches one 4 x 4 block of the next 16 depths while the current 16 are
-//            multiplied, into the other half of a double buffer. With HALF the tiles are packed.
+//            multiplied, into the other half of a double buffer. PACKED_TILES holds them in fp16.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "matmul.glsl"
@@ -14,23 +14,20 @@ layout(constant_id = 4) const uint COL_QUADS = 2; // by 4 * COL_QUADS columns.
 const uint TILE = gl_WorkGroupSize.x / 2, TILE_QUADS = TILE / 4, DEPTH = 16;
 const uint SHARED_QUADS = 2 * 2 * DEPTH * TILE_QUADS; // Two buffers of two operands.
 
-shared vec4 tiles[HALF ? 1 : SHARED_QUADS];
-shared uvec2 packed_tiles[HALF ? SHARED_QUADS : 1];
+#ifdef PACKED_TILES
+shared uvec2 tiles[SHARED_QUADS];
+vec4 get(uint index) { return unpack_quad(tiles[index]); }
+void put(uint index, vec4 value) { tiles[index] = pack_quad(value); }
+#else
+shared vec4 tiles[SHARED_QUADS];
+vec4 get(uint index) { return tiles[index]; }
+void put(uint index, vec4 value) { tiles[index] = value; }
+#endif
 
 // Flipping bits of the quad by depth keeps stores along either axis out of each other's banks.
 uint place(uint buffer_index, bool which, uint k, uint quad)
 {
     return ((2 * buffer_index + uint(which)) * DEPTH + k) * TILE_QUADS + (quad ^ (k >> 1 & 6));
-}
-
-vec4 get(uint index) { return HALF ? unpack_quad(packed_tiles[index]) : tiles[index]; }
-
-void put(uint index, vec4 value)
-{
-    if (HALF)
-        packed_tiles[index] = pack_quad(value);
-    else
-        tiles[index] = value;
 }
 
 void main()

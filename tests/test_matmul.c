@@ -1,3 +1,4 @@
+#include "passes/passes.h"
 #include "support/op_check.h"
 
 typedef struct product_spec {
@@ -135,6 +136,39 @@ static void a_gated_layer_of_odd_width_matches(void **state)
     CHECK_OP(*state, build_gated, gated, {{2, {9, 6}}, {2, {26, 6}}, {1, {26}}});
 }
 
+// Two linear layers on one input, as separate queries and keys would be.
+static tensor *build_shared(rig *r, const op_case *c, tensor **in)
+{
+    (void)c;
+    graph *g = r->graph;
+    g->scope.layer = 1;
+    tensor *parts[] = {op_linear(g, in[0], in[1], in[3]), op_linear(g, in[0], in[2], in[4])};
+    tensor *joined = op_concat(g, parts, 2, ALONG_COLS);
+    merge_products(g);
+    assert_ptr_equal(parts[0]->producer->inputs[0], parts[1]->producer->inputs[0]);
+    assert_int_equal(parts[0]->producer->inputs[0]->place.cols, joined->place.cols);
+    return joined;
+}
+
+static void shared(const op_case *c, double *const *in, double *out)
+{
+    const size_t depth = shape_cols(c->inputs[0]);
+    for (size_t row = 0; row < shape_rows(c->inputs[0]); row++) {
+        for (size_t part = 1; part <= 2; part++) {
+            ref_matmul(in[0] + row * depth, false, in[part], false, 1, c->inputs[part].dims[0],
+                       depth, out);
+            for (size_t i = 0; i < c->inputs[part].dims[0]; i++)
+                *out++ += in[part + 2][i];
+        }
+    }
+}
+
+static void products_that_share_an_input_become_one(void **state)
+{
+    CHECK_OP(*state, build_shared, shared,
+             {{3, {2, 9, 7}}, {2, {12, 7}}, {2, {4, 7}}, {1, {12}}, {1, {4}}});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +180,7 @@ int main(void)
         DEVICE_TEST(bias_activation_gain_and_residual_fuse_into_the_product),
         DEVICE_TEST(a_fused_end_follows_a_cut_product),
         DEVICE_TEST(a_gated_layer_of_odd_width_matches),
+        DEVICE_TEST(products_that_share_an_input_become_one),
     };
     return RUN_DEVICE_TESTS(tests);
 }

@@ -8,7 +8,7 @@ static void every_block_learns_the_built_in_text(void **state)
     (void)state;
     const json_t *results =
         tfvk_results("run --block standard --block simplified --block deep-narrow " SMALL
-                     " --steps 150 --lr 1e-2 %s",
+                     " --steps 200 --lr 5e-3 --warmup 20 %s",
                      device_flag());
     assert_int_equal(json_array_size(results), 3);
     for (size_t i = 0; i < 3; i++) {
@@ -94,7 +94,7 @@ static void devices_and_blocks_are_listed(void **state)
 static void every_command_has_help(void **state)
 {
     (void)state;
-    static const char *const commands[] = {"run", "params", "blocks", "devices"};
+    static const char *const commands[] = {"run", "params", "blocks", "devices", "tune", "kernels"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_contains(tfvk("--help").out, commands[i]);
         assert_contains(tfvk("%s --help", commands[i]).out, "--json");

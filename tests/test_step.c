@@ -99,7 +99,8 @@ static void the_layer_catches_any_dropped_barrier(void **state)
     fixture *fx = *state;
     trial s;
     open_case(&s, fx, "simplified-sas-p", 0);
-    ASSERT_OK(pass_create(&s.model, (pass_options){s.tokens.batch, s.tokens.length, true},
+    // At the whole context, no barrier is only between two writes, which the layer lets pass.
+    ASSERT_OK(pass_create(&s.model, (pass_options){2, s.saved.blueprint.settings.context, true},
                           &s.trainer.pass, &err));
     assert_int_equal(fx->complaints, 0);
 

@@ -216,8 +216,8 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     adapter->size_control = sizes.subgroupSizeControl && sizes.computeFullSubgroups;
     read_properties(adapter);
     info->float16 = v12.shaderFloat16;
-    info->addresses =
-        v12.bufferDeviceAddress && info->type == GPU_SOFTWARE; // No GPU kernel uses them.
+    info->addresses = v12.bufferDeviceAddress && all.features.shaderInt64 &&
+                      info->type == GPU_SOFTWARE; // No GPU kernel uses them.
 
     const bool matrices = has_extension(list, "VK_KHR_cooperative_matrix") && v12.shaderFloat16 &&
                           v12.vulkanMemoryModel && adapter->size_control;

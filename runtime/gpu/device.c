@@ -84,6 +84,7 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
         .ppEnabledExtensionNames = extensions,
+        .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt64 = adapter->info.addresses},
     };
     if (adapter->portability)
         extensions[info.enabledExtensionCount++] = "VK_KHR_portability_subset";
@@ -165,7 +166,6 @@ void gpu_close(gpu *device)
     if (!device)
         return;
     if (device->handle) {
-        device->vk.vkDeviceWaitIdle(device->handle);
         gpu_buffer_destroy(device->staging.buffer);
         pipelines_destroy(device);
         pipeline_cache_close(device);

@@ -2,7 +2,7 @@
 // This folder is the only code that sees Vulkan. One thread uses a device at a time.
 #pragma once
 
-#include "base/arena.h"
+#include "base/file.h"
 #include "gpu/info.h"
 
 typedef struct gpu gpu;
@@ -29,6 +29,9 @@ tfvk_status gpu_open(const gpu_options *options, gpu **out, tfvk_error *err);
 void gpu_close(gpu *device); // Destroy its buffers and programs first.
 const gpu_info *gpu_describe(const gpu *device);
 
+// Where to cache something for this device and driver. Empty if this user has no such place.
+path gpu_cache_file(const gpu_info *info, const char *name, const char *suffix);
+
 // ---- Memory ------------------------------------------------------------------------------------
 
 // Every offset that is bound must be a multiple of this, the most that Vulkan may ask.
@@ -53,6 +56,12 @@ void gpu_reset_peak(gpu *device);
 static inline gpu_span gpu_subspan(gpu_span span, uint64_t offset, uint64_t size)
 {
     return (gpu_span){span.buffer, span.offset + offset, size};
+}
+
+// Stands for a buffer in a plan that is never built. Spans from one key are of one buffer.
+static inline gpu_span gpu_placeholder(void *key)
+{
+    return (gpu_span){key, 0, 0};
 }
 
 // These follow all work submitted so far, and return when they are done.

@@ -11,13 +11,18 @@
 // Past this the cache starts afresh, which sheds the kernels of earlier versions.
 #define MAX_CACHE_SIZE (256 * MIB)
 
-static path cache_file(const gpu *device)
+path gpu_cache_file(const gpu_info *info, const char *name, const char *suffix)
 {
-    const gpu_info *info = &device->adapter.info;
     const path folder = cache_folder();
     const uint64_t key =
         hash_bytes(info->name, strlen(info->name)) ^ hash_bytes(info->driver, strlen(info->driver));
-    return *folder.text ? path_format("%s/pipelines-%016" PRIx64 ".bin", folder.text, key) : folder;
+    return *folder.text ? path_format("%s/%s-%016" PRIx64 ".%s", folder.text, name, key, suffix)
+                        : folder;
+}
+
+static path cache_file(const gpu *device)
+{
+    return gpu_cache_file(&device->adapter.info, "pipelines", "bin");
 }
 
 tfvk_status pipeline_cache_open(gpu *device, tfvk_error *err)

@@ -3,7 +3,7 @@
 // shaders/include/finish.glsl runs it.
 #pragma once
 
-#include <stdint.h>
+#include "base/text.h"
 
 enum { FORMULA_MAX_INPUTS = 4, FORMULA_MAX_STEPS = 6, FORMULA_MAX_OUTPUTS = 2 };
 
@@ -36,6 +36,8 @@ typedef struct formula {
     formula_step steps[FORMULA_MAX_STEPS];
     uint32_t outputs[FORMULA_MAX_OUTPUTS]; // The values that are stored.
 } formula;
+
+label formula_text(const formula *f); // "add gelu"
 
 // Stores the result as it is.
 #define PLAIN_FORMULA ((formula){.output_count = 1, .outputs = {VALUE_RESULT}})

@@ -64,37 +64,49 @@ tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model
     return gpu_write(out->scalars, &scalars, err);
 }
 
+tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_error *err)
+{
+    *out = (model){b, NULL, t, .scalars = gpu_placeholder(&out->scalars)};
+    TRY(lay_out(out, err));
+    LIST_EACH (each, out->banks)
+        for (size_t i = 0; i < HOLDING_COUNT; i++)
+            each->holdings[i] = gpu_placeholder(&each->holdings[i]);
+    return TFVK_OK;
+}
+
 void model_destroy(model *m)
 {
-    LIST_EACH (each, m->banks)
-        for (size_t i = 0; i < HOLDING_COUNT; i++)
-            gpu_buffer_destroy(each->holdings[i].buffer);
-    gpu_buffer_destroy(m->scalars.buffer);
+    if (m->device) {
+        LIST_EACH (each, m->banks)
+            for (size_t i = 0; i < HOLDING_COUNT; i++)
+                gpu_buffer_destroy(each->holdings[i].buffer);
+        gpu_buffer_destroy(m->scalars.buffer);
+    }
     arena_free(&m->memory);
     *m = (model){0};
 }
 
-static void draw_initial_values(const parameter *p, uint64_t seed, float *values)
+static void draw_initial_values(const parameter *p, uint64_t seed, double least_std, float *values)
 {
     rng stream = rng_seeded(seed, p->name);
     const size_t row_size = shape_elements(p->shape) / p->shape.dims[0];
     size_t rows_left = p->shape.dims[0];
     for (const tfvk_init *init = p->init; init < p->init + TFVK_MAX_INITS; init++) {
         const size_t rows = init->rows ? MIN(init->rows, rows_left) : rows_left;
-        rng_fill_normal(&stream, values, rows * row_size, init->mean, init->std);
+        rng_fill_normal(&stream, values, rows * row_size, init->mean, MAX(init->std, least_std));
         values += rows * row_size;
         rows_left -= rows;
     }
 }
 
-tfvk_status model_initialize(const model *m, uint64_t seed, tfvk_error *err)
+tfvk_status model_initialize(const model *m, uint64_t seed, double least_std, tfvk_error *err)
 {
     for (size_t i = 0; i < m->blueprint->parameters.count; i++) {
         const parameter *p = &m->blueprint->parameters.items[i];
         float *values = calloc(shape_elements(p->shape), sizeof *values);
         if (!values)
             return FAIL_MEMORY(err);
-        draw_initial_values(p, seed, values);
+        draw_initial_values(p, seed, least_std, values);
         const tfvk_status status = model_write(m, i, WEIGHTS, values, err);
         free(values);
         TRY(status);

@@ -49,8 +49,12 @@ tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model
                          model *out, tfvk_error *err);
 void model_destroy(model *m);
 
+// A model with no device and no memory, for seeing how it would run.
+tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_error *err);
+
 // Each tensor's values depend on the seed and its name alone, so blocks share what they can.
-tfvk_status model_initialize(const model *m, uint64_t seed, tfvk_error *err);
+// With `least_std`, no tensor starts as a constant.
+tfvk_status model_initialize(const model *m, uint64_t seed, double least_std, tfvk_error *err);
 
 gpu_span model_span(const model *m, size_t index, holding what);
 tfvk_status model_read(const model *m, size_t index, holding what, float *values, tfvk_error *err);

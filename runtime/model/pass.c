@@ -10,7 +10,7 @@
 #define MAX_LOGITS_CHUNK (256 * MIB)
 
 // Returns the size of the whole buffer.
-static uint64_t lay_out_inputs(pass *p)
+static uint64_t lay_out_inputs(pass *p, gpu_span inputs)
 {
     const uint64_t tokens = (uint64_t)p->options.batch * p->options.length;
     const uint64_t words[] = {
@@ -21,8 +21,8 @@ static uint64_t lay_out_inputs(pass *p)
     };
     uint64_t offset = 0;
     for (size_t i = 0; i < STEP_PART_COUNT; i++) {
-        p->parts[i] = (gpu_span){p->inputs.buffer, offset,
-                                 ROUND_UP(words[i] * sizeof(uint32_t), GPU_ALIGNMENT)};
+        p->parts[i] =
+            (gpu_span){inputs.buffer, offset, ROUND_UP(words[i] * sizeof(uint32_t), GPU_ALIGNMENT)};
         offset += p->parts[i].size;
     }
     return offset;
@@ -69,13 +69,14 @@ static tfvk_status record_and_schedule(pass *p, tfvk_error *err)
     const model *m = p->model;
     const blueprint *b = m->blueprint;
     graph *g = &p->plan.graph;
-    lay_out_inputs(p);
+    lay_out_inputs(p, p->inputs.buffer ? p->inputs : gpu_placeholder(p));
     g->step = input_part(p, STEP_HEADER);
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
     const network net =
         record_network(&r, (network_inputs){p->options.batch, p->options.length,
                                             input_part(p, STEP_IDS), input_part(p, STEP_USERS)});
     bind_parameters(m, &r);
+    merge_products(g);
 
     const head_loss head =
         op_head_loss(g, net.hidden, net.head_weight,
@@ -128,7 +129,7 @@ static tfvk_status schedule_within_memory(pass *p, tfvk_error *err)
 static void suggest_batch(const pass *too_large, tfvk_error *err)
 {
     for (uint32_t batch = too_large->options.batch / 2; batch > 0; batch /= 2) {
-        pass trial = {too_large->model, too_large->options, .inputs = too_large->inputs};
+        pass trial = {too_large->model, too_large->options};
         trial.options.batch = batch;
         tfvk_error ignored;
         const tfvk_status status = schedule_within_memory(&trial, &ignored);
@@ -145,13 +146,21 @@ tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_er
 {
     *out = (pass){m, options};
     TRY(check_options(m, options, err));
-    TRY(gpu_buffer_create(m->device, lay_out_inputs(out), GPU_ON_DEVICE, &out->inputs, err));
+    TRY(gpu_buffer_create(m->device, lay_out_inputs(out, out->inputs), GPU_ON_DEVICE, &out->inputs,
+                          err));
     const tfvk_status status = schedule_within_memory(out, err);
     if (status == TFVK_ERR_MEMORY)
         suggest_batch(out, err);
     TRY(status);
     TRY(plan_build(&out->plan, m->device, err));
     return mailbox_create(m->device, out->inputs, TO_DEVICE, &out->upload, err);
+}
+
+tfvk_status pass_outline(const model *m, pass_options options, pass *out, tfvk_error *err)
+{
+    *out = (pass){m, options};
+    TRY(check_options(m, options, err));
+    return record_and_schedule(out, err);
 }
 
 void pass_destroy(pass *p)

@@ -29,6 +29,9 @@ typedef struct pass {
 tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_error *err);
 void pass_destroy(pass *p);
 
+// Only the schedule, which needs no device.
+tfvk_status pass_outline(const model *m, pass_options options, pass *out, tfvk_error *err);
+
 // Queues a run on windows [batch, length + 1]: the inputs are the first `length` of each, and the
 // targets the last. The sum of the losses is left in the model's scalars.
 tfvk_status pass_submit(pass *p, const uint32_t *windows, uint32_t dropout_seed, tfvk_error *err);

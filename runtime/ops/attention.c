@@ -1,58 +1,9 @@
-// Fused attention, forward and backward. See shaders/include/attention.glsl.
+// Fused attention, forward and backward.
+#include "ops/attention.h"
+
 #include "base/numbers.h"
-#include "ops/launch.h"
 #include "ops/ops.h"
 #include "shaders.h"
-
-typedef struct attention {
-    uint32_t batch, length, heads, kv_heads, d_head;
-    float scale;
-    uint32_t salt; // Dropout's; 0 for none.
-} attention;
-
-typedef enum stage { FORWARD, QUERIES, KEYS } stage;
-
-// The scores that one thread holds, and the rows that its workgroup owns.
-typedef struct tiling {
-    uint32_t rows, cols, own_tile;
-} tiling;
-
-typedef struct engine {
-    const shader *shaders[3]; // By stage.
-    tiling (*tile)(const target *t, const attention *a, stage s);
-    bool full_subgroups;
-} engine;
-
-static tiling shuffle_tiling(const target *t, const attention *a, stage s)
-{
-    // A head's channels are unrolled, and the time to compile grows faster than the code.
-    const uint32_t rows = a->d_head <= 128 ? 2 : 1;
-    (void)s;
-    return (tiling){rows, a->d_head <= 64 ? 2 : 1, rows * t->device.subgroup_size};
-}
-
-static tiling tiled_tiling(const target *t, const attention *a, stage s)
-{
-    // As many sums as leave a GPU's registers unspilled.
-    const uint32_t summed = s == KEYS ? 2 * a->d_head : a->d_head;
-    const uint32_t rows = summed <= 256 ? 4 : summed <= 512 ? 2 : 1;
-    const uint32_t cols =
-        summed <= 128 && t->device.shared_bytes >= 32 * KIB && a->length > 128 ? 8 : 4;
-    return (tiling){rows, cols, 16 * rows};
-}
-
-const variant attention_variants[] = {
-    {"shuffle", lacks_narrow_subgroups,
-     &(engine){
-         {&shader_attention_shuffle, &shader_attention_dq_shuffle, &shader_attention_dkv_shuffle},
-         shuffle_tiling,
-         true}},
-    {"tiled", NULL,
-     &(engine){{&shader_attention_tiled, &shader_attention_dq_tiled, &shader_attention_dkv_tiled},
-               tiled_tiling,
-               false}},
-    {0},
-};
 
 // An operand with one row to a token. Heads that are not whole quads come as rows of their own.
 static view by_token(const attention *a, const tensor *t)
@@ -91,42 +42,16 @@ static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32
     }
 }
 
-static const variant *choose(lowering *l, const attention *a)
-{
-    enum { MAX_HEAD = 2048, MAX_UNROLLED_HEAD = 256, MAX_LOOP_PASSES = 60000 };
-    static const char *const for_software[] = {"shuffle", "tiled", NULL};
-    const gpu_info *device = &l->target->device;
-    if (a->d_head > MAX_HEAD)
-        graph_fail(l->graph, "heads of %u channels are wider than the %d that attention runs",
-                   a->d_head, MAX_HEAD);
-    if (device->short_loops &&
-        (uint64_t)a->length * (a->heads / a->kv_heads) * DIV_UP(a->d_head, 32) > MAX_LOOP_PASSES)
-        graph_fail(l->graph,
-                   "this driver cuts long loops short, so it cannot attend over %u tokens; use a "
-                   "shorter context",
-                   a->length);
-    return target_choose(l->target, FAMILY_ATTENTION,
-                         for_software +
-                             (device->type != GPU_SOFTWARE || a->d_head > MAX_UNROLLED_HEAD));
-}
-
 static void emit_stage(lowering *l, const node *n, stage s)
 {
     enum { FIRST_OUTPUT = 5 };
     static const double products[] = {[FORWARD] = 2, [QUERIES] = 3, [KEYS] = 4};
     const attention *a = n->attributes;
-    const variant *chosen = choose(l, a);
-    const engine *e = chosen->detail;
-    const tiling tile = e->tile(l->target, a, s);
     launch what = {
-        .shader = e->shaders[s],
-        .variant = chosen->name,
-        .constants = {quads_of(a->d_head), a->salt != 0, l->target->device.subgroup_size, tile.rows,
-                      tile.cols, [HALF_CONSTANT] = l->target->precision == PRECISION_F16},
         .operands[STEP_BINDING] = READ_WHOLE_WORDS(l->graph->step->place),
         .push.arguments = {a->length, a->heads, a->heads / a->kv_heads, [5] = float_bits(a->scale),
                            a->salt},
-        .full_subgroups = e->full_subgroups,
+
         // Under a causal mask, which hides half of the scores.
         .flops = products[s] * a->batch * a->heads * a->length * a->length * a->d_head,
     };
@@ -134,8 +59,8 @@ static void emit_stage(lowering *l, const node *n, stage s)
         what.operands[i] = READ_ROWS(by_token(a, n->inputs[i]));
     for (uint32_t i = 0; i < n->output_count; i++)
         what.operands[FIRST_OUTPUT + i] = WRITE_ROWS(by_token(a, n->outputs[i]));
-    emit_in_pieces(l, a, &what, s == KEYS ? a->kv_heads : a->heads,
-                   DIV_UP(a->length, tile.own_tile));
+    const uint32_t own_tile = configure_attention(l, a, s, &what);
+    emit_in_pieces(l, a, &what, s == KEYS ? a->kv_heads : a->heads, DIV_UP(a->length, own_tile));
 }
 
 static void lower_forward(lowering *l, const node *n)

@@ -18,15 +18,58 @@ const variant loads_variants[] = {
     {.name = "storage"}, {.name = "texel", .lacks = lacks_texels}, {0}};
 const variant rows_variants[] = {{.name = "team"}, {.name = "serial"}, {0}};
 
+choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
+{
+    const target *t = l->target;
+    choice chosen = {text_format("%s %s %s", choice_name(FAMILY_NAMES, kind).text,
+                                 choice_name(PRECISION_NAMES, t->precision).text, sizes),
+                     usual};
+    const choice *tuned = target_tuned(t, chosen.problem.text);
+    if (t->forced[kind])
+        chosen.variant = t->forced[kind];
+    else if (tuned && variant_runs(tuned->variant, t))
+        chosen = *tuned;
+    if (kind == FAMILY_MATMUL && t->forced_splits)
+        chosen.splits = t->forced_splits;
+    return chosen;
+}
+
+void record_decision(lowering *l, family kind, const choice *chosen)
+{
+    LIST_EACH (earlier, l->decisions)
+        if (strcmp(earlier->choice.problem.text, chosen->problem.text) == 0)
+            return;
+    GRAPH_PUSH(l->graph, l->decisions, (decision){kind, *chosen, l->node});
+}
+
+static bool reads_texels(lowering *l, const shader *code)
+{
+    if (!code->texel)
+        return false;
+    const variant *usual =
+        FIRST_THAT_RUNS(l->target, FAMILY_LOADS,
+                        l->target->device.slow_storage_loads ? "texel" : "storage", "storage");
+    const choice chosen = decide(l, FAMILY_LOADS, code->name, usual);
+    record_decision(l, FAMILY_LOADS, &chosen);
+    return chosen.variant == variant_named(FAMILY_LOADS, "texel");
+}
+
 void emit(lowering *l, const launch *what)
 {
-    static const char *const texels_first[] = {"texel", "storage", NULL};
-    const variant *loads = target_choose(l->target, FAMILY_LOADS,
-                                         texels_first + !l->target->device.slow_storage_loads);
     launch complete = *what;
     complete.node = l->node;
-    complete.texels = what->shader->texel && loads != &loads_variants[0];
+    complete.texels = reads_texels(l, what->shader);
     GRAPH_PUSH(l->graph, l->launches, complete);
+}
+
+void launch_with_matrices(const lowering *l, launch *what)
+{
+    enum { FIRST_CONSTANT = 7 };
+    const gpu_info *device = &l->target->device;
+    const uint32_t sizes[] = {device->subgroup_size, device->matrix.m, device->matrix.n,
+                              device->matrix.k};
+    memcpy(what->constants + FIRST_CONSTANT, sizes, sizeof sizes);
+    what->full_subgroups = true;
 }
 
 uint32_t rows_that_fit(const lowering *l, view v)
@@ -66,13 +109,17 @@ void emit_per_quad(lowering *l, launch *what, view result)
 
 void emit_per_row(lowering *l, launch *what, view result)
 {
-    const char *const usual[] = {l->target->device.type == GPU_SOFTWARE ? "serial" : "team", NULL};
-    const variant *chosen = target_choose(l->target, FAMILY_ROWS, usual);
+    const variant *usual =
+        variant_named(FAMILY_ROWS, l->target->device.type == GPU_SOFTWARE ? "serial" : "team");
+    const choice chosen =
+        decide(l, FAMILY_ROWS,
+               text_format("%s %ux%u", what->shader->name, result.rows, result.cols).text, usual);
+    record_decision(l, FAMILY_ROWS, &chosen);
     const uint32_t quads = quads_of(result.cols);
     uint32_t team = quads > 512 ? WORKGROUP : 32;
-    if (chosen != &rows_variants[0] && quads <= MAX_QUADS_PER_THREAD)
+    if (chosen.variant == variant_named(FAMILY_ROWS, "serial") && quads <= MAX_QUADS_PER_THREAD)
         team = 1;
-    what->variant = chosen->name;
+    what->variant = chosen.variant->name;
     what->constants[0] = team;
     what->push.cols = result.cols;
     emit_by_rows(l, what, result.rows, team);

@@ -15,7 +15,8 @@ typedef struct shader {
 typedef struct operand {
     enum { UNBOUND, READ_QUADS, READ_WORDS, WRITE } access;
     view window;
-    bool by_rows; // Its rows are the result's, so emit_by_rows narrows it with them.
+    bool by_rows;              // Its rows are the result's, so emit_by_rows narrows it with them.
+    uint32_t address_argument; // If not 0, this argument and the next get its device address.
 } operand;
 
 #define READ_ROWS(v) ((operand){READ_QUADS, v, true})
@@ -52,18 +53,37 @@ typedef struct launch {
     for (__typeof__ (&(what)->operands[0])(o) = (what)->operands;                                  \
          (o) < (what)->operands + GPU_MAX_BINDINGS; (o)++)
 
+// A choice that was made, and the first node that it was made for.
+typedef struct decision {
+    family kind;
+    choice choice;
+    const node *node;
+} decision;
+
+typedef LIST(decision) decision_list;
+
 struct lowering {
     graph *graph;
     const target *target;
     const node *node; // The one being lowered.
     LIST(launch) launches;
+    decision_list decisions;
 };
 
 // The most arithmetic in one launch or submission: under a second on a weak integrated GPU, so
 // that no driver's watchdog trips.
 #define MAX_LAUNCH_FLOPS 0x1p36
 
+// The forced variant, or else the tuned one, or else the usual one.
+choice decide(lowering *l, family kind, const char *sizes, const variant *usual);
+
+// Tells the tuner what was chosen in the end.
+void record_decision(lowering *l, family kind, const choice *chosen);
+
 void emit(lowering *l, const launch *what);
+
+// For the kernels of cooperative.glsl.
+void launch_with_matrices(const lowering *l, launch *what);
 
 // Emits a kernel whose result has `rows` rows and takes `threads_per_row` threads for each, in
 // workgroups of 128, as many times as it takes for every operand to fit a binding.

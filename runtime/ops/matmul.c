@@ -35,17 +35,26 @@ static uint32_t part_pitch(uint32_t rows)
 
 // The largest piece whose operands fit their bindings, and whose work is bounded.
 static product largest_piece(const lowering *l, const product *p, const ending *end,
-                             uint32_t splits)
+                             const choice *chosen)
 {
     uint64_t rows = ending_rows_that_fit(l, end);
     uint64_t cols = p->cols;
-    uint64_t depth = ROUND_UP(DIV_UP(p->depth, splits), 128);
+    uint64_t depth = ROUND_UP(DIV_UP(p->depth, chosen->splits), 128);
     uint64_t *along_a = p->a_transposed ? &depth : &rows;
     uint64_t *along_b = p->b_transposed ? &depth : &cols;
     *along_a = MIN(*along_a, rows_that_fit(l, p->a));
     *along_b = MIN(*along_b, rows_that_fit(l, p->b));
     if (l->target->device.short_loops)
         depth = MIN(depth, SHORT_LOOP_DEPTH);
+
+    if (((const matmul_kernel *)chosen->variant->detail)->packs) {
+        // A packed copy, padded to panels of up to 64, must fit a binding too.
+        const uint64_t panel_depths = rows_that_fit(l, (view){.cols = 64, .stride = 64});
+        depth = MIN(depth, MAX(panel_depths / 16, 1) * 16);
+        const uint64_t most = MAX(panel_depths / ROUND_UP(MIN(depth, p->depth), 16), 1) * 64;
+        rows = MIN(rows, most);
+        cols = MIN(cols, most);
+    }
 
     product piece = {.cols = piece_size(p->cols, cols), .depth = piece_size(p->depth, depth)};
     if (piece.depth < p->depth) // At least two partial results must fit a binding, to be summed.
@@ -110,13 +119,13 @@ static void lower(lowering *l, const node *n)
                        end.outputs[0].rows,
                        end.outputs[0].cols,
                        f->a_transposed ? a.rows : a.cols};
-    const matmul_choice choice = choose_matmul(l->target, &p);
-    const product piece = largest_piece(l, &p, &end, choice.splits);
+    const choice chosen = choose_matmul(l, &p);
+    const product piece = largest_piece(l, &p, &end, &chosen);
     for (uint32_t row = 0; row < p.rows; row += piece.rows) {
         for (uint32_t col = 0; col < p.cols; col += piece.cols) {
             const ending tile = ending_window(end, row, MIN(piece.rows, p.rows - row), col,
                                               MIN(piece.cols, p.cols - col));
-            emit_tile(l, &p, choice.variant, piece.depth, &tile);
+            emit_tile(l, &p, chosen.variant, piece.depth, &tile);
         }
     }
 }
@@ -167,27 +176,27 @@ tensor *op_linear(graph *g, tensor *x, tensor *weight, tensor *bias)
     return bias ? op_add(g, y, bias) : y;
 }
 
-static bool is_unbiased_linear(const tensor *t)
+linear_layer as_linear_layer(const tensor *y)
 {
-    const form *f =
-        t->producer && t->producer->op == &matmul_operation ? t->producer->attributes : NULL;
-    return f && !f->a_transposed && !f->b_transposed;
+    const node *last = y->producer;
+    const bool biased = last && last->op == &map_operation &&
+                        last->end.steps[0].op == FORMULA_ADD &&
+                        shape_equal(last->inputs[1]->shape, TFVK_SHAPE(y->place.cols)) &&
+                        shape_equal(last->inputs[0]->shape, y->shape);
+    const node *n = biased ? last->inputs[0]->producer : last;
+    const form *f = n && n->op == &matmul_operation ? n->attributes : NULL;
+    if (!f || f->a_transposed || f->b_transposed)
+        return (linear_layer){0};
+    return (linear_layer){n->inputs[0], n->inputs[1], biased ? last->inputs[1] : NULL};
 }
 
 tensor *op_slice_linear(graph *g, tensor *x, uint32_t first, uint32_t count)
 {
     if (graph_failed(g))
         return NULL;
-    const node *last = x->producer;
-    const bool biased = last && last->op == &map_operation &&
-                        last->end.steps[0].op == FORMULA_ADD &&
-                        shape_equal(last->inputs[1]->shape, TFVK_SHAPE(x->place.cols)) &&
-                        shape_equal(last->inputs[0]->shape, x->shape);
-    const tensor *unbiased = biased ? last->inputs[0] : x;
-    if (!is_unbiased_linear(unbiased))
+    const linear_layer layer = as_linear_layer(x);
+    if (!layer.x)
         return op_slice(g, x, ALONG_COLS, first, count);
-
-    tensor *bias = biased ? op_slice(g, last->inputs[1], ALONG_COLS, first, count) : NULL;
-    tensor *weight = op_slice(g, unbiased->producer->inputs[1], ALONG_ROWS, first, count);
-    return op_linear(g, unbiased->producer->inputs[0], weight, bias);
+    tensor *bias = layer.bias ? op_slice(g, layer.bias, ALONG_COLS, first, count) : NULL;
+    return op_linear(g, layer.x, op_slice(g, layer.weight, ALONG_ROWS, first, count), bias);
 }

@@ -15,11 +15,7 @@ typedef struct matmul_kernel {
     // fit.
     void (*emit)(lowering *l, const product *p, launch *what, uint32_t tile);
     uint32_t tile; // The side of a workgroup's share of the result, where that can vary.
+    bool packs;    // It copies its operands first.
 } matmul_kernel;
 
-typedef struct matmul_choice {
-    const variant *variant;
-    uint32_t splits; // Parts of the depth that run side by side, and are then summed.
-} matmul_choice;
-
-matmul_choice choose_matmul(const target *t, const product *p);
+choice choose_matmul(lowering *l, const product *p);

@@ -46,6 +46,13 @@ tensor *op_sum_gradients(graph *g, tensor *const *terms, size_t count);
 tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_transposed);
 tensor *op_linear(graph *g, tensor *x, tensor *weight, tensor *bias);
 
+typedef struct linear_layer {
+    tensor *x, *weight, *bias;
+} linear_layer;
+
+// What op_linear was given, if it made y; otherwise zero.
+linear_layer as_linear_layer(const tensor *y);
+
 // Channels of x, computed by a narrower linear layer if a linear layer made x; otherwise a slice.
 tensor *op_slice_linear(graph *g, tensor *x, uint32_t first, uint32_t count);
 

@@ -1,6 +1,6 @@
 #include "ops/target.h"
 
-#include <string.h>
+#include "base/numbers.h"
 
 const variant *variants_of(family kind)
 {
@@ -45,13 +45,28 @@ tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
     return TFVK_OK;
 }
 
-const variant *target_choose(const target *t, family kind, const char *const *preferred)
+choice *target_tuned(const target *t, const char *problem)
 {
-    if (t->forced[kind])
-        return t->forced[kind];
-    while (preferred[1] && !variant_runs(variant_named(kind, *preferred), t))
-        preferred++;
-    return variant_named(kind, *preferred);
+    LIST_EACH (c, t->tuned)
+        if (strcmp(c->problem.text, problem) == 0)
+            return c;
+    return NULL;
+}
+
+const variant *first_that_runs(const target *t, family kind, const char *const *names)
+{
+    while (names[1] && !variant_runs(variant_named(kind, *names), t))
+        names++;
+    return variant_named(kind, *names);
+}
+
+bool force_next_variant(target *t, family kind)
+{
+    const variant *next = t->forced[kind] ? t->forced[kind] + 1 : variants_of(kind);
+    while (next->name && !variant_runs(next, t))
+        next++;
+    t->forced[kind] = next->name ? next : NULL;
+    return next->name != NULL;
 }
 
 const char *lacks_narrow_subgroups(const target *t)
@@ -59,4 +74,22 @@ const char *lacks_narrow_subgroups(const target *t)
     const uint32_t lanes = t->device.subgroup_size;
     return t->device.shuffles && lanes >= 4 && lanes <= 16 ? NULL
                                                            : "shuffles in subgroups of 4 to 16";
+}
+
+const char *lacks_matrices(const target *t)
+{
+    const gpu_info *device = &t->device;
+    if (device->unused_matrices)
+        return "a tfvk built with a newer glslang and Vulkan headers";
+    if (!device->matrix.m || device->subgroup_size < 8 || device->subgroup_size > 32 ||
+        device->max_invocations < 256 || device->shared_bytes < 32 * KIB)
+        return "cooperative matrices";
+    return t->precision == PRECISION_F16 ? NULL : "--precision f16";
+}
+
+// Where the shapes are smaller, as on Intel's Arc, plain tiles are reported to be faster. There
+// only the tuner chooses matrices.
+bool prefers_matrices(const target *t)
+{
+    return !lacks_matrices(t) && t->device.matrix.m == 16;
 }

@@ -24,16 +24,27 @@ typedef struct variant {
     const char *name;
     const char *(*lacks)(const target *t); // What it needs and the target has not, or NULL.
     const void *detail;                    // The family's own.
+    bool stands_for_sizes; // It is whichever of NAME-32, NAME-64 and so on suits the shape.
 } variant;
 
 // Each list ends with a variant that has no name.
 extern const variant matmul_variants[], attention_variants[], rows_variants[], loads_variants[];
 const variant *variants_of(family kind);
 
+enum { MAX_SPLITS = 8 };
+
+typedef struct choice {
+    label problem; // The family, the precision and the sizes: "matmul f32 1024x768x256 nn".
+    const variant *variant;
+    uint32_t splits; // A product's depth is cut into as many parts, which run side by side.
+} choice;
+
 struct target {
     gpu_info device;
     precision precision;
     const variant *forced[FAMILY_COUNT];
+    uint32_t forced_splits; // 0 for none.
+    LIST(choice) tuned;
 };
 
 // Takes "FAMILY=NAME", and fails if the target cannot run it.
@@ -42,9 +53,20 @@ tfvk_status target_force(target *t, const char *assignment, tfvk_error *err);
 const variant *variant_named(family kind, const char *name); // NULL if there is none.
 bool variant_runs(const variant *v, const target *t);
 
-// The forced variant, or else the first of `preferred` (ending in NULL) that runs, or else the
-// last.
-const variant *target_choose(const target *t, family kind, const char *const *preferred);
+choice *target_tuned(const target *t, const char *problem); // NULL if there is none.
+
+// The last is taken whether it runs or not, so it should need nothing.
+#define FIRST_THAT_RUNS(t, kind, ...)                                                              \
+    first_that_runs(t, kind, (const char *const[]){__VA_ARGS__, NULL})
+const variant *first_that_runs(const target *t, family kind, const char *const *names);
+
+// Forces each variant of a family that the target can run, in turn.
+#define EACH_VARIANT(t, kind) for ((t)->forced[kind] = NULL; force_next_variant(t, kind);)
+bool force_next_variant(target *t, family kind);
 
 // For variants in which one small subgroup is the whole workgroup.
 const char *lacks_narrow_subgroups(const target *t);
+
+// For variants that use cooperative matrices.
+const char *lacks_matrices(const target *t);
+bool prefers_matrices(const target *t);

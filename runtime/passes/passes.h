@@ -8,6 +8,9 @@ typedef struct seed {
     tensor *of, *gradient;
 } seed;
 
+// Before the backward pass: makes one product of a layer's linear layers that share an input.
+void merge_products(graph *g);
+
 // Appends the backward pass, and sets gradients[i] to that of wanted[i]: NULL if it has no effect.
 void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *const *wanted,
                       size_t count, tensor **gradients);

@@ -43,7 +43,7 @@ static tfvk_status make_command(const plan *p, gpu *device, const launch *what, 
     const uint64_t folds = DIV_UP(what->groups, GPU_MAX_GROUPS);
     *out = (gpu_command){
         .groups = {(uint32_t)DIV_UP(what->groups, folds), (uint32_t)folds, MAX(what->layers, 1)}};
-    memcpy(out->push, &what->push, sizeof out->push);
+    launch_push push = what->push;
 
     for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++) {
         const view window = what->operands[i].window;
@@ -53,10 +53,16 @@ static tfvk_status make_command(const plan *p, gpu *device, const launch *what, 
         out->spans[i] = window.root->storage.buffer
                             ? range
                             : gpu_subspan(home_of(p, window.root), range.offset, range.size);
+        if (what->operands[i].address_argument) {
+            const uint64_t start =
+                gpu_address(home_of(p, window.root)) + window.offset * sizeof(float);
+            memcpy(&push.arguments[what->operands[i].address_argument], &start, sizeof start);
+        }
         if (!what->foreign)
-            out->push[i] =
+            push.operands[i] =
                 (window.rows > 1 ? window.stride << 6 : 0) | (uint32_t)(window.offset % 64);
     }
+    memcpy(out->push, &push, sizeof out->push);
     const gpu_pipeline_desc desc = pipeline_of(what);
     return gpu_pipeline_get(device, &desc, &out->pipeline, err);
 }

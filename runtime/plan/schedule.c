@@ -38,7 +38,7 @@ static void share_memory(const graph *g)
 // Checked before lowering, which would cut such a tensor into a great many launches.
 static tfvk_status check_allocations(const graph *g, const gpu_info *device, tfvk_error *err)
 {
-    const uint64_t most = MIN(device->max_allocation, device->memory_bytes);
+    const uint64_t most = device->max_allocation;
     LIST_EACH (n, g->nodes) {
         const tfvk_shape shape = (*n)->outputs[0]->place.root->shape;
         if (padded_bytes(shape) > most)
@@ -81,6 +81,7 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     LIST_EACH (what, l.launches)
         TRY(check_bindings(what, &t->device, err));
 
+    out->decisions = l.decisions;
     order_launches(g, l.launches.items, l.launches.count, out);
     place_memory(g, t, out);
     return graph_status(g, err);

@@ -21,6 +21,7 @@ typedef struct address {
 typedef struct schedule {
     LIST(scheduled) order;
     LIST(uint64_t) slab_sizes;
+    decision_list decisions;
     address *addresses; // By tensor id.
     uint64_t bytes;     // Of all slabs.
 } schedule;

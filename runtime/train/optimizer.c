@@ -23,25 +23,34 @@ double rate_at(const optimizer_options *options, uint64_t step)
     return options->min_rate + (options->rate - options->min_rate) * (1 + cos(M_PI * progress)) / 2;
 }
 
-tfvk_status optimizer_create(const model *m, const optimizer_options *options, optimizer *out,
-                             tfvk_error *err)
+static tfvk_status schedule_update(const model *m, gpu_span hyper, plan *out, tfvk_error *err)
 {
-    *out = (optimizer){*options};
-    TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
-    TRY(mailbox_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
-
-    graph *g = &out->plan.graph;
+    graph *g = &out->graph;
     g->scope.part = "optimizer";
-    g->step = graph_external(g, ADAMW_ROWS, out->hyper); // Kernels bind a step; these read none.
+    g->step = graph_external(g, ADAMW_ROWS, hyper); // Kernels bind a step; these read none.
     LIST(adamw_bank) banks = {0};
     LIST_EACH (b, m->banks)
         GRAPH_PUSH(g, banks,
                    (adamw_bank){TFVK_SHAPE(b->rows, BANK_COLS), b->decayed_rows,
                                 b->holdings[WEIGHTS], b->holdings[GRADIENTS], b->holdings[MEANS],
                                 b->holdings[SQUARES]});
-    op_adamw(g, banks.items, banks.count, out->hyper, m->scalars,
-             m->target->precision == PRECISION_F16);
-    TRY(schedule_graph(g, m->target, &out->plan.schedule, err));
+    op_adamw(g, banks.items, banks.count, hyper, m->scalars, m->target->precision == PRECISION_F16);
+    return schedule_graph(g, m->target, &out->schedule, err);
+}
+
+tfvk_status optimizer_outline(const model *m, optimizer *out, tfvk_error *err)
+{
+    *out = (optimizer){0};
+    return schedule_update(m, gpu_placeholder(out), &out->plan, err);
+}
+
+tfvk_status optimizer_create(const model *m, const optimizer_options *options, optimizer *out,
+                             tfvk_error *err)
+{
+    *out = (optimizer){*options};
+    TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
+    TRY(mailbox_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
+    TRY(schedule_update(m, out->hyper, &out->plan, err));
     return plan_build(&out->plan, m->device, err);
 }
 

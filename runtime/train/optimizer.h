@@ -31,3 +31,6 @@ tfvk_status optimizer_create(const model *m, const optimizer_options *options, o
                              tfvk_error *err);
 tfvk_status optimizer_submit(optimizer *o, uint64_t step, tfvk_error *err);
 void optimizer_destroy(optimizer *o);
+
+// Only the schedule, which needs no device.
+tfvk_status optimizer_outline(const model *m, optimizer *out, tfvk_error *err);

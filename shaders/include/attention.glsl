@@ -19,6 +19,8 @@
 // Numerics   finite for any finite scores and for fully masked tiles; a fixed order of sums
 #if defined(ENGINE_SHUFFLE)
 #extension GL_KHR_shader_subgroup_shuffle : require
+#elif defined(ENGINE_COOPERATIVE)
+#include "cooperative.glsl"
 #endif
 
 #define ARGUMENTS uint tokens; uint heads; uint group; uint first_tile; uint tiles; float scale; uint salt;
@@ -88,18 +90,26 @@ void result_if_inside(uint sum, uint row, uint quad, vec4 value)
 #endif
 
 // Finds this workgroup's rows; false if it has none. Under a causal mask the last queries and
-// the first keys have the most work, so they start first.
+// the first keys have the most work. A GPU should start those first. A software driver gives each
+// core one run of workgroups, so there every run should have some of each.
 bool locate(bool owns_keys)
 {
     const uint heads = owns_keys ? launch.heads / launch.group : launch.heads;
-    const uint turn = group_index() / (launch.rows * heads), place = group_index() % (launch.rows * heads);
+    const uint places = launch.rows * heads;
+    if (group_index() >= places * launch.tiles)
+        return false;
+#ifdef ENGINE_SHUFFLE
+    const uint turn = group_index() % launch.tiles, place = group_index() / launch.tiles;
+#else
+    const uint turn = group_index() / places, place = group_index() % places;
+#endif
     sequence = place / heads;
     head = owns_keys ? place % heads * launch.group : place % heads;
     kv_head = head / launch.group;
     own_first = (launch.first_tile + (owns_keys ? turn : launch.tiles - 1 - turn)) * OWN_TILE;
     causal = step.causal != 0;
     visible_keys = step.lengths[launch.first_row + sequence];
-    return turn < launch.tiles;
+    return true;
 }
 
 // Tiles that the mask hides whole are skipped.

@@ -1,9 +1,9 @@
-// How the GPU engines spread a tile over 128 threads: 16 teams of 8, each team sharing its rows.
-layout(local_size_x = 128) in;
+// How the GPU engines spread a tile over their threads: teams of 8, each team sharing its rows.
+layout(local_size_x_id = 2) in;
 layout(constant_id = 3) const uint ROWS = 4;
 layout(constant_id = 4) const uint COLS = 4; // A multiple of 4.
 
-const uint TEAMS = 16, TEAM = 8, OWN_TILE = TEAMS * ROWS, OTHER_TILE = TEAM * COLS;
+const uint TEAM = 8, TEAMS = gl_WorkGroupSize.x / TEAM, OWN_TILE = TEAMS * ROWS, OTHER_TILE = TEAM * COLS;
 const uint SCORES = ROWS * COLS;
 
 shared float team_values[OWN_TILE * TEAM];

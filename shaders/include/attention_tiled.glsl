@@ -69,21 +69,27 @@ void accumulate(uint sum, float weights[SCORES], uint other)
             barrier();
         stage_other(other, slice);
         barrier();
+        vec4 added[ROWS];
+        UNROLLED (uint r = 0; r < ROWS; r++)
+            added[r] = vec4(0);
         // A quad of weights is one member's: for rows of the other side that are TEAM apart.
         [[dont_unroll]] for (uint quad = 0; quad < OTHER_TILE / 4; quad++) {
             UNROLLED (uint i = 0; i < 4; i++) {
                 const uint row = quad % TEAM + (quad / TEAM * 4 + i) * TEAM;
                 const vec4 theirs = other_tile[row * PITCH + member()];
                 UNROLLED (uint r = 0; r < ROWS; r++)
-                    sums[at(sum, r, slice)] += own_tile[own_row(r) * WEIGHT_PITCH + quad][i] * theirs;
+                    added[r] += own_tile[own_row(r) * WEIGHT_PITCH + quad][i] * theirs;
             }
         }
+        // Indexed by an outer loop, the sums would leave registers before it is unrolled.
+        UNROLLED (uint i = 0; i < ROWS * SLICES; i++)
+            if (i % SLICES == slice)
+                sums[at(sum, 0, i)] += added[i / SLICES];
     }
 }
 
 void store(uint sum, float factors[ROWS])
 {
-    UNROLLED (uint r = 0; r < ROWS; r++)
-        UNROLLED (uint slice = 0; slice < SLICES; slice++)
-            result_if_inside(sum, own_row(r), slice * TEAM + member(), sums[at(sum, r, slice)] * factors[r]);
+    UNROLLED (uint i = 0; i < ROWS * SLICES; i++)
+        result_if_inside(sum, own_row(i / SLICES), i % SLICES * TEAM + member(), sums[at(sum, 0, i)] * factors[i / SLICES]);
 }

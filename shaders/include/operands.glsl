@@ -9,13 +9,18 @@
 #define ARGUMENTS
 #endif
 
-layout(push_constant) uniform Launch {
+struct Launch {
     uint operands[12]; // By binding: the row stride in words, above a 6-bit offset in words.
     uint rows, cols;   // The size of the result that this dispatch computes,
     uint first_row, first_col; // and where it lies in the whole tensor.
     uint immediates[6];
     ARGUMENTS
-} launch;
+};
+
+layout(push_constant) uniform Push { Launch pushed; };
+
+// Read once: a software driver would read a push constant again at each use, inside loops too.
+Launch launch = pushed;
 
 #define UNROLLED [[unroll]] for
 

@@ -13,6 +13,8 @@ int open_fixture(void **state)
     *state = &fx;
     // Newer layers check what shaders access only when asked.
     setenv("VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1", 1);
+    // They would also fall silent after ten messages of a kind.
+    setenv("VK_LAYER_DUPLICATE_MESSAGE_LIMIT", "1000000", 1);
     setenv("TFVK_CACHE_DIR", built_file("tests/cache").text, 1);
     fx.validated = !getenv("TFVK_TEST_UNVALIDATED");
     ASSERT_OK(gpu_open(&(gpu_options){getenv("TFVK_TEST_DEVICE"),
@@ -53,15 +55,6 @@ int end_test(void **state)
     fixture *fx = *state;
     arena_free(&fx->memory);
     return report_complaints(fx);
-}
-
-bool force_next_variant(target *t, family kind)
-{
-    const variant *next = t->forced[kind] ? t->forced[kind] + 1 : variants_of(kind);
-    while (next->name && !variant_runs(next, t))
-        next++;
-    t->forced[kind] = next->name ? next : NULL;
-    return next->name != NULL;
 }
 
 void *test_alloc(fixture *fx, size_t count, size_t size)

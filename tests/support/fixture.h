@@ -26,9 +26,4 @@ int end_test(void **state);
 #define DEVICE_TEST(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
 #define RUN_DEVICE_TESTS(tests) (cmocka_run_group_tests(tests, open_fixture, close_fixture) != 0)
 
-// Forces each variant of a family that the target can run, in turn.
-bool force_next_variant(target *t, family kind);
-
-#define EACH_VARIANT(t, kind) for ((t)->forced[kind] = NULL; force_next_variant(t, kind);)
-
 void *test_alloc(fixture *fx, size_t count, size_t size);

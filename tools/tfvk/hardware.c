@@ -1,6 +1,7 @@
 #include "hardware.h"
 
 #include "output.h"
+#include "profile/tuning.h"
 
 #include <string.h>
 
@@ -23,10 +24,9 @@ static tfvk_status make_target(const arguments *args, const gpu_info *info, targ
     return TFVK_OK;
 }
 
-tfvk_status hardware_open_for(const arguments *args, gpu_options options, hardware *out,
-                              subjects *models, tfvk_error *err)
+static tfvk_status open_for(const arguments *args, gpu_options options, hardware *out,
+                            subjects *models, tfvk_error *err)
 {
-    *out = (hardware){0};
     options.device = argument_text(args, "device");
     tfvk_error device_error;
     const tfvk_status opened = gpu_open(&options, &out->device, &device_error);
@@ -38,13 +38,29 @@ tfvk_status hardware_open_for(const arguments *args, gpu_options options, hardwa
         *err = device_error;
         return opened;
     }
-    return make_target(args, gpu_describe(out->device), &out->target, err);
+    TRY(make_target(args, gpu_describe(out->device), &out->target, err));
+    tuning_load(&out->target, &out->memory);
+    if (on_gpu && out->target.precision == PRECISION_F16 && out->target.device.unused_matrices)
+        complain("warning",
+                 "%s has matrix units, which this tfvk cannot use: build it with a newer glslang "
+                 "and Vulkan headers",
+                 out->target.device.name);
+    return TFVK_OK;
 }
 
-void hardware_close(hardware *h)
+tfvk_status with_hardware(const arguments *args, gpu_options options, device_work work,
+                          tfvk_error *err)
 {
-    gpu_close(h->device);
-    *h = (hardware){0};
+    hardware h = {0};
+    subjects set;
+    json_t *results = json_array();
+    tfvk_status status = open_for(args, options, &h, &set, err);
+    if (status == TFVK_OK)
+        status = work(args, &h, &set, results, err);
+    gpu_close(h.device);
+    arena_free(&h.memory);
+    subjects_close(&set);
+    return finish_results(args, status, results, err);
 }
 
 static json_t *variants_json(const gpu_info *info)
@@ -70,4 +86,14 @@ json_t *device_json(const gpu_info *info)
                      json_count(info->memory_bytes), "max_binding_bytes",
                      json_count(info->max_binding), "shared_memory_bytes", info->shared_bytes,
                      "subgroup_size", info->subgroup_size, "variants", variants_json(info));
+}
+
+json_t *workload_json(const subject *s, const target *t, uint32_t batch)
+{
+    json_t *result = subject_json(s);
+    json_object_set_new(result, "device", device_json(&t->device));
+    json_object_set_new(result, "precision",
+                        json_string(choice_name(PRECISION_NAMES, t->precision).text));
+    json_object_set_new(result, "batch", json_count(batch));
+    return result;
 }

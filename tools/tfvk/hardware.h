@@ -9,16 +9,19 @@
 
 extern const flag device_flags[];
 
-// Zero is a closed one.
 typedef struct hardware {
     gpu *device;
-    target target;
+    target target; // With the tuner's choices.
+    arena memory;
 } hardware;
 
-// Opens the device, and resolves the models with the preset that suits it. Close both whether or
-// not this succeeds.
-tfvk_status hardware_open_for(const arguments *args, gpu_options options, hardware *out,
-                              subjects *models, tfvk_error *err);
-void hardware_close(hardware *h);
+typedef tfvk_status (*device_work)(const arguments *args, hardware *h, const subjects *set,
+                                   json_t *results, tfvk_error *err);
+
+// A whole command: opens the device, resolves the models with the preset that suits it, lets
+// `work` add results, and prints them if JSON was asked for.
+tfvk_status with_hardware(const arguments *args, gpu_options options, device_work work,
+                          tfvk_error *err);
 
 json_t *device_json(const gpu_info *info);
+json_t *workload_json(const subject *s, const target *t, uint32_t batch); // With the model's keys.

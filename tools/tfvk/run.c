@@ -10,7 +10,6 @@ enum { BUILT_IN_TEXT_SIZE = 256 * 1024, MAX_STEPS = 10000000 };
 
 typedef struct request {
     uint32_t mode;
-    uint64_t batch; // 0 takes the preset's.
     trainer_options trainer;
     const char *data, *tokens, *dump;
 } request;
@@ -56,7 +55,6 @@ static tfvk_status parse_request(const arguments *args, request *r, tfvk_error *
     r->trainer.optimizer.steps = r->dump ? 1 : 30;
     TRY(argument_choice(args, "mode", MODE_NAMES, &r->mode, err));
     TRY(argument_integer(args, "steps", 1, MAX_STEPS, &r->trainer.optimizer.steps, err));
-    TRY(argument_integer(args, "batch", 1, MAX_BATCH, &r->batch, err));
     TRY(argument_integer(args, "seed", 0, INT64_MAX, &r->trainer.seed, err));
     TRY(refuse_together(args, "tokens", "data", err));
     TRY(refuse_together(args, "tokens", "batch", err));
@@ -71,8 +69,8 @@ static tfvk_status load_data(job *j, tfvk_error *err)
     const request *r = j->request;
     const tfvk_settings *s = &j->log.subject->blueprint->settings;
     pass_options *shape = &j->log.shape;
-    *shape = (pass_options){r->batch ? (uint32_t)r->batch : j->log.subject->batch, s->context,
-                            r->mode == MODE_TRAIN, r->dump != NULL};
+    *shape =
+        (pass_options){j->log.subject->batch, s->context, r->mode == MODE_TRAIN, r->dump != NULL};
     j->log.data = r->tokens ? r->tokens : r->data ? r->data : "the built-in text";
     if (r->tokens) {
         TRY(token_batch_read(r->tokens, s, &j->memory, &j->given, err));
@@ -134,46 +132,46 @@ static tfvk_status perform(job *j, tfvk_error *err)
     TRY(r->dump ? pass_create(&j->model, options.pass, &j->trainer.pass, err)
                 : trainer_create(&j->model, &options, &j->trainer, err));
     TRY(s->saved ? checkpoint_load(s->saved, &j->model, err)
-                 : model_initialize(&j->model, options.seed, err));
+                 : model_initialize(&j->model, options.seed, 0, err));
     run_log_begin(&j->log);
     return r->dump ? dump_one_pass(j, err)
                    : trainer_run(&j->trainer, j->log.steps,
                                  &(trainer_hooks){fill_batch, report_step, j}, err);
 }
 
-static tfvk_status run(const arguments *args, tfvk_error *err)
+static tfvk_status run_all(const arguments *args, hardware *h, const subjects *set, json_t *results,
+                           tfvk_error *err)
 {
     request r;
     TRY(parse_request(args, &r, err));
-    hardware h;
-    subjects set;
-    tfvk_status status = hardware_open_for(args, (gpu_options){0}, &h, &set, err);
-    if (status == TFVK_OK && r.dump && set.list.count > 1)
-        status = FAIL_INPUT(err, "--dump takes one model, not %zu", set.list.count);
-
-    json_t *results = json_array();
-    for (size_t i = 0; i < set.list.count && status == TFVK_OK; i++) {
-        job j = {&r,
-                 {&set.list.items[i], &h, .steps = r.trainer.optimizer.steps,
-                  .quiet = wants_json(args)}};
-        if (i > 0 && !j.log.quiet)
+    if (r.dump && set->list.count > 1)
+        return FAIL_INPUT(err, "--dump takes one model, not %zu", set->list.count);
+    LIST_EACH (s, set->list) {
+        job j = {&r, {s, h, .steps = r.trainer.optimizer.steps, .quiet = wants_json(args)}};
+        if (s != set->list.items && !j.log.quiet)
             putchar('\n');
-        if ((status = perform(&j, err)) == TFVK_OK)
+        const tfvk_status status = perform(&j, err);
+        if (status == TFVK_OK)
             json_array_append_new(results, run_log_end(&j.log));
         trainer_destroy(&j.trainer);
         model_destroy(&j.model);
         corpus_close(&j.text);
         arena_free(&j.memory);
+        TRY(status);
     }
-    hardware_close(&h);
-    subjects_close(&set);
-    return finish_results(args, status, results, err);
+    return TFVK_OK;
+}
+
+static tfvk_status run(const arguments *args, tfvk_error *err)
+{
+    request checked_before_the_device;
+    TRY(parse_request(args, &checked_before_the_device, err));
+    return with_hardware(args, (gpu_options){0}, run_all, err);
 }
 
 static const flag run_flags[] = {
     {"mode", MODE_NAMES, "infer runs the forward pass alone (train)"},
     {"steps", "N", "(30)"},
-    {"batch", "N", "rows in a step (the preset's)"},
     {"seed", "N", "for the weights, the batches and dropout (0)"},
     {"data", "FILE", "text, one token to a byte (a built-in text)"},
     {"tokens", "FILE", "safetensors with `tokens` [batch, length + 1], used for every step"},

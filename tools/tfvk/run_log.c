@@ -114,14 +114,10 @@ json_t *run_log_end(const run_log *log)
     json_t *losses = json_array();
     for (uint64_t i = 0; i < log->done; i++)
         json_array_append_new(losses, json_number(log->losses[i]));
-    json_t *result = subject_json(log->subject);
-    json_object_set_new(result, "device", device_json(&t->device));
-    json_object_set_new(result, "precision",
-                        json_string(choice_name(PRECISION_NAMES, t->precision).text));
+    json_t *result = workload_json(log->subject, t, log->shape.batch);
     json_object_set_new(
         result, "mode",
         json_string(choice_name(MODE_NAMES, log->shape.gradients ? MODE_TRAIN : MODE_INFER).text));
-    json_object_set_new(result, "batch", json_count(log->shape.batch));
     json_object_set_new(result, "length", json_count(log->shape.length));
     json_object_set_new(result, "steps", json_count(log->done));
     json_object_set_new(result, "skipped_steps", json_count(log->skipped));

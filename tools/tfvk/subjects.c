@@ -12,6 +12,7 @@ enum { MAX_COMBINATIONS = 2048, CHECKPOINT_BATCH = 8 };
 const flag model_flags[] = {
     {"block", "BLOCK", "NAME[:key=value,...] or PATH.so[:key=value,...]; may repeat"},
     {"preset", "NAME", PRESET_NAMES},
+    {"batch", "N", "rows in a step (the preset's)"},
     {"model", "DIR", "a checkpoint, in place of a preset and settings"},
     {0},
 };
@@ -102,6 +103,7 @@ static uint64_t count_standard(const catalog *c, const tfvk_settings *settings)
 
 static tfvk_status add_subject(subjects *set, subject s, tfvk_error *err)
 {
+    s.batch = set->batch ? (uint32_t)set->batch : s.batch;
     s.standard_total = count_standard(&set->catalog, &s.blueprint->requested);
     return LIST_PUSH(&set->memory, set->list, s) ? TFVK_OK : FAIL_MEMORY(err);
 }
@@ -172,6 +174,7 @@ tfvk_status subjects_resolve(const arguments *args, subject_defaults defaults, s
                              tfvk_error *err)
 {
     *out = (subjects){0};
+    TRY(argument_integer(args, "batch", 1, MAX_BATCH, &out->batch, err));
     TRY(open_catalog(&out->catalog, err));
     if (argument_text(args, "model"))
         return add_checkpoint(args, out, err);

@@ -18,12 +18,13 @@ typedef struct subject {
     const blueprint *blueprint;
     const checkpoint *saved; // NULL for a model that starts afresh.
     uint64_t standard_total; // The standard block's parameters at the same settings; 0 if unknown.
-    uint32_t batch;          // The preset's.
+    uint32_t batch;
 } subject;
 
 // Zero is an empty set.
 typedef struct subjects {
     LIST(subject) list;
+    uint64_t batch; // 0 leaves each its preset's.
     catalog catalog;
     checkpoint saved;
     LIST(blueprint *) owned;

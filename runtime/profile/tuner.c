@@ -1,0 +1,226 @@
+#include "profile/tuner.h"
+
+#include "base/numbers.h"
+#include "base/random.h"
+#include "profile/timing.h"
+#include "profile/tuning.h"
+
+#include <math.h>
+
+// A variant must win by this much, so that noise does not replace a default.
+#define WINNING_RATIO 0.97
+#define HOPELESS_RATIO 2
+
+// Gradients are compared by their first rows, which every kernel of the step has had a part in.
+enum { COMPARED_FLOATS = 16384 };
+
+typedef struct tuner {
+    const tuner_job *job;
+    tuner_report *report;
+    target trial; // The model's.
+    model model;
+    uint32_t *windows;
+    float *expected, *got; // For each parameter, COMPARED_FLOATS of its gradient.
+    float expected_loss;
+    double done, total; // Candidates.
+    arena memory;
+} tuner;
+
+static tfvk_status run_step(tuner *t, pass *p, float *loss, float *gradients, tfvk_error *err)
+{
+    const pass_options shape = {t->job->batch, t->model.blueprint->settings.context,
+                                .gradients = true};
+    TRY(pass_create(&t->model, shape, p, err));
+    TRY(plan_poison(&p->plan, err));
+    LIST_EACH (each, t->model.banks)
+        TRY(gpu_fill(each->holdings[GRADIENTS], 0, err));
+    TRY(pass_submit(p, t->windows, 0, err));
+    for (size_t i = 0; i < t->model.blueprint->parameters.count; i++) {
+        gpu_span span = model_span(&t->model, i, GRADIENTS);
+        span.size = MIN(span.size, COMPARED_FLOATS * sizeof(float));
+        TRY(gpu_read(span, gradients + i * COMPARED_FLOATS, err));
+    }
+    return pass_read_loss(p, loss, err);
+}
+
+static double distance(const float *a, const float *b)
+{
+    double squares = 0;
+    for (size_t i = 0; i < COMPARED_FLOATS; i++)
+        squares += pow((double)a[i] - (b ? b[i] : 0), 2);
+    return sqrt(squares);
+}
+
+static tfvk_status check_step(const tuner *t, float loss, tfvk_error *err)
+{
+    const parameter_list *parameters = &t->model.blueprint->parameters;
+    const double tolerance = t->trial.precision == PRECISION_F16 ? 5e-2 : 2e-3;
+    if (!(fabsf(loss - t->expected_loss) <= 0.1 * tolerance * t->expected_loss))
+        return FAIL(err, TFVK_ERR_RESULT, "its loss is %g, not %g", (double)loss,
+                    (double)t->expected_loss);
+    double largest = 0;
+    for (size_t i = 0; i < parameters->count; i++)
+        largest = fmax(largest, distance(t->expected + i * COMPARED_FLOATS, NULL));
+    for (size_t i = 0; i < parameters->count; i++) {
+        const float *want = t->expected + i * COMPARED_FLOATS;
+        if (!(distance(t->got + i * COMPARED_FLOATS, want) <=
+              tolerance * (distance(want, NULL) + 0.01 * largest)))
+            return FAIL(err, TFVK_ERR_RESULT, "its gradient of %s is wrong",
+                        parameters->items[i].name);
+    }
+    return TFVK_OK;
+}
+
+static tuned_problem *problem_of(const tuner *t, const decision *d)
+{
+    LIST_EACH (known, t->report->problems)
+        if (strcmp(known->usual.problem.text, d->choice.problem.text) == 0)
+            return known;
+    const tuned_problem fresh = {d->kind, d->choice, d->choice, INFINITY, INFINITY};
+    return LIST_PUSH(t->job->memory, t->report->problems, fresh)
+               ? &t->report->problems.items[t->report->problems.count - 1]
+               : NULL;
+}
+
+static tfvk_status time_problems(const tuner *t, const plan *p, family kind, bool usual,
+                                 tfvk_error *err)
+{
+    LIST_EACH (d, p->schedule.decisions) {
+        if (d->kind != kind)
+            continue;
+        tuned_problem *problem = problem_of(t, d);
+        if (!problem)
+            return FAIL_MEMORY(err);
+        if (isfinite(problem->best_seconds) && d->choice.variant == problem->best.variant &&
+            d->choice.splits == problem->best.splits)
+            continue;
+        double seconds;
+        TRY(time_node(p, t->job->device, d->node, HOPELESS_RATIO * problem->best_seconds, &seconds,
+                      err));
+        if (usual)
+            problem->usual_seconds = seconds;
+        if (seconds < WINNING_RATIO * problem->best_seconds) {
+            problem->best = d->choice;
+            problem->best_seconds = seconds;
+        }
+    }
+    return TFVK_OK;
+}
+
+// Tries the trial target as it stands. Failing to build or to agree only rejects the candidate.
+static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool usual,
+                                 tfvk_error *err)
+{
+    const label candidate = text_format("%s=%s", choice_name(FAMILY_NAMES, kind).text, name);
+    if (t->job->progress)
+        t->job->progress(t->done++ / t->total, candidate.text);
+    pass p;
+    float loss;
+    tfvk_status status = run_step(t, &p, &loss, t->got, err);
+    if (status == TFVK_OK)
+        status = check_step(t, loss, err);
+    const bool sound = status == TFVK_OK;
+    if (sound)
+        status = time_problems(t, &p.plan, kind, usual, err);
+    pass_destroy(&p);
+    if (sound)
+        return status;
+    const rejection rejected = {candidate, arena_format(t->job->memory, "%s", err->message)};
+    return rejected.cause && LIST_PUSH(t->job->memory, t->report->rejections, rejected)
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
+}
+
+static tfvk_status adopt_best(tuner *t, target *into, arena *memory, tfvk_error *err)
+{
+    LIST_EACH (problem, t->report->problems)
+        TRY(tuning_set(into, memory, &problem->best, err));
+    return TFVK_OK;
+}
+
+static bool is_candidate(const tuner *t, family kind, const variant *v)
+{
+    return !t->job->target->forced[kind] && variant_runs(v, &t->trial) && !v->stands_for_sizes;
+}
+
+static tfvk_status tune_family(tuner *t, family kind, tfvk_error *err)
+{
+    if (t->job->target->forced[kind])
+        return TFVK_OK;
+    t->trial.forced[kind] = NULL;
+    TRY(try_candidate(t, kind, "default", true, err));
+    for (const variant *v = variants_of(kind); v->name; v++) {
+        t->trial.forced[kind] = v;
+        if (is_candidate(t, kind, v))
+            TRY(try_candidate(t, kind, v->name, false, err));
+    }
+    t->trial.forced[kind] = NULL;
+    TRY(adopt_best(t, &t->trial, &t->memory, err));
+
+    // Splitting the depth only gives a GPU more to do at once.
+    for (uint32_t splits = 1;
+         kind == FAMILY_MATMUL && t->trial.device.type != GPU_SOFTWARE && splits <= MAX_SPLITS;
+         splits *= 2) {
+        t->trial.forced_splits = splits;
+        TRY(try_candidate(t, kind, text_format("split %u ways", splits).text, false, err));
+    }
+    t->trial.forced_splits = 0;
+    return adopt_best(t, &t->trial, &t->memory, err);
+}
+
+// Initial values hide faults: a block may start with whole tensors of zeros.
+static tfvk_status prepare(tuner *t, tfvk_error *err)
+{
+    const blueprint *b = t->job->blueprint;
+    TRY(model_create(b, t->job->device, &t->trial, FOR_GRADIENTS, &t->model, err));
+    TRY(model_initialize(&t->model, 0, 0.02, err));
+    const size_t words = (size_t)t->job->batch * (b->settings.context + 1);
+    t->windows = ARENA_NEW(&t->memory, uint32_t, words);
+    t->expected = ARENA_NEW(&t->memory, float, b->parameters.count *COMPARED_FLOATS);
+    t->got = ARENA_NEW(&t->memory, float, b->parameters.count *COMPARED_FLOATS);
+    if (!t->windows || !t->expected || !t->got)
+        return FAIL_MEMORY(err);
+    rng stream = rng_seeded(0, "tuner");
+    for (size_t i = 0; i < words; i++)
+        t->windows[i] = (uint32_t)rng_below(&stream, b->settings.vocab);
+
+    static const char *const core[FAMILY_COUNT] = {"tiled-32", "tiled", "team", "storage"};
+    for (family kind = 0; kind < FAMILY_COUNT; kind++) {
+        t->trial.forced[kind] = variant_named(kind, core[kind]);
+        for (const variant *v = variants_of(kind); v->name; v++)
+            t->total += is_candidate(t, kind, v);
+    }
+    t->total += FAMILY_COUNT + (t->trial.device.type == GPU_SOFTWARE ? 0 : 4);
+    pass p;
+    const tfvk_status status = run_step(t, &p, &t->expected_loss, t->expected, err);
+    pass_destroy(&p);
+    TRY(status);
+    return isfinite(t->expected_loss)
+               ? TFVK_OK
+               : FAIL(err, TFVK_ERR_RESULT,
+                      "the model's first loss is not finite, so no variant can be checked");
+}
+
+tfvk_status tune(const tuner_job *job, tuner_report *out, tfvk_error *err)
+{
+    *out = (tuner_report){0};
+    tuner t = {job, out, {job->target->device, job->target->precision}};
+    tfvk_status status = prepare(&t, err);
+    // Families that wait their turn stay on their defaults, unless one of those proves wrong.
+    const target core = t.trial;
+    memcpy(t.trial.forced, job->target->forced, sizeof t.trial.forced);
+    if (status == TFVK_OK)
+        status = try_candidate(&t, FAMILY_COUNT, "the defaults", false, err);
+    for (family kind = 0; kind < FAMILY_COUNT && out->rejections.count; kind++)
+        t.trial.forced[kind] =
+            job->target->forced[kind] ? job->target->forced[kind] : core.forced[kind];
+    out->rejections.count = 0;
+
+    for (family kind = 0; kind < FAMILY_COUNT && status == TFVK_OK; kind++)
+        status = tune_family(&t, kind, err);
+    if (status == TFVK_OK)
+        status = adopt_best(&t, job->target, job->memory, err);
+    model_destroy(&t.model);
+    arena_free(&t.memory);
+    return status;
+}

@@ -1,0 +1,14 @@
+// The tuner's choices on disk: one file for each device and driver, good for one version of tfvk.
+#pragma once
+
+#include "base/file.h"
+#include "ops/target.h"
+
+path tuning_file(const gpu_info *device); // Empty if this user has no cache folder.
+
+// A file that is missing, stale or damaged gives no choices, and is no error.
+void tuning_load(target *t, arena *memory);
+tfvk_status tuning_save(const target *t, tfvk_error *err);
+
+// Adds a choice, or replaces the one for the same problem.
+tfvk_status tuning_set(target *t, arena *memory, const choice *chosen, tfvk_error *err);
