@@ -12,7 +12,7 @@ static bytes with_header(arena *memory, const char *header, bytes data)
     const uint64_t size = strlen(header);
     uint8_t *file = arena_alloc(memory, sizeof size + size + data.size, 1);
     memcpy(file, &size, sizeof size);
-    memcpy(file + sizeof size, header, size);
+    memcpy(file + sizeof size, header, size + 1); // The data overwrites the terminator.
     memcpy(file + sizeof size + size, data.data, data.size);
     return (bytes){file, sizeof size + size + data.size};
 }

@@ -60,6 +60,11 @@ static void both_kinds_of_load_match(void **state)
         check_forms(fx, 33, 31, 17);
 }
 
+static void a_large_product_matches_with_the_default_tiles(void **state)
+{
+    check_forms(*state, 517, 333, 401);
+}
+
 static void a_sum_longer_than_a_driver_will_loop_is_whole(void **state)
 {
     check_forms(*state, 2, 3, 600001);
@@ -175,6 +180,7 @@ int main(void)
         DEVICE_TEST(every_variant_matches_in_every_form_at_ragged_sizes),
         DEVICE_TEST(every_variant_matches_in_f16),
         DEVICE_TEST(both_kinds_of_load_match),
+        DEVICE_TEST(a_large_product_matches_with_the_default_tiles),
         DEVICE_TEST(a_sum_longer_than_a_driver_will_loop_is_whole),
         DEVICE_TEST(operands_larger_than_a_binding_are_cut),
         DEVICE_TEST(bias_activation_gain_and_residual_fuse_into_the_product),

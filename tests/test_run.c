@@ -72,6 +72,20 @@ static void activations_grow_linearly_with_length(void **state)
                 10 * number_at(results, "0.peak_device_bytes"));
 }
 
+// Each layer keeps 12 tensors of the stream's size for the backward pass, and its gradients' memory
+// holds some of them.
+static void a_layer_keeps_no_activation_and_gradients_lend_their_memory(void **state)
+{
+    (void)state;
+    const json_t *results = tfvk_results(
+        "run --d-model 64 --context 64 --batch 2 --layers 4,12 --steps 1 %s", device_flag());
+    const double state_bytes =
+        16 * (number_at(results, "1.parameters") - number_at(results, "0.parameters"));
+    const double added = number_at(results, "1.peak_device_bytes") -
+                         number_at(results, "0.peak_device_bytes") - state_bytes;
+    assert_true(added / 8 < 11 * (2 * 64 * 64 * sizeof(float)));
+}
+
 static void divergence_is_an_error_and_no_result(void **state)
 {
     (void)state;
@@ -110,6 +124,7 @@ int main(void)
         cmocka_unit_test(people_see_parameters_loss_speed_memory_and_device),
         cmocka_unit_test(text_trains_alike_however_it_was_saved),
         cmocka_unit_test(activations_grow_linearly_with_length),
+        cmocka_unit_test(a_layer_keeps_no_activation_and_gradients_lend_their_memory),
         cmocka_unit_test(divergence_is_an_error_and_no_result),
         cmocka_unit_test(devices_and_blocks_are_listed),
         cmocka_unit_test(every_command_has_help),

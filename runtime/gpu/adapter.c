@@ -127,6 +127,7 @@ static void read_properties(gpu_adapter *adapter)
     snprintf(info->driver, sizeof info->driver, "%s %s", v12.driverName, v12.driverInfo);
     info->max_allocation = v11.maxMemoryAllocationSize;
     info->shuffles = (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
+                     (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_BALLOT_BIT) &&
                      (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT);
     // Mesa 22's lavapipe loads from a storage buffer one lane and one word at a time; 26's does
     // not.

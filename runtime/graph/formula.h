@@ -25,6 +25,8 @@ typedef enum formula_op {
     FORMULA_SILU_BACK,
 } formula_op;
 
+enum { FORMULA_TO_BACK = FORMULA_RELU_BACK - FORMULA_RELU };
+
 typedef struct formula_step {
     formula_op op;
     uint32_t a, b; // Values.

@@ -122,3 +122,10 @@ void graph_close_gaps(graph *g)
             g->nodes.items[count++] = *n;
     g->nodes.count = count;
 }
+
+void append_step(node *n, formula_step step, tensor *result)
+{
+    n->end.outputs[n->end.output_count++] = VALUE_STEP + n->end.step_count;
+    n->end.steps[n->end.step_count++] = step;
+    n->outputs[n->output_count++] = result;
+}

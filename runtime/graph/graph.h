@@ -21,7 +21,8 @@ typedef struct tensor {
     const float *content; // A constant's elements.
     bool dense;           // Rows are not padded, and it starts at a bindable offset: for plugins.
     bool kept;            // Wanted after the run, so its memory is never reused.
-    view place;           // Its own memory, until planning finds that it can share another's.
+    bool lends; // Its storage is written whole and not read before, so others may use it first.
+    view place; // Its own memory, until planning finds that it can share another's.
 } tensor;
 
 // All that the rest of the runtime knows about an operation.
@@ -56,6 +57,19 @@ struct node {
     formula end;
     scope scope;
 };
+
+static inline tensor *const *formula_inputs(const node *n)
+{
+    return n->inputs + n->input_count - n->end.input_count;
+}
+
+static inline tensor *const *formula_outputs(const node *n)
+{
+    return n->outputs + n->output_count - n->end.output_count;
+}
+
+// Extends a node's formula, which must have room, by a step whose value is stored.
+void append_step(node *n, formula_step step, tensor *result);
 
 typedef LIST(tensor *) tensor_list;
 typedef LIST(node *) node_list;

@@ -40,14 +40,14 @@ static void bind_parameters(const model *m, const recorder *r)
     const parameter_list *declared = &m->blueprint->parameters;
     for (size_t i = 0; i < MAX(declared->count, r->parameters.count) && !graph_failed(r->graph);
          i++) {
-        const parameter *now = i < r->parameters.count ? &r->parameters.items[i] : NULL;
-        const parameter *before = i < declared->count ? &declared->items[i] : NULL;
-        if (now && before && strcmp(now->name, before->name) == 0 &&
-            shape_equal(now->shape, before->shape))
+        const parameter *now = &(i < r->parameters.count ? &r->parameters : declared)->items[i];
+        if (i < MIN(declared->count, r->parameters.count) &&
+            strcmp(now->name, declared->items[i].name) == 0 &&
+            shape_equal(now->shape, declared->items[i].shape))
             r->parameter_tensors.items[i]->storage = model_span(m, i, WEIGHTS);
         else
             graph_fail(r->graph, "its parameters change with the batch or the length, from %s on",
-                       (now ? now : before)->name);
+                       now->name);
     }
 }
 
@@ -59,9 +59,12 @@ static void record_gradients(const model *m, const recorder *r, network net, hea
     tensor **gradients = graph_alloc(g, count, sizeof(tensor *));
     derive_gradients(g, seeds, COUNT_OF(seeds), r->parameter_tensors.items, count, gradients);
     // A parameter with no effect keeps the zeros that its gradient started with.
-    for (size_t i = 0; i < count && !graph_failed(g); i++)
-        if (gradients[i])
-            op_store(g, gradients[i], model_span(m, i, GRADIENTS));
+    for (size_t i = 0; i < count && !graph_failed(g); i++) {
+        tensor *stored =
+            gradients[i] ? op_store(g, gradients[i], model_span(m, i, GRADIENTS)) : NULL;
+        if (stored)
+            stored->lends = true;
+    }
 }
 
 static tfvk_status record_and_schedule(pass *p, tfvk_error *err)

@@ -109,7 +109,7 @@ void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs
     }
     graph_add(g, &n);
     for (uint32_t i = 0; i < kernel->outputs && !graph_failed(g); i++)
-        outputs[i] = op_reshape(g, n.outputs[i], n.outputs[i]->shape);
+        outputs[i] = op_reshape(g, n.outputs[i], desc->outputs[i]);
 }
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)

@@ -9,9 +9,9 @@ ending ending_of(const node *n)
 {
     ending e = {.formula = n->end};
     for (uint32_t i = 0; i < n->end.input_count; i++)
-        e.inputs[i] = n->inputs[n->input_count - n->end.input_count + i]->place;
+        e.inputs[i] = formula_inputs(n)[i]->place;
     for (uint32_t i = 0; i < n->end.output_count; i++)
-        e.outputs[i] = n->outputs[n->output_count - n->end.output_count + i]->place;
+        e.outputs[i] = formula_outputs(n)[i]->place;
     return e;
 }
 

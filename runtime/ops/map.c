@@ -4,8 +4,6 @@
 #include "ops/ops.h"
 #include "shaders.h"
 
-enum { TO_BACKWARD = FORMULA_RELU_BACK - FORMULA_RELU };
-
 // A formula broadcasts only a scalar or a single row.
 static tensor *broadcastable(graph *g, tensor *x, tfvk_shape shape)
 {
@@ -95,7 +93,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
         dx[0] = map(g, step.op, dy, NULL, step.immediate);
         break;
     default:
-        dx[0] = map(g, step.op + TO_BACKWARD, n->inputs[0], dy, 0);
+        dx[0] = map(g, step.op + FORMULA_TO_BACK, n->inputs[0], dy, 0);
     }
 }
 

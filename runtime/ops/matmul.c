@@ -135,11 +135,11 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     const form *f = n->attributes;
     tensor *a = n->inputs[0];
     tensor *b = n->inputs[1];
-    // B's first: it is a weight's, and what follows can then fuse into A's.
-    tensor *db = f->b_transposed ? op_matmul(g, a, !f->a_transposed, dy, true)
-                                 : op_matmul(g, dy, true, a, !f->a_transposed);
+    // A's first: its end may recompute the activation that B's needs.
     tensor *da = f->a_transposed ? op_matmul(g, b, !f->b_transposed, dy, false)
                                  : op_matmul(g, dy, false, b, !f->b_transposed);
+    tensor *db = f->b_transposed ? op_matmul(g, a, !f->a_transposed, dy, true)
+                                 : op_matmul(g, dy, true, a, !f->a_transposed);
     dx[0] = op_reshape(g, da, a->shape);
     dx[1] = op_reshape(g, db, b->shape);
 }

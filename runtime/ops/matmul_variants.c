@@ -20,9 +20,14 @@ static void emit_shuffle(lowering *l, const product *p, launch *what, uint32_t t
     tile = 4 * lanes;
     what->shader = &shader_matmul_shuffle;
     what->constants[2] = lanes;
-    what->constants[3] = lanes > 8 ? 1 : 2; // More unrolling only lengthens the compile.
+    // A wider tile fetches less and takes twice as long to compile, which only a large product
+    // repays.
+    const bool wide =
+        lanes <= 8 && p->cols > tile && (uint64_t)p->rows * p->cols * p->depth >= 64 * MIB;
+    what->constants[3] = lanes > 8 ? 1 : 2;
+    what->constants[4] = wide ? 2 : 1;
     what->full_subgroups = true;
-    what->groups = tile_count(p, tile, tile);
+    what->groups = tile_count(p, tile, what->constants[4] * tile);
     emit(l, what);
 }
 

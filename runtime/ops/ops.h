@@ -30,7 +30,7 @@ typedef enum axis { ALONG_ROWS, ALONG_COLS } axis;
 
 tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape);
 tensor *op_make_dense(graph *g, tensor *x);
-void op_store(graph *g, tensor *x, gpu_span storage);
+tensor *op_store(graph *g, tensor *x, gpu_span storage);
 
 // Along the rows, the result is a matrix.
 tensor *op_slice(graph *g, tensor *x, axis along, uint32_t first, uint32_t count);

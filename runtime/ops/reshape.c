@@ -103,8 +103,9 @@ tensor *op_make_dense(graph *g, tensor *x)
                : GRAPH_ADD(g, &reshape_operation, {x}, {graph_dense_tensor(g, x->shape)});
 }
 
-void op_store(graph *g, tensor *x, gpu_span storage)
+tensor *op_store(graph *g, tensor *x, gpu_span storage)
 {
-    if (!graph_failed(g))
-        GRAPH_ADD(g, &reshape_operation, {x}, {graph_external(g, x->shape, storage)});
+    return graph_failed(g)
+               ? NULL
+               : GRAPH_ADD(g, &reshape_operation, {x}, {graph_external(g, x->shape, storage)});
 }

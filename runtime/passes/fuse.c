@@ -13,16 +13,6 @@ typedef struct usage {
     uint32_t readers;
 } usage;
 
-static tensor **formula_inputs(node *n)
-{
-    return n->inputs + n->input_count - n->end.input_count;
-}
-
-static tensor **formula_outputs(node *n)
-{
-    return n->outputs + n->output_count - n->end.output_count;
-}
-
 // The value by which a node's formula can refer to a tensor, which becomes an input if need be.
 static int value_of(node *host, tensor *t)
 {
@@ -48,7 +38,7 @@ static uint32_t reads_of(const node *n, const tensor *t)
 
 static void drop_outputs_only_read_by(node *host, const node *guest, const usage *usages)
 {
-    tensor **outputs = formula_outputs(host);
+    tensor **outputs = host->outputs + host->output_count - host->end.output_count;
     uint32_t count = 0;
     for (uint32_t i = 0; i < host->end.output_count; i++) {
         tensor *t = outputs[i];
@@ -80,9 +70,7 @@ static bool absorb(node *host, const node *guest, const usage *usages)
 
     step.a = (uint32_t)a;
     step.b = (uint32_t)b;
-    host->end.outputs[host->end.output_count++] = VALUE_STEP + host->end.step_count;
-    host->end.steps[host->end.step_count++] = step;
-    host->outputs[host->output_count++] = result;
+    append_step(host, step, result);
     return true;
 }
 

@@ -20,3 +20,6 @@ void prune(graph *g);
 
 // Moves each elementwise operation into the end of the kernel that makes its last input.
 void fuse(graph *g);
+
+// After fusing: makes activations again in the backward pass, where that is only one more store.
+void recompute_activations(graph *g);

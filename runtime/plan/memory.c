@@ -1,5 +1,6 @@
 // Memory reuse. A tensor takes the smallest gap that holds it when it is first used, and gives it
-// back after the last level that uses it.
+// back after the last level that uses it. Gradients are written last to first, so until then the
+// start of their buffer holds activations.
 #include "base/numbers.h"
 #include "graph/padded.h"
 #include "plan/schedule.h"
@@ -12,7 +13,15 @@ typedef struct tenant {
     uint32_t last_level;
 } tenant;
 
+// The start of a buffer is free as far as `end`, before `level`.
+typedef struct loan {
+    uint64_t end;
+    uint32_t level;
+} loan;
+
 typedef struct slab {
+    gpu_buffer *borrowed; // NULL for one of the plan's own.
+    LIST(loan) loans;     // By rising end.
     LIST(tenant) tenants; // By offset.
     uint64_t size;
     uint32_t level; // Tenants that were done before this level have left.
@@ -22,6 +31,7 @@ typedef struct placer {
     graph *graph;
     schedule *schedule;
     LIST(slab) slabs;
+    ptrdiff_t borrowed_count; // These come first.
     uint64_t slab_limit;
 } placer;
 
@@ -43,16 +53,25 @@ static void evict(slab *s, uint32_t level)
     s->level = level;
 }
 
-static void consider_gaps(const placer *p, slab *s, uint64_t size, gap *best)
+static uint64_t capacity(const placer *p, const slab *s, uint32_t last_level)
+{
+    uint64_t end = s->borrowed ? 0 : MAX(s->size, p->slab_limit);
+    for (size_t i = 0; i < s->loans.count && s->loans.items[i].level > last_level; i++)
+        end = s->loans.items[i].end;
+    return end;
+}
+
+static void consider_gaps(slab *s, uint64_t size, uint64_t limit, gap *best)
 {
     uint64_t offset = 0;
     for (size_t i = 0; i <= s->tenants.count; i++) {
         const bool last = i == s->tenants.count;
-        const uint64_t end = last ? MAX(s->size, p->slab_limit) : s->tenants.items[i].offset;
+        const uint64_t end = last ? limit : MIN(s->tenants.items[i].offset, limit);
         if (offset + size <= end) {
             // Any gap between tenants is better than the open end, and any end than a longer one.
-            const uint64_t waste =
-                last ? UINT64_MAX / 2 + MAX(offset + size, s->size) - s->size : end - offset - size;
+            const uint64_t waste = last && !s->borrowed
+                                       ? UINT64_MAX / 2 + MAX(offset + size, s->size) - s->size
+                                       : end - offset - size;
             if (!best->slab || waste < best->waste)
                 *best = (gap){s, i, offset, waste};
         }
@@ -70,7 +89,7 @@ static void place(placer *p, const tensor *t, uint32_t first_level, uint32_t las
     gap best = {0};
     LIST_EACH (s, p->slabs) {
         evict(s, first_level);
-        consider_gaps(p, s, size, &best);
+        consider_gaps(s, size, capacity(p, s, last_level), &best);
     }
     if (!best.slab) {
         GRAPH_PUSH(p->graph, p->slabs, (slab){0});
@@ -87,35 +106,64 @@ static void place(placer *p, const tensor *t, uint32_t first_level, uint32_t las
     memmove(entry + 1, entry, (s->tenants.count - 1 - best.before) * sizeof *entry);
     *entry = (tenant){best.offset, size, last_level};
     s->size = MAX(s->size, best.offset + size);
-    *where = (address){(uint32_t)(s - p->slabs.items), best.offset, true};
+    *where = (address){(uint32_t)(s - p->slabs.items - p->borrowed_count), best.offset, s->borrowed,
+                       true};
 }
 
-void place_memory(graph *g, const target *t, schedule *s)
+// Lenders come in the order of their storage. A loan ends at the first gap between them, since
+// nothing would overwrite what a borrower left there.
+static void lend(placer *p, const tensor *t, uint32_t first_level)
 {
-    uint32_t *last_levels = graph_alloc(g, g->tensors.count + 1, sizeof *last_levels);
-    s->addresses = graph_alloc(g, g->tensors.count + 1, sizeof *s->addresses);
-    if (!last_levels || !s->addresses)
-        return;
-    placer p = {g, s, .slab_limit = MIN(t->device.max_allocation, USUAL_SLAB_LIMIT)};
+    const uint64_t size = view_end(t->place) * sizeof(float);
+    if (t->storage.offset == 0)
+        GRAPH_PUSH(p->graph, p->slabs, (slab){t->storage.buffer});
+    LIST_EACH (s, p->slabs)
+        if (s->borrowed == t->storage.buffer && capacity(p, s, 0) == t->storage.offset)
+            GRAPH_PUSH(p->graph, s->loans, (loan){t->storage.offset + size, first_level});
+    p->borrowed_count = (ptrdiff_t)p->slabs.count;
+}
 
-    // Constants are written once, before any run, so they go first and never leave.
+// By tensor id.
+typedef struct lifetime {
+    uint32_t first, last;
+    bool used;
+} lifetime;
+
+static void find_lifetimes(const schedule *s, lifetime *lives)
+{
     LIST_EACH (entry, s->order) {
         EACH_OPERAND (o, entry->launch) {
             if (!o->access)
                 continue;
-            const tensor *root = o->window.root;
-            last_levels[root->id] = root->kept ? UINT32_MAX : entry->level;
-            if (root->content)
-                place(&p, root, 0, UINT32_MAX);
+            lifetime *life = &lives[o->window.root->id];
+            *life = (lifetime){life->used ? life->first : entry->level,
+                               o->window.root->kept ? UINT32_MAX : entry->level, true};
         }
     }
+}
+
+void place_memory(graph *g, const target *t, schedule *s)
+{
+    lifetime *lives = graph_alloc(g, g->tensors.count + 1, sizeof *lives);
+    s->addresses = graph_alloc(g, g->tensors.count + 1, sizeof *s->addresses);
+    if (!lives || !s->addresses)
+        return;
+    find_lifetimes(s, lives);
+    placer p = {g, s, .slab_limit = MIN(t->device.max_allocation, USUAL_SLAB_LIMIT)};
+    LIST_EACH (each, g->tensors)
+        if ((*each)->lends)
+            lend(&p, *each, lives[(*each)->id].first);
+    // Constants are written once, before any run, so they go first and never leave.
+    LIST_EACH (each, g->tensors)
+        if ((*each)->content && lives[(*each)->id].used)
+            place(&p, *each, 0, UINT32_MAX);
     LIST_EACH (entry, s->order)
         EACH_OPERAND (o, entry->launch)
             if (o->access)
-                place(&p, o->window.root, entry->level, last_levels[o->window.root->id]);
+                place(&p, o->window.root, entry->level, lives[o->window.root->id].last);
 
-    LIST_EACH (each, p.slabs) {
-        GRAPH_PUSH(g, s->slab_sizes, each->size);
-        s->bytes += each->size;
+    for (size_t i = (size_t)p.borrowed_count; i < p.slabs.count; i++) {
+        GRAPH_PUSH(g, s->slab_sizes, p.slabs.items[i].size);
+        s->bytes += p.slabs.items[i].size;
     }
 }

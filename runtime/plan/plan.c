@@ -12,6 +12,8 @@ enum { FLOPS_PER_BYTE = 16 };
 static gpu_span home_of(const plan *p, const tensor *root)
 {
     const address where = p->schedule.addresses[root->id];
+    if (where.borrowed)
+        return (gpu_span){where.borrowed, where.offset, padded_bytes(root->shape)};
     return root->storage.buffer
                ? root->storage
                : gpu_subspan(p->slabs[where.slab], where.offset, padded_bytes(root->shape));

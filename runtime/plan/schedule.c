@@ -68,6 +68,7 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     g->scope = (scope){0};
     prune(g);
     fuse(g);
+    recompute_activations(g);
     TRY(graph_status(g, err));
     share_memory(g);
     TRY(check_allocations(g, &t->device, err));

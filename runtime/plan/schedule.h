@@ -14,6 +14,7 @@ typedef struct scheduled {
 typedef struct address {
     uint32_t slab;
     uint64_t offset;
+    gpu_buffer *borrowed; // If set, it lies there and in no slab.
     bool used;
 } address;
 

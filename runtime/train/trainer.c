@@ -61,7 +61,8 @@ static tfvk_status collect(trainer *t, const trainer_hooks *hooks, tfvk_error *e
         return FAIL(err, TFVK_ERR_RESULT,
                     "the model diverged at step %" PRIu64 ": its %s not finite; try a lower --lr",
                     result.step + 1, isfinite(result.loss) ? "gradients are" : "loss is");
-    hooks->report(hooks->context, &result);
+    if (hooks->report)
+        hooks->report(hooks->context, &result);
     return TFVK_OK;
 }
 

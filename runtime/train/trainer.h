@@ -24,7 +24,7 @@ typedef struct step_result {
 typedef struct trainer_hooks {
     // Fills windows [batch, length + 1], from a stream that depends on the seed and the step alone.
     void (*fill)(void *context, rng stream, uint32_t batch, uint32_t length, uint32_t *windows);
-    void (*report)(void *context, const step_result *result);
+    void (*report)(void *context, const step_result *result); // Optional.
     void *context;
 } trainer_hooks;
 

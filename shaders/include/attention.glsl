@@ -18,7 +18,7 @@
 //            k and v, with heads / group heads
 // Numerics   finite for any finite scores and for fully masked tiles; a fixed order of sums
 #if defined(ENGINE_SHUFFLE)
-#extension GL_KHR_shader_subgroup_shuffle : require
+#include "lanes.glsl"
 #elif defined(ENGINE_COOPERATIVE)
 #include "cooperative.glsl"
 #endif

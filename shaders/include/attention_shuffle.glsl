@@ -28,7 +28,7 @@ void fetch_tile(uint other, out vec4 parts[PARTS])
         parts[i] = narrow(head_quad(other, other_first + i / FETCHES, i % FETCHES * LANES + gl_SubgroupInvocationID));
 }
 
-#define HANDED_ROUND(parts, c, quad) subgroupShuffle(parts[c * FETCHES + quad / LANES], quad % LANES)
+#define HANDED_ROUND(parts, c, quad) FROM_LANE(parts[c * FETCHES + quad / LANES], quad % LANES, LANES)
 
 void dot_rows(uint own, uint other, out float scores[SCORES])
 {

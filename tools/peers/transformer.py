@@ -52,7 +52,9 @@ class Transformer:
             self.sinusoids = table[:, : config["d_model"]].to(like)
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias"))
+        return functional.linear(
+            x, self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
+        )
 
     def norm(self, name: str, x: Tensor) -> Tensor:
         weight, eps = self.weights.get(f"{name}.weight"), self.config["norm_eps"]
@@ -113,7 +115,9 @@ class Transformer:
         h = alpha * v + beta * attended - gamma * mean
         if self.config["options"]["variant"] == "sas-p":
             return h + own("ffn.gain") * self.ffn(layer, n)
-        return own("ffn.skip") * h + own("ffn.gain") * self.ffn(layer, self.norm(f"{layer}.norm2", h))
+        return own("ffn.skip") * h + own("ffn.gain") * self.ffn(
+            layer, self.norm(f"{layer}.norm2", h)
+        )
 
     def logits(self, ids: Tensor) -> Tensor:
         tokens, length = self.weights["embed.tokens"], ids.shape[1]
@@ -125,7 +129,9 @@ class Transformer:
         block = self.simplified if self.config["block"] == "simplified" else self.standard
         for index in range(self.config["layers"]):
             x = block(f"layers.{index}", x)
-        return functional.linear(self.norm("final_norm", x), self.weights.get("head.weight", tokens))
+        return functional.linear(
+            self.norm("final_norm", x), self.weights.get("head.weight", tokens)
+        )
 
     def loss(self, windows: Tensor) -> Tensor:
         logits = self.logits(windows[:, :-1])
