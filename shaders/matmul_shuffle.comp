@@ -43,6 +43,14 @@ void main()
             }
         }
     }
-    UNROLLED (uint i = 0; i < WIDTH * TILE; i++)
-        finish_if_inside(corner.x + i % TILE, corner.y / 4 + i / TILE * LANES + lane, sums[i]);
+
+    // Unrolled whole, the ends would take longer to compile than the product. Registers cannot be
+    // indexed by a loop, so the sums move down a quarter at a time.
+    const uint QUARTER = WIDTH * TILE / 4;
+    [[dont_unroll]] for (uint first = 0; first < WIDTH * TILE; first += QUARTER) {
+        UNROLLED (uint i = 0; i < QUARTER; i++)
+            finish_if_inside(corner.x + (first + i) % TILE, corner.y / 4 + (first + i) / TILE * LANES + lane, sums[i]);
+        UNROLLED (uint i = 0; i < 3 * QUARTER; i++)
+            sums[i] = sums[i + QUARTER];
+    }
 }
