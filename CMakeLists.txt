@@ -18,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${TFVK_WERROR}>:-Werror>)
 
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)

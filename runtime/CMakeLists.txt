@@ -14,4 +14,4 @@ target_include_directories(tfvk_runtime PUBLIC . include)
 target_compile_definitions(tfvk_runtime
     PUBLIC _DEFAULT_SOURCE TFVK_VERSION="${PROJECT_VERSION}"
     PRIVATE TFVK_PLUGIN_FOLDER="${TFVK_PLUGIN_FOLDER}")
-target_link_libraries(tfvk_runtime PUBLIC PkgConfig::jansson m PRIVATE tfvk_gpu tfvk_shaders ${CMAKE_DL_LIBS})
+target_link_libraries(tfvk_runtime PUBLIC PkgConfig::jansson m PRIVATE tfvk_gpu tfvk_shaders Threads::Threads ${CMAKE_DL_LIBS})

@@ -20,7 +20,10 @@ uint unclamped_channel() { return tfvk_group() * CHANNELS + gl_LocalInvocationID
 uint channel() { return min(unclamped_channel(), channels - 1); }
 bool stores() { return unclamped_channel() < channels; }
 
-uint at(uint token) { return (tfvk_row() * tokens + token) * channels + channel(); }
+// Worked out once: a software driver would read the constants again in every pass of a loop.
+uint origin = tfvk_row() * tokens * channels + channel(), pitch = channels;
+
+uint at(uint token) { return origin + token * pitch; }
 
 // alpha, beta and gamma
 vec3 head_weights()

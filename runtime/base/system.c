@@ -1,6 +1,8 @@
 #include "base/system.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -16,6 +18,36 @@ double clock_seconds(void)
 uint64_t host_memory_bytes(void)
 {
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+typedef struct shared_work {
+    void (*work)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} shared_work;
+
+static void *take_work(void *argument)
+{
+    shared_work *all = argument;
+    for (size_t index; (index = atomic_fetch_add(&all->next, 1)) < all->count;)
+        all->work(all->context, index);
+    return NULL;
+}
+
+void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
+{
+    enum { MAX_HELPERS = 15 };
+    shared_work all = {work, context, count};
+    pthread_t helpers[MAX_HELPERS];
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    int started = 0;
+    while (started < MAX_HELPERS && started + 1 < cores && (size_t)started + 1 < count &&
+           pthread_create(&helpers[started], NULL, take_work, &all) == 0)
+        started++;
+    take_work(&all);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
 }
 
 path install_prefix(void)

@@ -20,7 +20,8 @@ tfvk_status gpu_enumerate(arena *memory, gpu_list *devices, tfvk_error *err);
 typedef struct gpu_options {
     const char *device; // An index, or part of a name, vendor or driver. NULL takes the best.
     bool statistics;    // Keep what the driver's compiler reports about each pipeline.
-    // If set, turns on the validation layer with its synchronization checks, and gets its messages.
+    // If set, turns on the validation layer with its synchronization checks, and gets its messages,
+    // on any thread.
     void (*validate)(void *context, const char *message);
     void *context;
 } gpu_options;
@@ -83,6 +84,10 @@ typedef struct gpu_pipeline_desc {
     uint32_t texel_bindings;
     bool full_subgroups; // Of gpu_info.subgroup_size lanes.
 } gpu_pipeline_desc;
+
+// Compiles, on all cores, those that the device has not yet. Any that fail are left for
+// gpu_pipeline_get to try again and report.
+void gpu_pipelines_prepare(gpu *device, const gpu_pipeline_desc *descs, size_t count);
 
 // The device owns its pipelines, and gives the same one for the same description.
 tfvk_status gpu_pipeline_get(gpu *device, const gpu_pipeline_desc *desc, const gpu_pipeline **out,

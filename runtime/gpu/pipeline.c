@@ -1,6 +1,7 @@
 // Compute pipelines, made once for each kernel and set of constants.
 #include "base/numbers.h"
 #include "base/random.h"
+#include "base/system.h"
 #include "gpu/internal.h"
 
 #include <stdlib.h>
@@ -114,25 +115,79 @@ static bool matches(const gpu_pipeline *pipeline, const gpu_pipeline_desc *desc)
            pipeline->code_hash == code_hash(desc);
 }
 
+static const gpu_pipeline *find(const gpu_pipeline *first, const gpu_pipeline_desc *desc)
+{
+    while (first && !matches(first, desc))
+        first = first->next;
+    return first;
+}
+
+static gpu_pipeline *new_pipeline(const gpu_pipeline_desc *desc, gpu_pipeline *next)
+{
+    gpu_pipeline *pipeline = calloc(1, sizeof *pipeline);
+    if (pipeline)
+        *pipeline = (gpu_pipeline){.next = next, .desc = *desc, .code_hash = code_hash(desc)};
+    return pipeline;
+}
+
+// Hands a pipeline to the device if it was compiled, and otherwise destroys it.
+static void adopt(gpu *device, gpu_pipeline *pipeline)
+{
+    if (!pipeline->handle) {
+        destroy(device, pipeline);
+        return;
+    }
+    pipeline->next = device->pipelines;
+    device->pipelines = pipeline;
+}
+
+typedef struct backlog {
+    const gpu *device;
+    gpu_pipeline *first;
+} backlog;
+
+static void compile_one(void *context, size_t index)
+{
+    const backlog *waiting = context;
+    gpu_pipeline *pipeline = waiting->first;
+    while (index--)
+        pipeline = pipeline->next;
+    tfvk_error ignored;
+    compile(waiting->device, pipeline, &ignored);
+}
+
+void gpu_pipelines_prepare(gpu *device, const gpu_pipeline_desc *descs, size_t count)
+{
+    backlog waiting = {device};
+    size_t missing = 0;
+    for (const gpu_pipeline_desc *desc = descs; desc < descs + count; desc++) {
+        gpu_pipeline *fresh = find(device->pipelines, desc) || find(waiting.first, desc)
+                                  ? NULL
+                                  : new_pipeline(desc, waiting.first);
+        if (fresh) {
+            waiting.first = fresh;
+            missing++;
+        }
+    }
+    for_each_in_parallel(missing, compile_one, &waiting);
+    for (gpu_pipeline *next; waiting.first; waiting.first = next) {
+        next = waiting.first->next;
+        adopt(device, waiting.first);
+    }
+}
+
 tfvk_status gpu_pipeline_get(gpu *device, const gpu_pipeline_desc *desc, const gpu_pipeline **out,
                              tfvk_error *err)
 {
-    for (*out = device->pipelines; *out; *out = (*out)->next)
-        if (matches(*out, desc))
-            return TFVK_OK;
-
-    gpu_pipeline *pipeline = calloc(1, sizeof *pipeline);
+    if ((*out = find(device->pipelines, desc)))
+        return TFVK_OK;
+    gpu_pipeline *pipeline = new_pipeline(desc, NULL);
     if (!pipeline)
         return FAIL_MEMORY(err);
-    *pipeline =
-        (gpu_pipeline){.next = device->pipelines, .desc = *desc, .code_hash = code_hash(desc)};
     const tfvk_status status = compile(device, pipeline, err);
-    if (status != TFVK_OK) {
-        destroy(device, pipeline);
-        error_prefix(err, "kernel %s", desc->name);
-        return status;
-    }
-    *out = device->pipelines = pipeline;
+    adopt(device, pipeline);
+    TRY_IN(status, err, "kernel %s", desc->name);
+    *out = device->pipelines;
     return TFVK_OK;
 }
 

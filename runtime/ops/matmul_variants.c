@@ -23,7 +23,7 @@ static void emit_shuffle(lowering *l, const product *p, launch *what, uint32_t t
     // A wider tile fetches less and takes twice as long to compile, which only a large product
     // repays.
     const bool wide =
-        lanes <= 8 && p->cols > tile && (uint64_t)p->rows * p->cols * p->depth >= 64 * MIB;
+        lanes <= 8 && p->cols > tile && (uint64_t)p->rows * p->cols * p->depth >= 40 * MIB;
     what->constants[3] = lanes > 8 ? 1 : 2;
     what->constants[4] = wide ? 2 : 1;
     what->full_subgroups = true;

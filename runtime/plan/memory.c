@@ -76,7 +76,7 @@ static void consider_gaps(slab *s, uint64_t size, uint64_t limit, gap *best)
                 *best = (gap){s, i, offset, waste};
         }
         if (!last)
-            offset = end + s->tenants.items[i].size;
+            offset = s->tenants.items[i].offset + s->tenants.items[i].size;
     }
 }
 

@@ -77,6 +77,15 @@ static tfvk_status write_constants(const plan *p, tfvk_error *err)
     return TFVK_OK;
 }
 
+void plan_prepare_pipelines(plan *p, gpu *device)
+{
+    const size_t count = p->schedule.order.count;
+    gpu_pipeline_desc *descs = graph_alloc(&p->graph, count, sizeof *descs);
+    for (size_t i = 0; descs && i < count; i++)
+        descs[i] = pipeline_of(p->schedule.order.items[i].launch);
+    gpu_pipelines_prepare(device, descs, descs ? count : 0);
+}
+
 tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err)
 {
     const schedule *s = &p->schedule;
@@ -88,6 +97,7 @@ tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err)
         TRY(gpu_buffer_create(device, s->slab_sizes.items[i], GPU_ON_DEVICE, &p->slabs[i], err));
     TRY(write_constants(p, err));
 
+    plan_prepare_pipelines(p, device);
     double submitted = 0;
     for (size_t i = 0; i < s->order.count; i++) {
         const scheduled *entry = &s->order.items[i];

@@ -24,3 +24,6 @@ tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error 
 
 // What a launch asks of the device's compiler.
 gpu_pipeline_desc pipeline_of(const launch *what);
+
+// Compiles side by side what plan_build would, for a plan that is only scheduled.
+void plan_prepare_pipelines(plan *p, gpu *device);

@@ -107,11 +107,13 @@ static tfvk_status time_problems(const tuner *t, const plan *p, family kind, boo
     return TFVK_OK;
 }
 
-// Tries the trial target as it stands. Failing to build or to agree only rejects the candidate.
+// Tries the trial target as it stands, timing one family, or none for FAMILY_COUNT. Failing to
+// build or to agree only rejects the candidate.
 static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool usual,
                                  tfvk_error *err)
 {
-    const label candidate = text_format("%s=%s", choice_name(FAMILY_NAMES, kind).text, name);
+    const label candidate = text_format("%s%s%s", choice_name(FAMILY_NAMES, kind).text,
+                                        kind < FAMILY_COUNT ? "=" : "", name);
     if (t->job->progress)
         t->job->progress(t->done++ / t->total, candidate.text);
     pass p;

@@ -14,7 +14,7 @@ typedef struct fixture {
     arena memory;  // Freed after each test.
     rng random;
     bool validated;
-    size_t complaints;
+    _Atomic size_t complaints;
     char last_complaint[2048];
 } fixture;
 

@@ -5,9 +5,10 @@
 
 #include <ftw.h>
 
-const char *const parity_cases[7] = {
-    "standard-pre",     "standard-post",  "standard-parallel",    "standard-wide-heads",
-    "simplified-sas-p", "simplified-sas", "simplified-first-norm"};
+const char *const parity_cases[9] = {
+    "standard-pre",          "standard-post",         "standard-parallel",
+    "standard-wide-heads",   "simplified-sas-p",      "simplified-sas",
+    "simplified-first-norm", "simplified-sinusoidal", "deep-narrow-rope"};
 
 void assert_contains(const char *text, const char *part)
 {

@@ -51,4 +51,4 @@ path parity_file(const char *name, const char *file);
 path scratch_file(const char *name); // In a folder of this process's own, removed when it ends.
 path write_scratch(const char *name, const void *data, size_t size);
 
-extern const char *const parity_cases[7];
+extern const char *const parity_cases[9];

@@ -59,6 +59,7 @@ static tfvk_status add_training_step(survey *s, const subject *which, const targ
             &step.pass, err);
     if (status == TFVK_OK)
         status = optimizer_outline(&outline, &step.optimizer, err);
+    plan_prepare_pipelines(&step.pass.plan, s->hardware->device);
     const schedule *schedules[] = {&step.pass.plan.schedule, &step.optimizer.plan.schedule};
     for (size_t i = 0; i < 2; i++)
         LIST_EACH (entry, schedules[i]->order)
