@@ -8,7 +8,7 @@ static void every_block_learns_the_built_in_text(void **state)
     (void)state;
     const json_t *results =
         tfvk_results("run --block standard --block simplified --block deep-narrow " SMALL
-                     " --steps 200 --lr 5e-3 --warmup 20 %s",
+                     " --steps 600 --lr 2e-3 --warmup 20 %s",
                      device_flag());
     assert_int_equal(json_array_size(results), 3);
     for (size_t i = 0; i < 3; i++) {
