@@ -6,7 +6,10 @@ target_include_directories(tfvk_test_support PUBLIC .)
 target_link_libraries(tfvk_test_support PUBLIC tfvk_runtime PkgConfig::cmocka)
 
 # Tests find what they need beside themselves, so a build can be tested on another machine.
-file(COPY parity DESTINATION .)
+file(GLOB cases RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS parity/*/*)
+foreach(file IN LISTS cases)
+    configure_file(${file} ${file} COPYONLY NO_SOURCE_PERMISSIONS)
+endforeach()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 tfvk_add_plugin(faulty SOURCES plugins/faulty.c)
 tfvk_add_plugin(future SOURCES plugins/future.c)
