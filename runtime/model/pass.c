@@ -10,8 +10,9 @@
 #define MAX_LOGITS_CHUNK (256 * MIB)
 
 // Returns the size of the whole buffer.
-static uint64_t lay_out_inputs(pass *p, gpu_span inputs)
+static uint64_t lay_out_inputs(pass *p)
 {
+    const gpu_span inputs = p->inputs.buffer ? p->inputs : gpu_placeholder(p);
     const uint64_t tokens = (uint64_t)p->options.batch * p->options.length;
     const uint64_t words[] = {
         [STEP_HEADER] = STEP_HEADER_WORDS + (uint64_t)p->options.batch,
@@ -72,7 +73,7 @@ static tfvk_status record_and_schedule(pass *p, tfvk_error *err)
     const model *m = p->model;
     const blueprint *b = m->blueprint;
     graph *g = &p->plan.graph;
-    lay_out_inputs(p, p->inputs.buffer ? p->inputs : gpu_placeholder(p));
+    lay_out_inputs(p);
     g->step = input_part(p, STEP_HEADER);
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
     const network net =
@@ -149,8 +150,7 @@ tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_er
 {
     *out = (pass){m, options};
     TRY(check_options(m, options, err));
-    TRY(gpu_buffer_create(m->device, lay_out_inputs(out, out->inputs), GPU_ON_DEVICE, &out->inputs,
-                          err));
+    TRY(gpu_buffer_create(m->device, lay_out_inputs(out), GPU_ON_DEVICE, &out->inputs, err));
     const tfvk_status status = schedule_within_memory(out, err);
     if (status == TFVK_ERR_MEMORY)
         suggest_batch(out, err);

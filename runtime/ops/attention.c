@@ -51,7 +51,6 @@ static void emit_stage(lowering *l, const node *n, stage s)
         .operands[STEP_BINDING] = READ_WHOLE_WORDS(l->graph->step->place),
         .push.arguments = {a->length, a->heads, a->heads / a->kv_heads, [5] = float_bits(a->scale),
                            a->salt},
-
         // Under a causal mask, which hides half of the scores.
         .flops = products[s] * a->batch * a->heads * a->length * a->length * a->d_head,
     };

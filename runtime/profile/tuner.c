@@ -107,20 +107,23 @@ static tfvk_status time_problems(const tuner *t, const plan *p, family kind, boo
     return TFVK_OK;
 }
 
-// Tries the trial target as it stands, timing one family, or none for FAMILY_COUNT. Failing to
-// build or to agree only rejects the candidate.
+// Destroy the pass whether or not this succeeds.
+static tfvk_status run_checked_step(tuner *t, pass *p, tfvk_error *err)
+{
+    float loss;
+    TRY(run_step(t, p, &loss, t->got, err));
+    return check_step(t, loss, err);
+}
+
+// Tries the trial target as it stands. Failing to build or to agree only rejects the candidate.
 static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool usual,
                                  tfvk_error *err)
 {
-    const label candidate = text_format("%s%s%s", choice_name(FAMILY_NAMES, kind).text,
-                                        kind < FAMILY_COUNT ? "=" : "", name);
+    const label candidate = text_format("%s=%s", choice_name(FAMILY_NAMES, kind).text, name);
     if (t->job->progress)
         t->job->progress(t->done++ / t->total, candidate.text);
     pass p;
-    float loss;
-    tfvk_status status = run_step(t, &p, &loss, t->got, err);
-    if (status == TFVK_OK)
-        status = check_step(t, loss, err);
+    tfvk_status status = run_checked_step(t, &p, err);
     const bool sound = status == TFVK_OK;
     if (sound)
         status = time_problems(t, &p.plan, kind, usual, err);
@@ -203,21 +206,27 @@ static tfvk_status prepare(tuner *t, tfvk_error *err)
                       "the model's first loss is not finite, so no variant can be checked");
 }
 
+// Families that wait their turn run their defaults, or the core kernels if a default proves wrong.
+static void return_to_sound_defaults(tuner *t)
+{
+    const variant *const *asked = t->job->target->forced;
+    const target core = t->trial;
+    memcpy(t->trial.forced, asked, sizeof t->trial.forced);
+    pass p;
+    tfvk_error ignored;
+    const bool sound = run_checked_step(t, &p, &ignored) == TFVK_OK;
+    pass_destroy(&p);
+    for (family kind = 0; kind < FAMILY_COUNT && !sound; kind++)
+        t->trial.forced[kind] = asked[kind] ? asked[kind] : core.forced[kind];
+}
+
 tfvk_status tune(const tuner_job *job, tuner_report *out, tfvk_error *err)
 {
     *out = (tuner_report){0};
     tuner t = {job, out, {job->target->device, job->target->precision}};
     tfvk_status status = prepare(&t, err);
-    // Families that wait their turn stay on their defaults, unless one of those proves wrong.
-    const target core = t.trial;
-    memcpy(t.trial.forced, job->target->forced, sizeof t.trial.forced);
     if (status == TFVK_OK)
-        status = try_candidate(&t, FAMILY_COUNT, "the defaults", false, err);
-    for (family kind = 0; kind < FAMILY_COUNT && out->rejections.count; kind++)
-        t.trial.forced[kind] =
-            job->target->forced[kind] ? job->target->forced[kind] : core.forced[kind];
-    out->rejections.count = 0;
-
+        return_to_sound_defaults(&t);
     for (family kind = 0; kind < FAMILY_COUNT && status == TFVK_OK; kind++)
         status = tune_family(&t, kind, err);
     if (status == TFVK_OK)
