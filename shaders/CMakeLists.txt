@@ -24,9 +24,9 @@ macro(add_shader name source)
         "${name}_texel, sizeof ${name}_storage, sizeof ${name}_texel};\n")
 endmacro()
 
-foreach(name adamw adamw_prepare attention_stats copy cross_entropy embedding embedding_backward
-        expand map matmul_pack matmul_packed matmul_shuffle matmul_tiled matmul_vector
-        norm norm_backward rope sum_columns sum_rows)
+foreach(name adamw adamw_prepare attention_stats ceiling_arithmetic copy cross_entropy embedding
+        embedding_backward expand map matmul_pack matmul_packed matmul_shuffle matmul_tiled
+        matmul_vector norm norm_backward rope sum_columns sum_rows)
     add_shader(${name} ${name}.comp)
 endforeach()
 
@@ -35,6 +35,7 @@ add_shader(matmul_tiled_half matmul_tiled.comp -DPACKED_TILES)
 set(engines shuffle tiled)
 if(TFVK_COOPERATIVE_MATRIX)
     add_shader(matmul_cooperative matmul_cooperative.comp)
+    add_shader(ceiling_matrices ceiling_matrices.comp)
     list(APPEND engines cooperative)
 endif()
 foreach(engine IN LISTS engines)

@@ -5,10 +5,10 @@
 #include "shaping_backward.comp.h"
 
 enum { V, ATTENDED, WEIGHTS };
-enum { CHANNELS_PER_GROUP = 16 };
+enum { QUADS_PER_GROUP = 8 };
 
 typedef struct constants {
-    uint32_t tokens, channels, heads;
+    uint32_t tokens, quads, heads, d_head;
 } constants;
 
 static const tfvk_kernel forward_kernel = {
@@ -33,25 +33,36 @@ static const tfvk_kernel backward_kernel = {
     .constants_size = sizeof(constants),
 };
 
+// The kernels move four channels at a time, so any other width is filled up with spare ones.
+static tfvk_tensor in_whole_quads(tfvk_rec *rec, tfvk_tensor x)
+{
+    while (x.id && tfvk_shape_of(rec, x).dims[2] % 4)
+        x = tfvk_concat(rec, (tfvk_tensor[]){x, tfvk_slice(rec, x, 0, 1)}, 2);
+    return x;
+}
+
 // The kernels' operands are laid out so that the forward one takes the first of each.
 static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call,
                 tfvk_tensor *outputs)
 {
-    const tfvk_shape shape = tfvk_shape_of(rec, call->inputs[V]);
-    const uint32_t weights = tfvk_shape_of(rec, call->inputs[WEIGHTS]).dims[0];
-    const constants sizes = {shape.dims[1], shape.dims[2], weights / 3};
-    if (sizes.heads == 0)
+    const uint32_t channels = tfvk_shape_of(rec, call->inputs[V]).dims[2];
+    const uint32_t heads = tfvk_shape_of(rec, call->inputs[WEIGHTS]).dims[0] / 3;
+    if (heads == 0)
         return;
+    const tfvk_tensor v = in_whole_quads(rec, call->inputs[V]);
+    const tfvk_tensor attended = in_whole_quads(rec, call->inputs[ATTENDED]);
+    const tfvk_tensor dy = in_whole_quads(rec, call->output_gradient);
+    const tfvk_shape shape = tfvk_shape_of(rec, v);
+    const constants sizes = {shape.dims[1], shape.dims[2] / 4, heads, channels / heads};
     tfvk_dispatch(
         rec,
-        TFVK_DISPATCH(.kernel = kernel,
-                      .inputs = {call->inputs[V], call->inputs[ATTENDED], call->inputs[WEIGHTS],
-                                 call->output_gradient},
-                      .outputs = {shape, shape,
-                                  TFVK_SHAPE(shape.dims[0], weights, sizes.channels / sizes.heads)},
+        TFVK_DISPATCH(.kernel = kernel, .inputs = {v, attended, call->inputs[WEIGHTS], dy},
+                      .outputs = {shape, shape, TFVK_SHAPE(shape.dims[0], 3 * heads, sizes.d_head)},
                       .constants = &sizes,
-                      .groups = (sizes.channels + CHANNELS_PER_GROUP - 1) / CHANNELS_PER_GROUP),
+                      .groups = (sizes.quads + QUADS_PER_GROUP - 1) / QUADS_PER_GROUP),
         outputs);
+    for (uint32_t i = 0; i < kernel->outputs && i < WEIGHTS; i++)
+        outputs[i] = tfvk_slice(rec, outputs[i], 0, channels);
 }
 
 static void forward(tfvk_rec *rec, tfvk_call *call)

@@ -1,48 +1,48 @@
-// What both shaping kernels share. A workgroup takes 16 channels of one batch row, and cuts its
-// tokens into 8 runs, so that a running sum along them is not one thread's work alone.
+// What both shaping kernels share. A workgroup takes 8 quads of channels of one batch row, and cuts
+// its tokens into 16 runs, so that a running sum along them is not one thread's work alone.
 #include "tfvk/kernel.glsl"
 
-const uint CHANNELS = 16, RUNS = 8;
-layout(local_size_x = CHANNELS, local_size_y = RUNS) in;
+const uint QUADS = 8, RUNS = 16;
+layout(local_size_x = QUADS, local_size_y = RUNS) in;
 
-TFVK_CONSTANTS(uint tokens; uint channels; uint heads;)
-TFVK_INPUT(0, v)
-TFVK_INPUT(1, attended)
+TFVK_CONSTANTS(uint tokens; uint quads; uint heads; uint d_head;)
+TFVK_QUAD_INPUT(0, v)
+TFVK_QUAD_INPUT(1, attended)
 TFVK_INPUT(2, weights)
 
-shared vec3 run_values[RUNS][CHANNELS];
+const uint ALPHA = 0, BETA = 1, GAMMA = 2;
+
+// Each thread leaves up to three values here, for the other runs of its quad.
+shared vec4 run_values[3][RUNS][QUADS];
 
 uint run() { return gl_LocalInvocationID.y; }
-uint run_start(uint index) { return min(index * ((tokens + RUNS - 1) / RUNS), tokens); }
+uint run_start(uint index, uint count) { return min(index * ((count + RUNS - 1) / RUNS), count); }
 
-// Threads past the last channel must still reach the barriers: they repeat it, and store nothing.
-uint unclamped_channel() { return tfvk_group() * CHANNELS + gl_LocalInvocationID.x; }
-uint channel() { return min(unclamped_channel(), channels - 1); }
-bool stores() { return unclamped_channel() < channels; }
+// Threads past the last quad must still reach the barriers: they repeat it, and store nothing.
+uint unclamped_quad() { return tfvk_group() * QUADS + gl_LocalInvocationID.x; }
+uint quad() { return min(unclamped_quad(), quads - 1); }
+bool stores() { return unclamped_quad() < quads; }
 
 // Worked out once: a software driver would read the constants again in every pass of a loop.
-uint origin = tfvk_row() * tokens * channels + channel(), pitch = channels;
-
+uint origin = tfvk_row() * tokens * quads + quad(), pitch = quads;
 uint at(uint token) { return origin + token * pitch; }
 
-// alpha, beta and gamma
-vec3 head_weights()
+vec4 head_weights(uint which)
 {
-    const uint head = channel() / (channels / heads);
-    return vec3(weights[head], weights[heads + head], weights[2 * heads + head]);
+    const uvec4 i = which * heads + min((4 * quad() + uvec4(0, 1, 2, 3)) / d_head, heads - 1);
+    return vec4(weights[i.x], weights[i.y], weights[i.z], weights[i.w]);
 }
 
-// The sum of the values that the runs from `first` up to `end` bring for this channel.
-vec3 sum_over_runs(vec3 value, uint first, uint end)
+void leave(uint slot, vec4 value) { run_values[slot][run()][gl_LocalInvocationID.x] = value; }
+
+// After a barrier: the sum of what the runs from `first` up to `end` left.
+vec4 sum_over_runs(uint slot, uint first, uint end)
 {
-    barrier();
-    run_values[run()][gl_LocalInvocationID.x] = value;
-    barrier();
-    vec3 sum = vec3(0);
+    vec4 sum = vec4(0);
     for (uint i = first; i < end; i++)
-        sum += run_values[i][gl_LocalInvocationID.x];
+        sum += run_values[slot][i][gl_LocalInvocationID.x];
     return sum;
 }
 
-// How many tokens a token sees.
-float seen_by(uint token, bool causal, uint length) { return float(causal ? min(token + 1, length) : length); }
+// 1 / how many tokens a token sees.
+float share_of(uint token, bool causal, uint length) { return 1 / float(causal ? min(token + 1, length) : length); }

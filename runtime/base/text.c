@@ -19,6 +19,14 @@ label text_format(const char *format, ...)
     return out;
 }
 
+label text_lowered(const char *text)
+{
+    label out = text_format("%s", text);
+    for (char *c = out.text; *c; c++)
+        *c = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+    return out;
+}
+
 label text_count(uint64_t count)
 {
     const label digits = text_format("%" PRIu64, count);

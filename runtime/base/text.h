@@ -12,9 +12,10 @@ typedef struct label {
 } label;
 
 PRINTF_LIKE(1) label text_format(const char *format, ...);
-label text_count(uint64_t count); // 124,439,808
-label text_bytes(uint64_t bytes); // 147.2 MiB
-label text_number(double value);  // The shortest form that reads back exactly.
+label text_lowered(const char *text); // Its ASCII letters, in any locale.
+label text_count(uint64_t count);     // 124,439,808
+label text_bytes(uint64_t bytes);     // 147.2 MiB
+label text_number(double value);      // The shortest form that reads back exactly.
 
 // Each takes the whole text or fails, with a message that quotes it and says what would do.
 tfvk_status parse_integer(const char *text, int64_t min, int64_t max, int64_t *out,

@@ -180,3 +180,8 @@ const gpu_info *gpu_describe(const gpu *device)
 {
     return &device->adapter.info;
 }
+
+bool gpu_is_lost(gpu *device)
+{
+    return device->vk.vkQueueWaitIdle(device->queue) == VK_ERROR_DEVICE_LOST;
+}

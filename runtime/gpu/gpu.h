@@ -29,6 +29,7 @@ typedef struct gpu_options {
 tfvk_status gpu_open(const gpu_options *options, gpu **out, tfvk_error *err);
 void gpu_close(gpu *device); // Destroy its buffers and programs first.
 const gpu_info *gpu_describe(const gpu *device);
+bool gpu_is_lost(gpu *device); // Waits until it is idle.
 
 // Where to cache something for this device and driver. Empty if this user has no such place.
 path gpu_cache_file(const gpu_info *info, const char *name, const char *suffix);

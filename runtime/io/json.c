@@ -77,3 +77,15 @@ json_t *json_count(uint64_t count)
 {
     return json_integer((json_int_t)count);
 }
+
+const char *json_text_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_string(value) ? json_string_value(value) : "";
+}
+
+double json_number_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}

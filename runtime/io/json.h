@@ -15,3 +15,7 @@ void json_print(FILE *stream, const json_t *value);
 json_t *json_text(const char *text);
 json_t *json_number(double value);
 json_t *json_count(uint64_t count);
+
+// An object's member, or "" and NaN if it is missing or of another type.
+const char *json_text_at(const json_t *object, const char *key);
+double json_number_at(const json_t *object, const char *key);

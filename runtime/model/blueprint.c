@@ -66,7 +66,8 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     for (size_t i = 0; i < r.parameters.count && status == TFVK_OK; i++) {
         parameter p = r.parameters.items[i];
         p.name = arena_format(&b->memory, "%s", p.name);
-        if (!p.name || !LIST_PUSH(&b->memory, b->parameters, p))
+        p.part = arena_format(&b->memory, "%s", p.part);
+        if (!p.name || !p.part || !LIST_PUSH(&b->memory, b->parameters, p))
             status = FAIL_MEMORY(err);
         b->total += shape_elements(p.shape);
     }

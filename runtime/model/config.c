@@ -8,7 +8,8 @@ json_t *config_json(const blueprint *b)
     json_t *config = json_pack("{s:s, s:i, s:s, s:o}", "format", "tfvk", "format_version",
                                CHECKPOINT_FORMAT_VERSION, "block", b->block.plugin->block.name,
                                "options", block_options_json(&b->block));
-    settings_add_to_json(&b->settings, config);
+    for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++)
+        json_object_set_new(config, s->name, setting_json(s, &b->settings));
     return config;
 }
 

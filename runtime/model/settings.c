@@ -52,16 +52,14 @@ label setting_text(const setting *which, const tfvk_settings *values)
                                          : text_number(value);
 }
 
-void settings_add_to_json(const tfvk_settings *values, json_t *object)
+json_t *setting_json(const setting *which, const tfvk_settings *values)
 {
-    for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++) {
-        const double value = value_of(s, values);
-        json_object_set_new(object, s->name,
-                            s->kind == SETTING_SIZE     ? json_count((uint64_t)value)
-                            : s->kind == SETTING_NUMBER ? json_number(value)
-                            : s->kind == SETTING_SWITCH ? json_boolean(value != 0)
-                                                        : json_text(setting_text(s, values).text));
-    }
+    const double value = value_of(which, values);
+    if (which->kind == SETTING_CHOICE)
+        return json_text(setting_text(which, values).text);
+    if (which->kind == SETTING_SWITCH)
+        return json_boolean(value != 0);
+    return which->kind == SETTING_SIZE ? json_count((uint64_t)value) : json_number(value);
 }
 
 settings_draft settings_defaults(void)
@@ -89,6 +87,7 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
     } presets[] = {
         {256, 64, 128, 4, 4, 512, 8, LIKE_GPT2},
         {256, 128, 256, 4, 4, 1024, 8, LIKE_GPT2},
+        {4096, 512, 768, 4, 12, 3072, 8, LIKE_GPT2},
         {50257, 1024, 768, 12, 12, 3072, 8, LIKE_GPT2},
         {32768, 128, 768, 16, 12, 1536, 64, LIKE_CRAMMED_BERT},
         {32128, 512, 512, 2, 8, 2048, 16, LIKE_DEPTH_STUDY},

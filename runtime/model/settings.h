@@ -19,7 +19,7 @@ extern const setting all_settings[SETTING_COUNT];
 
 const setting *setting_named(const char *name); // NULL if there is none.
 label setting_text(const setting *which, const tfvk_settings *values);
-void settings_add_to_json(const tfvk_settings *values, json_t *object);
+json_t *setting_json(const setting *which, const tfvk_settings *values);
 
 // Settings on their way from a preset, through flags and keys, to a model.
 typedef struct settings_draft {
@@ -28,7 +28,7 @@ typedef struct settings_draft {
     uint32_t batch;       // The preset's.
 } settings_draft;
 
-#define PRESET_NAMES "tiny|small|gpt2|crammed-bert|depth-41m|depth-134m|depth-374m"
+#define PRESET_NAMES "tiny|small|wide|gpt2|crammed-bert|depth-41m|depth-134m|depth-374m"
 
 settings_draft settings_defaults(void); // With no sizes.
 tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *err);

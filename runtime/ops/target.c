@@ -45,6 +45,13 @@ tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
     return TFVK_OK;
 }
 
+void target_force_core(target *t)
+{
+    static const char *const core[FAMILY_COUNT] = {"tiled-32", "tiled", "team", "storage"};
+    for (family kind = 0; kind < FAMILY_COUNT; kind++)
+        t->forced[kind] = variant_named(kind, core[kind]);
+}
+
 choice *target_tuned(const target *t, const char *problem)
 {
     LIST_EACH (c, t->tuned)

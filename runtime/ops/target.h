@@ -50,6 +50,9 @@ struct target {
 // Takes "FAMILY=NAME", and fails if the target cannot run it.
 tfvk_status target_force(target *t, const char *assignment, tfvk_error *err);
 
+// Forces the variants that need only core Vulkan, which others are held against.
+void target_force_core(target *t);
+
 const variant *variant_named(family kind, const char *name); // NULL if there is none.
 bool variant_runs(const variant *v, const target *t);
 

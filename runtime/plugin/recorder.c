@@ -88,7 +88,7 @@ tensor *record_parameter(recorder *r, const tfvk_param_desc *desc)
             g, "parameter %s: its initial values are not finite, or cover more rows than it has",
             desc->name);
 
-    g->scope.part = part;
+    p.part = g->scope.part = part;
     tensor *t = graph_tensor(g, desc->shape);
     GRAPH_PUSH(g, r->parameters, p);
     GRAPH_PUSH(g, r->parameter_tensors, t);

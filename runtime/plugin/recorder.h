@@ -9,7 +9,8 @@ typedef struct parameter {
     tfvk_shape shape;
     tfvk_init init[TFVK_MAX_INITS];
     bool decays;
-    uint32_t layer; // From 1; 0 outside the layers.
+    const char *part; // As in a node's scope.
+    uint32_t layer;   // From 1; 0 outside the layers.
 } parameter;
 
 typedef LIST(parameter) parameter_list;

@@ -128,7 +128,7 @@ static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool u
     if (sound)
         status = time_problems(t, &p.plan, kind, usual, err);
     pass_destroy(&p);
-    if (sound)
+    if (sound || gpu_is_lost(t->job->device))
         return status;
     const rejection rejected = {candidate, arena_format(t->job->memory, "%s", err->message)};
     return rejected.cause && LIST_PUSH(t->job->memory, t->report->rejections, rejected)
@@ -189,12 +189,10 @@ static tfvk_status prepare(tuner *t, tfvk_error *err)
     for (size_t i = 0; i < words; i++)
         t->windows[i] = (uint32_t)rng_below(&stream, b->settings.vocab);
 
-    static const char *const core[FAMILY_COUNT] = {"tiled-32", "tiled", "team", "storage"};
-    for (family kind = 0; kind < FAMILY_COUNT; kind++) {
-        t->trial.forced[kind] = variant_named(kind, core[kind]);
+    target_force_core(&t->trial);
+    for (family kind = 0; kind < FAMILY_COUNT; kind++)
         for (const variant *v = variants_of(kind); v->name; v++)
             t->total += is_candidate(t, kind, v);
-    }
     t->total += FAMILY_COUNT + (t->trial.device.type == GPU_SOFTWARE ? 0 : 4);
     pass p;
     const tfvk_status status = run_step(t, &p, &t->expected_loss, t->expected, err);

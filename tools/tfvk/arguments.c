@@ -41,7 +41,8 @@ static const flag_group *next_group(const command *c, const flag_group *group)
 
 void print_command_help(const command *c)
 {
-    printf("%s.\n\nUsage: tfvk %s [FLAGS]\n       %s\n", c->summary, c->name, c->example);
+    printf("%s.\n\nUsage: tfvk %s [FLAGS]%s%s\n       %s\n", c->summary, c->name,
+           c->operands ? " " : "", c->operands ? c->operands : "", c->example);
     for (const flag_group *group = NULL; (group = next_group(c, group));) {
         printf("\n%s:\n", group->title);
         for (const flag *f = flags_of(group); f->name; f++) {
@@ -65,6 +66,14 @@ static tfvk_status unknown_flag(const command *c, const struct option *options, 
     return FAIL_INPUT(err, "unknown flag %s; see `tfvk %s --help`", name.text, c->name);
 }
 
+static tfvk_status add_operand(arguments *args, const char *text, tfvk_error *err)
+{
+    const command *c = args->command;
+    if (!c->operands || (args->operands.count && !text_ends_with(c->operands, "...")))
+        return FAIL_INPUT(err, "unexpected argument '%s'; see `tfvk %s --help`", text, c->name);
+    return LIST_PUSH(&args->memory, args->operands, text) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
 tfvk_status arguments_parse(const command *c, int argc, char **argv, arguments *out,
                             tfvk_error *err)
 {
@@ -80,9 +89,10 @@ tfvk_status arguments_parse(const command *c, int argc, char **argv, arguments *
     for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", options, NULL)) != -1;
          at = optind) {
         const char *typed = argv[at];
-        if (code == 1)
-            return FAIL_INPUT(err, "unexpected argument '%s'; see `tfvk %s --help`", typed,
-                              c->name);
+        if (code == 1) {
+            TRY(add_operand(out, typed, err));
+            continue;
+        }
         if (code == ':')
             return FAIL_INPUT(err, "%s needs a value", typed);
         const char *name = code == 'h'          ? "help"
@@ -96,7 +106,11 @@ tfvk_status arguments_parse(const command *c, int argc, char **argv, arguments *
         if (!LIST_PUSH(&out->memory, out->given, (argument){name, optarg ? optarg : ""}))
             return FAIL_MEMORY(err);
     }
-    return optind < argc ? FAIL_INPUT(err, "unexpected argument '%s'", argv[optind]) : TFVK_OK;
+    while (optind < argc)
+        TRY(add_operand(out, argv[optind++], err));
+    if (c->operands && !out->operands.count && !argument_text(out, "help"))
+        return FAIL_INPUT(err, "%s is missing, as in: %s", c->operands, c->example);
+    return TFVK_OK;
 }
 
 const char *argument_text(const arguments *args, const char *name)
@@ -133,5 +147,23 @@ tfvk_status argument_choice(const arguments *args, const char *name, const char 
     const char *text = argument_text(args, name);
     if (text)
         TRY_IN(parse_choice(text, choices, value, err), err, "--%s", name);
+    return TFVK_OK;
+}
+
+tfvk_status argument_output(const arguments *args, const char *name, tfvk_error *err)
+{
+    const char *file = argument_text(args, name);
+    output_file trial = {0};
+    if (file)
+        TRY_IN(file_create(file, &trial, err), err, "--%s", name);
+    file_discard(&trial);
+    return TFVK_OK;
+}
+
+tfvk_status refuse_together(const arguments *args, const char *first, const char *second,
+                            tfvk_error *err)
+{
+    if (argument_text(args, first) && argument_text(args, second))
+        return FAIL_INPUT(err, "--%s cannot be used with --%s", second, first);
     return TFVK_OK;
 }

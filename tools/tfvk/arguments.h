@@ -24,6 +24,7 @@ typedef struct argument {
 typedef struct arguments {
     const struct command *command;
     LIST(argument) given; // In order.
+    LIST(const char *) operands;
     arena memory;
 } arguments;
 
@@ -33,6 +34,7 @@ typedef struct command {
     const char *example;
     flag_group groups[6];
     tfvk_status (*run)(const arguments *args, tfvk_error *err);
+    const char *operands; // For help: "FILE", or "FILE..." for one or more. NULL if it takes none.
 } command;
 
 // argv[0] is the command's name. Every command takes --json and --help.
@@ -50,3 +52,8 @@ tfvk_status argument_number(const arguments *args, const char *name, double min,
                             double *value, tfvk_error *err);
 tfvk_status argument_choice(const arguments *args, const char *name, const char *choices,
                             uint32_t *value, tfvk_error *err);
+
+// Fails now, and not after long work, if the flag names a file that cannot be written.
+tfvk_status argument_output(const arguments *args, const char *name, tfvk_error *err);
+tfvk_status refuse_together(const arguments *args, const char *first, const char *second,
+                            tfvk_error *err);

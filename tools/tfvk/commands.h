@@ -3,5 +3,5 @@
 
 #include "arguments.h"
 
-extern const command run_command, params_command, blocks_command, devices_command, tune_command,
-    kernels_command;
+extern const command run_command, bench_command, report_command, params_command, blocks_command,
+    devices_command, tune_command, kernels_command;

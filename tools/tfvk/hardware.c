@@ -24,16 +24,18 @@ static tfvk_status make_target(const arguments *args, const gpu_info *info, targ
     return TFVK_OK;
 }
 
-static tfvk_status open_for(const arguments *args, gpu_options options, hardware *out,
-                            subjects *models, tfvk_error *err)
+static tfvk_status open_for(const arguments *args, const hardware_request *request,
+                            const char *device, hardware *out, subjects *models, tfvk_error *err)
 {
-    options.device = argument_text(args, "device");
+    const gpu_options options = {device, request->statistics};
     tfvk_error device_error;
     const tfvk_status opened = gpu_open(&options, &out->device, &device_error);
 
     // A mistake on the command line is told first, even on a machine with no driver.
     const bool on_gpu = opened == TFVK_OK && gpu_describe(out->device)->type != GPU_SOFTWARE;
-    TRY(subjects_resolve(args, (subject_defaults){on_gpu ? "small" : "tiny"}, models, err));
+    subject_defaults defaults = request->defaults;
+    defaults.preset = !on_gpu ? "tiny" : defaults.preset ? defaults.preset : "small";
+    TRY(subjects_resolve(args, defaults, models, err));
     if (opened != TFVK_OK) {
         *err = device_error;
         return opened;
@@ -48,19 +50,44 @@ static tfvk_status open_for(const arguments *args, gpu_options options, hardware
     return TFVK_OK;
 }
 
-tfvk_status with_hardware(const arguments *args, gpu_options options, device_work work,
-                          tfvk_error *err)
+static tfvk_status on_device(const arguments *args, const hardware_request *request,
+                             const char *device, json_t *results, tfvk_error *err)
 {
-    hardware h = {0};
+    hardware h = {.context = request->context};
     subjects set;
-    json_t *results = json_array();
-    tfvk_status status = open_for(args, options, &h, &set, err);
+    tfvk_status status = open_for(args, request, device, &h, &set, err);
     if (status == TFVK_OK)
-        status = work(args, &h, &set, results, err);
+        status = request->work(args, &h, &set, results, err);
     gpu_close(h.device);
     arena_free(&h.memory);
     subjects_close(&set);
-    return finish_results(args, status, results, err);
+    return status;
+}
+
+tfvk_status with_hardware(const arguments *args, const hardware_request *request, tfvk_error *err)
+{
+    json_t *results = json_array();
+    return finish_results(
+        args, on_device(args, request, argument_text(args, "device"), results, err), results, err);
+}
+
+tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
+                           tfvk_error *err)
+{
+    const char *device = argument_text(args, "device");
+    if (!device || strcmp(device, "all") != 0)
+        return on_device(args, request, device, results, err);
+
+    arena memory = {0};
+    gpu_list devices = {0};
+    tfvk_status status = gpu_enumerate(&memory, &devices, err);
+    LIST_EACH (info, devices) {
+        status = on_device(args, request, text_format("%u", info->index).text, results, err);
+        if (status != TFVK_OK && devices.count > 1)
+            complain("warning", "left out %s: %s", info->name, err->message);
+    }
+    arena_free(&memory);
+    return json_array_size(results) ? TFVK_OK : status;
 }
 
 static json_t *variants_json(const gpu_info *info)

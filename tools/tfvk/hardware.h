@@ -12,16 +12,27 @@ extern const flag device_flags[];
 typedef struct hardware {
     gpu *device;
     target target; // With the tuner's choices.
+    void *context; // The request's.
     arena memory;
 } hardware;
 
 typedef tfvk_status (*device_work)(const arguments *args, hardware *h, const subjects *set,
                                    json_t *results, tfvk_error *err);
 
+typedef struct hardware_request {
+    device_work work;
+    void *context;
+    subject_defaults defaults; // The preset is for a GPU, and `small` if not given.
+    bool statistics;
+} hardware_request;
+
 // A whole command: opens the device, resolves the models with the preset that suits it, lets
-// `work` add results, and prints them if JSON was asked for.
-tfvk_status with_hardware(const arguments *args, gpu_options options, device_work work,
-                          tfvk_error *err);
+// the work add results, and prints them if JSON was asked for.
+tfvk_status with_hardware(const arguments *args, const hardware_request *request, tfvk_error *err);
+
+// The same without the printing, and with `--device all` on every device that can be used.
+tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
+                           tfvk_error *err);
 
 json_t *device_json(const gpu_info *info);
 json_t *workload_json(const subject *s, const target *t, uint32_t batch); // With the model's keys.

@@ -130,7 +130,7 @@ static tfvk_status survey_all(const arguments *args, hardware *h, const subjects
 
 static tfvk_status list_kernels(const arguments *args, tfvk_error *err)
 {
-    return with_hardware(args, (gpu_options){.statistics = true}, survey_all, err);
+    return with_hardware(args, &(hardware_request){survey_all, .statistics = true}, err);
 }
 
 static const flag kernel_flags[] = {

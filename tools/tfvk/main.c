@@ -6,8 +6,9 @@
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_INPUT };
 
-static const command *const commands[] = {&run_command,     &params_command, &blocks_command,
-                                          &devices_command, &tune_command,   &kernels_command};
+static const command *const commands[] = {&run_command,    &bench_command,  &report_command,
+                                          &params_command, &blocks_command, &devices_command,
+                                          &tune_command,   &kernels_command};
 
 static void print_help(FILE *stream)
 {

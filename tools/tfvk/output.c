@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-enum { RESULTS_FORMAT_VERSION = 1, BAR_WIDTH = 24 };
+enum { BAR_WIDTH = 24 };
 
 static bool bar_is_shown;
 
@@ -68,6 +68,16 @@ void progress_show(double share_done, double seconds_left, const char *status)
         fprintf(stderr, ", %ld:%02ld left", (long)seconds_left / 60, (long)seconds_left % 60);
     fputs("\033[K", stderr);
     bar_is_shown = true;
+}
+
+void progress_estimate(double share_done, const char *status)
+{
+    static double started;
+    if (share_done == 0)
+        started = clock_seconds();
+    progress_show(share_done,
+                  share_done > 0 ? (clock_seconds() - started) * (1 - share_done) / share_done : 0,
+                  status);
 }
 
 void progress_clear(void)

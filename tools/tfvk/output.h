@@ -10,6 +10,8 @@ PRINTF_LIKE(2) void complain(const char *severity, const char *format, ...);
 // Text from a file or a plugin, with nothing in it that a terminal would act on.
 void print_plain(FILE *stream, const char *text);
 
+enum { RESULTS_FORMAT_VERSION = 1 };
+
 bool wants_json(const arguments *args);
 
 // Puts results, which it takes over, in the object that every command prints.
@@ -21,4 +23,5 @@ tfvk_status finish_results(const arguments *args, tfvk_status status, json_t *re
 
 // A bar on standard error, if that is a terminal. Clear it before printing anything else.
 void progress_show(double share_done, double seconds_left, const char *status);
+void progress_estimate(double share_done, const char *status); // Times from the last share of 0.
 void progress_clear(void);

@@ -40,7 +40,7 @@ static bool has_column(const subjects *set, const setting *which)
     return shown;
 }
 
-static void count_cell(table *t, uint64_t count, bool csv)
+static void total_cell(table *t, uint64_t count, bool csv)
 {
     table_cell(t, "%s", csv ? text_format("%" PRIu64, count).text : text_count(count).text);
 }
@@ -51,10 +51,10 @@ static void add_totals(table *t, const subject *s, bool csv)
     uint64_t in_layers = 0;
     LIST_EACH (p, b->parameters)
         in_layers += p->layer ? shape_elements(p->shape) : 0;
-    count_cell(t, blueprint_layer_total(b, b->settings.layers), csv);
-    count_cell(t, in_layers, csv);
-    count_cell(t, blueprint_embedding_total(b), csv);
-    count_cell(t, b->total, csv);
+    total_cell(t, blueprint_layer_total(b, b->settings.layers), csv);
+    total_cell(t, in_layers, csv);
+    total_cell(t, blueprint_embedding_total(b), csv);
+    total_cell(t, b->total, csv);
     if (isnan(subject_saved(s)))
         table_cell(t, "%s", "");
     else
@@ -96,7 +96,7 @@ static void fill_tensors(table *t, const subjects *set, bool csv)
             table_cell(t, "%s", s->title);
             table_cell(t, "%s", p->name);
             table_cell(t, "%s", shape_text(p->shape).text);
-            count_cell(t, shape_elements(p->shape), csv);
+            total_cell(t, shape_elements(p->shape), csv);
         }
     }
 }
@@ -107,7 +107,7 @@ static tfvk_status print_table(const arguments *args, const subjects *set, tfvk_
     table t = {0};
     (argument_text(args, "tensors") ? fill_tensors : fill_summary)(&t, set, csv);
     if (csv)
-        return table_print_csv(&t, err);
+        return table_write(&t, AS_CSV, stdout, err);
     TRY(table_print(&t, err));
     const char *gap = "\n";
     LIST_EACH (s, set->list) {

@@ -38,14 +38,6 @@ static tfvk_status parse_optimizer(const arguments *args, optimizer_options *o, 
     return argument_number(args, "clip", 0, 1e30, &o->clip, err);
 }
 
-static tfvk_status refuse_together(const arguments *args, const char *first, const char *second,
-                                   tfvk_error *err)
-{
-    if (argument_text(args, first) && argument_text(args, second))
-        return FAIL_INPUT(err, "--%s cannot be used with --%s", second, first);
-    return TFVK_OK;
-}
-
 static tfvk_status parse_request(const arguments *args, request *r, tfvk_error *err)
 {
     *r = (request){.trainer.optimizer = optimizer_defaults(),
@@ -166,7 +158,7 @@ static tfvk_status run(const arguments *args, tfvk_error *err)
 {
     request checked_before_the_device;
     TRY(parse_request(args, &checked_before_the_device, err));
-    return with_hardware(args, (gpu_options){0}, run_all, err);
+    return with_hardware(args, &(hardware_request){run_all}, err);
 }
 
 static const flag run_flags[] = {

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "hardware.h"
-#include "train/trainer.h"
-
-enum { MODE_TRAIN, MODE_INFER };
-#define MODE_NAMES "train|infer"
+#include "profile/contender.h"
 
 // One model's run, as it goes.
 typedef struct run_log {

@@ -72,12 +72,13 @@ static tfvk_status multiply(arena *memory, const setting *which, const char *lis
     return TFVK_OK;
 }
 
-static tfvk_status list_drafts(const arguments *args, const char *usual_preset, arena *memory,
-                               draft_list *out, tfvk_error *err)
+static tfvk_status list_drafts(const arguments *args, subjects *set, draft_list *out,
+                               tfvk_error *err)
 {
-    const char *preset = argument_text(args, "preset");
+    arena *memory = &set->memory;
     settings_draft draft;
-    TRY_IN(settings_preset(preset ? preset : usual_preset, &draft, err), err, "--preset");
+    TRY_IN(settings_preset(set->preset, &draft, err), err, "--preset");
+    set->preset_values = draft.values;
     if (!LIST_PUSH(memory, *out, draft))
         return FAIL_MEMORY(err);
     LIST_EACH (a, args->given)
@@ -104,22 +105,27 @@ static uint64_t count_standard(const catalog *c, const tfvk_settings *settings)
 static tfvk_status add_subject(subjects *set, subject s, tfvk_error *err)
 {
     s.batch = set->batch ? (uint32_t)set->batch : s.batch;
-    s.standard_total = count_standard(&set->catalog, &s.blueprint->requested);
+    s.standard_total = s.refusal ? 0 : count_standard(&set->catalog, &s.blueprint->requested);
     return LIST_PUSH(&set->memory, set->list, s) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
-static tfvk_status add_fresh(subjects *set, const char *block, settings_draft draft,
+static tfvk_status add_fresh(subjects *set, subject s, settings_draft draft, bool keep_refused,
                              tfvk_error *err)
 {
     block_spec spec;
     tfvk_settings settings;
-    TRY(block_spec_parse(&set->catalog, block, &spec, &draft, err));
+    TRY(block_spec_parse(&set->catalog, s.title, &spec, &draft, err));
     TRY(settings_finish(&draft, &settings, err));
     blueprint *b = ARENA_NEW(&set->memory, blueprint, 1);
     if (!b || !LIST_PUSH(&set->memory, set->owned, b))
         return FAIL_MEMORY(err);
-    TRY(blueprint_make(&spec, &settings, true, b, err));
-    return add_subject(set, (subject){block, b, .batch = draft.batch}, err);
+    s.blueprint = b;
+    const tfvk_status status = blueprint_make(&spec, &settings, true, b, err);
+    if (status == TFVK_ERR_INPUT && keep_refused)
+        s.refusal = arena_format(&set->memory, "%s", err->message);
+    if (!s.refusal)
+        TRY(status);
+    return add_subject(set, s, err);
 }
 
 static tfvk_status add_checkpoint(const arguments *args, subjects *set, tfvk_error *err)
@@ -182,20 +188,25 @@ tfvk_status subjects_resolve(const arguments *args, subject_defaults defaults, s
     name_list blocks = {0};
     draft_list drafts = {0};
     TRY(list_blocks(args, defaults.all_blocks, out, &blocks, err));
-    TRY(list_drafts(args, defaults.preset, &out->memory, &drafts, err));
+    out->preset = argument_text(args, "preset") ? argument_text(args, "preset") : defaults.preset;
+    TRY(list_drafts(args, out, &drafts, err));
     LIST_EACH (draft, drafts) {
         LIST_EACH (block, blocks) {
-            // Of the blocks that nobody asked for by name, those that refuse the shape are left
-            // out.
+            // A block that nobody asked for by name is left out if it refuses the shape.
             const bool optional = block != blocks.items && !argument_text(args, "block");
-            const tfvk_status status = add_fresh(out, *block, *draft, err);
+            const subject s = {*block, .batch = draft->batch, (size_t)(draft - drafts.items),
+                               draft->values};
+            const tfvk_status status = add_fresh(out, s, *draft, defaults.keep_refused, err);
             if (status == TFVK_ERR_INPUT && optional)
                 complain("warning", "left out %s", err->message);
             else
                 TRY(status);
         }
     }
-    return TFVK_OK;
+    LIST_EACH (s, out->list)
+        if (!s->refusal)
+            return TFVK_OK;
+    return FAIL_INPUT(err, "%s", out->list.count ? out->list.items->refusal : "there is no block");
 }
 
 void subjects_close(subjects *set)

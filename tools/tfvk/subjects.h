@@ -19,12 +19,17 @@ typedef struct subject {
     const checkpoint *saved; // NULL for a model that starts afresh.
     uint64_t standard_total; // The standard block's parameters at the same settings; 0 if unknown.
     uint32_t batch;
+    size_t combination;    // Of the settings that were given as lists.
+    tfvk_settings flagged; // Before the block's own keys.
+    const char *refusal;   // Why the block does not take these settings, or NULL.
 } subject;
 
 // Zero is an empty set.
 typedef struct subjects {
     LIST(subject) list;
     uint64_t batch; // 0 leaves each its preset's.
+    const char *preset;
+    tfvk_settings preset_values;
     catalog catalog;
     checkpoint saved;
     LIST(blueprint *) owned;
@@ -33,7 +38,8 @@ typedef struct subjects {
 
 typedef struct subject_defaults {
     const char *preset;
-    bool all_blocks; // Without --block: every block, or else the standard one.
+    bool all_blocks;   // Without --block: every block, or else the standard one.
+    bool keep_refused; // A block that refuses its settings is a subject still, unless all do.
 } subject_defaults;
 
 // Close them whether or not this succeeds.

@@ -1,4 +1,3 @@
-#include "base/system.h"
 #include "commands.h"
 #include "hardware.h"
 #include "output.h"
@@ -7,16 +6,6 @@
 #include "report/table.h"
 
 #include <math.h>
-
-static void show_progress(double share_done, const char *candidate)
-{
-    static double started;
-    if (share_done == 0)
-        started = clock_seconds();
-    progress_show(share_done,
-                  share_done > 0 ? (clock_seconds() - started) * (1 - share_done) / share_done : 0,
-                  candidate);
-}
 
 static label choice_text(const choice *c)
 {
@@ -71,9 +60,9 @@ static tfvk_status tune_all(const arguments *args, hardware *h, const subjects *
 {
     LIST_EACH (s, set->list) {
         tuner_report report;
-        TRY(tune(
-            &(tuner_job){s->blueprint, h->device, &h->target, s->batch, &h->memory, show_progress},
-            &report, err));
+        TRY(tune(&(tuner_job){s->blueprint, h->device, &h->target, s->batch, &h->memory,
+                              progress_estimate},
+                 &report, err));
         TRY(tuning_save(&h->target, err));
         progress_clear();
         LIST_EACH (r, report.rejections)
@@ -89,7 +78,7 @@ static tfvk_status tune_all(const arguments *args, hardware *h, const subjects *
 
 static tfvk_status run_tuner(const arguments *args, tfvk_error *err)
 {
-    return with_hardware(args, (gpu_options){0}, tune_all, err);
+    return with_hardware(args, &(hardware_request){tune_all}, err);
 }
 
 const command tune_command = {

@@ -20,6 +20,13 @@ uint tfvk_group() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupI
 #define TFVK_OUTPUT(slot, name) \
     layout(binding = slot) writeonly restrict buffer name##_operand { float name[]; };
 
+// The same as arrays of vec4, which are faster to move. The channels must be a multiple of 4.
+#define TFVK_QUAD_INPUT(slot, name) \
+    layout(binding = slot) readonly restrict buffer name##_operand { vec4 name[]; };
+
+#define TFVK_QUAD_OUTPUT(slot, name) \
+    layout(binding = slot) writeonly restrict buffer name##_operand { vec4 name[]; };
+
 #define TFVK_CONSTANTS(fields) \
     layout(push_constant) uniform tfvk_constants { uint tfvk_first_row; uint tfvk_reserved[3]; fields };
 

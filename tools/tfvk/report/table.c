@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "output.h"
+#include "report/escape.h"
 
 void table_column(table *t, const char *title, alignment side)
 {
@@ -18,71 +19,104 @@ void table_cell(table *t, const char *format, ...)
     t->out_of_memory |= !text || !LIST_PUSH(&t->memory, t->cells, text);
 }
 
-static tfvk_status finish(table *t, tfvk_error *err)
+// Gives the width of each column that stays.
+static void drop_empty_columns(table *t, int *widths)
 {
-    const bool failed = t->out_of_memory;
-    arena_free(&t->memory);
-    *t = (table){0};
-    return failed ? FAIL_MEMORY(err) : TFVK_OK;
+    const size_t columns = t->columns.count;
+    for (size_t i = columns; i < t->cells.count; i++)
+        widths[i % columns] = MAX(widths[i % columns], text_width(t->cells.items[i]));
+    size_t kept = 0;
+    for (size_t i = 0; i < t->cells.count; i++)
+        if (widths[i % columns])
+            t->cells.items[kept++] = t->cells.items[i];
+    t->cells.count = kept;
+
+    t->columns.count = 0;
+    for (size_t i = 0; i < columns; i++) {
+        if (!widths[i])
+            continue;
+        widths[t->columns.count] = MAX(widths[i], text_width(t->cells.items[t->columns.count]));
+        t->columns.items[t->columns.count++] = t->columns.items[i];
+    }
 }
 
-static int width_of(const char *text)
+static void write_text_row(const table *t, const char *const *row, const int *widths, FILE *stream)
 {
-    int characters = 0;
-    for (; *text; text++)
-        characters += (*text & 0xc0) != 0x80;
-    return characters;
+    int owed = 0; // Spaces wait for the next text, so that no line ends in them.
+    for (size_t i = 0; i < t->columns.count; i++) {
+        const int padding = widths[i] - text_width(row[i]);
+        const bool right = t->columns.items[i] == RIGHT;
+        owed += right ? padding : 0;
+        if (*row[i]) {
+            fprintf(stream, "%*s", owed, "");
+            print_plain(stream, row[i]);
+            owed = 0;
+        }
+        owed += 2 + (right ? 0 : padding);
+    }
+}
+
+static void write_csv_row(const table *t, const char *const *row, FILE *stream)
+{
+    for (size_t i = 0; i < t->columns.count; i++) {
+        fputs(i ? "," : "", stream);
+        write_csv_cell(stream, row[i], t->columns.items[i] == RIGHT);
+    }
+}
+
+static void write_markdown_row(const table *t, const char *const *row, FILE *stream)
+{
+    for (size_t i = 0; i < t->columns.count; i++) {
+        fputs(i ? " | " : "| ", stream);
+        write_markdown_text(stream, row[i]);
+    }
+    fputs(row == t->cells.items ? " |\n|" : " |", stream);
+    for (size_t i = 0; row == t->cells.items && i < t->columns.count; i++)
+        fputs(t->columns.items[i] == RIGHT ? "--:|" : "---|", stream);
+}
+
+static void write_html_row(const table *t, const char *const *row, FILE *stream)
+{
+    const char *tag = row == t->cells.items ? "th" : "td";
+    fputs("<tr>", stream);
+    for (size_t i = 0; i < t->columns.count; i++) {
+        fprintf(stream, "<%s%s>", tag, t->columns.items[i] == RIGHT ? " class=\"number\"" : "");
+        write_html_text(stream, row[i]);
+        fprintf(stream, "</%s>", tag);
+    }
+    fputs("</tr>", stream);
+}
+
+static void write_rows(table *t, page_format format, int *widths, FILE *stream)
+{
+    if (format != AS_CSV)
+        drop_empty_columns(t, widths);
+    fputs(format == AS_HTML ? "<div class=\"table\" tabindex=\"0\"><table>\n" : "", stream);
+    for (size_t first = 0; first < t->cells.count; first += t->columns.count) {
+        const char *const *row = t->cells.items + first;
+        if (format == AS_TEXT)
+            write_text_row(t, row, widths, stream);
+        else if (format == AS_CSV)
+            write_csv_row(t, row, stream);
+        else
+            (format == AS_HTML ? write_html_row : write_markdown_row)(t, row, stream);
+        fputc('\n', stream);
+    }
+    fputs(format == AS_HTML ? "</table></div>\n" : "", stream);
+}
+
+tfvk_status table_write(table *t, page_format format, FILE *stream, tfvk_error *err)
+{
+    int *widths = t->out_of_memory ? NULL : ARENA_NEW(&t->memory, int, t->columns.count);
+    const tfvk_status status = widths ? TFVK_OK : FAIL_MEMORY(err);
+    if (widths && format != AS_SVG)
+        write_rows(t, format, widths, stream);
+    arena_free(&t->memory);
+    *t = (table){0};
+    return status;
 }
 
 tfvk_status table_print(table *t, tfvk_error *err)
 {
-    const size_t columns = t->columns.count;
-    int *widths = ARENA_NEW(&t->memory, int, columns);
-    if (!widths || t->out_of_memory) {
-        t->out_of_memory = true;
-        return finish(t, err);
-    }
-    for (size_t i = 0; i < t->cells.count; i++)
-        widths[i % columns] = MAX(widths[i % columns], width_of(t->cells.items[i]));
-
-    int owed = 0; // Spaces wait for the next text, so that no line ends in them.
-    for (size_t i = 0; i < t->cells.count; i++) {
-        const char *text = t->cells.items[i];
-        const int padding = widths[i % columns] - width_of(text);
-        const bool right = t->columns.items[i % columns] == RIGHT;
-        owed += right ? padding : 0;
-        if (*text) {
-            printf("%*s", owed, "");
-            print_plain(stdout, text);
-            owed = 0;
-        }
-        owed += 2 + (right ? 0 : padding);
-        if ((i + 1) % columns == 0) {
-            putchar('\n');
-            owed = 0;
-        }
-    }
-    return finish(t, err);
-}
-
-static void print_csv_cell(const char *text, bool is_number)
-{
-    const bool quoted = strpbrk(text, ",\"\r\n") != NULL;
-    if (quoted)
-        putchar('"');
-    if (!is_number && *text && strchr("=+-@\t\r", *text)) // A spreadsheet would run it.
-        putchar('\'');
-    for (; *text; text++)
-        printf(*text == '"' ? "\"%c" : "%c", *text);
-    if (quoted)
-        putchar('"');
-}
-
-tfvk_status table_print_csv(table *t, tfvk_error *err)
-{
-    for (size_t i = 0; !t->out_of_memory && i < t->cells.count; i++) {
-        print_csv_cell(t->cells.items[i], t->columns.items[i % t->columns.count] == RIGHT);
-        putchar((i + 1) % t->columns.count ? ',' : '\n');
-    }
-    return finish(t, err);
+    return table_write(t, AS_TEXT, stdout, err);
 }

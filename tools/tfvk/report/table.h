@@ -1,9 +1,12 @@
-// Rows of text, printed aligned for people or as CSV.
+// Rows of text, for a terminal, a sheet or a page.
 #pragma once
 
 #include "base/arena.h"
 
 #include <stdio.h>
+
+typedef enum page_format { AS_TEXT, AS_CSV, AS_MARKDOWN, AS_HTML, AS_SVG } page_format;
+#define PAGE_FORMAT_NAMES "txt|csv|md|html|svg"
 
 typedef enum alignment { LEFT, RIGHT } alignment; // RIGHT is for numbers.
 
@@ -18,6 +21,6 @@ typedef struct table {
 void table_column(table *t, const char *title, alignment side);
 PRINTF_LIKE(2) void table_cell(table *t, const char *format, ...);
 
-// These free the table.
-tfvk_status table_print(table *t, tfvk_error *err);
-tfvk_status table_print_csv(table *t, tfvk_error *err);
+// These free the table. Except in CSV, a column whose cells are all empty is left out.
+tfvk_status table_write(table *t, page_format format, FILE *stream, tfvk_error *err);
+tfvk_status table_print(table *t, tfvk_error *err); // As text, on standard output.

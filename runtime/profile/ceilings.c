@@ -1,0 +1,103 @@
+#include "profile/ceilings.h"
+
+#include "base/numbers.h"
+#include "profile/timing.h"
+#include "shaders.h"
+
+#include <math.h>
+
+enum { THREADS = 128, PASSES = 1024 };
+// What one pass of each shader's loop does: multiply-adds in a thread, products in a subgroup.
+enum { MULTIPLY_ADDS = 384, PRODUCTS = 8 };
+
+// The work grows until a run takes this long, so that it fills any device and hangs none.
+#define ENOUGH_SECONDS 0.01
+enum { MAX_SIZE = 1 << 16 };
+
+// Far more than any cache.
+#define COPIED_BYTES (128 * MIB)
+enum { COPY_COLS = 1024 };
+
+static launch spinning(const shader *code, const node *n)
+{
+    const view sink = n->outputs[0]->place;
+    return (launch){code, .operands = {WRITE_ROWS(sink)},
+                    .push.arguments = {PASSES, float_bits(0.5F)}, .groups = sink.rows};
+}
+
+static void lower_arithmetic(lowering *l, const node *n)
+{
+    launch what = spinning(&shader_ceiling_arithmetic, n);
+    what.flops = 2.0 * MULTIPLY_ADDS * THREADS * PASSES * (double)what.groups;
+    emit(l, &what);
+}
+
+#ifdef TFVK_COOPERATIVE_MATRIX
+static void lower_matrices(lowering *l, const node *n)
+{
+    const gpu_info *device = &l->target->device;
+    launch what = spinning(&shader_ceiling_matrices, n);
+    what.flops = 2.0 * device->matrix.m * device->matrix.n * device->matrix.k * PRODUCTS * THREADS /
+                 device->subgroup_size * PASSES * (double)what.groups;
+    launch_with_matrices(l, &what);
+    emit(l, &what);
+}
+#endif
+
+static void lower_copy(lowering *l, const node *n)
+{
+    const view to = n->outputs[0]->place;
+    emit_copy(l, scratch(l, to.rows, to.cols), to, false);
+}
+
+// One node of `op` with a result of this shape: its FLOPs, or else its bytes, and its time.
+static tfvk_status time_alone(plan *p, gpu *device, const operation *op, tfvk_shape shape,
+                              double *work, double *seconds, tfvk_error *err)
+{
+    const target t = {*gpu_describe(device), PRECISION_F16};
+    graph *g = &p->graph;
+    g->step = graph_tensor(g, TFVK_SHAPE(4));
+    tensor *result = GRAPH_ADD(g, op, .outputs = {graph_tensor(g, shape)});
+    TRY(graph_status(g, err));
+    result->kept = true;
+    TRY(schedule_graph(g, &t, &p->schedule, err));
+    TRY(plan_build(p, device, err));
+    TRY(plan_poison(p, err)); // Memory that was never written may not be there at all.
+    *work = 0;
+    LIST_EACH (entry, p->schedule.order)
+        *work +=
+            entry->launch->flops > 0 ? entry->launch->flops : (double)launch_bytes(entry->launch);
+    return time_node(p, device, result->producer, INFINITY, seconds, err);
+}
+
+static tfvk_status peak_rate(gpu *device, const operation *op, tfvk_shape shape, uint32_t most_rows,
+                             double *rate, tfvk_error *err)
+{
+    for (double seconds = 0; seconds < ENOUGH_SECONDS && shape.dims[0] <= most_rows;
+         shape.dims[0] *= 4) {
+        plan p = {0};
+        double work;
+        const tfvk_status status = time_alone(&p, device, op, shape, &work, &seconds, err);
+        plan_destroy(&p);
+        TRY_IN(status, err, "measuring %s", op->name);
+        *rate = fmax(*rate, work / seconds);
+    }
+    return TFVK_OK;
+}
+
+tfvk_status ceilings_measure(gpu *device, ceilings *out, tfvk_error *err)
+{
+    static const operation arithmetic = {"arithmetic", .lower = lower_arithmetic};
+    static const operation copy = {"bandwidth", .lower = lower_copy};
+    const gpu_info *info = gpu_describe(device);
+    *out = (ceilings){0};
+    TRY(peak_rate(device, &arithmetic, TFVK_SHAPE(4, 4), MAX_SIZE, &out->flops, err));
+#ifdef TFVK_COOPERATIVE_MATRIX
+    static const operation matrices = {"matrix units", .lower = lower_matrices};
+    if (!lacks_matrices(&(target){*info, PRECISION_F16}))
+        TRY(peak_rate(device, &matrices, TFVK_SHAPE(4, 4), MAX_SIZE, &out->matrix_flops, err));
+#endif
+    const uint64_t size = MIN(COPIED_BYTES, MIN(info->max_allocation, info->memory_bytes / 8));
+    const uint32_t rows = (uint32_t)MAX(size / (COPY_COLS * sizeof(float)), 1);
+    return peak_rate(device, &copy, TFVK_SHAPE(rows, COPY_COLS), rows, &out->bytes, err);
+}

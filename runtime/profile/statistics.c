@@ -1,0 +1,71 @@
+#include "profile/statistics.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Two copies of one model can differ by this much, steadily, through where their memory lies.
+#define LEAST_DIFFERENCE 0.02
+
+static int rising(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+// The chance that exactly `below` of `count` samples lie under the true median.
+static double chance_below(size_t below, size_t count)
+{
+    const double n = (double)count, k = (double)below;
+    return exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) - n * M_LN2);
+}
+
+estimate estimate_median(double *samples, size_t count)
+{
+    if (count == 0)
+        return (estimate){NAN, NAN, NAN};
+    qsort(samples, count, sizeof *samples, rising);
+    estimate median = {(samples[(count - 1) / 2] + samples[count / 2]) / 2, NAN, NAN};
+    double tail = 0;
+    for (size_t rank = 0; (tail += chance_below(rank, count)) <= 0.025; rank++) {
+        median.low = samples[rank];
+        median.high = samples[count - 1 - rank];
+    }
+    return median;
+}
+
+// The 97.5th percentile of Student's t: tabulated, and then by its expansion around the normal's.
+static double student_t(size_t freedom)
+{
+    static const double few[] = {NAN,   12.706, 4.303, 3.182, 2.776,
+                                 2.571, 2.447,  2.365, 2.306, 2.262};
+    const double n = (double)freedom;
+    return freedom < COUNT_OF(few) ? few[freedom]
+                                   : 1.96 + 2.372 / n + 2.822 / (n * n) + 2.556 / (n * n * n);
+}
+
+estimate estimate_mean(const double *samples, size_t count)
+{
+    if (count == 0)
+        return (estimate){NAN, NAN, NAN};
+    const double n = (double)count;
+    double mean = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += samples[i] / n;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(samples[i] - mean, 2);
+    const double margin = student_t(count - 1) * sqrt(squares / fmax(n - 1, 1) / n);
+    return (estimate){mean, mean - margin, mean + margin};
+}
+
+estimate estimate_ratio(estimate above, estimate below)
+{
+    return (estimate){above.value / below.value, above.low / below.high, above.high / below.low};
+}
+
+const char *speedup_verdict(estimate speedup)
+{
+    if (speedup.low > 1 + LEAST_DIFFERENCE)
+        return "faster";
+    return speedup.high < 1 - LEAST_DIFFERENCE ? "slower" : "no difference";
+}

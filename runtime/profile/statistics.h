@@ -1,0 +1,24 @@
+// Estimates from few, noisy samples.
+#pragma once
+
+#include <stddef.h>
+
+// A value and its 95% confidence interval. What the samples are too few for is NaN.
+typedef struct estimate {
+    double value, low, high;
+} estimate;
+
+// The fewest samples whose range holds the median with 95% confidence.
+enum { MIN_MEDIAN_SAMPLES = 6 };
+
+// The interval is two of the samples, so it assumes no distribution. Sorts the samples.
+estimate estimate_median(double *samples, size_t count);
+
+// By Student's t.
+estimate estimate_mean(const double *samples, size_t count);
+
+// The widest ratio that the two intervals allow, for samples that were not taken in pairs.
+estimate estimate_ratio(estimate above, estimate below);
+
+// "faster" or "slower" only if a speedup's whole interval is clear of 1; else "no difference".
+const char *speedup_verdict(estimate speedup);

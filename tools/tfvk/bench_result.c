@@ -1,0 +1,181 @@
+#include "bench_result.h"
+
+#include <math.h>
+#include <string.h>
+
+// Rises when a preset, the tokens or the work in a step changes, so that old results stay apart.
+enum { WORKLOAD_VERSION = 1 };
+
+static bool shapes_the_tokens(const setting *which)
+{
+    return strstr(" vocab context task ", text_format(" %s ", which->name).text) != NULL;
+}
+
+static bool is_varied(const subjects *set, const setting *which)
+{
+    const label first = setting_text(which, &set->list.items[0].flagged);
+    LIST_EACH (s, set->list)
+        if (strcmp(setting_text(which, &s->flagged).text, first.text) != 0)
+            return true;
+    return false;
+}
+
+// What the models of a comparison share: the preset, and where the flags depart from it.
+static json_t *workload_of(const subjects *set, const subject *s)
+{
+    json_t *changes = json_object();
+    for (const setting *which = all_settings; which < all_settings + SETTING_COUNT && !s->saved;
+         which++) {
+        const tfvk_settings *own = shapes_the_tokens(which) ? &s->blueprint->settings : &s->flagged;
+        if ((shapes_the_tokens(which) || !is_varied(set, which)) &&
+            strcmp(setting_text(which, own).text, setting_text(which, &set->preset_values).text) !=
+                0)
+            json_object_set_new(changes, which->name, setting_json(which, own));
+    }
+    return json_pack("{s:s, s:i, s:i, s:i, s:o}", "name", s->saved ? "checkpoint" : set->preset,
+                     "version", WORKLOAD_VERSION, "batch", s->batch, "length",
+                     s->blueprint->settings.context, "changes", changes);
+}
+
+// The settings that were given as lists.
+static json_t *varied_json(const subjects *set, const subject *s)
+{
+    json_t *varied = json_object();
+    for (const setting *which = all_settings; which < all_settings + SETTING_COUNT; which++)
+        if (!shapes_the_tokens(which) && is_varied(set, which))
+            json_object_set_new(varied, which->name, setting_json(which, &s->flagged));
+    return varied;
+}
+
+static void set_estimate(json_t *object, const char *key, estimate e)
+{
+    json_object_set_new(object, key, json_number(e.value));
+    json_object_set_new(object, text_format("%s_interval", key).text,
+                        json_pack("[oo]", json_number(e.low), json_number(e.high)));
+}
+
+// Against the first subject of the same workload that has the same settings, or the same block.
+static void set_speedup(const finished_race *f, size_t index, bool same_settings, const char *key,
+                        json_t *result)
+{
+    const subject *all = f->subjects->list.items;
+    size_t baseline = 0;
+    for (bool found = false; !found; baseline += !found) {
+        json_t *workload = workload_of(f->subjects, &all[baseline]);
+        found = baseline == index ||
+                (json_equal(workload, json_object_get(result, "workload")) &&
+                 (same_settings ? all[baseline].combination == all[index].combination
+                                : all[baseline].title == all[index].title));
+        json_decref(workload);
+    }
+    const estimate speedup =
+        entrant_speedup(&f->race->entrants[index], &f->race->entrants[baseline]);
+    set_estimate(result, key, speedup);
+    json_object_set_new(
+        result, text_format("%s_verdict", key).text,
+        isnan(speedup.value)
+            ? json_null()
+            : json_string(baseline == index ? "baseline" : speedup_verdict(speedup)));
+}
+
+static json_t *total_json(const launch_total *total, bool by_kernel, double step_seconds,
+                          const ceilings *most)
+{
+    const timed_launch *sum = &total->sum;
+    const bool on_matrices =
+        most->matrix_flops > 0 && !strncmp(sum->variant, "cooperative", strlen("cooperative"));
+    json_t *object = by_kernel ? json_pack("{s:o, s:s, s:s}", "name", json_text(sum->kernel),
+                                           "variant", sum->variant, "fused", sum->fused)
+                               : json_object();
+    json_object_update_new(
+        object,
+        json_pack("{s:s, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "part", sum->scope.part,
+                  "direction", sum->scope.backward ? "backward" : "forward", "launches",
+                  total->count, "seconds", json_number(sum->seconds), "share",
+                  json_number(sum->seconds / step_seconds), "flops", json_number(sum->flops),
+                  "bytes", json_number(sum->bytes), "arithmetic_share",
+                  json_number(sum->flops / sum->seconds / most->flops), "matrix_share",
+                  json_number(on_matrices ? sum->flops / sum->seconds / most->matrix_flops : NAN),
+                  "bandwidth_share", json_number(sum->bytes / sum->seconds / most->bytes)));
+    return object;
+}
+
+static tfvk_status set_totals(const finished_race *f, const entrant *e, bool by_kernel,
+                              json_t *result, tfvk_error *err)
+{
+    launch_totals totals;
+    TRY(breakdown_totals(&e->launches, by_kernel, f->race->memory, &totals, err));
+    double seconds = 0;
+    LIST_EACH (total, totals)
+        seconds += total->sum.seconds;
+    json_t *list = json_array();
+    LIST_EACH (total, totals)
+        json_array_append_new(list, total_json(total, by_kernel, seconds, &f->ceilings));
+    json_object_set_new(result, by_kernel ? "kernels" : "parts", list);
+    return TFVK_OK;
+}
+
+static json_t *parameters_by_part(const blueprint *b)
+{
+    json_t *parts = json_object();
+    LIST_EACH (p, b->parameters)
+        json_object_set_new(
+            parts, p->part,
+            json_count((uint64_t)json_integer_value(json_object_get(parts, p->part)) +
+                       shape_elements(p->shape)));
+    return parts;
+}
+
+static json_t *timing_json(const finished_race *f, const entrant *e)
+{
+    const bool ok = e->status == RACE_OK;
+    const double tokens = (double)contender_step_tokens(&e->spec);
+    const ceilings *most = &f->ceilings;
+    json_t *samples = json_array();
+    for (size_t i = 0; ok && i < e->step_seconds.count; i++)
+        json_array_append_new(samples, json_number(e->step_seconds.items[i]));
+    double flops = ok ? 0 : NAN;
+    LIST_EACH (each, e->launches)
+        flops += each->flops;
+
+    json_t *timing =
+        json_pack("{s:o, s:o, s:o, s:b, s:i, s:o, s:o, s:s, s:{s:o, s:o, s:o}}", "step_seconds",
+                  samples, "steps_per_sample", json_count(e->steps_per_sample), "warm_up_steps",
+                  json_count(e->warm_up_steps), "steady", e->steady, "heat", e->heat,
+                  "flops_per_token", json_number(flops / tokens), "peak_device_bytes",
+                  ok ? json_count(e->device_bytes) : json_null(), "kernel_clock",
+                  f->race->target->device.timestamps ? "device" : "host", "ceilings",
+                  "flops_per_second", json_number(most->flops), "matrix_flops_per_second",
+                  json_number(most->matrix_flops > 0 ? most->matrix_flops : NAN),
+                  "bytes_per_second", json_number(most->bytes));
+    const estimate step = entrant_step_seconds(e);
+    set_estimate(timing, "median_step_seconds", step);
+    set_estimate(timing, "tokens_per_second",
+                 estimate_ratio((estimate){tokens, tokens, tokens}, step));
+    return timing;
+}
+
+tfvk_status bench_add_results(const finished_race *f, json_t *results, tfvk_error *err)
+{
+    for (size_t i = 0; i < f->race->count; i++) {
+        const subject *s = &f->subjects->list.items[i];
+        const entrant *e = &f->race->entrants[i];
+        json_t *result = workload_json(s, f->race->target, s->batch);
+        if (json_array_append_new(results, result) != 0)
+            return FAIL_MEMORY(err);
+        json_object_update_new(
+            result, json_pack("{s:s, s:i, s:o, s:o, s:s, s:o, s:o}", "mode",
+                              choice_name(MODE_NAMES, e->spec.mode).text, "length",
+                              s->blueprint->settings.context, "workload",
+                              workload_of(f->subjects, s), "varied", varied_json(f->subjects, s),
+                              "status", choice_name(RACE_STATUS_NAMES, e->status).text, "cause",
+                              e->cause ? json_text(e->cause) : json_null(), "parameters_by_part",
+                              parameters_by_part(s->blueprint)));
+        json_object_update_new(result, timing_json(f, e));
+        set_speedup(f, i, true, "speedup", result);
+        set_speedup(f, i, false, "settings_speedup", result);
+        TRY(set_totals(f, e, false, result, err));
+        TRY(set_totals(f, e, true, result, err));
+    }
+    return TFVK_OK;
+}

@@ -1,0 +1,187 @@
+#include "report/findings.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "output.h"
+
+#include <math.h>
+
+enum { MAX_RESULTS = 10000 };
+
+estimate estimate_at(const json_t *object, const char *key)
+{
+    const json_t *pair = json_object_get(object, text_format("%s_interval", key).text);
+    const json_t *low = json_array_get(pair, 0), *high = json_array_get(pair, 1);
+    const bool given = json_is_number(low) && json_is_number(high);
+    return (estimate){json_number_at(object, key), given ? json_number_value(low) : NAN,
+                      given ? json_number_value(high) : NAN};
+}
+
+path settings_summary(const json_t *settings)
+{
+    path summary = {""};
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)settings, key, value) {
+        const label text = json_is_number(value)
+                               ? text_number(json_number_value(value))
+                               : text_format("%s", json_is_true(value) ? "true" : "false");
+        summary = path_format("%s%s%s=%s", summary.text, *summary.text ? " " : "", key,
+                              json_is_string(value) ? json_string_value(value) : text.text);
+    }
+    return summary;
+}
+
+path without_depth(const char *spec)
+{
+    path kept = {""};
+    char separator = ':';
+    for (const char *part = spec; *part; part += *part != '\0') {
+        const int length = (int)strcspn(part, ":,");
+        if (part == spec) {
+            kept = path_format("%.*s", length, part);
+        } else if (strncmp(part, "depth=", strlen("depth=")) != 0 &&
+                   strncmp(part, "layers=", strlen("layers=")) != 0) {
+            kept = path_format("%s%c%.*s", kept.text, separator, length, part);
+            separator = ',';
+        }
+        part += length;
+    }
+    return kept;
+}
+
+static tfvk_status check_shape(json_t *result, tfvk_error *err)
+{
+    json_error_t problem;
+    if (json_unpack_ex(result, &problem, JSON_VALIDATE_ONLY,
+                       "{s:s, s:{}, s:i, s:s, s:s, s:s, s:{s:s, s:s, s:s, s:s}, s:{s:s, s:i, s:i, "
+                       "s:i, s:{}}, s:[], s:[], s:[]}",
+                       "spec", "config", "parameters", "mode", "precision", "status", "device",
+                       "name", "vendor", "type", "driver", "workload", "name", "version", "batch",
+                       "length", "changes", "step_seconds", "parts", "kernels") != 0)
+        return FAIL_INPUT(err, "%s", problem.text);
+    return TFVK_OK;
+}
+
+static tfvk_status check_times(const measurement *m, tfvk_error *err)
+{
+    const estimate times[] = {m->speed, m->step_seconds};
+    for (const estimate *e = times; e < times + COUNT_OF(times); e++)
+        if (!(e->low > 0 && e->low <= e->value && e->value <= e->high))
+            return FAIL_INPUT(err, "its %s is not a positive number within its interval",
+                              e == times ? "tokens_per_second" : "median_step_seconds");
+    return TFVK_OK;
+}
+
+static bool have_same(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+// A card under a second driver, or a second such card in one machine, is another device.
+static const char *name_device(findings *all, const json_t *device)
+{
+    bool twin = false, same_driver = false;
+    LIST_EACH (m, all->measurements) {
+        const json_t *other = json_object_get(m->json, "device");
+        if (!have_same(device, other, "name") || !have_same(device, other, "vendor"))
+            continue;
+        if (have_same(device, other, "driver") &&
+            json_integer_value(json_object_get(device, "index")) ==
+                json_integer_value(json_object_get(other, "index")))
+            return m->device;
+        twin = true;
+        same_driver |= have_same(device, other, "driver");
+    }
+    const char *name = json_text_at(device, "name");
+    const bool software = !strcmp(json_text_at(device, "type"), "software");
+    const char *kind = software ? "software" : json_text_at(device, "vendor");
+    const bool says_kind = text_contains_ignoring_case(name, kind);
+    return arena_format(
+        &all->memory, "%s%s%s%s%s%s", says_kind ? "" : kind, says_kind ? "" : ": ", name,
+        twin ? ", " : "", twin ? json_text_at(device, "driver") : "",
+        same_driver ? text_format(", device %g", json_number_at(device, "index")).text : "");
+}
+
+static const char *name_workload(arena *memory, const json_t *workload)
+{
+    const path changes = settings_summary(json_object_get(workload, "changes"));
+    return arena_format(memory, "%s v%.0f%s%s, %.0f rows of %.0f tokens",
+                        json_text_at(workload, "name"), json_number_at(workload, "version"),
+                        *changes.text ? " with " : "", changes.text,
+                        json_number_at(workload, "batch"), json_number_at(workload, "length"));
+}
+
+static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
+{
+    TRY(check_shape(result, err));
+    const path varied = settings_summary(json_object_get(result, "varied"));
+    measurement m = {
+        result,
+        arena_format(&all->memory, "%s%s%s", json_text_at(result, "spec"), *varied.text ? " " : "",
+                     varied.text),
+        name_device(all, json_object_get(result, "device")),
+        name_workload(&all->memory, json_object_get(result, "workload")),
+        json_text_at(result, "mode"),
+        json_text_at(result, "precision"),
+        .timed = !strcmp(json_text_at(result, "status"), "ok"),
+        estimate_at(result, "tokens_per_second"),
+        estimate_at(result, "median_step_seconds"),
+    };
+    if (m.timed)
+        TRY(check_times(&m, err));
+    else
+        m.speed = m.step_seconds = (estimate){NAN, NAN, NAN};
+    return m.model && m.device && m.workload && LIST_PUSH(&all->memory, all->measurements, m)
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
+}
+
+static tfvk_status check_file(const json_t *file, tfvk_error *err)
+{
+    const double version = json_number_at(file, "format_version");
+    const char *made_by = json_text_at(file, "command");
+    if (version > RESULTS_FORMAT_VERSION)
+        return FAIL_INPUT(err, "format_version %g is newer than this tfvk reads (%d); update tfvk",
+                          version, RESULTS_FORMAT_VERSION);
+    if (version != RESULTS_FORMAT_VERSION || !*made_by ||
+        !json_array_size(json_object_get(file, "results")))
+        return FAIL_INPUT(
+            err, "not a tfvk result file: it lacks a format_version, a command or results");
+    if (strcmp(made_by, "bench") != 0 && strcmp(made_by, "report") != 0)
+        return FAIL_INPUT(
+            err,
+            "it holds results of `tfvk %s`; a report is made from those of `tfvk bench --out FILE`",
+            made_by);
+    return TFVK_OK;
+}
+
+tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
+{
+    TRY(check_file(file, err));
+    json_t *results = json_object_get(file, "results");
+    all->results = all->results ? all->results : json_array();
+    if (json_array_extend(all->results, results) != 0)
+        return FAIL_MEMORY(err);
+    if (json_array_size(all->results) > MAX_RESULTS)
+        return FAIL_INPUT(err, "with it, the results pass the limit of %d in one report",
+                          MAX_RESULTS);
+    size_t i;
+    json_t *result;
+    json_array_foreach (results, i, result)
+        TRY_IN(add_measurement(all, result, err), err, "result %zu is damaged", i + 1);
+    return TFVK_OK;
+}
+
+void findings_free(findings *all)
+{
+    json_decref(all->results);
+    arena_free(&all->memory);
+    *all = (findings){0};
+}
+
+bool are_comparable(const measurement *a, const measurement *b)
+{
+    return !strcmp(a->mode, b->mode) && !strcmp(a->precision, b->precision) &&
+           have_same(a->json, b->json, "workload");
+}

@@ -1,0 +1,26 @@
+// What a report says, in whichever format.
+#pragma once
+
+#include "report/findings.h"
+#include "report/page.h"
+
+tfvk_status report_write(const findings *all, page_format format, FILE *stream, tfvk_error *err);
+
+// One result file's content, as text on standard output.
+tfvk_status report_print(const json_t *file, tfvk_error *err);
+
+// ---- Its parts ---------------------------------------------------------------------------------
+
+// Results that are comparable, in the order in which they were read.
+typedef LIST(const measurement *) comparison;
+
+void add_speed_table(page *p, const comparison *c);
+void add_parts_table(page *p, const comparison *c);
+void add_kernels_table(page *p, const comparison *c);
+void add_devices_table(page *p, const findings *all);
+void add_speed_sheet(page *p, const findings *all);
+void add_speed_charts(page *p, const comparison *c);
+
+// "attention" for "attn".
+const char *part_title(const char *part);
+bool has_several_devices(const comparison *c);

@@ -1,0 +1,145 @@
+// The charts of a benchmark.
+#include "base/numbers.h"
+#include "report/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// A part keeps its colour from chart to chart.
+static void reserve_parts(chart *c)
+{
+    static const char *const parts[] = {"attn", "ffn", "norm", "head", "embed", "optimizer"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        chart_series(c, part_title(parts[i]));
+}
+
+static path on_device(const comparison *c, const char *name, const measurement *m)
+{
+    return has_several_devices(c) ? path_format("%s, %s", name, m->device)
+                                  : path_format("%s", name);
+}
+
+static void add_throughput(page *p, const comparison *c)
+{
+    const path unit =
+        path_format("tokens/s (%s, %s, workload %s)", c->items[0]->mode, c->items[0]->precision,
+                    json_text_at(json_object_get(c->items[0]->json, "workload"), "name"));
+    chart bars = {BARS, "Throughput by block and device", .y_title = unit.text};
+    chart points = {POINTS, "Parameters against throughput", "parameters", "tokens/s"};
+    LIST_EACH (m, *c) {
+        chart_add_bar(&bars, (*m)->device, (*m)->model, (*m)->speed);
+        chart_add_point(&points, on_device(c, json_text_at((*m)->json, "spec"), *m).text,
+                        json_number_at((*m)->json, "parameters"), (*m)->speed);
+    }
+    page_chart(p, &bars);
+    page_chart(p, &points);
+}
+
+static void add_parameters(page *p, const comparison *c)
+{
+    chart stacks = {STACKS, "Where the parameters sit", .y_title = "parameters"};
+    reserve_parts(&stacks);
+    LIST_EACH (m, *c) {
+        bool drawn = false;
+        LIST_EACH (row, stacks.rows)
+            drawn |= !strcmp(*row, (*m)->model);
+        const char *part;
+        json_t *count;
+        json_object_foreach (drawn ? NULL : json_object_get((*m)->json, "parameters_by_part"), part,
+                             count)
+            chart_add_bar(&stacks, (*m)->model, part_title(part),
+                          exactly(json_number_value(count)));
+    }
+    page_chart(p, &stacks);
+}
+
+// One device at a time, since a fast one's bars would vanish beside a slow one's.
+static void add_device_charts(page *p, const comparison *c, const measurement *first)
+{
+    const json_t *ceilings = json_object_get(first->json, "ceilings");
+    const double bandwidth = json_number_at(ceilings, "bytes_per_second");
+    const double matrices =
+        strcmp(first->precision, "f16") ? NAN : json_number_at(ceilings, "matrix_flops_per_second");
+    const double roof = fmax(json_number_at(ceilings, "flops_per_second"), matrices);
+    const path ms = path_format("ms on %s", first->device);
+    const path intensity = path_format("FLOP/byte on %s", first->device);
+    chart stacks = {STACKS, "Where the time goes", .y_title = ms.text};
+    chart roofline = {POINTS, "Kernels under the roofline", intensity.text, "FLOP/s",
+                      .logarithmic = true};
+    reserve_parts(&stacks);
+    reserve_parts(&roofline);
+
+    LIST_EACH (m, *c) {
+        // A model that was measured again is drawn once.
+        bool wanted = (*m)->timed && (*m)->device == first->device;
+        LIST_EACH (row, stacks.rows)
+            wanted &= strcmp(*row, (*m)->model) != 0;
+        size_t i;
+        const json_t *kernel;
+        json_array_foreach (wanted ? json_object_get((*m)->json, "kernels") : NULL, i, kernel) {
+            const char *part = part_title(json_text_at(kernel, "part"));
+            const double flops = json_number_at(kernel, "flops"),
+                         seconds = json_number_at(kernel, "seconds");
+            chart_add_bar(&stacks, (*m)->model, part, exactly(1e3 * seconds));
+            chart_add_point(&roofline, part, flops / json_number_at(kernel, "bytes"),
+                            exactly(flops / seconds));
+        }
+    }
+
+    const double ridge = roof / bandwidth;
+    double least = ridge / 2, most = 2 * ridge;
+    LIST_EACH (point, roofline.marks) {
+        least = fmin(least, point->x);
+        most = fmax(most, point->x);
+    }
+    least = pow(10, floor(log10(least)));
+    chart_add_guide(&roofline, least, least * bandwidth);
+    chart_add_guide(&roofline, ridge, roof);
+    chart_add_guide(&roofline, pow(10, ceil(log10(most))), roof);
+    page_chart(p, &stacks);
+    page_chart(p, &roofline);
+}
+
+static int by_x(const void *a, const void *b)
+{
+    return (((const mark *)a)->x > ((const mark *)b)->x) -
+           (((const mark *)a)->x < ((const mark *)b)->x);
+}
+
+// A line is one block at several depths, however the depth was given.
+static void add_depth(page *p, const comparison *c)
+{
+    chart lines = {LINES, "Step time against depth", "layers", "ms", .from_zero = true};
+    LIST_EACH (m, *c) {
+        json_t *others = json_copy(json_object_get((*m)->json, "varied"));
+        json_object_del(others, "layers");
+        const path name = path_format("%s %s", without_depth(json_text_at((*m)->json, "spec")).text,
+                                      settings_summary(others).text);
+        json_decref(others);
+        const estimate step = (*m)->step_seconds;
+        chart_add_point(&lines, on_device(c, name.text, *m).text,
+                        json_number_at(json_object_get((*m)->json, "config"), "layers"),
+                        (estimate){1e3 * step.value, 1e3 * step.low, 1e3 * step.high});
+    }
+    if (lines.marks.count)
+        qsort(lines.marks.items, lines.marks.count, sizeof(mark), by_x);
+    if (lines.marks.count && lines.marks.items[0].x == lines.marks.items[lines.marks.count - 1].x)
+        lines.marks.count = 0;
+    page_chart(p, &lines);
+}
+
+void add_speed_charts(page *p, const comparison *c)
+{
+    if (p->format != AS_HTML && p->format != AS_SVG)
+        return;
+    add_throughput(p, c);
+    add_parameters(p, c);
+    LIST_EACH (m, *c) {
+        const measurement *const *first = c->items;
+        while ((*first)->device != (*m)->device)
+            first++;
+        if (first == m)
+            add_device_charts(p, c, *m);
+    }
+    add_depth(p, c);
+}

@@ -1,0 +1,243 @@
+// The tables of a benchmark.
+#include "base/numbers.h"
+#include "report/axis.h"
+#include "report/cells.h"
+#include "report/report.h"
+
+#include <math.h>
+
+enum { KERNELS_IN_TEXT = 3, KERNELS_ON_A_PAGE = 6 };
+
+const char *part_title(const char *part)
+{
+    static const char *const titles[][2] = {{"attn", "attention"},
+                                            {"ffn", "FFN"},
+                                            {"norm", "norms"},
+                                            {"embed", "embeddings"},
+                                            {"cross", "cross-attention"}};
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (!strcmp(part, titles[i][0]))
+            return titles[i][1];
+    return part;
+}
+
+static void add_subject_columns(table *t)
+{
+    table_column(t, "device", LEFT);
+    table_column(t, "block", LEFT);
+}
+
+static void add_subject_cells(table *t, const comparison *c, const measurement *m)
+{
+    table_cell(t, "%s", has_several_devices(c) ? m->device : "");
+    table_cell(t, "%s", m->model);
+}
+
+static void ratio_cell(table *t, estimate ratio)
+{
+    if (isfinite(ratio.value + ratio.low + ratio.high))
+        table_cell(t, "%.2f (%.2f to %.2f), %s", ratio.value, ratio.low, ratio.high,
+                   speedup_verdict(ratio));
+    else
+        table_cell(t, "%s", "");
+}
+
+// A speedup that the benchmark took from its own paired samples.
+static estimate own_speedup(const measurement *m, const char *key)
+{
+    const bool is_baseline =
+        !strcmp(json_text_at(m->json, text_format("%s_verdict", key).text), "baseline");
+    return m->timed && !is_baseline ? estimate_at(m->json, key) : exactly(NAN);
+}
+
+// Against the very same model on the first device that timed it.
+static estimate device_speedup(const measurement *all_before, const measurement *m)
+{
+    for (const measurement *other = all_before; other < m; other++)
+        if (other->timed && are_comparable(other, m) &&
+            json_equal(json_object_get(other->json, "config"), json_object_get(m->json, "config")))
+            return other->device == m->device ? exactly(NAN)
+                                              : estimate_ratio(m->speed, other->speed);
+    return exactly(NAN);
+}
+
+void add_speed_table(page *p, const comparison *c)
+{
+    static const char *const numbers[] = {"tokens/s", "interval",    "ms/step", "parameters",
+                                          "saved",    "MFLOP/token", "MiB"};
+    table t = {0};
+    add_subject_columns(&t);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        table_column(&t, numbers[i], RIGHT);
+    table_column(&t, "against the first block", LEFT);
+    table_column(&t, "against the first settings", LEFT);
+    table_column(&t, "against the first device", LEFT);
+    LIST_EACH (each, *c) {
+        const measurement *m = *each;
+        add_subject_cells(&t, c, m);
+        if (m->timed)
+            count_cell(&t, m->speed.value);
+        else
+            table_cell(&t, "%s", json_text_at(m->json, "status"));
+        interval_cell(&t, m->speed.value < 100, m->speed);
+        number_cell(&t, "%.2f", 1e3 * m->step_seconds.value);
+        count_cell(&t, json_number_at(m->json, "parameters") > 0
+                           ? json_number_at(m->json, "parameters")
+                           : NAN);
+        share_cell(&t, json_number_at(m->json, "saved"));
+        number_cell(&t, "%.2f", json_number_at(m->json, "flops_per_token") / 1e6);
+        number_cell(&t, "%.1f", json_number_at(m->json, "peak_device_bytes") / MIB);
+        ratio_cell(&t, own_speedup(m, "speedup"));
+        ratio_cell(&t, own_speedup(m, "settings_speedup"));
+        ratio_cell(&t, device_speedup(c->items[0], m));
+    }
+    page_table(p, &t);
+}
+
+static double part_share(const measurement *m, const char *part, const char *direction)
+{
+    size_t i;
+    const json_t *each;
+    json_array_foreach (json_object_get(m->json, "parts"), i, each)
+        if (!strcmp(json_text_at(each, "part"), part) &&
+            !strcmp(json_text_at(each, "direction"), direction))
+            return json_number_at(each, "share");
+    return 0;
+}
+
+void add_parts_table(page *p, const comparison *c)
+{
+    static const char *const parts[] = {"attn", "cross", "ffn",      "norm",
+                                        "head", "embed", "optimizer"};
+    table t = {0};
+    add_subject_columns(&t);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        table_column(&t, part_title(parts[i]), RIGHT);
+    table_column(&t, "other", RIGHT);
+    LIST_EACH (m, *c) {
+        if (!(*m)->timed)
+            continue;
+        add_subject_cells(&t, c, *m);
+        double rest = 100;
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            const double forward = 100 * part_share(*m, parts[i], "forward");
+            const double backward = 100 * part_share(*m, parts[i], "backward");
+            table_cell(&t,
+                       backward > 0  ? "%.1f + %.1f"
+                       : forward > 0 ? "%.1f"
+                                     : "",
+                       forward, backward);
+            rest -= forward + backward;
+        }
+        number_cell(&t, "%.1f", rest >= 0.05 ? rest : NAN);
+    }
+    page_heading(p, 3, "Percent of kernel time%s",
+                 strcmp(c->items[0]->mode, "train") ? "" : ", forward + backward");
+    page_table(p, &t);
+}
+
+void add_kernels_table(page *p, const comparison *c)
+{
+    static const char *const shares[][2] = {{"share", "of time"},
+                                            {"arithmetic_share", "of arithmetic"},
+                                            {"matrix_share", "of matrix units"},
+                                            {"bandwidth_share", "of bandwidth"}};
+    table t = {0};
+    add_subject_columns(&t);
+    table_column(&t, "kernel", LEFT);
+    table_column(&t, "in", LEFT);
+    table_column(&t, "ms", RIGHT);
+    for (size_t i = 0; i < COUNT_OF(shares); i++)
+        table_column(&t, shares[i][1], RIGHT);
+    LIST_EACH (m, *c) {
+        const json_t *kernels = (*m)->timed ? json_object_get((*m)->json, "kernels") : NULL;
+        const size_t most = p->format == AS_TEXT ? KERNELS_IN_TEXT : KERNELS_ON_A_PAGE;
+        for (size_t k = 0; k < MIN(json_array_size(kernels), most); k++) {
+            const json_t *kernel = json_array_get(kernels, k);
+            const char *fused = json_text_at(kernel, "fused");
+            add_subject_cells(&t, c, *m);
+            table_cell(&t, "%s%s%s", json_text_at(kernel, "name"), *fused ? " + " : "", fused);
+            table_cell(&t, "%s %s", part_title(json_text_at(kernel, "part")),
+                       json_text_at(kernel, "direction"));
+            number_cell(&t, "%.2f", 1e3 * json_number_at(kernel, "seconds"));
+            for (size_t i = 0; i < COUNT_OF(shares); i++)
+                share_cell(&t, json_number_at(kernel, shares[i][0]));
+        }
+    }
+    page_heading(p, 3, "The longest kernels, and their shares of the device's ceilings");
+    page_table(p, &t);
+}
+
+void add_devices_table(page *p, const findings *all)
+{
+    static const char *const ceilings[][2] = {{"flops_per_second", "GFLOP/s"},
+                                              {"matrix_flops_per_second", "on matrix units"},
+                                              {"bytes_per_second", "GB/s"}};
+    table t = {0};
+    table_column(&t, "device", LEFT);
+    table_column(&t, "vendor", LEFT);
+    table_column(&t, "driver", LEFT);
+    for (size_t i = 0; i < COUNT_OF(ceilings); i++)
+        table_column(&t, ceilings[i][1], RIGHT);
+    table_column(&t, "note", LEFT);
+    LIST_EACH (m, all->measurements) {
+        const measurement *first = all->measurements.items;
+        while (first->device != m->device)
+            first++;
+        if (first != m)
+            continue;
+        table_cell(&t, "%s", m->device);
+        table_cell(&t, "%s", json_text_at(json_object_get(m->json, "device"), "vendor"));
+        table_cell(&t, "%s", json_text_at(json_object_get(m->json, "device"), "driver"));
+        for (size_t i = 0; i < COUNT_OF(ceilings); i++)
+            count_cell(&t,
+                       json_number_at(json_object_get(m->json, "ceilings"), ceilings[i][0]) / 1e9);
+        table_cell(&t, "%s",
+                   strcmp(json_text_at(m->json, "kernel_clock"), "host")
+                       ? ""
+                       : "no timestamps: kernels were timed on the host");
+    }
+    page_table(p, &t);
+}
+
+void add_speed_sheet(page *p, const findings *all)
+{
+    static const char *const device_keys[] = {"name", "vendor", "type", "driver"};
+    static const char *const texts[] = {"mode", "precision", "status", "cause"};
+    static const char *const numbers[] = {"parameters", "saved", "flops_per_token",
+                                          "peak_device_bytes"};
+    static const char *const sizes[] = {"layers", "d_model", "heads", "d_head", "d_ff"};
+    static const char *const estimates[] = {"tokens_per_second", "median_step_seconds", "speedup",
+                                            "settings_speedup"};
+    table t = {0};
+    table_column(&t, "block", LEFT);
+    table_column(&t, "workload", LEFT);
+    for (size_t i = 0; i < COUNT_OF(device_keys); i++)
+        table_column(&t, i ? device_keys[i] : "device", LEFT);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        table_column(&t, texts[i], LEFT);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        table_column(&t, sizes[i], RIGHT);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        table_column(&t, numbers[i], RIGHT);
+    for (size_t i = 0; i < COUNT_OF(estimates); i++)
+        estimate_columns(&t, estimates[i]);
+    estimate_columns(&t, "device_speedup");
+
+    LIST_EACH (m, all->measurements) {
+        table_cell(&t, "%s", m->model);
+        table_cell(&t, "%s", m->workload);
+        for (size_t i = 0; i < COUNT_OF(device_keys); i++)
+            table_cell(&t, "%s", json_text_at(json_object_get(m->json, "device"), device_keys[i]));
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            table_cell(&t, "%s", json_text_at(m->json, texts[i]));
+        for (size_t i = 0; i < COUNT_OF(sizes); i++)
+            number_cell(&t, "%.0f", json_number_at(json_object_get(m->json, "config"), sizes[i]));
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            number_cell(&t, "%.15g", json_number_at(m->json, numbers[i]));
+        for (size_t i = 0; i < COUNT_OF(estimates); i++)
+            estimate_cells(&t, m->timed ? estimate_at(m->json, estimates[i]) : exactly(NAN));
+        estimate_cells(&t, device_speedup(all->measurements.items, m));
+    }
+    page_table(p, &t);
+}
