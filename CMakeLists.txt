@@ -2,9 +2,10 @@ cmake_minimum_required(VERSION 3.21)
 project(tfvk VERSION 0.1.0 DESCRIPTION "Transformer blocks on any GPU, through Vulkan" LANGUAGES C)
 
 option(TFVK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TFVK_MPI "Build the MPI module, if MPI is found" ON)
 option(TFVK_WERROR "Treat warnings as errors" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
@@ -20,13 +21,20 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(tfvk_libraries REQUIRED IMPORTED_TARGET GLOBAL jansson libpcre2-8 libutf8proc)
+find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR REQUIRED)
+if(TFVK_MPI)
+    find_package(MPI COMPONENTS C)
+endif()
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
 
 # The build tree is laid out as an installed one, so the program finds its plugins the same way.
 set(TFVK_PLUGIN_FOLDER lib/tfvk/plugins)
-set(TFVK_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/runtime/include)
+set(TFVK_SOVERSION 0)
+add_library(tfvk_headers INTERFACE)
+add_library(tfvk::headers ALIAS tfvk_headers)
+target_include_directories(tfvk_headers INTERFACE ${PROJECT_SOURCE_DIR}/runtime/include)
 include(cmake/TfvkPlugin.cmake)
 
 # Cooperative matrices need a newer glslang and newer headers than Debian 12's.
@@ -46,6 +54,7 @@ add_subdirectory(shaders)
 add_subdirectory(runtime)
 add_subdirectory(plugins)
 add_subdirectory(tools/tfvk)
+include(cmake/Package.cmake)
 if(TFVK_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,4 +1,4 @@
-find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR REQUIRED)
+find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR)
 
 # tfvk_add_plugin(NAME SOURCES file.c... [SHADERS kernel.comp...])
 #
@@ -8,21 +8,25 @@ function(tfvk_add_plugin name)
     cmake_parse_arguments(PARSE_ARGV 1 plugin "" "" "SOURCES;SHADERS")
     add_library(${name} MODULE ${plugin_SOURCES})
     set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .so C_VISIBILITY_PRESET hidden)
-    target_include_directories(${name} PRIVATE ${TFVK_INCLUDE_DIR})
-    target_include_directories(${name} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-    target_link_libraries(${name} PRIVATE m)
+    target_link_libraries(${name} PRIVATE tfvk::headers m)
+    if(plugin_SHADERS AND NOT TFVK_GLSLANG)
+        message(FATAL_ERROR "The shaders of ${name} need glslang, which Debian calls glslang-tools")
+    endif()
 
+    get_target_property(public tfvk::headers INTERFACE_INCLUDE_DIRECTORIES)
+    set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name}.shaders)
+    file(MAKE_DIRECTORY ${generated})
+    target_include_directories(${name} SYSTEM PRIVATE ${generated})
     file(GLOB includes CONFIGURE_DEPENDS *.glsl)
     foreach(shader IN LISTS plugin_SHADERS)
         get_filename_component(source ${shader} ABSOLUTE)
         get_filename_component(stem ${shader} NAME_WE)
         string(MAKE_C_IDENTIFIER ${stem}_spirv array)
-        set(header ${CMAKE_CURRENT_BINARY_DIR}/${stem}.comp.h)
-        add_custom_command(OUTPUT ${header}
-            COMMAND ${TFVK_GLSLANG} --quiet --target-env vulkan1.2 -I${TFVK_INCLUDE_DIR}
-                    --vn ${array} -o ${header} ${source}
-            DEPENDS ${source} ${includes} ${TFVK_INCLUDE_DIR}/tfvk/kernel.glsl
+        add_custom_command(OUTPUT ${generated}/${stem}.comp.h
+            COMMAND ${TFVK_GLSLANG} --quiet --target-env vulkan1.2 -I${public}
+                    --vn ${array} -o ${generated}/${stem}.comp.h ${source}
+            DEPENDS ${source} ${includes} ${public}/tfvk/kernel.glsl
             COMMENT "Compiling ${shader}" VERBATIM)
-        target_sources(${name} PRIVATE ${header})
+        target_sources(${name} PRIVATE ${generated}/${stem}.comp.h)
     endforeach()
 endfunction()

@@ -1,17 +1,37 @@
 # Only gpu/ is told where Vulkan's headers are.
 file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c)
 add_library(tfvk_gpu OBJECT ${gpu_sources})
-target_include_directories(tfvk_gpu PRIVATE .)
+target_include_directories(tfvk_gpu PRIVATE . include)
 target_include_directories(tfvk_gpu SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR} ${VOLK_INCLUDE_DIR})
 target_compile_definitions(tfvk_gpu PRIVATE _DEFAULT_SOURCE)
 
+# All of the runtime, for the command and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM sources ${gpu_sources})
+list(REMOVE_ITEM sources ${gpu_sources} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c)
 add_library(tfvk_runtime STATIC ${sources})
-set_target_properties(tfvk_runtime PROPERTIES
-    OUTPUT_NAME tfvk ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(tfvk_runtime PUBLIC . include)
 target_compile_definitions(tfvk_runtime
     PUBLIC _DEFAULT_SOURCE TFVK_VERSION="${PROJECT_VERSION}"
     PRIVATE TFVK_PLUGIN_FOLDER="${TFVK_PLUGIN_FOLDER}")
-target_link_libraries(tfvk_runtime PUBLIC PkgConfig::jansson m PRIVATE tfvk_gpu tfvk_shaders Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tfvk_runtime
+    PUBLIC PkgConfig::tfvk_libraries m
+    PRIVATE tfvk_gpu tfvk_shaders Threads::Threads ${CMAKE_DL_LIBS})
+
+# libtfvk: what tfvk.h declares, and nothing else.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+add_library(tfvk_library SHARED ${api_sources})
+add_library(tfvk::tfvk ALIAS tfvk_library)
+set_target_properties(tfvk_library PROPERTIES OUTPUT_NAME tfvk VERSION ${PROJECT_VERSION}
+    SOVERSION ${TFVK_SOVERSION} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_libraries(tfvk_library PUBLIC tfvk::headers PRIVATE tfvk_runtime)
+target_link_options(tfvk_library PRIVATE
+    LINKER:--as-needed LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+
+if(MPI_C_FOUND)
+    add_library(tfvk_mpi MODULE mpi/module.c)
+    set_target_properties(tfvk_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tfvk)
+    target_include_directories(tfvk_mpi PRIVATE . include ${tfvk_libraries_INCLUDE_DIRS})
+    target_compile_definitions(tfvk_mpi PRIVATE _DEFAULT_SOURCE)
+    target_link_libraries(tfvk_mpi PRIVATE MPI::MPI_C)
+endif()

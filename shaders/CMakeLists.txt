@@ -24,8 +24,8 @@ macro(add_shader name source)
         "${name}_texel, sizeof ${name}_storage, sizeof ${name}_texel};\n")
 endmacro()
 
-foreach(name adamw adamw_prepare attention_stats ceiling_arithmetic copy cross_entropy embedding
-        embedding_backward expand map matmul_pack matmul_packed matmul_shuffle matmul_tiled
+foreach(name adamw adamw_prepare append attention_stats ceiling_arithmetic copy cross_entropy
+        embedding embedding_backward expand map matmul_pack matmul_packed matmul_shuffle matmul_tiled
         matmul_vector norm norm_backward rope sum_columns sum_rows)
     add_shader(${name} ${name}.comp)
 endforeach()
@@ -49,4 +49,4 @@ file(CONFIGURE OUTPUT shaders.h CONTENT "${declarations}")
 file(CONFIGURE OUTPUT shaders.c CONTENT "${definitions}")
 add_library(tfvk_shaders OBJECT ${CMAKE_CURRENT_BINARY_DIR}/shaders.c ${binaries})
 target_include_directories(tfvk_shaders PUBLIC ${CMAKE_CURRENT_BINARY_DIR}
-    PRIVATE ${PROJECT_SOURCE_DIR}/runtime ${TFVK_INCLUDE_DIR})
+    PRIVATE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/include)

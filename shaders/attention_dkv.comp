@@ -12,9 +12,9 @@ const uint DK = 0, DV = 1;
 void result(uint sum, uint token, uint quad, vec4 value)
 {
     if (sum == DK)
-        dk(row_of(token), kv_head * HEAD_QUADS + quad, value);
+        dk(key_row_of(token), kv_head * HEAD_QUADS + quad, value);
     else
-        dv(row_of(token), kv_head * HEAD_QUADS + quad, value);
+        dv(key_row_of(token), kv_head * HEAD_QUADS + quad, value);
 }
 
 void main()

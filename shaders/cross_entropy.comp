@@ -2,7 +2,8 @@
 //
 // Reads      logits [rows, cols]; targets, an id for each row, of which those past cols are ignored;
 //            loss_scale [1]
-// Writes     losses [rows, 1]; gradient [rows, cols], which may be the logits' own memory
+// Writes     losses [rows, 1]; gradient [rows, cols], which may be the logits' own memory;
+//            or, in its place, hits [rows, 1]: 1 where no logit is above the target's
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint first_target;
@@ -17,7 +18,7 @@ INPUT(0, logits)
 WORD_INPUT(1, targets)
 INPUT(2, loss_scale)
 OUTPUT(3, losses)
-OUTPUT(4, gradient)
+OUTPUT(4, gradient_or_hits)
 
 const float LOWEST = -3e38;
 
@@ -46,12 +47,15 @@ void main()
     const bool counts = target < launch.cols;
     if (team_member() == 0)
         losses(row, 0, vec4(counts ? log(sums.x) + (row_peak - sums.y) : 0, 0, 0, 0));
-    if (!WITH_GRADIENT)
+    if (!WITH_GRADIENT) {
+        if (team_member() == 0)
+            gradient_or_hits(row, 0, vec4(counts && sums.y >= row_peak, 0, 0, 0));
         return;
+    }
     const float weight = counts ? step.loss_weight * loss_scale(0, 0).x : 0;
     EACH_QUAD(quad) {
         const vec4 wanted = vec4(equal(4 * quad + QUAD_LANES, uvec4(target)));
         const vec4 likelihood = exp_of(logits(row, quad) - row_peak) / sums.x;
-        gradient(row, quad, zero_padding((likelihood - wanted) * weight, quad, launch.cols));
+        gradient_or_hits(row, quad, zero_padding((likelihood - wanted) * weight, quad, launch.cols));
     }
 }

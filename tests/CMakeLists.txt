@@ -28,7 +28,7 @@ endforeach()
 if(TARGET simplified)
     target_sources(test_shaping PRIVATE ../plugins/simplified/shaping.c)
     target_include_directories(test_shaping PRIVATE ../plugins/simplified)
-    target_include_directories(test_shaping SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/plugins/simplified)
+    target_include_directories(test_shaping SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/plugins/simplified/simplified.shaders)
     add_dependencies(test_shaping simplified)
 endif()
 

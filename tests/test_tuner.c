@@ -1,6 +1,6 @@
 #include "model/checkpoint.h"
+#include "ops/tuning.h"
 #include "profile/tuner.h"
-#include "profile/tuning.h"
 #include "support/command.h"
 #include "support/fixture.h"
 

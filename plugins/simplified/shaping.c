@@ -9,6 +9,7 @@ enum { QUADS_PER_GROUP = 8 };
 
 typedef struct constants {
     uint32_t tokens, quads, heads, d_head;
+    uint32_t kept_tokens; // Of v, which in decoding has the earlier ones too.
 } constants;
 
 static const tfvk_kernel forward_kernel = {
@@ -42,18 +43,18 @@ static tfvk_tensor in_whole_quads(tfvk_rec *rec, tfvk_tensor x)
 }
 
 // The kernels' operands are laid out so that the forward one takes the first of each.
-static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call,
+static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call, tfvk_tensor v,
                 tfvk_tensor *outputs)
 {
     const uint32_t channels = tfvk_shape_of(rec, call->inputs[V]).dims[2];
     const uint32_t heads = tfvk_shape_of(rec, call->inputs[WEIGHTS]).dims[0] / 3;
     if (heads == 0)
         return;
-    const tfvk_tensor v = in_whole_quads(rec, call->inputs[V]);
     const tfvk_tensor attended = in_whole_quads(rec, call->inputs[ATTENDED]);
     const tfvk_tensor dy = in_whole_quads(rec, call->output_gradient);
-    const tfvk_shape shape = tfvk_shape_of(rec, v);
-    const constants sizes = {shape.dims[1], shape.dims[2] / 4, heads, channels / heads};
+    const tfvk_shape shape = tfvk_shape_of(rec, attended);
+    const constants sizes = {shape.dims[1], shape.dims[2] / 4, heads, channels / heads,
+                             tfvk_shape_of(rec, v).dims[1]};
     tfvk_dispatch(
         rec,
         TFVK_DISPATCH(.kernel = kernel, .inputs = {v, attended, call->inputs[WEIGHTS], dy},
@@ -67,13 +68,14 @@ static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call,
 
 static void forward(tfvk_rec *rec, tfvk_call *call)
 {
-    run(rec, &forward_kernel, call, &call->output);
+    run(rec, &forward_kernel, call, tfvk_history(rec, in_whole_quads(rec, call->inputs[V])),
+        &call->output);
 }
 
 // The weights' gradient comes for each batch row and channel, and the runtime sums it.
 static void backward(tfvk_rec *rec, tfvk_call *call)
 {
-    run(rec, &backward_kernel, call, call->input_gradients);
+    run(rec, &backward_kernel, call, in_whole_quads(rec, call->inputs[V]), call->input_gradients);
 }
 
 static const tfvk_operation shaping = {

@@ -5,7 +5,7 @@
 const uint QUADS = 8, RUNS = 16;
 layout(local_size_x = QUADS, local_size_y = RUNS) in;
 
-TFVK_CONSTANTS(uint tokens; uint quads; uint heads; uint d_head;)
+TFVK_CONSTANTS(uint tokens; uint quads; uint heads; uint d_head; uint kept_tokens;)
 TFVK_QUAD_INPUT(0, v)
 TFVK_QUAD_INPUT(1, attended)
 TFVK_INPUT(2, weights)
@@ -25,7 +25,9 @@ bool stores() { return unclamped_quad() < quads; }
 
 // Worked out once: a software driver would read the constants again in every pass of a loop.
 uint origin = tfvk_row() * tokens * quads + quad(), pitch = quads;
+uint kept_origin = tfvk_row() * kept_tokens * quads + quad();
 uint at(uint token) { return origin + token * pitch; }
+vec4 v_at(uint position) { return v[kept_origin + position * pitch]; }
 
 vec4 head_weights(uint which)
 {

@@ -30,7 +30,7 @@ void main()
     const vec4 alpha = head_weights(ALPHA), beta = head_weights(BETA), gamma = head_weights(GAMMA);
     vec4 dalpha = vec4(0), dbeta = vec4(0), dgamma = vec4(0);
     for (uint t = stores() ? end : first; t-- > first;) {
-        const vec4 gradient = dy[at(t)], value = v[at(t)];
+        const vec4 gradient = dy[at(t)], value = v_at(t);
         gathered += causal ? gradient * share_of(t, causal, length) : vec4(0);
         const vec4 u = t < length ? gathered : vec4(0);
         dv[at(t)] = alpha * gradient - gamma * u;

@@ -1,21 +1,9 @@
 // Library code returns a status, and writes the message where the cause is known.
 #pragma once
 
+#include "tfvk/tfvk.h"
+
 #include <stdarg.h>
-
-typedef enum tfvk_status {
-    TFVK_OK,
-    TFVK_ERR_INPUT,  // A setting, file or plugin that cannot work.
-    TFVK_ERR_MEMORY, // The host or the device is out of memory.
-    TFVK_ERR_DEVICE, // No usable device, or the driver failed.
-    TFVK_ERR_SYSTEM, // The operating system refused.
-    TFVK_ERR_RESULT, // The work ran, and its numbers are wrong.
-} tfvk_status;
-
-typedef struct tfvk_error {
-    tfvk_status status;
-    char message[1024];
-} tfvk_error;
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 

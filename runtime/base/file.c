@@ -1,9 +1,7 @@
 #include "base/file.h"
 
 #include "base/numbers.h"
-#include "base/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -82,7 +80,7 @@ void file_close(input_file *file)
     *file = (input_file){0};
 }
 
-static tfvk_status cannot_write(const char *name, int cause, tfvk_error *err)
+tfvk_status cannot_write(const char *name, int cause, tfvk_error *err)
 {
     const bool bad_name = cause == ENOENT || cause == ENOTDIR || cause == EISDIR;
     error_set(err, bad_name ? TFVK_ERR_INPUT : TFVK_ERR_SYSTEM, "cannot write %s: %s", name,
@@ -130,39 +128,4 @@ tfvk_status file_write(const char *name, bytes content, tfvk_error *err)
     TRY(file_create(name, &file, err));
     fwrite(content.data, 1, content.size, file.stream);
     return file_commit(&file, err);
-}
-
-bool is_folder(const char *name)
-{
-    struct stat status;
-    return stat(name, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-tfvk_status folder_create(const char *name, tfvk_error *err)
-{
-    for (size_t end = 1; end <= strlen(name); end++) {
-        if (name[end] != '/' && name[end] != '\0')
-            continue;
-        const path parent = path_format("%.*s", (int)end, name);
-        if (mkdir(parent.text, 0777) != 0 && !is_folder(parent.text))
-            return cannot_write(parent.text, errno == EEXIST ? ENOTDIR : errno, err);
-    }
-    return TFVK_OK;
-}
-
-tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, name_list *paths,
-                        tfvk_error *err)
-{
-    struct dirent **entries = NULL;
-    const int count = scandir(folder, &entries, NULL, alphasort);
-    bool listed = true;
-    for (int i = 0; i < count; i++) {
-        if (listed && text_ends_with(entries[i]->d_name, suffix)) {
-            const char *name = arena_format(memory, "%s/%s", folder, entries[i]->d_name);
-            listed = name && LIST_PUSH(memory, *paths, name);
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    return listed ? TFVK_OK : FAIL_MEMORY(err);
 }

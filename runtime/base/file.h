@@ -2,14 +2,10 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/bytes.h"
 
 #include <stdint.h>
 #include <stdio.h>
-
-typedef struct bytes {
-    const uint8_t *data;
-    size_t size;
-} bytes;
 
 typedef struct path {
     char text[4096];
@@ -40,11 +36,7 @@ tfvk_status file_commit(output_file *file, tfvk_error *err); // Reports failed w
 void file_discard(output_file *file);                        // Does nothing after a commit.
 tfvk_status file_write(const char *name, bytes content, tfvk_error *err);
 
-bool is_folder(const char *name);
-tfvk_status folder_create(const char *name, tfvk_error *err); // And its parents.
+// The status and message for a write that failed with this errno.
+tfvk_status cannot_write(const char *name, int cause, tfvk_error *err);
 
 typedef LIST(const char *) name_list;
-
-// Appends the paths in a folder that end in `suffix`, sorted. A missing folder has none.
-tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, name_list *paths,
-                        tfvk_error *err);

@@ -1,7 +1,9 @@
+#define _GNU_SOURCE // NOLINT: for dladdr
 #include "base/system.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,8 +54,11 @@ void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index
 
 path install_prefix(void)
 {
+    static const char marker;
+    Dl_info home;
+    const bool in_library = dladdr(&marker, &home) && strstr(home.dli_fname, "libtfvk.so");
     path prefix;
-    if (!realpath("/proc/self/exe", prefix.text))
+    if (!realpath(in_library ? home.dli_fname : "/proc/self/exe", prefix.text))
         return (path){""};
     for (int level = 0; level < 2; level++) {
         char *slash = strrchr(prefix.text, '/');
@@ -75,11 +80,33 @@ path cache_folder(void)
     return home && *home ? path_format("%s/.cache/tfvk", home) : (path){""};
 }
 
-tfvk_status library_open(const char *file, void **out, tfvk_error *err)
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int number)
+{
+    (void)number;
+    interrupted = true;
+}
+
+void catch_interrupts(void)
+{
+    const struct sigaction once = {.sa_handler = note_interrupt,
+                                   .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    sigaction(SIGINT, &once, NULL);
+    sigaction(SIGTERM, &once, NULL);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+bool was_interrupted(void)
+{
+    return interrupted;
+}
+
+static tfvk_status open_as(int visibility, const char *file, void **out, tfvk_error *err)
 {
     // Without a slash, dlopen would search the system's library folders.
     const path name = path_format("%s%s", strchr(file, '/') ? "" : "./", file);
-    *out = *name.text ? dlopen(name.text, RTLD_NOW | RTLD_LOCAL) : NULL;
+    *out = *name.text ? dlopen(name.text, RTLD_NOW | visibility) : NULL;
     if (*out)
         return TFVK_OK;
 
@@ -88,6 +115,16 @@ tfvk_status library_open(const char *file, void **out, tfvk_error *err)
     if (strncmp(cause, name.text, length) == 0 && strncmp(cause + length, ": ", 2) == 0)
         cause += length + 2;
     return FAIL_INPUT(err, "%s", cause);
+}
+
+tfvk_status library_open(const char *file, void **out, tfvk_error *err)
+{
+    return open_as(RTLD_LOCAL, file, out, err);
+}
+
+tfvk_status library_open_globally(const char *file, void **out, tfvk_error *err)
+{
+    return open_as(RTLD_GLOBAL, file, out, err);
 }
 
 const void *library_symbol(void *library, const char *name)

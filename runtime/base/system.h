@@ -9,13 +9,20 @@ uint64_t host_memory_bytes(void);
 // Calls work(context, i) once for each i below `count`, on as many threads as there are cores.
 void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context);
 
-// The folder above the one that holds the running program: /usr for /usr/bin/tfvk.
+// The folder above the one that holds this code: /usr for /usr/bin/tfvk or /usr/lib/libtfvk.so.
 path install_prefix(void);
 
 // Where this user's caches go, which may not exist yet. Empty if there is no such place.
 path cache_folder(void);
 
+// From now on Ctrl-C and SIGTERM only set a flag, and a second one ends the process. A file that
+// passes its size limit fails to be written, as on a full disk.
+void catch_interrupts(void);
+bool was_interrupted(void);
+
 // A shared object. Opening binds every symbol, so a missing one shows now and not mid-run.
 tfvk_status library_open(const char *file, void **out, tfvk_error *err);
+// Lets the libraries that it loads in turn see its symbols, as MPI needs.
+tfvk_status library_open_globally(const char *file, void **out, tfvk_error *err);
 const void *library_symbol(void *library, const char *name);
 void library_close(void *library);

@@ -69,6 +69,15 @@ tfvk_status parse_integer(const char *text, int64_t min, int64_t max, int64_t *o
     return TFVK_OK;
 }
 
+tfvk_status parse_range(const char *text, int64_t min, int64_t max, int64_t *first, int64_t *last,
+                        tfvk_error *err)
+{
+    const char *dots = strstr(text, "..");
+    TRY(parse_integer(dots ? text_format("%.*s", (int)(dots - text), text).text : text, min, max,
+                      first, err));
+    return parse_integer(dots ? dots + 2 : text, *first, max, last, err);
+}
+
 tfvk_status parse_number(const char *text, double min, double max, double *out, tfvk_error *err)
 {
     char *end;
@@ -113,6 +122,29 @@ tfvk_status parse_choice(const char *text, const char *choices, uint32_t *out, t
         error_append(err, "%s%s", i ? ", " : "", name.text);
     }
     return TFVK_ERR_INPUT;
+}
+
+bool is_choice(const char *text, const char *choices)
+{
+    uint32_t index;
+    tfvk_error ignored;
+    return parse_choice(text, choices, &index, &ignored) == TFVK_OK;
+}
+
+size_t list_length(const char *list)
+{
+    size_t count = 1;
+    for (; *list; list++)
+        count += *list == ',';
+    return count;
+}
+
+label list_item(const char *list, size_t index)
+{
+    for (; index && *list; list++)
+        index -= *list == ',';
+    list += strspn(list, " ");
+    return text_format("%.*s", (int)strcspn(list, ","), list);
 }
 
 bool names_match(const char *a, const char *b)

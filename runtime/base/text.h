@@ -20,12 +20,20 @@ label text_number(double value);      // The shortest form that reads back exact
 // Each takes the whole text or fails, with a message that quotes it and says what would do.
 tfvk_status parse_integer(const char *text, int64_t min, int64_t max, int64_t *out,
                           tfvk_error *err);
+// "3", or "1..12".
+tfvk_status parse_range(const char *text, int64_t min, int64_t max, int64_t *first, int64_t *last,
+                        tfvk_error *err);
 tfvk_status parse_number(const char *text, double min, double max, double *out, tfvk_error *err);
 tfvk_status parse_switch(const char *text, bool *out, tfvk_error *err);
 
 // Choices are separated by bars: "pre|post".
 tfvk_status parse_choice(const char *text, const char *choices, uint32_t *out, tfvk_error *err);
+bool is_choice(const char *text, const char *choices);
 label choice_name(const char *choices, uint32_t index);
+
+// Of a list with commas between. An item comes without the spaces before it.
+size_t list_length(const char *list);
+label list_item(const char *list, size_t index);
 
 // Equal, taking '-' and '_' as the same.
 bool names_match(const char *a, const char *b);

@@ -126,9 +126,10 @@ static void read_properties(gpu_adapter *adapter)
     read_limits(adapter, &all.properties.limits);
     snprintf(info->driver, sizeof info->driver, "%s %s", v12.driverName, v12.driverInfo);
     info->max_allocation = v11.maxMemoryAllocationSize;
-    info->shuffles = (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
-                     (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_BALLOT_BIT) &&
-                     (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    if (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)
+        info->subgroup_operations = v11.subgroupSupportedOperations;
+    info->shuffles = (info->subgroup_operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
+                     (info->subgroup_operations & VK_SUBGROUP_FEATURE_BALLOT_BIT);
     // Mesa 22's lavapipe loads from a storage buffer one lane and one word at a time; 26's does
     // not.
     const bool lavapipe = v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
@@ -223,7 +224,8 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     const bool matrices = has_extension(list, "VK_KHR_cooperative_matrix") && v12.shaderFloat16 &&
                           v12.vulkanMemoryModel && adapter->size_control;
 #ifdef TFVK_COOPERATIVE_MATRIX
-    if (matrices)
+    // lavapipe lists them at any vector width, and crashes compiling them at all but its usual one.
+if (matrices && (info->type != GPU_SOFTWARE || info->subgroup_size == 8))
         info->matrix = find_matrix_shape(instance, adapter->handle);
 #else
     (void)instance;

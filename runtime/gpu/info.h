@@ -36,6 +36,8 @@ typedef struct gpu_info {
     uint32_t max_invocations;
 
     uint32_t subgroup_size; // What a kernel gets when it asks for full subgroups; 0 if it cannot.
+    uint32_t
+        subgroup_operations; // Bit i: SPIR-V capability GroupNonUniform + i, as Vulkan has them.
     bool shuffles;
     bool float16;
     bool addresses;          // Shaders can read through device addresses.

@@ -1,5 +1,6 @@
 // The driver's compiled pipelines, kept on disk between runs. Drivers trust this data, so it is
 // stored behind a checksum. It is only a cache: failing to read or write it is no error.
+#include "base/folder.h"
 #include "base/numbers.h"
 #include "base/random.h"
 #include "base/system.h"

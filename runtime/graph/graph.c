@@ -26,6 +26,12 @@ tensor *graph_fail(graph *g, const char *format, ...)
     return NULL;
 }
 
+label scope_text(scope s)
+{
+    const label layer = text_format("layer %u", s.layer - 1);
+    return s.custom ? text_format("%s, operation %s", layer.text, s.custom) : layer;
+}
+
 tfvk_status graph_status(const graph *g, tfvk_error *err)
 {
     if (graph_failed(g))

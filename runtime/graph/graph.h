@@ -42,7 +42,11 @@ typedef struct scope {
     const char *part; // "attn", "ffn", "head" and so on.
     uint32_t layer;   // From 1; 0 outside the layers.
     bool backward;
+    bool on_source;     // Its mask is the source's: in an encoder, or in cross-attention.
+    const char *custom; // The plugin's own operation that it is inside, or NULL.
 } scope;
+
+label scope_text(scope s); // "layer 0, operation conv"
 
 enum { NODE_MAX_INPUTS = 10, NODE_MAX_OUTPUTS = 8 };
 
@@ -56,6 +60,7 @@ struct node {
     // outputs are the last of the node's.
     formula end;
     scope scope;
+    const char *kernel; // Its name, if it is a plugin's.
 };
 
 static inline tensor *const *formula_inputs(const node *n)
@@ -79,9 +84,10 @@ struct graph {
     arena memory;
     tensor_list tensors;
     node_list nodes;
-    tensor *step;      // A step_header; needed by graphs that run.
-    scope scope;       // Given to new nodes.
-    uint32_t dropouts; // Numbers the uses of dropout.
+    tensor *step;        // A step_header; needed by graphs that run.
+    tensor *source_step; // The same for what an encoder reads.
+    scope scope;         // Given to new nodes.
+    uint32_t dropouts;   // Numbers the uses of dropout.
     tfvk_error error;
 };
 

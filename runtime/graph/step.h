@@ -5,15 +5,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// shaders/include/step.glsl mirrors this. So, for `causal` and the lengths, does the public
-// tfvk/kernel.glsl: those can never move.
+// shaders/include/step.glsl mirrors this. So, for `causal`, the position and the lengths, does the
+// public tfvk/kernel.glsl: those can never move.
 typedef struct step_header {
     uint32_t causal;
     uint32_t seed;       // Dropout's, for this step.
     uint32_t drop_below; // The dropout rate, as a share of 2^32.
     float keep_scale;
     float loss_weight; // 1 / the number of targets.
-    uint32_t reserved[11];
+    uint32_t position; // In decoding, the tokens before this step's, which the lengths count too.
+    uint32_t reserved[10];
     uint32_t lengths[]; // For each row of the batch.
 } step_header;
 

@@ -61,3 +61,40 @@ tfvk_status normalize_lines(arena *memory, bytes *content, tfvk_error *err)
     *content = (bytes){text, length};
     return TFVK_OK;
 }
+
+tfvk_status text_file_open(const char *name, bool normalized, text_file *out, tfvk_error *err)
+{
+    *out = (text_file){0};
+    TRY(file_open(name, &out->file, err));
+    out->text = out->file.content;
+    TRY_IN(decode_text(&out->memory, &out->text, err), err, "%s", name);
+    return normalized ? normalize_lines(&out->memory, &out->text, err) : TFVK_OK;
+}
+
+void text_file_close(text_file *file)
+{
+    file_close(&file->file);
+    arena_free(&file->memory);
+}
+
+bytes take_until(bytes *rest, char separator)
+{
+    const uint8_t *end = memchr(rest->data, separator, rest->size);
+    const bytes taken = end ? bytes_between(rest->data, end) : *rest;
+    *rest = bytes_after(*rest, taken.size + (end != NULL));
+    return taken;
+}
+
+static bool is_blank(uint8_t c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+bytes bytes_trimmed(bytes text)
+{
+    while (text.size && is_blank(text.data[0]))
+        text = bytes_after(text, 1);
+    while (text.size && is_blank(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err)
 {
@@ -54,18 +55,29 @@ tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *e
     return file_commit(&file, err);
 }
 
+json_t *json_bytes(bytes text)
+{
+    static const char replacement[] = "\xef\xbf\xbd";
+    char *mended = malloc(strlen(replacement) * text.size + 1);
+    size_t size = 0;
+    while (mended && text.size) {
+        int32_t character;
+        const utf8proc_ssize_t length =
+            utf8proc_iterate(text.data, (utf8proc_ssize_t)text.size, &character);
+        const bytes next =
+            length > 0 && character ? (bytes){text.data, (size_t)length} : bytes_of(replacement);
+        memcpy(mended + size, next.data, next.size);
+        size += next.size;
+        text = bytes_after(text, length > 0 ? (size_t)length : 1);
+    }
+    json_t *value = mended ? json_stringn(mended, size) : NULL;
+    free(mended);
+    return value;
+}
+
 json_t *json_text(const char *text)
 {
-    json_t *value = json_string(text);
-    char *ascii = value ? NULL : strdup(text);
-    if (!ascii)
-        return value;
-    for (char *c = ascii; *c; c++)
-        if ((unsigned char)*c > 127)
-            *c = '?';
-    value = json_string(ascii);
-    free(ascii);
-    return value;
+    return json_bytes(bytes_of(text));
 }
 
 json_t *json_number(double value)
@@ -88,4 +100,38 @@ double json_number_at(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+label json_brief(const json_t *value)
+{
+    if (!value || json_is_string(value))
+        return text_format("%s", value ? json_string_value(value) : "nothing");
+    if (json_is_number(value))
+        return text_number(json_number_value(value));
+    char *whole = json_dumps(value, JSON_ENCODE_ANY);
+    const label brief = text_format("%s", whole ? whole : "?");
+    free(whole);
+    return brief;
+}
+
+const char *json_first_difference(json_t *a, json_t *b)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (a, key, value)
+        if (!json_equal(value, json_object_get(b, key)))
+            return key;
+    json_object_foreach (b, key, value)
+        if (!json_object_get(a, key))
+            return key;
+    return NULL;
+}
+
+tfvk_status json_check_version(const json_t *object, int newest, tfvk_error *err)
+{
+    const double version = json_number_at(object, "format_version");
+    if (version > newest)
+        return FAIL_INPUT(err, "format_version %g is newer than this tfvk reads (%d); update tfvk",
+                          version, newest);
+    return version >= 1 ? TFVK_OK : FAIL_INPUT(err, "format_version is missing, or no version");
 }

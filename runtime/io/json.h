@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/text.h"
 
 #include <jansson.h>
 
@@ -11,11 +12,20 @@ tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
 void json_print(FILE *stream, const json_t *value);
 
-// Constructors that never lose a key: bytes that are not UTF-8 become '?', and NaN becomes null.
+// Constructors that never lose a key: a byte that is not UTF-8 becomes U+FFFD, and NaN null.
 json_t *json_text(const char *text);
+json_t *json_bytes(bytes text);
 json_t *json_number(double value);
 json_t *json_count(uint64_t count);
 
 // An object's member, or "" and NaN if it is missing or of another type.
 const char *json_text_at(const json_t *object, const char *key);
 double json_number_at(const json_t *object, const char *key);
+
+label json_brief(const json_t *value); // As a user would type it; "nothing" for NULL.
+
+// A key at which two objects differ, or NULL.
+const char *json_first_difference(json_t *a, json_t *b);
+
+// Fails, naming both, unless the object's format_version is from 1 to `newest`.
+tfvk_status json_check_version(const json_t *object, int newest, tfvk_error *err);

@@ -210,7 +210,7 @@ tfvk_status stored_floats(const stored_tensor *tensor, float *values, tfvk_error
     return TFVK_OK;
 }
 
-tfvk_status stored_ids(const stored_tensor *tensor, uint32_t bound, uint32_t *ids, tfvk_error *err)
+tfvk_status stored_ids(const stored_tensor *tensor, id_range range, uint32_t *ids, tfvk_error *err)
 {
     const bool wide = strcmp(tensor->dtype, "I64") == 0;
     if (!wide && strcmp(tensor->dtype, "I32") != 0)
@@ -224,11 +224,12 @@ tfvk_status stored_ids(const stored_tensor *tensor, uint32_t bound, uint32_t *id
             memcpy(&narrow, tensor->data.data + i * sizeof narrow, sizeof narrow);
             id = narrow;
         }
-        if (id < 0 || id >= bound)
-            return FAIL_INPUT(
-                err, "tensor %s holds id %" PRId64 " at index %zu, outside the vocabulary of %u",
-                tensor->name, id, i, bound);
-        ids[i] = (uint32_t)id;
+        if (id < range.least || id > range.most)
+            return FAIL_INPUT(err,
+                              "tensor %s holds id %" PRId64
+                              " at index %zu, outside the range of %" PRId64 " to %" PRId64,
+                              tensor->name, id, i, MAX(range.least, 0), range.most);
+        ids[i] = id < 0 ? UINT32_MAX : (uint32_t)id;
     }
     return TFVK_OK;
 }

@@ -30,9 +30,14 @@ void safetensors_close(safetensors *set);
 const stored_tensor *safetensors_find(const safetensors *set, const char *name);
 label stored_shape_text(const stored_tensor *tensor);
 
-// Floats come from F64, F32, F16 or BF16, and ids from I64 or I32. An id must be below `bound`.
+typedef struct id_range {
+    int64_t least, most;
+} id_range;
+
+// Floats come from F64, F32, F16 or BF16, and ids from I64 or I32. A negative id that the range
+// allows becomes UINT32_MAX.
 tfvk_status stored_floats(const stored_tensor *tensor, float *values, tfvk_error *err);
-tfvk_status stored_ids(const stored_tensor *tensor, uint32_t bound, uint32_t *ids, tfvk_error *err);
+tfvk_status stored_ids(const stored_tensor *tensor, id_range range, uint32_t *ids, tfvk_error *err);
 
 // Gives the values of one tensor at a time, so that a model is never in host memory whole.
 typedef tfvk_status (*tensor_source)(void *context, size_t index, float *values, tfvk_error *err);

@@ -26,21 +26,26 @@ static tfvk_status parse_key(char *pair, block_spec *spec, settings_draft *draft
     return TFVK_ERR_INPUT;
 }
 
+// A path may hold a colon of its own.
+size_t block_name_length(const char *text)
+{
+    const char *after_path = strstr(text, ".so:");
+    if (after_path)
+        return (size_t)(after_path - text) + strlen(".so");
+    return text_ends_with(text, ".so") ? strlen(text) : strcspn(text, ":");
+}
+
 static tfvk_status parse_spec(catalog *c, char *text, block_spec *out, settings_draft *draft,
                               tfvk_error *err)
 {
-    // A path may hold a colon of its own.
-    char *after_path = strstr(text, ".so:");
-    char *keys = after_path                    ? after_path + strlen(".so")
-                 : text_ends_with(text, ".so") ? NULL
-                                               : strchr(text, ':');
-    if (keys)
+    char *keys = text + block_name_length(text);
+    if (*keys)
         *keys++ = '\0';
     const plugin *p;
     TRY(text_ends_with(text, ".so") || strchr(text, '/') ? catalog_load(c, text, &p, err)
                                                          : catalog_find(c, text, &p, err));
     TRY(block_spec_defaults(p, out, err));
-    for (char *pair; keys && (pair = strtok_r(keys, ", ", &keys));)
+    for (char *pair; (pair = strtok_r(keys, ", ", &keys));)
         TRY_IN(parse_key(pair, out, draft, err), err, "block %s", p->block.name);
     return TFVK_OK;
 }
@@ -61,7 +66,7 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
     tensor *ids = graph_tensor(&g, TFVK_SHAPE(1));
-    record_network(&r, (network_inputs){1, 1, ids, ids});
+    record_network(&r, (network_inputs){1, {1, ids, ids}, {1, ids, ids}, {1, ids, ids}});
     tfvk_status status = graph_status(&g, err);
     for (size_t i = 0; i < r.parameters.count && status == TFVK_OK; i++) {
         parameter p = r.parameters.items[i];

@@ -20,6 +20,8 @@ typedef struct blueprint {
 tfvk_status block_spec_parse(catalog *c, const char *text, block_spec *out, settings_draft *draft,
                              tfvk_error *err);
 
+size_t block_name_length(const char *text); // Up to its keys.
+
 // With `reshape`, the block may change the settings first. Free it whether or not this succeeds.
 tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *settings, bool reshape,
                            blueprint *out, tfvk_error *err);

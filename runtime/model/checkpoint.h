@@ -1,7 +1,9 @@
-// A model on disk: a folder with config.json and model.safetensors.
+// A model on disk: a folder with config.json and model.safetensors, tfvk's or Hugging Face's.
 #pragma once
 
+#include "base/folder.h"
 #include "io/safetensors.h"
+#include "model/import.h"
 #include "model/model.h"
 
 enum { CHECKPOINT_FORMAT_VERSION = 1 };
@@ -10,18 +12,35 @@ enum { CHECKPOINT_FORMAT_VERSION = 1 };
 json_t *config_json(const blueprint *b);
 
 // A config names its block, which must be in the catalog: it can never make tfvk load a path.
-tfvk_status config_parse(const json_t *config, const catalog *c, blueprint *out, tfvk_error *err);
+// `from` is set for a config of Hugging Face's.
+tfvk_status config_parse(const json_t *config, catalog *c, blueprint *out, const importer **from,
+                         tfvk_error *err);
 
 // Zero is a closed checkpoint.
 typedef struct checkpoint {
     blueprint blueprint;
     safetensors tensors;
+    const importer *importer; // NULL for tfvk's own.
+    path folder;
 } checkpoint;
 
-// Checks that the tensors are the blueprint's. Close it whether or not this succeeds.
-tfvk_status checkpoint_open(const char *folder, const catalog *c, checkpoint *out, tfvk_error *err);
+// Checks that the tensors are the blueprint's. `block`, as --block takes it, supplies the plugin
+// that the checkpoint names; or is NULL. Close it whether or not this succeeds.
+tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, checkpoint *out,
+                            tfvk_error *err);
 tfvk_status checkpoint_load(const checkpoint *saved, const model *m, tfvk_error *err);
 void checkpoint_close(checkpoint *saved);
+
+// One tensor for each parameter, in a safetensors file.
+tfvk_status holding_read(const model *m, holding what, const char *file, tfvk_error *err);
+tfvk_status holding_write(const model *m, holding what, const char *file, tfvk_error *err);
+
+tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err);
+
+// As folder_replace. These refuse a folder that holds another program's model.
+tfvk_status checkpoint_replace(const char *folder, folder_writer write, void *context,
+                               tfvk_error *err);
+tfvk_status checkpoint_remove(const char *folder, tfvk_error *err);
 
 // An entry for safetensors_write.
 stored_tensor stored_like(const char *name, tfvk_shape shape);

@@ -14,28 +14,14 @@ json_t *config_json(const blueprint *b)
 }
 
 // Values go through the parsers that flags use, so that both have one set of rules.
-static tfvk_status as_text(const json_t *value, label *out, tfvk_error *err)
-{
-    if (json_is_string(value))
-        *out = text_format("%s", json_string_value(value));
-    else if (json_is_number(value))
-        *out = text_number(json_number_value(value));
-    else if (json_is_boolean(value))
-        *out = text_format(json_is_true(value) ? "true" : "false");
-    else
-        return FAIL_INPUT(err, "it is not a number, a string, true or false");
-    return TFVK_OK;
-}
-
 static tfvk_status parse_option(const char *key, const json_t *value, block_spec *spec,
                                 tfvk_error *err)
 {
     const int index = block_option_index(spec, key);
     if (index < 0)
         return FAIL_INPUT(err, "block %s has no such option", spec->plugin->block.name);
-    label text;
-    TRY(as_text(value, &text, err));
-    return block_option_parse(spec, index, text.text, err);
+
+    return block_option_parse(spec, index, json_brief(value).text, err);
 }
 
 static tfvk_status parse_setting(const char *key, const json_t *value, settings_draft *draft,
@@ -47,29 +33,36 @@ static tfvk_status parse_setting(const char *key, const json_t *value, settings_
     const setting *which = setting_named(key);
     if (!which)
         return FAIL_INPUT(err, "this tfvk has no such setting");
-    label text;
-    TRY(as_text(value, &text, err));
-    return settings_parse(draft, which, text.text, err);
+
+    return settings_parse(draft, which, json_brief(value).text, err);
 }
 
-static tfvk_status check_format(const json_t *config, tfvk_error *err)
+// Dropout stays 0, as it is for these models outside training.
+static tfvk_status import_config(const json_t *config, catalog *c, blueprint *out,
+                                 const importer **from, tfvk_error *err)
 {
-    const char *format = json_string_value(json_object_get(config, "format"));
-    const json_t *version = json_object_get(config, "format_version");
-    if (!format || strcmp(format, "tfvk") != 0)
-        return FAIL_INPUT(err, "not a tfvk checkpoint: it lacks \"format\": \"tfvk\"");
-    if (json_number_value(version) > CHECKPOINT_FORMAT_VERSION)
-        return FAIL_INPUT(err, "format_version %g is newer than this tfvk reads (%d); update tfvk",
-                          json_number_value(version), CHECKPOINT_FORMAT_VERSION);
-    if (json_number_value(version) != CHECKPOINT_FORMAT_VERSION)
-        return FAIL_INPUT(err, "format_version is missing, or no version");
-    return TFVK_OK;
+    settings_draft draft = settings_defaults();
+    block_spec spec;
+    tfvk_settings settings;
+    TRY(importer_for(config, from, err));
+    TRY((*from)->read_settings(config, &draft, err));
+    TRY(block_spec_parse(c, (*from)->block, &spec, &draft, err));
+    TRY(settings_finish(&draft, &settings, err));
+    return blueprint_make(&spec, &settings, false, out, err);
 }
 
-tfvk_status config_parse(const json_t *config, const catalog *c, blueprint *out, tfvk_error *err)
+tfvk_status config_parse(const json_t *config, catalog *c, blueprint *out, const importer **from,
+                         tfvk_error *err)
 {
     *out = (blueprint){0};
-    TRY(check_format(config, err));
+    *from = NULL;
+    if (json_object_get(config, "model_type"))
+        return import_config(config, c, out, from, err);
+    if (strcmp(json_text_at(config, "format"), "tfvk") != 0)
+        return FAIL_INPUT(
+            err,
+            "not a tfvk checkpoint: it lacks \"format\": \"tfvk\", and Hugging Face's model_type");
+    TRY(json_check_version(config, CHECKPOINT_FORMAT_VERSION, err));
     const char *name = json_string_value(json_object_get(config, "block"));
     json_t *options = json_object_get(config, "options");
     if (!name || (options && !json_is_object(options)))

@@ -1,23 +1,67 @@
 #include "model/dump.h"
 
+#include "base/numbers.h"
 #include "model/checkpoint.h"
 
 enum { LOGITS, LOSS, FIRST_GRADIENT };
 
+// Reads a tensor of ids, if the file has it. With `cols` of 0 it is one number for each row.
+static tfvk_status take(const safetensors *set, const char *name, uint32_t rows, uint32_t cols,
+                        id_range range, uint32_t *ids, tfvk_error *err)
+{
+    const stored_tensor *t = safetensors_find(set, name);
+    if (t && (t->rank != (cols ? 2 : 1) || t->dims[0] != rows || t->dims[1] != cols))
+        return FAIL_INPUT(err, "%s is %s, not %s", name, stored_shape_text(t).text,
+                          shape_text(cols ? TFVK_SHAPE(rows, cols) : TFVK_SHAPE(rows)).text);
+    return t ? stored_ids(t, range, ids, err) : TFVK_OK;
+}
+
+static tfvk_status find_shape(const safetensors *set, const tfvk_settings *settings, bool windows,
+                              batch_shape *out, tfvk_error *err)
+{
+    const stored_tensor *t = safetensors_find(set, "tokens");
+    const stored_tensor *source = safetensors_find(set, "source");
+    if (!t)
+        return FAIL_INPUT(err, "it has no tensor named tokens");
+    if (t->rank != 2 || t->dims[0] < 1 || t->dims[0] > MAX_BATCH || t->dims[1] < 1U + windows ||
+        t->dims[1] - windows > settings->context)
+        return FAIL_INPUT(
+            err, "tokens is %s, not [batch, length%s] with a length from 1 to the context of %u",
+            stored_shape_text(t).text, windows ? " + 1" : "", settings->context);
+    if (source && (source->rank != 2 || source->dims[1] < 1 || source->dims[1] > settings->context))
+        return FAIL_INPUT(
+            err, "source is %s, not [batch, length] with a length from 1 to the context of %u",
+            stored_shape_text(source).text, settings->context);
+    *out = (batch_shape){(uint32_t)t->dims[0], (uint32_t)t->dims[1] - windows,
+                         source ? (uint32_t)source->dims[1] : 0};
+    return TFVK_OK;
+}
+
 static tfvk_status take_tokens(const safetensors *set, const tfvk_settings *settings, arena *memory,
                                token_batch *out, tfvk_error *err)
 {
-    const stored_tensor *t = safetensors_find(set, "tokens");
-    if (!t)
-        return FAIL_INPUT(err, "it has no tensor named tokens");
-    if (t->rank != 2 || t->dims[0] < 1 || t->dims[0] > MAX_BATCH || t->dims[1] < 2 ||
-        t->dims[1] - 1 > settings->context)
-        return FAIL_INPUT(
-            err, "tokens is %s, not [batch, length + 1] with a length from 1 to the context of %u",
-            stored_shape_text(t).text, settings->context);
-    *out = (token_batch){(uint32_t)t->dims[0], (uint32_t)t->dims[1] - 1,
-                         ARENA_NEW(memory, uint32_t, t->count)};
-    return out->windows ? stored_ids(t, settings->vocab, out->windows, err) : FAIL_MEMORY(err);
+    const bool windows = !safetensors_find(set, "targets");
+    const id_range vocabulary = {0, settings->vocab - 1};
+    batch_shape shape;
+    TRY(find_shape(set, settings, windows, &shape, err));
+    TRY(batch_create(memory, shape, out, err));
+    const size_t width = shape.length + windows;
+    uint32_t *tokens = ARENA_NEW(memory, uint32_t, (shape.rows * width));
+    if (!tokens)
+        return FAIL_MEMORY(err);
+    TRY(take(set, "tokens", shape.rows, (uint32_t)width, vocabulary, tokens, err));
+    TRY(take(set, "targets", shape.rows, shape.length, (id_range){INT32_MIN, vocabulary.most},
+             out->targets, err));
+    TRY(take(set, "lengths", shape.rows, 0, (id_range){1, shape.length}, out->lengths, err));
+    for (uint32_t row = 0; row < shape.rows; row++)
+        batch_set_row(out, row, tokens + row * width,
+                      windows ? tokens + row * width + 1 : out->targets + row * width,
+                      out->lengths[row]);
+    TRY(take(set, "types", shape.rows, shape.length,
+             (id_range){0, MAX(settings->token_types, 1) - 1}, out->types, err));
+    TRY(take(set, "source", shape.rows, shape.source_length, vocabulary, out->source_ids, err));
+    return take(set, "source_lengths", shape.rows, 0, (id_range){1, shape.source_length},
+                out->source_lengths, err);
 }
 
 tfvk_status token_batch_read(const char *file, const tfvk_settings *settings, arena *memory,

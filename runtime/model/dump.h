@@ -3,13 +3,8 @@
 
 #include "model/pass.h"
 
-// Windows [batch, length + 1], as pass_submit takes them.
-typedef struct token_batch {
-    uint32_t batch, length;
-    uint32_t *windows;
-} token_batch;
-
-// From the tensor `tokens` of a safetensors file.
+// From a safetensors file. `tokens` is [batch, length + 1], inputs and then targets; or, beside
+// `targets`, [batch, length]. It may also have `lengths`, `types`, `source` and `source_lengths`.
 tfvk_status token_batch_read(const char *file, const tfvk_settings *settings, arena *memory,
                              token_batch *out, tfvk_error *err);
 

@@ -134,6 +134,11 @@ tfvk_status model_write(const model *m, size_t index, holding what, const float 
                         values, err);
 }
 
+gpu_span model_loss_span(const model *m)
+{
+    return gpu_subspan(m->scalars, offsetof(model_scalars, loss_sum), GPU_ALIGNMENT);
+}
+
 double model_initial_loss_scale(const model *m)
 {
     return m->target->precision == PRECISION_F16 ? 0x1p14 : 1;

@@ -61,5 +61,7 @@ tfvk_status model_read(const model *m, size_t index, holding what, float *values
 tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
                         tfvk_error *err);
 
+gpu_span model_loss_span(const model *m);
+
 // What gradients are multiplied by until the optimizer has seen them; 1 in f32.
 double model_initial_loss_scale(const model *m);

@@ -1,40 +1,11 @@
 #include "model/pass.h"
 
 #include "base/numbers.h"
-#include "graph/step.h"
-#include "model/network.h"
 #include "ops/ops.h"
 #include "passes/passes.h"
 
 #define MAX_TOKENS (UINT64_C(1) << 24)
 #define MAX_LOGITS_CHUNK (256 * MIB)
-
-// Returns the size of the whole buffer.
-static uint64_t lay_out_inputs(pass *p)
-{
-    const gpu_span inputs = p->inputs.buffer ? p->inputs : gpu_placeholder(p);
-    const uint64_t tokens = (uint64_t)p->options.batch * p->options.length;
-    const uint64_t words[] = {
-        [STEP_HEADER] = STEP_HEADER_WORDS + (uint64_t)p->options.batch,
-        [STEP_IDS] = tokens,
-        [STEP_TARGETS] = tokens,
-        [STEP_USERS] = p->options.gradients ? p->model->blueprint->settings.vocab + 1 + tokens : 1,
-    };
-    uint64_t offset = 0;
-    for (size_t i = 0; i < STEP_PART_COUNT; i++) {
-        p->parts[i] =
-            (gpu_span){inputs.buffer, offset, ROUND_UP(words[i] * sizeof(uint32_t), GPU_ALIGNMENT)};
-        offset += p->parts[i].size;
-    }
-    return offset;
-}
-
-static tensor *input_part(pass *p, size_t part)
-{
-    return graph_external(&p->plan.graph,
-                          TFVK_SHAPE((uint32_t)(p->parts[part].size / sizeof(uint32_t))),
-                          p->parts[part]);
-}
 
 static void bind_parameters(const model *m, const recorder *r)
 {
@@ -52,155 +23,201 @@ static void bind_parameters(const model *m, const recorder *r)
     }
 }
 
-static void record_gradients(const model *m, const recorder *r, network net, head_loss head)
+static tensor *store_total(pass *p, tensor *x, gpu_span storage)
 {
-    graph *g = r->graph;
-    const size_t count = r->parameters.count;
-    const seed seeds[] = {{net.hidden, head.dx}, {net.head_weight, head.dweight}};
+    graph *g = &p->plan.graph;
+    if (x && p->options.accumulates)
+        x = op_add(g, x, graph_external(g, x->shape, storage));
+    return x ? op_store(g, x, storage) : NULL;
+}
+
+static void record_gradients(pass *p, network net, head_loss head)
+{
+    graph *g = &p->plan.graph;
+    const size_t count = p->parameters.count;
+    const seed seeds[] = {
+        {net.hidden, head.dx}, {net.head_weight, head.dweight}, {net.head_bias, head.dbias}};
     tensor **gradients = graph_alloc(g, count, sizeof(tensor *));
-    derive_gradients(g, seeds, COUNT_OF(seeds), r->parameter_tensors.items, count, gradients);
+    derive_gradients(g, seeds, COUNT_OF(seeds) - !net.head_bias, p->parameters.items, count,
+                     gradients);
+
     // A parameter with no effect keeps the zeros that its gradient started with.
     for (size_t i = 0; i < count && !graph_failed(g); i++) {
-        tensor *stored =
-            gradients[i] ? op_store(g, gradients[i], model_span(m, i, GRADIENTS)) : NULL;
+        tensor *stored = store_total(p, gradients[i], model_span(p->model, i, GRADIENTS));
         if (stored)
-            stored->lends = true;
+            stored->lends = !p->options.accumulates;
+    }
+}
+
+static const tensor *keep(tensor *t)
+{
+    if (t)
+        t->kept = true;
+    return t;
+}
+
+static void record_loss(pass *p, network net, tensor *targets)
+{
+    const model *m = p->model;
+    graph *g = &p->plan.graph;
+    const head_loss head =
+        op_head_loss(g, net.hidden, net.head_weight,
+                     (head_loss_options){
+                         .targets = targets,
+                         .loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
+                         .bias = net.head_bias,
+                         .gradients = p->options.gradients,
+                         .logits = p->options.logits,
+                         .chunk_bytes = MIN(m->target->device.max_binding - KIB, MAX_LOGITS_CHUNK),
+                     });
+    store_total(p, head.loss, model_loss_span(m));
+    p->logits = keep(head.logits);
+    if (p->options.scores) {
+        p->token_losses = keep(head.token_losses);
+        p->token_hits = keep(head.token_hits);
+    }
+    if (p->options.gradients)
+        record_gradients(p, net, head);
+}
+
+static void add_probe(pass *p, tensor *t, scope where, const char *maker)
+{
+    graph *g = &p->plan.graph;
+    const char *title =
+        arena_format(&g->memory, "%s%s%s", scope_text(where).text, *maker ? ", " : "", maker);
+    if (!title)
+        graph_out_of_memory(g);
+    GRAPH_PUSH(g, p->probes, (probe){keep(t), title, where});
+}
+
+// A plugin's kernels are watched in both directions, and the runtime's own on the way forward.
+static void watch(pass *p, network net)
+{
+    const graph *g = &p->plan.graph;
+    for (uint32_t i = 0; p->options.watch == WATCH_LAYERS && i < net.layer_outputs.count; i++)
+        add_probe(p, net.layer_outputs.items[i], (scope){.layer = i + 1}, "");
+    for (size_t at = 0; p->options.watch == WATCH_ALL && at < g->nodes.count; at++) {
+        const node *n = g->nodes.items[at];
+        for (uint32_t i = 0; n->kernel && i < n->output_count; i++)
+            add_probe(p, n->outputs[i], n->scope,
+                      text_format("output %u of kernel %s", i, n->kernel).text);
+        if (!n->kernel && n->scope.layer && !n->scope.backward && !n->outputs[0]->dense)
+            add_probe(p, n->outputs[0], n->scope,
+                      n->end.step_count ? formula_text(&n->end).text : n->op->name);
     }
 }
 
 static tfvk_status record_and_schedule(pass *p, tfvk_error *err)
 {
-    const model *m = p->model;
-    const blueprint *b = m->blueprint;
+    const blueprint *b = p->model->blueprint;
     graph *g = &p->plan.graph;
-    lay_out_inputs(p);
-    g->step = input_part(p, STEP_HEADER);
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
-    const network net =
-        record_network(&r, (network_inputs){p->options.batch, p->options.length,
-                                            input_part(p, STEP_IDS), input_part(p, STEP_USERS)});
-    bind_parameters(m, &r);
+    r.history = p->options.history;
+    r.stores_source = p->options.end == TO_HISTORY;
+    const network_inputs inputs = inputs_as_tensors(&p->inputs, g);
+    const network net = record_network(&r, inputs);
+    bind_parameters(p->model, &r);
+    p->parameters = r.parameter_tensors;
     merge_products(g);
-
-    const head_loss head =
-        op_head_loss(g, net.hidden, net.head_weight,
-                     (head_loss_options){
-                         .targets = input_part(p, STEP_TARGETS),
-                         .loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
-                         .gradients = p->options.gradients,
-                         .logits = p->options.logits,
-                         .chunk_bytes = MIN(m->target->device.max_binding - KIB, MAX_LOGITS_CHUNK),
-                     });
-    op_store(g, head.loss,
-             gpu_subspan(m->scalars, offsetof(model_scalars, loss_sum), GPU_ALIGNMENT));
-    if (head.logits)
-        head.logits->kept = true;
-    p->logits = head.logits;
-    if (p->options.gradients)
-        record_gradients(m, &r, net, head);
+    if (p->options.end == TO_LOSS)
+        record_loss(p, net, inputs.targets);
+    if (p->options.end == TO_LOGITS)
+        p->logits = keep(op_linear(g, net.hidden, net.head_weight, net.head_bias));
+    if (!graph_failed(g))
+        watch(p, net);
     TRY_IN(graph_status(g, err), err, "block %s", b->block.plugin->block.name);
-    return schedule_graph(g, m->target, &p->plan.schedule, err);
+    return schedule_graph(g, p->model->target, &p->plan.schedule, err);
 }
 
-static tfvk_status check_options(const model *m, pass_options options, tfvk_error *err)
+static tfvk_status check_shape(const tfvk_settings *s, batch_shape shape, tfvk_error *err)
 {
-    const tfvk_settings *s = &m->blueprint->settings;
-    if (s->task != TFVK_TASK_CAUSAL)
-        return FAIL_INPUT(err,
-                          "only causal models run; add --task causal to run this shape as one");
-    if (options.batch == 0 || options.length == 0 || options.length > s->context)
+    const uint32_t longest = MAX(shape.length, shape.source_length);
+    if (shape.rows == 0 || shape.length == 0 || longest > s->context)
         return FAIL_INPUT(err, "a batch of %u rows of %u tokens does not suit a context of %u",
-                          options.batch, options.length, s->context);
-    if ((uint64_t)options.batch * options.length > MAX_TOKENS)
+                          shape.rows, longest, s->context);
+    if ((s->task == TFVK_TASK_SEQ2SEQ) != (shape.source_length > 0))
+        return FAIL_INPUT(err, shape.source_length ? "only a seq2seq model takes a source"
+                                                   : "a seq2seq model needs a source");
+    if ((uint64_t)shape.rows * longest > MAX_TOKENS)
         return FAIL_INPUT(
             err,
             "%u rows of %u tokens pass the limit of %s tokens in a step; use a smaller --batch",
-            options.batch, options.length, text_count(MAX_TOKENS).text);
+            shape.rows, longest, text_count(MAX_TOKENS).text);
     return TFVK_OK;
 }
 
-static tfvk_status schedule_within_memory(pass *p, tfvk_error *err)
+static tfvk_status schedule_on(gpu *device, const model *m, pass_options options, pass *out,
+                               tfvk_error *err)
 {
-    const gpu_info *device = &p->model->target->device;
-    TRY(record_and_schedule(p, err));
-    const uint64_t needed = gpu_used_bytes(p->model->device) + p->plan.schedule.bytes;
-    if (needed > device->memory_bytes)
-        return FAIL(err, TFVK_ERR_MEMORY, "a batch of %u needs %s, and %s has %s", p->options.batch,
-                    text_bytes(needed).text, device->name, text_bytes(device->memory_bytes).text);
-    return TFVK_OK;
-}
-
-static void suggest_batch(const pass *too_large, tfvk_error *err)
-{
-    for (uint32_t batch = too_large->options.batch / 2; batch > 0; batch /= 2) {
-        pass trial = {too_large->model, too_large->options};
-        trial.options.batch = batch;
-        tfvk_error ignored;
-        const tfvk_status status = schedule_within_memory(&trial, &ignored);
-        plan_destroy(&trial.plan);
-        if (status == TFVK_OK) {
-            error_append(err, "; --batch %u would fit", batch);
-            return;
-        }
-    }
-    error_append(err, "; no batch fits, so use a smaller model or context");
-}
-
-tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_error *err)
-{
+    const tfvk_settings *s = &m->blueprint->settings;
     *out = (pass){m, options};
-    TRY(check_options(m, options, err));
-    TRY(gpu_buffer_create(m->device, lay_out_inputs(out), GPU_ON_DEVICE, &out->inputs, err));
-    const tfvk_status status = schedule_within_memory(out, err);
-    if (status == TFVK_ERR_MEMORY)
-        suggest_batch(out, err);
-    TRY(status);
-    TRY(plan_build(&out->plan, m->device, err));
-    return mailbox_create(m->device, out->inputs, TO_DEVICE, &out->upload, err);
+    TRY(check_shape(s, options.shape, err));
+    TRY(inputs_create(device, s, options.shape, options.gradients, &out->inputs, err));
+    return record_and_schedule(out, err);
 }
 
 tfvk_status pass_outline(const model *m, pass_options options, pass *out, tfvk_error *err)
 {
-    *out = (pass){m, options};
-    TRY(check_options(m, options, err));
-    return record_and_schedule(out, err);
+    return schedule_on(NULL, m, options, out, err);
+}
+
+static tfvk_status check_memory(const pass *p, uint64_t spare_bytes, tfvk_error *err)
+{
+    const gpu_info *device = &p->model->target->device;
+    const uint64_t needed = gpu_used_bytes(p->model->device) - spare_bytes + p->plan.schedule.bytes;
+    if (needed > device->memory_bytes)
+        return FAIL(err, TFVK_ERR_MEMORY, "a batch of %u needs %s, and %s has %s",
+                    p->options.shape.rows, text_bytes(needed).text, device->name,
+                    text_bytes(device->memory_bytes).text);
+    return TFVK_OK;
+}
+
+static void suggest_batch(const model *m, pass_options options, uint64_t spare_bytes,
+                          tfvk_error *err)
+{
+    while (!options.history && (options.shape.rows /= 2) > 0) {
+        pass trial;
+        tfvk_error ignored;
+        const bool fits = pass_outline(m, options, &trial, &ignored) == TFVK_OK &&
+                          check_memory(&trial, spare_bytes, &ignored) == TFVK_OK;
+        pass_destroy(&trial);
+        if (fits) {
+            error_append(err, "; --batch %u would fit", options.shape.rows);
+            return;
+        }
+    }
+    error_append(err, options.history ? "; decode fewer rows or tokens"
+                                      : "; no batch fits, so use a smaller model or context");
+}
+
+tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_bytes, pass *out,
+                         tfvk_error *err)
+{
+    tfvk_status status = schedule_on(m->device, m, options, out, err);
+    if (status == TFVK_OK)
+        status = check_memory(out, spare_bytes, err);
+    if (status == TFVK_ERR_MEMORY)
+        suggest_batch(m, options, spare_bytes, err);
+    return status;
+}
+
+tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_error *err)
+{
+    TRY(pass_prepare(m, options, 0, out, err));
+    return plan_build(&out->plan, m->device, err);
 }
 
 void pass_destroy(pass *p)
 {
-    mailbox_destroy(&p->upload);
     plan_destroy(&p->plan);
-    gpu_buffer_destroy(p->inputs.buffer);
+    inputs_destroy(&p->inputs);
     *p = (pass){0};
 }
 
-static void *part_of(const pass *p, void *slot, size_t part)
+tfvk_status pass_submit(pass *p, const token_batch *b, step_options step, tfvk_error *err)
 {
-    return (char *)slot + p->parts[part].offset;
-}
-
-tfvk_status pass_submit(pass *p, const uint32_t *windows, uint32_t dropout_seed, tfvk_error *err)
-{
-    const tfvk_settings *s = &p->model->blueprint->settings;
-    const uint32_t length = p->options.length;
-    const uint32_t tokens = p->options.batch * length;
-    void *slot;
-    TRY(mailbox_next(&p->upload, &slot, err));
-    step_header *header = part_of(p, slot, STEP_HEADER);
-    uint32_t *ids = part_of(p, slot, STEP_IDS);
-    uint32_t *targets = part_of(p, slot, STEP_TARGETS);
-
-    header->causal = true;
-    header->loss_weight = 1 / (float)tokens;
-    step_set_dropout(header, s->dropout, dropout_seed);
-    for (size_t row = 0; row < p->options.batch; row++, windows += length + 1) {
-        header->lengths[row] = length;
-        memcpy(ids + row * length, windows, length * sizeof *ids);
-        memcpy(targets + row * length, windows + 1, length * sizeof *ids);
-    }
-    if (p->options.gradients)
-        index_tokens(ids, tokens, s->vocab, part_of(p, slot, STEP_USERS));
-    TRY(mailbox_post(&p->upload, err));
+    p->targets = step.targets = step.targets ? step.targets : batch_target_count(b);
+    TRY(inputs_post(&p->inputs, b, step, err));
     return gpu_submit(p->plan.program, err);
 }
 
@@ -208,6 +225,6 @@ tfvk_status pass_read_loss(const pass *p, float *loss, tfvk_error *err)
 {
     model_scalars scalars;
     TRY(gpu_read(p->model->scalars, &scalars, err));
-    *loss = scalars.loss_sum / (float)(p->options.batch * p->options.length);
+    *loss = scalars.loss_sum / (float)MAX(p->targets, 1);
     return TFVK_OK;
 }

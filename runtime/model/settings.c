@@ -23,8 +23,13 @@ const setting all_settings[SETTING_COUNT] = {
     {FIELD(final_norm, SWITCH), .help = "a norm before the head (true)"},
     {FIELD(positions, CHOICE), .choices = "learned|none|sinusoidal|rope", .help = "(learned)"},
     {FIELD(dropout, NUMBER), 0, 0.99, .help = "the share dropped in training (0)"},
-    {FIELD(task, CHOICE), .choices = "causal|masked",
-     .help = "masked models are counted, not run (causal)"},
+    {FIELD(task, CHOICE), .choices = "causal|masked|seq2seq",
+     .help = "a decoder, an encoder, or both (causal)"},
+    {FIELD(token_types, SIZE), 0, 1 << 10, .help = "kinds of segment, each with an embedding (0)"},
+    {FIELD(embed_norm, SWITCH), .help = "a norm after the embeddings (false)"},
+    {FIELD(head_transform, SWITCH),
+     .help = "a linear layer, activation and norm before the head (false)"},
+    {FIELD(head_bias, SWITCH), .help = "a bias in the head (false)"},
 };
 
 const setting *setting_named(const char *name)
@@ -83,13 +88,15 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
     // In the order of PRESET_NAMES.
     static const struct preset {
         uint32_t vocab, context, d_model, layers, heads, d_ff, batch;
-        enum { LIKE_GPT2, LIKE_CRAMMED_BERT, LIKE_DEPTH_STUDY } style;
+        enum { LIKE_GPT2, LIKE_CRAMMED_BERT, LIKE_TRANSFORMER, LIKE_DEPTH_STUDY } style;
     } presets[] = {
+        {61, 19, 32, 2, 4, 128, 3, LIKE_GPT2},
         {256, 64, 128, 4, 4, 512, 8, LIKE_GPT2},
         {256, 128, 256, 4, 4, 1024, 8, LIKE_GPT2},
         {4096, 512, 768, 4, 12, 3072, 8, LIKE_GPT2},
         {50257, 1024, 768, 12, 12, 3072, 8, LIKE_GPT2},
         {32768, 128, 768, 16, 12, 1536, 64, LIKE_CRAMMED_BERT},
+        {37000, 256, 512, 6, 8, 2048, 16, LIKE_TRANSFORMER},
         {32128, 512, 512, 2, 8, 2048, 16, LIKE_DEPTH_STUDY},
         {32128, 512, 768, 12, 12, 2048, 8, LIKE_DEPTH_STUDY},
         {32128, 512, 1024, 24, 16, 2816, 4, LIKE_DEPTH_STUDY},
@@ -106,7 +113,11 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
     s->layers = p->layers;
     s->heads = p->heads;
     s->d_ff = p->d_ff;
-    if (p->style != LIKE_GPT2) {
+    if (p->style == LIKE_TRANSFORMER) {
+        s->task = TFVK_TASK_SEQ2SEQ;
+        s->activation = TFVK_RELU;
+        s->positions = TFVK_POSITIONS_SINUSOIDAL;
+    } else if (p->style != LIKE_GPT2) {
         s->activation = TFVK_GEGLU;
         s->bias = false;
     }
@@ -124,6 +135,7 @@ tfvk_status settings_parse(settings_draft *draft, const setting *which, const ch
                            tfvk_error *err)
 {
     void *field = (char *)&draft->values + which->offset;
+    draft->given |= 1U << (which - all_settings);
     if (which->kind == SETTING_CHOICE)
         return parse_choice(text, which->choices, field, err);
     if (which->kind == SETTING_SWITCH)
@@ -134,10 +146,15 @@ tfvk_status settings_parse(settings_draft *draft, const setting *which, const ch
     int64_t size;
     TRY(parse_integer(text, (int64_t)which->min, (int64_t)which->max, &size, err));
     *(uint32_t *)field = (uint32_t)size;
-    draft->has_own_d_ff |= field == &draft->values.d_ff;
-    if (field == &draft->values.d_model && !draft->has_own_d_ff)
+
+    if (field == &draft->values.d_model && !settings_has_own(draft, "d_ff"))
         draft->values.d_ff = 4 * draft->values.d_model;
     return TFVK_OK;
+}
+
+bool settings_has_own(const settings_draft *draft, const char *name)
+{
+    return draft->given >> (setting_named(name) - all_settings) & 1;
 }
 
 tfvk_status settings_finish(const settings_draft *draft, tfvk_settings *out, tfvk_error *err)
@@ -157,7 +174,7 @@ tfvk_status settings_check(const tfvk_settings *values, tfvk_error *err)
 {
     settings_draft copy = {0};
     for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++) {
-        if (s->kind == SETTING_SIZE && value_of(s, values) == 0)
+        if (s->kind == SETTING_SIZE && s->min > 0 && value_of(s, values) == 0)
             return FAIL_INPUT(err, "%s is missing", s->name);
         TRY_IN(settings_parse(&copy, s, setting_text(s, values).text, err), err, "%s", s->name);
     }

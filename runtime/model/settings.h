@@ -14,7 +14,7 @@ typedef struct setting {
     const char *help;
 } setting;
 
-enum { SETTING_COUNT = 17, MAX_BATCH = 1 << 20 };
+enum { SETTING_COUNT = 21, MAX_BATCH = 1 << 20 };
 extern const setting all_settings[SETTING_COUNT];
 
 const setting *setting_named(const char *name); // NULL if there is none.
@@ -24,16 +24,20 @@ json_t *setting_json(const setting *which, const tfvk_settings *values);
 // Settings on their way from a preset, through flags and keys, to a model.
 typedef struct settings_draft {
     tfvk_settings values; // A size of 0 is not given yet.
-    bool has_own_d_ff;    // So it no longer follows d_model.
-    uint32_t batch;       // The preset's.
+    uint32_t
+        given; // A bit for each setting that was asked for, and is not the preset's or a default.
+    uint32_t batch; // The preset's.
 } settings_draft;
 
-#define PRESET_NAMES "tiny|small|wide|gpt2|crammed-bert|depth-41m|depth-134m|depth-374m"
+#define PRESET_NAMES                                                                               \
+    "check|tiny|small|wide|gpt2|crammed-bert|transformer-base|depth-41m|depth-134m|depth-374m"
 
 settings_draft settings_defaults(void); // With no sizes.
 tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *err);
 tfvk_status settings_parse(settings_draft *draft, const setting *which, const char *text,
                            tfvk_error *err);
+
+bool settings_has_own(const settings_draft *draft, const char *name);
 
 // Derives the sizes that were not given, and checks the result.
 tfvk_status settings_finish(const settings_draft *draft, tfvk_settings *out, tfvk_error *err);

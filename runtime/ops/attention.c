@@ -6,13 +6,14 @@
 #include "shaders.h"
 
 // An operand with one row to a token. Heads that are not whole quads come as rows of their own.
-static view by_token(const attention *a, const tensor *t)
+static view by_token(const tensor *t)
 {
-    const uint32_t rows_each = t->place.rows / (a->batch * a->length);
+    const uint32_t tokens = t->shape.dims[0] * t->shape.dims[1];
+    const uint32_t rows_each = t->place.rows / tokens;
     if (rows_each == 1)
         return t->place;
     const uint32_t width = rows_each * t->place.stride;
-    return (view){t->place.root, t->place.offset, a->batch * a->length, width, width};
+    return (view){t->place.root, t->place.offset, tokens, width, width};
 }
 
 static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32_t heads,
@@ -23,7 +24,7 @@ static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32
     uint32_t most = (uint32_t)MIN(MAX(MAX_LAUNCH_FLOPS / tile_flops / tiles, 1), a->batch);
     EACH_OPERAND (o, what)
         if (o->by_rows)
-            most = MIN(most, MAX(rows_that_fit(l, o->window) / a->length, 1));
+            most = MIN(most, MAX(rows_that_fit(l, o->window) / (o->window.rows / a->batch), 1));
 
     for (uint32_t first = 0; first < a->batch; first += most) {
         for (uint32_t tile = 0; tile < tiles; tile += most_tiles) {
@@ -36,7 +37,8 @@ static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32
             part.flops = tile_flops * part.push.rows * part.push.arguments[4];
             EACH_OPERAND (o, &part)
                 if (o->by_rows)
-                    o->window = view_rows(o->window, first * a->length, part.push.rows * a->length);
+                    o->window = view_rows(o->window, first * (o->window.rows / a->batch),
+                                          part.push.rows * (o->window.rows / a->batch));
             emit(l, &part);
         }
     }
@@ -48,18 +50,20 @@ static void emit_stage(lowering *l, const node *n, stage s)
     static const double products[] = {[FORWARD] = 2, [QUERIES] = 3, [KEYS] = 4};
     const attention *a = n->attributes;
     launch what = {
-        .operands[STEP_BINDING] = READ_WHOLE_WORDS(l->graph->step->place),
+        .operands[STEP_BINDING] = step_operand(l),
         .push.arguments = {a->length, a->heads, a->heads / a->kv_heads, [5] = float_bits(a->scale),
-                           a->salt},
-        // Under a causal mask, which hides half of the scores.
-        .flops = products[s] * a->batch * a->heads * a->length * a->length * a->d_head,
+                           a->salt, a->keys},
+        // A causal mask hides half of the scores, and a source's none.
+        .flops = products[s] * a->batch * a->heads * a->length * a->keys * a->d_head *
+                 (l->node->scope.on_source ? 2 : 1),
     };
     for (uint32_t i = 0; i < n->input_count; i++)
-        what.operands[i] = READ_ROWS(by_token(a, n->inputs[i]));
+        what.operands[i] = READ_ROWS(by_token(n->inputs[i]));
     for (uint32_t i = 0; i < n->output_count; i++)
-        what.operands[FIRST_OUTPUT + i] = WRITE_ROWS(by_token(a, n->outputs[i]));
+        what.operands[FIRST_OUTPUT + i] = WRITE_ROWS(by_token(n->outputs[i]));
     const uint32_t own_tile = configure_attention(l, a, s, &what);
-    emit_in_pieces(l, a, &what, s == KEYS ? a->kv_heads : a->heads, DIV_UP(a->length, own_tile));
+    emit_in_pieces(l, a, &what, s == KEYS ? a->kv_heads : a->heads,
+                   DIV_UP(s == KEYS ? a->keys : a->length, own_tile));
 }
 
 static void lower_forward(lowering *l, const node *n)
@@ -87,7 +91,7 @@ static void lower_stats(lowering *l, const node *n)
         .push.arguments = {quads_of(a->d_head)},
     };
     for (uint32_t i = 0; i < n->input_count; i++)
-        what.operands[i] = READ_ROWS(by_token(a, n->inputs[i]));
+        what.operands[i] = READ_ROWS(by_token(n->inputs[i]));
     emit_per_quad(l, &what, n->outputs[0]->place);
 }
 
@@ -125,9 +129,10 @@ tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_option
     if (graph_failed(g))
         return NULL;
     const uint32_t d_head = options.d_head;
-    if (q->shape.rank != 3 || !shape_equal(k->shape, v->shape) ||
-        !shape_equal(shape_with_cols(k->shape, q->place.cols), q->shape) ||
-        k->place.cols % d_head || q->place.cols % k->place.cols)
+    if (q->shape.rank != 3 || !shape_equal(k->shape, v->shape) || k->shape.rank != 3 ||
+        k->shape.dims[0] != q->shape.dims[0] ||
+        (k->shape.dims[1] != q->shape.dims[1] && !options.other_length) || k->place.cols % d_head ||
+        q->place.cols % k->place.cols)
         return graph_fail(g,
                           "attention needs [batch, length, heads * %u], where k and v are alike "
                           "and their heads divide q's, not q %s, k %s and v %s",
@@ -138,6 +143,7 @@ tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_option
                          q->place.cols / d_head,
                          k->place.cols / d_head,
                          d_head,
+                         k->shape.dims[1],
                          (float)options.scale,
                          options.dropout ? ++g->dropouts : 0};
 

@@ -5,6 +5,7 @@
 
 typedef struct attention {
     uint32_t batch, length, heads, kv_heads, d_head;
+    uint32_t keys; // Their length, which differs in cross-attention and in decoding.
     float scale;
     uint32_t salt; // Dropout's; 0 for none.
 } attention;

@@ -94,14 +94,16 @@ uint32_t configure_attention(lowering *l, const attention *a, stage s, launch *w
         graph_fail(l->graph, "heads of %u channels are wider than the %d that attention runs",
                    a->d_head, MAX_HEAD);
     if (device->short_loops &&
-        (uint64_t)a->length * (a->heads / a->kv_heads) * DIV_UP(a->d_head, 32) > MAX_LOOP_PASSES)
+        (uint64_t)MAX(a->length, a->keys) * (a->heads / a->kv_heads) * DIV_UP(a->d_head, 32) >
+            MAX_LOOP_PASSES)
         graph_fail(l->graph,
                    "this driver cuts long loops short, so it cannot attend over %u tokens; use a "
                    "shorter context",
-                   a->length);
+                   MAX(a->length, a->keys));
 
-    const label problem = text_format("%ux%u %u/%ux%u %s", a->batch, a->length, a->heads,
-                                      a->kv_heads, a->d_head, choice_name("y|dq|dkv", s).text);
+    const label problem =
+        text_format("%ux%ux%u %u/%ux%u %s", a->batch, a->length, a->keys, a->heads, a->kv_heads,
+                    a->d_head, choice_name("y|dq|dkv", s).text);
     const choice chosen = decide(l, FAMILY_ATTENTION, problem.text, usual_variant(l->target, a, s));
     record_decision(l, FAMILY_ATTENTION, &chosen);
     const engine *e = chosen.variant->detail;

@@ -3,12 +3,14 @@
 #include "base/numbers.h"
 #include "ops/ops.h"
 #include "ops/reshape.h"
+#include "ops/spirv.h"
 
 // The runtime's share of a plugin's push constants; tfvk/kernel.glsl is the other side.
 enum { RUNTIME_PUSH_BYTES = 16, MAX_CONSTANTS_SIZE = sizeof(launch_push) - RUNTIME_PUSH_BYTES };
 
 typedef struct dispatch {
     shader shader;
+    spirv_interface code;
     uint32_t shared_inputs, groups, batch;
     launch_push push;
 } dispatch;
@@ -37,6 +39,9 @@ static uint32_t batch_that_fits(const lowering *l, const launch *what, uint32_t 
 static void lower_dispatch(lowering *l, const node *n)
 {
     const dispatch *d = n->attributes;
+    tfvk_error lack;
+    if (spirv_check_device(&d->code, &l->target->device, &lack) != TFVK_OK)
+        graph_fail(l->graph, "kernel %s: %s", n->kernel, lack.message);
     launch what = {.shader = &d->shader, .push = d->push, .groups = d->groups, .foreign = true};
     const uint32_t count = n->input_count + n->output_count;
     for (uint32_t i = 0; i < count; i++) {
@@ -46,7 +51,7 @@ static void lower_dispatch(lowering *l, const node *n)
         if (has_batch(d, n, i) && t->shape.rank == 1)
             what.operands[i].window = (view){t->place.root, t->place.offset, d->batch, 1, 1};
     }
-    what.operands[count] = READ_WHOLE_WORDS(l->graph->step->place);
+    what.operands[count] = step_operand(l);
 
     const uint32_t most = batch_that_fits(l, &what, d->batch);
     for (uint32_t first = 0; first < d->batch; first += most) {
@@ -63,29 +68,56 @@ static void lower_dispatch(lowering *l, const node *n)
 
 static const operation dispatch_operation = {"custom", .lower = lower_dispatch};
 
-static bool is_sound(graph *g, const tfvk_dispatch_desc *desc)
+static tfvk_status check_bindings(const tfvk_kernel *kernel, const spirv_interface *code,
+                                  tfvk_error *err)
 {
-    enum { SPIRV_MAGIC = 0x07230203, SPIRV_HEADER_BYTES = 20 };
+    const uint32_t step = kernel->inputs + kernel->outputs;
+    for (uint32_t i = 0; i < 32; i++) {
+        const bool output = i >= kernel->inputs && i < step;
+        const char *role = output ? "an output" : i == step ? "the step" : "an input";
+        if (i > step && code->bindings >> i & 1)
+            return FAIL_INPUT(
+                err, "its code has binding %u, past its %u inputs, %u outputs and the step", i,
+                kernel->inputs, kernel->outputs);
+        if (output && !(code->bindings >> i & 1))
+            return FAIL_INPUT(err, "binding %u is an output, and its code lacks it", i);
+        if (code->bindings >> i & 1 && output == (code->read_only >> i & 1))
+            return FAIL_INPUT(err, "binding %u is %s, and its code %s it", i, role,
+                              output ? "only reads" : "may write");
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status check_declaration(const tfvk_dispatch_desc *desc, spirv_interface *code,
+                                     tfvk_error *err)
+{
     const tfvk_kernel *kernel = desc->kernel;
-    if (!kernel->spirv || kernel->spirv_size < SPIRV_HEADER_BYTES || kernel->spirv_size % 4 ||
-        kernel->spirv[0] != SPIRV_MAGIC)
-        graph_fail(g, "kernel %s: its code is not SPIR-V", kernel->name);
+    TRY(spirv_read(kernel->spirv, kernel->spirv_size, code, err));
+    TRY(check_bindings(kernel, code, err));
     if (kernel->constants_size > MAX_CONSTANTS_SIZE || (kernel->constants_size && !desc->constants))
-        graph_fail(g, "kernel %s: its constants are missing, or larger than %d bytes", kernel->name,
-                   MAX_CONSTANTS_SIZE);
-    if (desc->groups == 0)
-        graph_fail(g, "kernel %s: it is dispatched with no workgroups", kernel->name);
-    return !graph_failed(g);
+        return FAIL_INPUT(err, "its constants are missing, or larger than %d bytes",
+                          MAX_CONSTANTS_SIZE);
+    const uint32_t own_bytes = MAX(code->push_bytes, RUNTIME_PUSH_BYTES) - RUNTIME_PUSH_BYTES;
+    if (own_bytes != kernel->constants_size)
+        return FAIL_INPUT(err,
+                          "its constants_size is %u, and its code's TFVK_CONSTANTS take %u bytes",
+                          kernel->constants_size, own_bytes);
+    return desc->groups ? TFVK_OK : FAIL_INPUT(err, "it is dispatched with no workgroups");
 }
 
 void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs, tensor **outputs)
 {
     const tfvk_kernel *kernel = desc->kernel;
     dispatch *d = graph_alloc(g, 1, sizeof *d);
-    if (!d || !is_sound(g, desc))
+    spirv_interface code;
+    tfvk_error fault;
+    if (d && check_declaration(desc, &code, &fault) != TFVK_OK)
+        graph_fail(g, "kernel %s: %s", kernel->name, fault.message);
+    if (!d || graph_failed(g))
         return;
     *d = (dispatch){
         .shader = {kernel->name, .storage = kernel->spirv, .storage_size = kernel->spirv_size},
+        .code = code,
         .shared_inputs = kernel->shared_inputs,
         .groups = desc->groups,
         .batch = desc->outputs[0].dims[0],
@@ -93,7 +125,10 @@ void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs
     if (kernel->constants_size)
         memcpy((char *)&d->push + RUNTIME_PUSH_BYTES, desc->constants, kernel->constants_size);
 
-    node n = {.op = &dispatch_operation, .input_count = kernel->inputs, .attributes = d};
+    node n = {.op = &dispatch_operation,
+              .input_count = kernel->inputs,
+              .attributes = d,
+              .kernel = kernel->name};
     for (uint32_t i = 0; i < kernel->inputs + kernel->outputs && !graph_failed(g); i++) {
         const bool input = i < kernel->inputs;
         const tfvk_shape shape = input ? inputs[i]->shape : desc->outputs[i - kernel->inputs];

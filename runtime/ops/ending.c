@@ -69,7 +69,7 @@ void launch_finish_with(const lowering *l, launch *what, const ending *e)
         inputs[i] = READ_WHOLE(view_cols(l->graph->step->place, 0, 4));
     for (uint32_t i = 0; i < FORMULA_MAX_OUTPUTS; i++)
         outputs[i] = WRITE_ROWS(e->outputs[i < f->output_count ? i : 0]);
-    what->operands[STEP_BINDING] = READ_WHOLE_WORDS(l->graph->step->place);
+    what->operands[STEP_BINDING] = step_operand(l);
 
     for (uint32_t i = 0; i < f->input_count; i++) {
         const broadcast kind = broadcast_of(e->inputs[i]);

@@ -62,6 +62,12 @@ void emit(lowering *l, const launch *what)
     GRAPH_PUSH(l->graph, l->launches, complete);
 }
 
+operand step_operand(const lowering *l)
+{
+    return READ_WHOLE_WORDS(
+        (l->node->scope.on_source ? l->graph->source_step : l->graph->step)->place);
+}
+
 void launch_with_matrices(const lowering *l, launch *what)
 {
     enum { FIRST_CONSTANT = 7 };

@@ -82,6 +82,9 @@ void record_decision(lowering *l, family kind, const choice *chosen);
 
 void emit(lowering *l, const launch *what);
 
+// The step whose mask the node being lowered follows.
+operand step_operand(const lowering *l);
+
 // For the kernels of cooperative.glsl.
 void launch_with_matrices(const lowering *l, launch *what);
 

@@ -5,32 +5,32 @@
 #include "shaders.h"
 
 enum { LOGITS, TARGETS, LOSS_SCALE };
-enum { LOSSES, GRADIENT };
+enum { LOSSES, GRADIENT_OR_HITS };
 
 typedef struct chunk {
     uint32_t first_row;
+    bool with_gradient;
     bool in_place; // Nothing else wants the logits, so their gradient overwrites them.
 } chunk;
 
 static void place_outputs(const node *n)
 {
-    if (n->outputs[GRADIENT] && ((const chunk *)n->attributes)->in_place)
-        n->outputs[GRADIENT]->place = n->inputs[LOGITS]->place;
+    if (((const chunk *)n->attributes)->in_place)
+        n->outputs[GRADIENT_OR_HITS]->place = n->inputs[LOGITS]->place;
 }
 
 static void lower(lowering *l, const node *n)
 {
-    const bool with_gradient = n->outputs[GRADIENT] != NULL;
+    const chunk *part = n->attributes;
     const view logits = n->inputs[LOGITS]->place;
     launch what = {
         .shader = &shader_cross_entropy,
-        .constants = {[1] = with_gradient},
-        .operands = {READ_ROWS(logits), READ_WHOLE_WORDS(n->inputs[TARGETS]->place),
-                     READ_WHOLE(n->inputs[LOSS_SCALE]->place),
-                     WRITE_ROWS(n->outputs[LOSSES]->place),
-                     WRITE_ROWS(n->outputs[with_gradient ? GRADIENT : LOSSES]->place),
-                     [STEP_BINDING] = READ_WHOLE_WORDS(l->graph->step->place)},
-        .push.arguments = {((const chunk *)n->attributes)->first_row},
+        .constants = {[1] = part->with_gradient},
+        .operands =
+            {READ_ROWS(logits), READ_WHOLE_WORDS(n->inputs[TARGETS]->place),
+             READ_WHOLE(n->inputs[LOSS_SCALE]->place), WRITE_ROWS(n->outputs[LOSSES]->place),
+             WRITE_ROWS(n->outputs[GRADIENT_OR_HITS]->place), [STEP_BINDING] = step_operand(l)},
+        .push.arguments = {part->first_row},
     };
     emit_per_row(l, &what, logits);
 }
@@ -49,21 +49,30 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
     const uint32_t most =
         (uint32_t)MIN(fitting >= 128 ? fitting / 128 * 128 : MAX(fitting, 1), rows);
 
-    tensor_list all_losses = {0}, all_logits = {0}, all_dx = {0};
+    tensor_list all_losses = {0}, all_logits = {0}, all_hits = {0}, all_dx = {0};
     for (uint32_t first = 0; first < rows && !graph_failed(g); first += most) {
         const uint32_t count = MIN(most, rows - first);
         tensor *part = op_slice(g, x, ALONG_ROWS, first, count);
-        tensor *logits = op_linear(g, part, weight, NULL);
+        tensor *logits = op_linear(g, part, weight, options.bias);
         tensor *losses = graph_tensor(g, TFVK_SHAPE(count, 1));
-        tensor *dlogits = options.gradients ? graph_tensor(g, TFVK_SHAPE(count, vocab)) : NULL;
+        tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
         GRAPH_ADD(g, &cross_entropy_operation, {logits, options.targets, options.loss_scale},
-                  {losses, dlogits}, .attributes = ATTRIBUTES(g, chunk, first, !options.logits));
+                  {losses, second},
+                  .attributes = ATTRIBUTES(g, chunk, first, options.gradients,
+                                           options.gradients && !options.logits));
         GRAPH_PUSH(g, all_losses, losses);
         GRAPH_PUSH(g, all_logits, logits);
-        if (!options.gradients)
+        if (!options.gradients) {
+            GRAPH_PUSH(g, all_hits, second);
             continue;
+        }
 
+        tensor *dlogits = second;
         g->scope.backward = true;
+        if (options.bias) {
+            tensor *dbias = op_sum_to(g, dlogits, NULL, options.bias->shape);
+            result.dbias = first ? op_add(g, dbias, result.dbias) : dbias;
+        }
         tensor *dweight = op_matmul(g, dlogits, true, part, true);
         result.dweight = first ? op_add(g, dweight, result.dweight) : dweight;
         tensor *dx = op_matmul(g, dlogits, false, weight, true);
@@ -71,8 +80,10 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         g->scope.backward = false;
     }
 
-    result.loss = op_sum_to(g, op_concat(g, all_losses.items, all_losses.count, ALONG_ROWS), NULL,
-                            TFVK_SHAPE(1));
+    result.token_losses = op_concat(g, all_losses.items, all_losses.count, ALONG_ROWS);
+    result.loss = op_sum_to(g, result.token_losses, NULL, TFVK_SHAPE(1));
+    if (!options.gradients)
+        result.token_hits = op_concat(g, all_hits.items, all_hits.count, ALONG_ROWS);
     if (options.logits)
         result.logits = op_reshape(g, op_concat(g, all_logits.items, all_logits.count, ALONG_ROWS),
                                    shape_with_cols(x->shape, vocab));

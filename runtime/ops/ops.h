@@ -65,10 +65,15 @@ typedef struct attention_options {
     uint32_t d_head;
     double scale;
     bool dropout;
+    bool other_length; // k and v need not be as long as q.
 } attention_options;
 
 // On [batch, length, heads * d_head], under the step's mask. k and v may have fewer heads.
 tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_options options);
+
+// Writes x [batch, length, channels] into `all` [batch, capacity, channels], which has storage, at
+// the step's position. Returns `all`.
+tensor *op_append(graph *g, tensor *x, tensor *all);
 
 // `angles` is what rope_angles gave for the same length and d_head.
 tensor *rope_angles(graph *g, uint32_t length, uint32_t d_head);
@@ -82,13 +87,16 @@ tensor *op_embedding(graph *g, tensor *table, tensor *ids, tensor *users, uint32
 typedef struct head_loss_options {
     tensor *targets;    // A word for each row.
     tensor *loss_scale; // [1]; multiplies the gradients.
+    tensor *bias;       // [vocab], or NULL.
     bool gradients, logits;
     uint64_t chunk_bytes; // The most that the logits of one chunk of rows may take.
 } head_loss_options;
 
 typedef struct head_loss {
     tensor *loss; // [1], summed over the targets.
-    tensor *logits, *dx, *dweight;
+    tensor *logits, *dx, *dweight, *dbias;
+    tensor *token_losses; // [rows, 1]
+    tensor *token_hits;   // The same, without gradients: 1 where no logit is above the target's.
 } head_loss;
 
 // The cross-entropy of x weight^T, a chunk of rows at a time. Since the loss is where the backward

@@ -17,7 +17,8 @@ void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *co
         const tensor_list *incoming = &terms[n->outputs[0]->id];
         if (incoming->count == 0)
             continue;
-        g->scope = (scope){n->scope.part, n->scope.layer, .backward = true};
+        g->scope = n->scope;
+        g->scope.backward = true;
         tensor *dy = op_sum_gradients(g, incoming->items, incoming->count);
         tensor *dx[NODE_MAX_INPUTS] = {0};
         if (!n->op->backward)

@@ -107,7 +107,7 @@ static void place(placer *p, const tensor *t, uint32_t first_level, uint32_t las
     *entry = (tenant){best.offset, size, last_level};
     s->size = MAX(s->size, best.offset + size);
     *where = (address){(uint32_t)(s - p->slabs.items - p->borrowed_count), best.offset, s->borrowed,
-                       true};
+                       .used = true};
 }
 
 // Lenders come in the order of their storage. A loan ends at the first gap between them, since
@@ -153,10 +153,17 @@ void place_memory(graph *g, const target *t, schedule *s)
     LIST_EACH (each, g->tensors)
         if ((*each)->lends)
             lend(&p, *each, lives[(*each)->id].first);
-    // Constants are written once, before any run, so they go first and never leave.
-    LIST_EACH (each, g->tensors)
-        if ((*each)->content && lives[(*each)->id].used)
-            place(&p, *each, 0, UINT32_MAX);
+    LIST_EACH (each, g->tensors) {
+        const tensor *own = *each;
+        if (own->content && lives[own->id].used) {
+            s->addresses[own->id] =
+                (address){.offset = s->constant_bytes, .constant = true, .used = true};
+            s->bytes = s->constant_bytes += padded_bytes(own->shape);
+        }
+        // What a plugin's kernel fails to write must not be hidden by an earlier tenant's values.
+        if (own->kept && own->dense && lives[own->id].used)
+            place(&p, own, 0, UINT32_MAX);
+    }
     LIST_EACH (entry, s->order)
         EACH_OPERAND (o, entry->launch)
             if (o->access)

@@ -16,7 +16,8 @@ static gpu_span home_of(const plan *p, const tensor *root)
         return (gpu_span){where.borrowed, where.offset, padded_bytes(root->shape)};
     return root->storage.buffer
                ? root->storage
-               : gpu_subspan(p->slabs[where.slab], where.offset, padded_bytes(root->shape));
+               : gpu_subspan(where.constant ? p->constants : p->slabs->slabs.items[where.slab],
+                             where.offset, padded_bytes(root->shape));
 }
 
 gpu_pipeline_desc pipeline_of(const launch *what)
@@ -69,8 +70,11 @@ static tfvk_status make_command(const plan *p, gpu *device, const launch *what, 
     return gpu_pipeline_get(device, &desc, &out->pipeline, err);
 }
 
-static tfvk_status write_constants(const plan *p, tfvk_error *err)
+static tfvk_status write_constants(plan *p, gpu *device, tfvk_error *err)
 {
+    if (p->schedule.constant_bytes)
+        TRY(gpu_buffer_create(device, p->schedule.constant_bytes, GPU_ON_DEVICE, &p->constants,
+                              err));
     LIST_EACH (t, p->graph.tensors)
         if ((*t)->content && p->schedule.addresses[(*t)->id].used)
             TRY(write_padded(home_of(p, *t), (*t)->shape, (*t)->content, err));
@@ -88,15 +92,17 @@ void plan_prepare_pipelines(plan *p, gpu *device)
 
 tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err)
 {
-    const schedule *s = &p->schedule;
-    p->slabs = graph_alloc(&p->graph, s->slab_sizes.count, sizeof *p->slabs);
-    p->commands = graph_alloc(&p->graph, s->order.count, sizeof *p->commands);
-    if (!p->slabs || !p->commands)
-        return FAIL_MEMORY(err);
-    for (size_t i = 0; i < s->slab_sizes.count; i++)
-        TRY(gpu_buffer_create(device, s->slab_sizes.items[i], GPU_ON_DEVICE, &p->slabs[i], err));
-    TRY(write_constants(p, err));
+    TRY(workspace_grow(&p->own_slabs, device, &p->schedule, err));
+    return plan_build_in(p, device, &p->own_slabs, err);
+}
 
+tfvk_status plan_build_in(plan *p, gpu *device, const workspace *shared, tfvk_error *err)
+{
+    const schedule *s = &p->schedule;
+    p->slabs = shared;
+    if (!(p->commands = graph_alloc(&p->graph, s->order.count, sizeof *p->commands)))
+        return FAIL_MEMORY(err);
+    TRY(write_constants(p, device, err));
     plan_prepare_pipelines(p, device);
     double submitted = 0;
     for (size_t i = 0; i < s->order.count; i++) {
@@ -115,20 +121,36 @@ tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err)
 void plan_destroy(plan *p)
 {
     gpu_program_destroy(p->program);
-    for (size_t i = 0; p->slabs && i < p->schedule.slab_sizes.count; i++)
-        gpu_buffer_destroy(p->slabs[i].buffer);
+    gpu_buffer_destroy(p->constants.buffer);
+    workspace_free(&p->own_slabs);
     graph_free(&p->graph);
     *p = (plan){0};
 }
 
+tfvk_status plan_fill(const plan *p, float value, tfvk_error *err)
+{
+    LIST_EACH (slab, p->slabs->slabs)
+        TRY(gpu_fill(*slab, float_bits(value), err));
+    return TFVK_OK;
+}
+
 tfvk_status plan_poison(const plan *p, tfvk_error *err)
 {
-    for (size_t i = 0; i < p->schedule.slab_sizes.count; i++)
-        TRY(gpu_fill(p->slabs[i], float_bits(NAN), err));
-    return write_constants(p, err);
+    return plan_fill(p, NAN, err);
 }
 
 tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error *err)
 {
+    if (t->dense)
+        return gpu_read(gpu_subspan(home_of(p, t), 0, shape_elements(t->shape) * sizeof *values),
+                        values, err);
     return read_padded(home_of(p, t), t->shape, values, err);
+}
+
+tfvk_status plan_read_row(const plan *p, const tensor *t, uint32_t row, float *values,
+                          tfvk_error *err)
+{
+    const uint64_t offset = view_rows(t->place, row, 1).offset * sizeof *values;
+    return gpu_read(gpu_subspan(home_of(p, t), offset, t->place.cols * sizeof *values), values,
+                    err);
 }

@@ -15,6 +15,7 @@ typedef struct address {
     uint32_t slab;
     uint64_t offset;
     gpu_buffer *borrowed; // If set, it lies there and in no slab.
+    bool constant;        // It lies among the plan's constants, which no other plan shares.
     bool used;
 } address;
 
@@ -24,7 +25,8 @@ typedef struct schedule {
     LIST(uint64_t) slab_sizes;
     decision_list decisions;
     address *addresses; // By tensor id.
-    uint64_t bytes;     // Of all slabs.
+    uint64_t constant_bytes;
+    uint64_t bytes; // Of all slabs, and the constants.
 } schedule;
 
 // Prunes, fuses and lowers the graph, which cannot be built on afterwards.

@@ -1,5 +1,6 @@
 #include "plugin/catalog.h"
 
+#include "base/folder.h"
 #include "base/numbers.h"
 #include "base/system.h"
 #include "plugin/options.h"
@@ -9,12 +10,14 @@
 void read_sized(void *to, size_t size, const void *from)
 {
     uint32_t own_size;
-    memcpy(&own_size, from, sizeof own_size);
     memset(to, 0, size);
+    if (!from)
+        return;
+    memcpy(&own_size, from, sizeof own_size);
     memcpy(to, from, MIN(size, own_size));
 }
 
-static bool is_plain_name(const char *name)
+bool is_plain_name(const char *name)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";

@@ -30,5 +30,8 @@ tfvk_status catalog_load(catalog *c, const char *file, const plugin **out, tfvk_
 tfvk_status catalog_find(const catalog *c, const char *name, const plugin **out, tfvk_error *err);
 void catalog_close(catalog *c);
 
+bool is_plain_name(const char *name); // As a block's or an option's must be.
+
 // Copies a struct that begins with its own size, zeroing the fields that its author did not know.
+// NULL gives all zeros.
 void read_sized(void *to, size_t size, const void *from);

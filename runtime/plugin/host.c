@@ -13,7 +13,9 @@ tensor *tensor_of(tfvk_rec *rec, tfvk_tensor handle, const char *call)
 {
     if (graph_failed(GRAPH) || handle.id == 0 || handle.id > GRAPH->tensors.count)
         return graph_fail(GRAPH, "%s: the tensor is null, or not one of this recording", call);
-    return GRAPH->tensors.items[handle.id - 1];
+    tensor *t = GRAPH->tensors.items[handle.id - 1];
+    recorder_of(rec)->read_encoded |= t == recorder_of(rec)->encoded;
+    return t;
 }
 
 static void fail(tfvk_rec *rec, const char *format, va_list arguments)
@@ -64,9 +66,8 @@ static tfvk_shape shape_of(tfvk_rec *rec, tfvk_tensor x)
 
 static tfvk_tensor param(tfvk_rec *rec, const tfvk_param_desc *given)
 {
-    tfvk_param_desc desc = {0};
-    if (given)
-        read_sized(&desc, sizeof desc, given);
+    tfvk_param_desc desc;
+    read_sized(&desc, sizeof desc, given);
     return handle_of(graph_failed(GRAPH) ? NULL : record_parameter(recorder_of(rec), &desc));
 }
 
@@ -80,19 +81,9 @@ static tfvk_tensor linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight, tfvk
 static tfvk_tensor dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_t channels,
                          double std)
 {
-    const tensor *input =
-        name ? tensor_of(rec, x, name) : graph_fail(GRAPH, "tfvk_dense needs a name");
-    if (!input)
-        return handle_of(NULL);
-    const tfvk_tensor weight =
-        param(rec, TFVK_PARAM(.name = text_format("%s.weight", name).text,
-                              .shape = TFVK_SHAPE(channels, shape_cols(input->shape)),
-                              .init = {{.std = std}}));
-    const tfvk_tensor bias = SETTINGS->bias
-                                 ? param(rec, TFVK_PARAM(.name = text_format("%s.bias", name).text,
-                                                         .shape = TFVK_SHAPE(channels)))
-                                 : handle_of(NULL);
-    return linear(rec, x, weight, bias);
+    return handle_of(
+        name ? record_dense(recorder_of(rec), name, tensor_of(rec, x, name), channels, std)
+             : graph_fail(GRAPH, "tfvk_dense needs a name"));
 }
 
 static tfvk_tensor norm(tfvk_rec *rec, const char *name, tfvk_tensor x)
@@ -104,23 +95,34 @@ static tfvk_tensor norm(tfvk_rec *rec, const char *name, tfvk_tensor x)
 static tfvk_tensor attention(tfvk_rec *rec, const tfvk_attention_desc *given)
 {
     recorder *r = recorder_of(rec);
-    tfvk_attention_desc desc = {0};
-    if (given)
-        read_sized(&desc, sizeof desc, given);
+    tfvk_attention_desc desc;
+    read_sized(&desc, sizeof desc, given);
     tensor *q = tensor_of(rec, desc.q, "tfvk_attention's q");
     tensor *k = tensor_of(rec, desc.k, "tfvk_attention's k");
     tensor *v = tensor_of(rec, desc.v, "tfvk_attention's v");
-    if (r->rope_angles) {
+    if (desc.cross && !r->encoded)
+        graph_fail(GRAPH, "cross-attention needs tfvk_layer.encoded, which only the decoder of a "
+                          "seq2seq model has");
+    if (r->rope_angles && !desc.cross) {
         q = op_rope(GRAPH, q, r->rope_angles);
         k = op_rope(GRAPH, k, r->rope_angles);
+    }
+    if (is_decoding(r)) {
+        k = (desc.cross ? record_source_history : record_history)(r, k);
+        v = (desc.cross ? record_source_history : record_history)(r, v);
     }
     const attention_options options = {
         .d_head = SETTINGS->d_head,
         .scale = SETTINGS->attn_scale ? 1 / sqrt(SETTINGS->d_head) : 1,
         .dropout = r->training && SETTINGS->dropout > 0,
+        .other_length = desc.cross || is_decoding(r),
     };
-    GRAPH->scope.part = "attn";
-    return handle_of(op_attention(GRAPH, q, k, v, options));
+    const bool on_source = GRAPH->scope.on_source;
+    GRAPH->scope.part = desc.cross ? "cross" : "attn";
+    GRAPH->scope.on_source |= desc.cross != 0;
+    const tensor *result = op_attention(GRAPH, q, k, v, options);
+    GRAPH->scope.on_source = on_source;
+    return handle_of(result);
 }
 
 static tfvk_tensor activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
@@ -166,7 +168,15 @@ static tfvk_tensor concat(tfvk_rec *rec, const tfvk_tensor *parts, uint32_t part
     return handle_of(op_concat(GRAPH, tensors.items, tensors.count, ALONG_COLS));
 }
 
+static tfvk_tensor history_of(tfvk_rec *rec, tfvk_tensor x)
+{
+    if (!GRAPH->scope.custom)
+        graph_fail(GRAPH, "tfvk_history works only inside a custom operation");
+    return handle_of(record_history(recorder_of(rec), tensor_of(rec, x, "tfvk_history")));
+}
+
 const tfvk_host host_calls = {
-    fail,     note, option, count, shape_of, param,   linear, dense,  norm,       attention,
-    activate, add,  mul,    scale, dropout,  reshape, slice,  concat, host_apply, host_dispatch,
+    fail,    note,    option,    count,    shape_of,   param,         linear,
+    dense,   norm,    attention, activate, add,        mul,           scale,
+    dropout, reshape, slice,     concat,   host_apply, host_dispatch, history_of,
 };

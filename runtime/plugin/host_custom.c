@@ -13,10 +13,10 @@ typedef struct application {
 static void run_callback(application *use, void (*callback)(tfvk_rec *, tfvk_call *))
 {
     recorder *r = use->recorder;
-    const bool nested = r->in_custom_operation;
-    r->in_custom_operation = true;
+    const char *outer = r->graph->scope.custom;
+    r->graph->scope.custom = use->operation.name;
     callback(&r->rec, &use->call);
-    r->in_custom_operation = nested;
+    r->graph->scope.custom = outer;
 }
 
 static void backward(void *context, tensor *dy, tensor **dx)
@@ -44,8 +44,7 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
         return handle_of(NULL);
     *use =
         (application){recorder_of(rec), .call.struct_size = sizeof use->call, .input_count = count};
-    if (custom)
-        read_sized(&use->operation, sizeof use->operation, custom);
+    read_sized(&use->operation, sizeof use->operation, custom);
     const char *name = use->operation.name;
     if (!name || !use->operation.forward || !inputs || count == 0 || count > TFVK_MAX_OPERANDS)
         return handle_of(graph_fail(
@@ -54,8 +53,12 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
     tensor *tensors[TFVK_MAX_OPERANDS];
     for (uint32_t i = 0; i < count; i++)
         tensors[i] = tensor_of(rec, use->call.inputs[i] = inputs[i], name);
+    recorder *r = use->recorder;
+    const size_t histories = r->histories;
     if (!graph_failed(g))
         run_callback(use, use->operation.forward);
+    if (is_decoding(r) && use->operation.flags & TFVK_MIXES_TOKENS && r->histories == histories)
+        r->history->incomplete = true;
     return handle_of(op_custom(g, tensor_of(rec, use->call.output, name), tensors, count,
                                (custom_backward){backward, use}));
 }
@@ -63,12 +66,10 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
 void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *outputs)
 {
     graph *g = recorder_of(rec)->graph;
-    tfvk_dispatch_desc desc = {0};
-    tfvk_kernel kernel = {0};
-    if (given)
-        read_sized(&desc, sizeof desc, given);
-    if (desc.kernel)
-        read_sized(&kernel, sizeof kernel, desc.kernel);
+    tfvk_dispatch_desc desc;
+    tfvk_kernel kernel;
+    read_sized(&desc, sizeof desc, given);
+    read_sized(&kernel, sizeof kernel, desc.kernel);
     desc.kernel = &kernel;
     if (!outputs || !kernel.name || kernel.inputs > TFVK_MAX_OPERANDS || kernel.outputs == 0 ||
         kernel.outputs > TFVK_MAX_OPERANDS) {
@@ -76,7 +77,7 @@ void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *
                    TFVK_MAX_OPERANDS, TFVK_MAX_OPERANDS);
         return;
     }
-    if (!recorder_of(rec)->in_custom_operation)
+    if (!g->scope.custom)
         graph_fail(g, "kernel %s is dispatched outside a custom operation; use tfvk_apply",
                    kernel.name);
 

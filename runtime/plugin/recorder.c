@@ -16,8 +16,11 @@ tensor *record_layer(recorder *r, uint32_t index, tensor *input)
     graph *g = r->graph;
     if (graph_failed(g))
         return NULL;
-    g->scope = (scope){"other", index + 1, false};
-    const tfvk_layer layer = {sizeof layer, index, r->settings, handle_of(input)};
+    g->scope = (scope){"other", ++r->layers_done, .on_source = g->scope.on_source};
+    if (!(r->prefix = arena_format(&g->memory, "%slayers.%u.", r->stack, index)))
+        graph_out_of_memory(g);
+    const tfvk_layer layer = {sizeof layer, index, r->settings, handle_of(input),
+                              handle_of(r->encoded)};
     tensor *output =
         tensor_of(&r->rec, r->block->plugin->block.record(&r->rec, &layer), "the layer's result");
     if (output && !shape_equal(output->shape, input->shape))
@@ -62,8 +65,7 @@ tensor *record_parameter(recorder *r, const tfvk_param_desc *desc)
                           "a parameter needs a name of under 80 ASCII characters, with no spaces");
     const uint32_t layer = g->scope.layer;
     parameter p = {
-        .name = layer ? arena_format(&g->memory, "layers.%u.%s", layer - 1, desc->name)
-                      : arena_format(&g->memory, "%s", desc->name),
+        .name = arena_format(&g->memory, "%s%s", layer ? r->prefix : "", desc->name),
         .shape = desc->shape,
         .decays = desc->shape.rank == 2 && !(desc->flags & TFVK_PARAM_NO_DECAY),
         .layer = layer,
@@ -71,7 +73,7 @@ tensor *record_parameter(recorder *r, const tfvk_param_desc *desc)
     memcpy(p.init, desc->init, sizeof p.init);
     // What follows a parameter belongs to its part: "attn" for attn.qkv.weight, "norm" for norm1.
     const char *part = layer ? arena_format(&g->memory, "%.*s",
-                                            (int)strcspn(desc->name, ".0123456789"), desc->name)
+                                            (int)strcspn(desc->name, "._0123456789"), desc->name)
                              : g->scope.part;
     if (!p.name || !part) {
         graph_out_of_memory(g);
@@ -79,7 +81,7 @@ tensor *record_parameter(recorder *r, const tfvk_param_desc *desc)
     }
     if (is_declared(r, p.name))
         return graph_fail(g, "parameter %s is declared twice", desc->name);
-    if (r->in_custom_operation)
+    if (g->scope.custom)
         return graph_fail(
             g, "parameter %s is declared inside a custom operation; pass it in as an input",
             desc->name);
@@ -108,6 +110,41 @@ tensor *record_norm(recorder *r, const char *name, tensor *x)
                                                         .shape = shape))
                        : NULL;
     return op_norm(r->graph, x, weight, bias, centred, r->settings->norm_eps);
+}
+
+tensor *record_dense(recorder *r, const char *name, tensor *x, uint32_t channels, double std)
+{
+    if (graph_failed(r->graph))
+        return NULL;
+    tensor *weight = record_parameter(
+        r, TFVK_PARAM(.name = text_format("%s.weight", name).text,
+                      .shape = TFVK_SHAPE(channels, shape_cols(x->shape)), .init = {{.std = std}}));
+    tensor *bias = r->settings->bias
+                       ? record_parameter(r, TFVK_PARAM(.name = text_format("%s.bias", name).text,
+                                                        .shape = TFVK_SHAPE(channels)))
+                       : NULL;
+    return op_linear(r->graph, x, weight, bias);
+}
+
+tensor *record_history(recorder *r, tensor *x)
+{
+    if (graph_failed(r->graph))
+        return NULL;
+    if (x->shape.rank != 3)
+        return graph_fail(r->graph, "a history is of [batch, length, channels], not %s",
+                          shape_text(x->shape).text);
+    if (!is_decoding(r))
+        return x;
+    const tfvk_shape all = TFVK_SHAPE(x->shape.dims[0], r->history->capacity, x->shape.dims[2]);
+    return op_append(r->graph, x, history_tensor(r->history, r->graph, r->histories++, all));
+}
+
+tensor *record_source_history(recorder *r, tensor *x)
+{
+    if (graph_failed(r->graph) || !is_decoding(r))
+        return x;
+    tensor *stored = history_tensor(r->history, r->graph, r->histories++, x->shape);
+    return stored && r->stores_source ? op_store(r->graph, x, stored->storage) : stored;
 }
 
 tensor *record_dropout(recorder *r, tensor *x)

@@ -1,7 +1,7 @@
 // The runtime's side of tfvk/plugin.h: turns a block's calls into a graph.
 #pragma once
 
-#include "graph/graph.h"
+#include "plugin/history.h"
 #include "plugin/options.h"
 
 typedef struct parameter {
@@ -28,7 +28,16 @@ struct recorder {
     parameter_list parameters; // In the graph's memory, in order of declaration.
     tensor_list parameter_tensors;
     tensor *rope_angles;
-    bool in_custom_operation;
+
+    const char *stack;    // What the layers' names begin with: "", "encoder." or "decoder.".
+    uint32_t layers_done; // In all stacks.
+    const char *prefix;   // Of the names in the current layer.
+    tensor *encoded;      // In a decoder, the encoder's output.
+    bool read_encoded;
+
+    history *history;   // Only for decoding.
+    size_t histories;   // How many of its buffers have been asked for.
+    bool stores_source; // Keys and values of the source are made here, and not read from it.
 
     // Only while a block reshapes the model.
     tfvk_status (*count)(const block_spec *block, const tfvk_settings *settings, uint64_t *out,
@@ -45,4 +54,14 @@ tensor *record_layer(recorder *r, uint32_t index, tensor *input);
 // The model uses these too, for what lies outside the layers.
 tensor *record_parameter(recorder *r, const tfvk_param_desc *desc);
 tensor *record_norm(recorder *r, const char *name, tensor *x);
+tensor *record_dense(recorder *r, const char *name, tensor *x, uint32_t channels, double std);
 tensor *record_dropout(recorder *r, tensor *x);
+
+static inline bool is_decoding(const recorder *r)
+{
+    return r->history && !r->graph->scope.on_source;
+}
+
+// In decoding, these give x with all tokens before it, and x as it was first made from the source.
+tensor *record_history(recorder *r, tensor *x);
+tensor *record_source_history(recorder *r, tensor *x);

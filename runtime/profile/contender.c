@@ -1,25 +1,43 @@
 #include "profile/contender.h"
 
+#include "base/numbers.h"
 #include "base/system.h"
+#include "model/logits.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 // Low, so that no block diverges on random tokens, however many steps a fast device takes.
 #define RATE 1e-5
+
+static uint32_t decoded_position(const contender *c)
+{
+    return (c->tokens.shape.length - 1) / 2;
+}
+
+static tfvk_status build(contender *c, batch_shape shape, tfvk_error *err)
+{
+    c->trainer.passes.model = &c->model;
+    if (c->spec.mode == MODE_TRAIN)
+        TRY(trainer_create(&c->model, 0, &c->trainer, err));
+    if (c->spec.mode != MODE_DECODE)
+        return pass_cache_get(&c->trainer.passes, (pass_options){shape, c->spec.mode == MODE_TRAIN},
+                              &c->pass, err);
+    TRY(decoder_create(&c->model, shape, &c->decoder, err));
+    c->logits =
+        arena_alloc(&c->memory, shape.rows, c->spec.blueprint->settings.vocab * sizeof(float));
+    return c->logits ? TFVK_OK : FAIL_MEMORY(err);
+}
 
 tfvk_status contender_create(const contender_spec *spec, gpu *device, const target *t,
                              contender *out, tfvk_error *err)
 {
     *out = (contender){*spec};
-    const bool trains = spec->mode == MODE_TRAIN;
     const uint64_t before = gpu_used_bytes(device);
-    trainer_options options = {{spec->batch, spec->blueprint->settings.context, trains},
-                               optimizer_defaults()};
-    options.optimizer.rate = options.optimizer.min_rate = RATE;
-    TRY(model_create(spec->blueprint, device, t, trains ? FOR_TRAINING : FOR_INFERENCE, &out->model,
-                     err));
-    TRY(trainer_create(&out->model, &options, &out->trainer, err));
+    const batch_shape shape = spec->shape;
+    TRY(model_create(spec->blueprint, device, t,
+                     spec->mode == MODE_TRAIN ? FOR_TRAINING : FOR_INFERENCE, &out->model, err));
+    TRY(build(out, shape, err));
+    TRY(batch_create(&out->memory, shape, &out->tokens, err));
     out->device_bytes = gpu_used_bytes(device) - before;
     // Tensors that start at zero would hide a wrong kernel.
     return spec->saved ? checkpoint_load(spec->saved, &out->model, err)
@@ -28,28 +46,36 @@ tfvk_status contender_create(const contender_spec *spec, gpu *device, const targ
 
 void contender_destroy(contender *c)
 {
+    decoder_destroy(&c->decoder);
     trainer_destroy(&c->trainer);
     model_destroy(&c->model);
+    arena_free(&c->memory);
 }
 
-static void fill_at_random(void *context, rng stream, uint32_t batch, uint32_t length,
-                           uint32_t *windows)
+static tfvk_status loss_of_pass(pass *p, const token_batch *tokens, float *loss, tfvk_error *err)
 {
-    const model *m = context;
-    for (size_t i = 0; i < (size_t)batch * (length + 1); i++)
-        windows[i] = (uint32_t)rng_below(&stream, m->blueprint->settings.vocab);
-}
-
-// With every row the same, one row is enough for the slow reference.
-static tfvk_status loss_of_one_row(pass *p, uint32_t *windows, float *loss, tfvk_error *err)
-{
-    const uint32_t length = p->options.length;
-    for (size_t row = 0; row < p->options.batch; row++)
-        fill_at_random((void *)p->model, rng_seeded(0, "check"), 1, length,
-                       windows + row * (length + 1));
     TRY(plan_poison(&p->plan, err));
-    TRY(pass_submit(p, windows, 0, err));
+    TRY(pass_submit(p, tokens, (step_options){0}, err));
     return pass_read_loss(p, loss, err);
+}
+
+// Leaves the one target that it scored, so that a whole pass gives the same loss.
+static tfvk_status loss_of_decoding(contender *c, float *loss, tfvk_error *err)
+{
+    const token_batch *b = &c->tokens;
+    const uint32_t count = decoded_position(c) + 1, target_id = b->targets[count - 1];
+    uint32_t *prompts = arena_alloc(&c->memory, b->shape.rows, count * sizeof *prompts);
+    if (!prompts)
+        return FAIL_MEMORY(err);
+    for (size_t row = 0; row < b->shape.rows; row++) {
+        memcpy(prompts + row * count, b->ids, count * sizeof *prompts);
+        batch_set_source(&c->decoder.seen, (uint32_t)row, b->source_ids, b->shape.source_length);
+    }
+    TRY(decoder_feed(&c->decoder, prompts, count, c->logits, err));
+    *loss = (float)logits_loss(c->logits, c->spec.blueprint->settings.vocab, target_id);
+    for (uint32_t t = 0; t < b->shape.length; t++)
+        b->targets[t] = t + 1 == count ? target_id : IGNORED_TARGET;
+    return decoder_step_pass(&c->decoder, &c->pass, err);
 }
 
 static tfvk_status reference_loss(const contender *c, float *loss, tfvk_error *err)
@@ -58,19 +84,25 @@ static tfvk_status reference_loss(const contender *c, float *loss, tfvk_error *e
     target_force_core(&core);
     model same_weights = c->model;
     same_weights.target = &core;
+    token_batch first_row = c->tokens;
+    first_row.shape.rows = 1;
     pass p;
-    tfvk_status status =
-        pass_create(&same_weights, (pass_options){1, c->trainer.pass.options.length}, &p, err);
+    tfvk_status status = pass_create(&same_weights, (pass_options){first_row.shape}, &p, err);
     if (status == TFVK_OK)
-        status = loss_of_one_row(&p, c->trainer.windows, loss, err);
+        status = loss_of_pass(&p, &first_row, loss, err);
     pass_destroy(&p);
     return status;
 }
 
 tfvk_status contender_check(contender *c, tfvk_error *err)
 {
+    // With every row the same, one row is enough for the slow reference.
+    for (uint32_t row = 0; row < c->spec.shape.rows; row++)
+        batch_randomize_row(&c->tokens, row, rng_seeded(0, "check"),
+                            c->spec.blueprint->settings.vocab);
     float loss, wanted;
-    TRY(loss_of_one_row(&c->trainer.pass, c->trainer.windows, &loss, err));
+    TRY(c->spec.mode == MODE_DECODE ? loss_of_decoding(c, &loss, err)
+                                    : loss_of_pass(c->pass, &c->tokens, &loss, err));
     if (!isfinite(loss))
         return FAIL(err, TFVK_ERR_RESULT, "its first loss is not finite");
     if (c->spec.mode == MODE_TRAIN && c->spec.blueprint->settings.dropout > 0)
@@ -84,18 +116,42 @@ tfvk_status contender_check(contender *c, tfvk_error *err)
     return TFVK_OK;
 }
 
+static tfvk_status take_step(contender *c, bool last, tfvk_error *err)
+{
+    if (c->spec.mode == MODE_DECODE) {
+        c->decoder.position = decoded_position(c);
+        return decoder_feed(&c->decoder, c->tokens.ids, 1, c->logits, err);
+    }
+    for (uint32_t row = 0; row < c->spec.shape.rows; row++)
+        batch_randomize_row(&c->tokens, row, rng_fork(rng_seeded(c->steps, "tokens"), row),
+                            c->spec.blueprint->settings.vocab);
+    c->steps++;
+    if (c->spec.mode == MODE_INFER) {
+        float loss = 0;
+        TRY(pass_submit(c->pass, &c->tokens, (step_options){0}, err));
+        TRY(last ? pass_read_loss(c->pass, &loss, err) : TFVK_OK);
+        return isfinite(loss) ? TFVK_OK : FAIL(err, TFVK_ERR_RESULT, "its loss is not finite");
+    }
+    optimizer_options options = optimizer_defaults();
+    options.rate = options.min_rate = RATE;
+    TRY(trainer_submit(&c->trainer, &c->tokens, &options, err));
+    for (step_result result; trainer_waiting(&c->trainer) > !last;)
+        TRY(trainer_collect(&c->trainer, &result, err));
+    return TFVK_OK;
+}
+
 tfvk_status contender_time(contender *c, uint64_t steps, double *seconds, tfvk_error *err)
 {
     const double start = clock_seconds();
-    TRY(trainer_run(&c->trainer, steps, &(trainer_hooks){fill_at_random, .context = &c->model},
-                    err));
+    for (uint64_t step = 1; step <= steps; step++)
+        TRY(take_step(c, step == steps, err));
     *seconds = (clock_seconds() - start) / (double)steps;
     return TFVK_OK;
 }
 
 tfvk_status contender_profile(const contender *c, arena *memory, breakdown *out, tfvk_error *err)
 {
-    TRY(breakdown_measure(&c->trainer.pass.plan, c->model.device, memory, out, err));
+    TRY(breakdown_measure(&c->pass->plan, c->model.device, memory, out, err));
     if (c->spec.mode == MODE_TRAIN)
         TRY(breakdown_measure(&c->trainer.optimizer.plan, c->model.device, memory, out, err));
     return TFVK_OK;
@@ -103,5 +159,5 @@ tfvk_status contender_profile(const contender *c, arena *memory, breakdown *out,
 
 uint64_t contender_step_tokens(const contender_spec *spec)
 {
-    return (uint64_t)spec->batch * spec->blueprint->settings.context;
+    return (uint64_t)spec->shape.rows * (spec->mode == MODE_DECODE ? 1 : spec->shape.length);
 }

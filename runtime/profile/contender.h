@@ -2,16 +2,17 @@
 #pragma once
 
 #include "model/checkpoint.h"
+#include "model/decoder.h"
 #include "profile/breakdown.h"
 #include "train/trainer.h"
 
-typedef enum run_mode { MODE_TRAIN, MODE_INFER } run_mode;
-#define MODE_NAMES "train|infer"
+typedef enum run_mode { MODE_TRAIN, MODE_INFER, MODE_DECODE } run_mode;
+#define MODE_NAMES "train|infer|decode"
 
 typedef struct contender_spec {
     const blueprint *blueprint;
     const checkpoint *saved; // NULL for a model that starts afresh.
-    uint32_t batch;
+    batch_shape shape;
     run_mode mode;
 } contender_spec;
 
@@ -19,8 +20,13 @@ typedef struct contender_spec {
 typedef struct contender {
     contender_spec spec;
     model model;
-    trainer trainer;
-    uint64_t device_bytes;
+    trainer trainer; // For inference, only its passes.
+    decoder decoder;
+    pass *pass;
+    token_batch tokens;
+    float *logits; // Of a decoding step.
+    uint64_t steps, device_bytes;
+    arena memory;
 } contender;
 
 // Destroy it whether or not this succeeds.
@@ -33,6 +39,7 @@ void contender_destroy(contender *c);
 tfvk_status contender_check(contender *c, tfvk_error *err);
 
 // The mean time of some steps on random tokens, which the host queues ahead as training does.
+// A decoding step adds one token to each row, in the middle of the context.
 tfvk_status contender_time(contender *c, uint64_t steps, double *seconds, tfvk_error *err);
 tfvk_status contender_profile(const contender *c, arena *memory, breakdown *out, tfvk_error *err);
 

@@ -2,8 +2,8 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
+#include "ops/tuning.h"
 #include "profile/timing.h"
-#include "profile/tuning.h"
 
 #include <math.h>
 
@@ -19,7 +19,7 @@ typedef struct tuner {
     tuner_report *report;
     target trial; // The model's.
     model model;
-    uint32_t *windows;
+    token_batch tokens;
     float *expected, *got; // For each parameter, COMPARED_FLOATS of its gradient.
     float expected_loss;
     double done, total; // Candidates.
@@ -28,13 +28,11 @@ typedef struct tuner {
 
 static tfvk_status run_step(tuner *t, pass *p, float *loss, float *gradients, tfvk_error *err)
 {
-    const pass_options shape = {t->job->batch, t->model.blueprint->settings.context,
-                                .gradients = true};
-    TRY(pass_create(&t->model, shape, p, err));
+    TRY(pass_create(&t->model, (pass_options){t->tokens.shape, .gradients = true}, p, err));
     TRY(plan_poison(&p->plan, err));
     LIST_EACH (each, t->model.banks)
         TRY(gpu_fill(each->holdings[GRADIENTS], 0, err));
-    TRY(pass_submit(p, t->windows, 0, err));
+    TRY(pass_submit(p, &t->tokens, (step_options){0}, err));
     for (size_t i = 0; i < t->model.blueprint->parameters.count; i++) {
         gpu_span span = model_span(&t->model, i, GRADIENTS);
         span.size = MIN(span.size, COMPARED_FLOATS * sizeof(float));
@@ -179,15 +177,13 @@ static tfvk_status prepare(tuner *t, tfvk_error *err)
     const blueprint *b = t->job->blueprint;
     TRY(model_create(b, t->job->device, &t->trial, FOR_GRADIENTS, &t->model, err));
     TRY(model_initialize(&t->model, 0, 0.02, err));
-    const size_t words = (size_t)t->job->batch * (b->settings.context + 1);
-    t->windows = ARENA_NEW(&t->memory, uint32_t, words);
+    TRY(batch_create(&t->memory, t->job->shape, &t->tokens, err));
     t->expected = ARENA_NEW(&t->memory, float, b->parameters.count *COMPARED_FLOATS);
     t->got = ARENA_NEW(&t->memory, float, b->parameters.count *COMPARED_FLOATS);
-    if (!t->windows || !t->expected || !t->got)
+    if (!t->expected || !t->got)
         return FAIL_MEMORY(err);
-    rng stream = rng_seeded(0, "tuner");
-    for (size_t i = 0; i < words; i++)
-        t->windows[i] = (uint32_t)rng_below(&stream, b->settings.vocab);
+    for (uint32_t row = 0; row < t->job->shape.rows; row++)
+        batch_randomize_row(&t->tokens, row, rng_seeded(row, "tuner"), b->settings.vocab);
 
     target_force_core(&t->trial);
     for (family kind = 0; kind < FAMILY_COUNT; kind++)

@@ -27,7 +27,7 @@ typedef struct tuner_job {
     const blueprint *blueprint;
     gpu *device;
     target *target; // Gains the choices. A family that it forces is left as it is.
-    uint32_t batch;
+    batch_shape shape;
     arena *memory; // For the choices and the report.
     void (*progress)(double share_done, const char *candidate);
 } tuner_job;

@@ -44,27 +44,27 @@ tfvk_status optimizer_outline(const model *m, optimizer *out, tfvk_error *err)
     return schedule_update(m, gpu_placeholder(out), &out->plan, err);
 }
 
-tfvk_status optimizer_create(const model *m, const optimizer_options *options, optimizer *out,
-                             tfvk_error *err)
+tfvk_status optimizer_create(const model *m, optimizer *out, tfvk_error *err)
 {
-    *out = (optimizer){*options};
+    *out = (optimizer){0};
     TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
     TRY(mailbox_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
     TRY(schedule_update(m, out->hyper, &out->plan, err));
     return plan_build(&out->plan, m->device, err);
 }
 
-tfvk_status optimizer_submit(optimizer *o, uint64_t step, tfvk_error *err)
+tfvk_status optimizer_submit(optimizer *o, const optimizer_options *options, uint64_t step,
+                             tfvk_error *err)
 {
     void *slot;
     TRY(mailbox_next(&o->upload, &slot, err));
     *(adamw_hyper *)slot = (adamw_hyper){
-        .rate = (float)rate_at(&o->options, step),
-        .weight_decay = (float)o->options.weight_decay,
-        .epsilon = (float)o->options.epsilon,
-        .clip = (float)o->options.clip,
-        .one_minus_beta1 = (float)(1 - o->options.beta1),
-        .one_minus_beta2 = (float)(1 - o->options.beta2),
+        .rate = (float)rate_at(options, step),
+        .weight_decay = (float)options->weight_decay,
+        .epsilon = (float)options->epsilon,
+        .clip = (float)options->clip,
+        .one_minus_beta1 = (float)(1 - options->beta1),
+        .one_minus_beta2 = (float)(1 - options->beta2),
     };
     TRY(mailbox_post(&o->upload, err));
     return gpu_submit(o->plan.program, err);

@@ -20,16 +20,15 @@ double rate_at(const optimizer_options *options, uint64_t step);
 
 // Zero is an empty optimizer.
 typedef struct optimizer {
-    optimizer_options options;
     plan plan;
     gpu_span hyper;
     mailbox upload;
 } optimizer;
 
 // Destroy it whether or not this succeeds.
-tfvk_status optimizer_create(const model *m, const optimizer_options *options, optimizer *out,
+tfvk_status optimizer_create(const model *m, optimizer *out, tfvk_error *err);
+tfvk_status optimizer_submit(optimizer *o, const optimizer_options *options, uint64_t step,
                              tfvk_error *err);
-tfvk_status optimizer_submit(optimizer *o, uint64_t step, tfvk_error *err);
 void optimizer_destroy(optimizer *o);
 
 // Only the schedule, which needs no device.

@@ -1,78 +1,104 @@
 #include "train/trainer.h"
 
+#include "base/numbers.h"
 #include "base/system.h"
+#include "train/exchange.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-tfvk_status trainer_create(const model *m, const trainer_options *options, trainer *out,
-                           tfvk_error *err)
+static tfvk_status record_clearing(const model *m, gpu_program **out, tfvk_error *err)
 {
-    *out = (trainer){.seed = options->seed};
-    TRY(pass_create(m, options->pass, &out->pass, err));
-    if (options->pass.gradients)
-        TRY(optimizer_create(m, &options->optimizer, &out->optimizer, err));
-    out->windows =
-        calloc(options->pass.batch, ((size_t)options->pass.length + 1) * sizeof *out->windows);
-    return out->windows ? mailbox_create(m->device, m->scalars, FROM_DEVICE, &out->results, err)
-                        : FAIL_MEMORY(err);
+    arena memory = {0};
+    gpu_command *fills = ARENA_NEW(&memory, gpu_command, m->banks.count + 1);
+    for (size_t i = 0; fills && i <= m->banks.count; i++)
+        fills[i] = (gpu_command){GPU_FILL, .spans = {i < m->banks.count
+                                                         ? m->banks.items[i].holdings[GRADIENTS]
+                                                         : model_loss_span(m)}};
+    const tfvk_status status =
+        fills ? gpu_program_create(m->device, fills, m->banks.count + 1, false, out, err)
+              : FAIL_MEMORY(err);
+    arena_free(&memory);
+    return status;
+}
+
+tfvk_status trainer_create(const model *m, uint64_t seed, trainer *out, tfvk_error *err)
+{
+    *out = (trainer){{m}, .seed = seed};
+    TRY(optimizer_create(m, &out->optimizer, err));
+    TRY(record_clearing(m, &out->clear_totals, err));
+    return mailbox_create(m->device, m->scalars, FROM_DEVICE, &out->results, err);
 }
 
 void trainer_destroy(trainer *t)
 {
     mailbox_destroy(&t->results);
+    gpu_program_destroy(t->clear_totals);
     optimizer_destroy(&t->optimizer);
-    pass_destroy(&t->pass);
-    free(t->windows);
+    pass_cache_clear(&t->passes);
     *t = (trainer){0};
 }
 
-static tfvk_status submit(trainer *t, const trainer_hooks *hooks, tfvk_error *err)
+uint32_t dropout_seed(uint64_t seed, uint64_t step, uint32_t part)
 {
-    const uint64_t step = t->results.posted;
-    const pass_options *shape = &t->pass.options;
-    rng dropout = rng_fork(rng_seeded(t->seed, "dropout"), step);
-    hooks->fill(hooks->context, rng_fork(rng_seeded(t->seed, "batches"), step), shape->batch,
-                shape->length, t->windows);
-    TRY(pass_submit(&t->pass, t->windows, (uint32_t)rng_next(&dropout), err));
-    if (shape->gradients)
-        TRY(optimizer_submit(&t->optimizer, step, err));
+    rng stream = rng_fork(rng_fork(rng_seeded(seed, "dropout"), step), part);
+    return (uint32_t)rng_next(&stream);
+}
+
+tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err)
+{
+    uint64_t targets = work.targets;
+    for (size_t i = 0; i < work.count && !work.targets; i++)
+        targets += batch_target_count(&work.parts[i]);
+    t->queued[t->results.posted % 2] = (step_result){t->step, .targets = targets};
+
+    const pass_options options = {.gradients = true, .accumulates = work.count != 1};
+    if (options.accumulates)
+        TRY(gpu_submit(t->clear_totals, err));
+    for (uint32_t i = 0; i < work.count; i++) {
+        pass *p;
+        TRY(pass_cache_submit(
+            &t->passes, options, &work.parts[i],
+            (step_options){dropout_seed(t->seed, t->step, work.first_part + i), targets}, &p, err));
+    }
+    return TFVK_OK;
+}
+
+tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, tfvk_error *err)
+{
+    t->queued[t->results.posted % 2].rate = rate_at(options, t->step);
+    TRY(exchange_gradients(t->team, t->passes.model, err));
+    if (team_rank(t->team) == 0)
+        TRY(optimizer_submit(&t->optimizer, options, t->step, err));
+    TRY(exchange_weights(t->team, t->passes.model, err));
+    t->step++;
     return mailbox_post(&t->results, err);
 }
 
-static tfvk_status collect(trainer *t, const trainer_hooks *hooks, tfvk_error *err)
+tfvk_status trainer_submit(trainer *t, const token_batch *b, const optimizer_options *options,
+                           tfvk_error *err)
 {
-    const pass_options *shape = &t->pass.options;
-    step_result result = {.step = t->results.collected};
+    TRY(trainer_submit_gradients(t, (step_work){b, 1}, err));
+    return trainer_submit_update(t, options, err);
+}
+
+tfvk_status trainer_collect(trainer *t, step_result *out, tfvk_error *err)
+{
+    *out = t->queued[t->results.collected % 2];
     const void *slot;
     TRY(mailbox_collect(&t->results, &slot, err));
     model_scalars scalars;
     memcpy(&scalars, slot, sizeof scalars);
-    result.loss = (double)scalars.loss_sum / shape->batch / shape->length;
-    result.gradient_norm = scalars.optimizer.norm;
-    result.loss_scale = scalars.optimizer.loss_scale;
-    result.skipped = shape->gradients && scalars.optimizer.factor == 0;
-    result.finished = clock_seconds();
+    out->loss = (double)scalars.loss_sum / (double)MAX(out->targets, 1);
+    out->gradient_norm = scalars.optimizer.norm;
+    out->loss_scale = scalars.optimizer.loss_scale;
+    out->skipped = scalars.optimizer.factor == 0;
+    out->finished = clock_seconds();
 
     // An overflow is routine while there is a loss scale left to lower.
-    if (!isfinite(result.loss) || (result.skipped && result.loss_scale <= 1))
+    if (!isfinite(out->loss) || (out->skipped && out->loss_scale <= 1))
         return FAIL(err, TFVK_ERR_RESULT,
-                    "the model diverged at step %" PRIu64 ": its %s not finite; try a lower --lr",
-                    result.step + 1, isfinite(result.loss) ? "gradients are" : "loss is");
-    if (hooks->report)
-        hooks->report(hooks->context, &result);
-    return TFVK_OK;
-}
-
-tfvk_status trainer_run(trainer *t, uint64_t steps, const trainer_hooks *hooks, tfvk_error *err)
-{
-    const uint64_t end = t->results.collected + steps;
-    while (t->results.collected < end) {
-        while (t->results.posted < end && t->results.posted < t->results.collected + 2)
-            TRY(submit(t, hooks, err));
-        TRY(collect(t, hooks, err));
-    }
+                    "the model diverged at step %" PRIu64 ": its %s not finite", out->step + 1,
+                    isfinite(out->loss) ? "gradients are" : "loss is");
     return TFVK_OK;
 }

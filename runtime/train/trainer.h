@@ -1,46 +1,58 @@
-// The loop: steps of training, or of the forward pass alone. The host prepares and queues each
-// step while the device runs the one before.
+// Steps of training. The host queues one while the device runs the one before.
 #pragma once
 
-#include "base/random.h"
-#include "model/pass.h"
+#include "model/pass_cache.h"
 #include "train/optimizer.h"
-
-typedef struct trainer_options {
-    pass_options pass; // Without gradients, nothing is updated.
-    optimizer_options optimizer;
-    uint64_t seed;
-} trainer_options;
+#include "train/team.h"
 
 typedef struct step_result {
     uint64_t step; // From 0.
     double loss;   // Before the update.
-    double gradient_norm;
+    uint64_t targets;
+    double rate, gradient_norm;
     double loss_scale; // For the next step.
     bool skipped;      // Its gradients overflowed, so the weights are as they were.
     double finished;   // By clock_seconds.
 } step_result;
 
-typedef struct trainer_hooks {
-    // Fills windows [batch, length + 1], from a stream that depends on the seed and the step alone.
-    void (*fill)(void *context, rng stream, uint32_t batch, uint32_t length, uint32_t *windows);
-    void (*report)(void *context, const step_result *result); // Optional.
-    void *context;
-} trainer_hooks;
-
 // Zero is an empty trainer.
 typedef struct trainer {
-    pass pass;
+    pass_cache passes;
     optimizer optimizer;
+    gpu_program *clear_totals;
     mailbox results;
-    uint32_t *windows;
+    step_result queued[2];
     uint64_t seed;
+    uint64_t step; // The next to be queued.
+    const team
+        *team; // If set, every rank takes each step, and the update is of all their gradients.
 } trainer;
 
 // Destroy it whether or not this succeeds.
-tfvk_status trainer_create(const model *m, const trainer_options *options, trainer *out,
-                           tfvk_error *err);
+tfvk_status trainer_create(const model *m, uint64_t seed, trainer *out, tfvk_error *err);
 void trainer_destroy(trainer *t);
 
-// Runs more steps, and returns when all are reported. Stops when the model has diverged.
-tfvk_status trainer_run(trainer *t, uint64_t steps, const trainer_hooks *hooks, tfvk_error *err);
+// A step's batch, in parts whose gradients add up. Each target weighs the same, whichever part or
+// process has it.
+typedef struct step_work {
+    const token_batch *parts;
+    size_t count;
+    uint64_t targets;    // Of the whole step; 0 if these parts are all of it.
+    uint32_t first_part; // Numbers them within the whole step, for dropout.
+} step_work;
+
+// A step is queued in two halves. At most two steps may be waiting to be collected.
+tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err);
+tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, tfvk_error *err);
+tfvk_status trainer_submit(trainer *t, const token_batch *b, const optimizer_options *options,
+                           tfvk_error *err);
+
+// Waits for the oldest step. Fails with TFVK_ERR_RESULT if the model has diverged.
+tfvk_status trainer_collect(trainer *t, step_result *out, tfvk_error *err);
+
+static inline uint64_t trainer_waiting(const trainer *t)
+{
+    return t->results.posted - t->results.collected;
+}
+
+uint32_t dropout_seed(uint64_t seed, uint64_t step, uint32_t part);

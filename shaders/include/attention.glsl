@@ -15,7 +15,7 @@
 //   store(sum, factors)       hands a sum's rows to the kernel's result()
 //
 // Operands   q and the output's gradient [batch * tokens, heads * head quads];
-//            k and v, with heads / group heads
+//            k and v [batch * keys, heads / group * head quads]
 // Numerics   finite for any finite scores and for fully masked tiles; a fixed order of sums
 #if defined(ENGINE_SHUFFLE)
 #include "lanes.glsl"
@@ -23,7 +23,7 @@
 #include "cooperative.glsl"
 #endif
 
-#define ARGUMENTS uint tokens; uint heads; uint group; uint first_tile; uint tiles; float scale; uint salt;
+#define ARGUMENTS uint tokens; uint heads; uint group; uint first_tile; uint tiles; float scale; uint salt; uint keys;
 #include "operands.glsl"
 
 #include "half.glsl"
@@ -43,16 +43,18 @@ INPUT(4, stats) // For each token and head: the peak score, 1 / the sum of weigh
 const uint Q = 0, K = 1, V = 2, DY = 3;
 const float MASKED = -3e38;
 
-uint sequence, head, kv_head, own_first, other_first, visible_keys;
+uint sequence, head, kv_head, own_first, other_first, visible_keys, own_count;
+uint position; // Of the first query among the keys, which only decoding moves from 0.
 bool causal;
 
 // Rows past the end repeat the last one, and their scores are masked.
 uint row_of(uint token) { return sequence * launch.tokens + min(token, launch.tokens - 1); }
+uint key_row_of(uint key) { return sequence * launch.keys + min(key, launch.keys - 1); }
 
 // A quad of one token's head; zero past the head's end.
 vec4 head_quad(uint operand, uint token, uint quad)
 {
-    const uint row = row_of(token);
+    const uint row = operand == K || operand == V ? key_row_of(token) : row_of(token);
     const uint at = (operand == K || operand == V ? kv_head : head) * HEAD_QUADS + min(quad, HEAD_QUADS - 1);
 #ifdef BACKWARD
     const vec4 value = operand == DY ? dy(row, at) : operand == Q ? q(row, at) : operand == K ? k(row, at) : v(row, at);
@@ -62,7 +64,7 @@ vec4 head_quad(uint operand, uint token, uint quad)
     return mix(vec4(0), value, bvec4(quad < HEAD_QUADS));
 }
 
-bool sees(uint query, uint key) { return key < visible_keys && (key <= query || !causal); }
+bool sees(uint query, uint key) { return key < visible_keys && (key <= position + query || !causal); }
 
 // The weight of a score that is `below_peak` (negative) under the highest of its row.
 float weight_of(float below_peak) { return exp(below_peak < -100 ? -100 : below_peak); }
@@ -77,7 +79,7 @@ void result(uint sum, uint token, uint quad, vec4 value); // Each kernel has its
 
 void result_if_inside(uint sum, uint row, uint quad, vec4 value)
 {
-    if (own_first + row < launch.tokens && quad < HEAD_QUADS)
+    if (own_first + row < own_count && quad < HEAD_QUADS)
         result(sum, own_first + row, quad, value);
 }
 
@@ -107,6 +109,8 @@ bool locate(bool owns_keys)
     head = owns_keys ? place % heads * launch.group : place % heads;
     kv_head = head / launch.group;
     own_first = (launch.first_tile + (owns_keys ? turn : launch.tiles - 1 - turn)) * OWN_TILE;
+    own_count = owns_keys ? launch.keys : launch.tokens;
+    position = step.position;
     causal = step.causal != 0;
     visible_keys = step.lengths[launch.first_row + sequence];
     return true;
@@ -114,6 +118,6 @@ bool locate(bool owns_keys)
 
 // Tiles that the mask hides whole are skipped.
 #define EACH_KEY_TILE \
-    for (other_first = 0; other_first < (causal ? min(visible_keys, own_first + OWN_TILE) : visible_keys); other_first += OTHER_TILE)
+    for (other_first = 0; other_first < (causal ? min(visible_keys, position + own_first + OWN_TILE) : visible_keys); other_first += OTHER_TILE)
 #define EACH_QUERY_TILE \
     for (other_first = causal ? own_first : 0; other_first < launch.tokens; other_first += OTHER_TILE)

@@ -5,7 +5,8 @@ layout(binding = 11) readonly buffer Step {
     uint drop_below;
     float keep_scale;
     float loss_weight;
-    uint reserved[11];
+    uint position;
+    uint reserved[10];
     uint lengths[];
 } step;
 

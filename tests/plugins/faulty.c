@@ -1,7 +1,7 @@
 // A block that makes the mistake that its option names.
 #include <tfvk/plugin.h>
 
-enum { NONE, SHAPES, RESULT, TWICE, HANDLE, UNSTEADY, NO_BACKWARD };
+enum { NONE, SHAPES, RESULT, TWICE, HANDLE, UNSTEADY, NO_BACKWARD, OVERFLOW };
 
 static void doubled(tfvk_rec *rec, tfvk_call *call)
 {
@@ -26,13 +26,16 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
         return tfvk_shape_of(rec, x).dims[1] > 1 ? tfvk_norm(rec, "late", x) : x;
     case NO_BACKWARD:
         return tfvk_apply(rec, &forward_only, &x, 1);
+    case OVERFLOW:
+        return tfvk_scale(rec, tfvk_scale(rec, x, 1e30), 1e30);
     default:
         return x;
     }
 }
 
 static const tfvk_option_desc options[] = {
-    TFVK_OPTION(.name = "fault", .choices = "none|shapes|result|twice|handle|unsteady|no-backward"),
+    TFVK_OPTION(.name = "fault",
+                .choices = "none|shapes|result|twice|handle|unsteady|no-backward|overflow"),
 };
 
 TFVK_EXPORT_BLOCK(.name = "faulty", .options = options, .option_count = 1, .record = record);

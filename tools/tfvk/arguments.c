@@ -5,7 +5,7 @@
 
 #include <getopt.h>
 
-enum { MAX_FLAGS = 96, FIRST_CODE = 256, HELP_COLUMN = 26 };
+enum { MAX_FLAGS = 96, FIRST_CODE = 256 };
 
 static const flag_group general = {"Output",
                                    (const flag[]){
@@ -14,7 +14,7 @@ static const flag_group general = {"Output",
                                        {0},
                                    }};
 
-static const flag *flags_of(const flag_group *group)
+const flag *flags_of(const flag_group *group)
 {
     static const char *const values[] = {
         [SETTING_SIZE] = "N", [SETTING_SWITCH] = "true|false", [SETTING_NUMBER] = "X"};
@@ -30,26 +30,12 @@ static const flag *flags_of(const flag_group *group)
     return group->flags ? group->flags : settings;
 }
 
-// A command's groups, then the general one, then NULL.
-static const flag_group *next_group(const command *c, const flag_group *group)
+const flag_group *next_group(const command *c, const flag_group *group)
 {
     if (group == &general)
         return NULL;
     group = group ? group + 1 : c->groups;
     return group < c->groups + COUNT_OF(c->groups) && group->title ? group : &general;
-}
-
-void print_command_help(const command *c)
-{
-    printf("%s.\n\nUsage: tfvk %s [FLAGS]%s%s\n       %s\n", c->summary, c->name,
-           c->operands ? " " : "", c->operands ? c->operands : "", c->example);
-    for (const flag_group *group = NULL; (group = next_group(c, group));) {
-        printf("\n%s:\n", group->title);
-        for (const flag *f = flags_of(group); f->name; f++) {
-            const int width = printf("  --%s %s", f->name, f->value ? f->value : "");
-            printf("%*s%s\n", MAX(HELP_COLUMN - width, 2), "", f->help);
-        }
-    }
 }
 
 static tfvk_status unknown_flag(const command *c, const struct option *options, const char *typed,
@@ -101,7 +87,7 @@ tfvk_status arguments_parse(const command *c, int argc, char **argv, arguments *
         // An abbreviation would stop working on the day that a similar flag is added.
         if (!name || (code != 'h' && strcspn(typed + 2, "=") != strlen(name)))
             return unknown_flag(c, options, typed, err);
-        if (optarg && !*optarg)
+        if (optarg && !*optarg && strcmp(name, "prompt") != 0)
             return FAIL_INPUT(err, "--%s needs a value", name);
         if (!LIST_PUSH(&out->memory, out->given, (argument){name, optarg ? optarg : ""}))
             return FAIL_MEMORY(err);
@@ -166,4 +152,20 @@ tfvk_status refuse_together(const arguments *args, const char *first, const char
     if (argument_text(args, first) && argument_text(args, second))
         return FAIL_INPUT(err, "--%s cannot be used with --%s", second, first);
     return TFVK_OK;
+}
+
+tfvk_status require_flag(const arguments *args, const char *name, tfvk_error *err)
+{
+    return argument_text(args, name)
+               ? TFVK_OK
+               : FAIL_INPUT(err, "--%s is missing, as in: %s", name, args->command->example);
+}
+
+json_t *arguments_json(const arguments *args, const char *left_out)
+{
+    json_t *flags = json_object();
+    LIST_EACH (a, args->given)
+        if (!is_choice(a->name, left_out))
+            json_object_set_new(flags, text_format("--%s", a->name).text, json_text(a->value));
+    return flags;
 }

@@ -1,7 +1,7 @@
 // The command line: what a command accepts, and what it was given.
 #pragma once
 
-#include "base/arena.h"
+#include "train/team.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -25,6 +25,7 @@ typedef struct arguments {
     const struct command *command;
     LIST(argument) given; // In order.
     LIST(const char *) operands;
+    const team *team; // NULL unless mpirun started several, and the command joins them.
     arena memory;
 } arguments;
 
@@ -32,15 +33,19 @@ typedef struct command {
     const char *name;
     const char *summary;
     const char *example;
-    flag_group groups[6];
+    flag_group groups[8];
     tfvk_status (*run)(const arguments *args, tfvk_error *err);
     const char *operands; // For help: "FILE", or "FILE..." for one or more. NULL if it takes none.
+    bool joins_team;
 } command;
 
 // argv[0] is the command's name. Every command takes --json and --help.
 tfvk_status arguments_parse(const command *c, int argc, char **argv, arguments *out,
                             tfvk_error *err);
-void print_command_help(const command *c);
+
+// From NULL: a command's groups, then the general one, then NULL.
+const flag_group *next_group(const command *c, const flag_group *group);
+const flag *flags_of(const flag_group *group);
 
 // The last value given, "" for a flag that takes none, or NULL.
 const char *argument_text(const arguments *args, const char *name);
@@ -57,3 +62,7 @@ tfvk_status argument_choice(const arguments *args, const char *name, const char 
 tfvk_status argument_output(const arguments *args, const char *name, tfvk_error *err);
 tfvk_status refuse_together(const arguments *args, const char *first, const char *second,
                             tfvk_error *err);
+tfvk_status require_flag(const arguments *args, const char *name, tfvk_error *err);
+
+// The flags that were given, but for those in a list with bars between.
+json_t *arguments_json(const arguments *args, const char *left_out);

@@ -17,15 +17,13 @@ typedef struct benchmark {
 static tfvk_status parse_modes(const arguments *args, benchmark *b, tfvk_error *err)
 {
     LIST_EACH (a, args->given) {
-        for (const char *rest = a->value; !strcmp(a->name, "mode") && *rest; rest += *rest == ',') {
-            const int length = (int)strcspn(rest, ",");
+        for (size_t i = 0; !strcmp(a->name, "mode") && i < list_length(a->value); i++) {
             uint32_t mode;
-            TRY_IN(parse_choice(text_format("%.*s", length, rest).text, MODE_NAMES, &mode, err),
-                   err, "--mode");
+            TRY_IN(parse_choice(list_item(a->value, i).text, MODE_NAMES, &mode, err), err,
+                   "--mode");
             if (b->mode_count == MAX_MODES)
                 return FAIL_INPUT(err, "--mode lists more than %d modes", MAX_MODES);
             b->modes[b->mode_count++] = mode;
-            rest += length;
         }
     }
     if (b->mode_count == 0)
@@ -40,6 +38,8 @@ static tfvk_status parse_benchmark(const arguments *args, benchmark *b, tfvk_err
     TRY(argument_integer(args, "rounds", MIN_MEDIAN_SAMPLES, MAX_ROUNDS, &b->rounds, err));
     TRY(argument_number(args, "seconds", 1e-3, 1e6, &b->seconds, err));
     TRY(refuse_together(args, "rounds", "seconds", err));
+    if (team_rank(args->team) > 0)
+        return TFVK_OK;
     TRY(argument_output(args, "out", err));
     return argument_output(args, "trace", err);
 }
@@ -56,18 +56,23 @@ static tfvk_status bench_device(const arguments *args, hardware *h, const subjec
                                 json_t *results, tfvk_error *err)
 {
     benchmark *b = h->context;
-    race r = {h->device,     &h->target, .count = set->list.count,
-              b->rounds,     b->seconds, &h->memory,
-              show_progress, b};
+    race r = {h->device->gpu,
+              &h->device->target,
+              .count = set->list.count,
+              b->rounds,
+              b->seconds,
+              &h->memory,
+              show_progress,
+              b};
     finished_race finished = {&r, set};
     progress_estimate(0, "measuring the device's ceilings");
-    TRY(ceilings_measure(h->device, &finished.ceilings, err));
+    TRY(ceilings_measure(h->device->gpu, &finished.ceilings, err));
     for (b->modes_done = 0; b->modes_done < b->mode_count; b->modes_done++) {
         if (!(r.entrants = ARENA_NEW(&h->memory, entrant, r.count)))
             return FAIL_MEMORY(err);
         for (size_t i = 0; i < r.count; i++) {
             const subject *s = &set->list.items[i];
-            r.entrants[i] = (entrant){{s->blueprint, s->saved, s->batch, b->modes[b->modes_done]},
+            r.entrants[i] = (entrant){{s->blueprint, s->saved, s->shape, b->modes[b->modes_done]},
                                       s->refusal ? RACE_UNSUPPORTED : RACE_OK,
                                       s->refusal};
         }
@@ -125,9 +130,10 @@ static tfvk_status bench(const arguments *args, tfvk_error *err)
     const hardware_request request = {
         bench_device, &b, {"wide", .all_blocks = true, .keep_refused = true}};
     tfvk_status status = all ? on_each_device(args, &request, results, err) : FAIL_MEMORY(err);
-    if (status == TFVK_OK)
+    const bool leads = team_rank(args->team) == 0;
+    if (status == TFVK_OK && leads)
         status = deliver(args, all, b.events, err);
-    if (status == TFVK_OK)
+    if (status == TFVK_OK && leads)
         status = judge(results, err);
     json_decref(b.events);
     json_decref(all);
@@ -149,4 +155,5 @@ const command bench_command = {
     "tfvk bench --block standard --block simplified --layers 2,4,8 --out results.json",
     {{"Benchmark", bench_flags}, MODEL_FLAG_GROUPS, {"Device", device_flags}},
     bench,
+    .joins_team = true,
 };

@@ -1,5 +1,7 @@
 #include "bench_result.h"
 
+#include "output.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,16 +10,7 @@ enum { WORKLOAD_VERSION = 1 };
 
 static bool shapes_the_tokens(const setting *which)
 {
-    return strstr(" vocab context task ", text_format(" %s ", which->name).text) != NULL;
-}
-
-static bool is_varied(const subjects *set, const setting *which)
-{
-    const label first = setting_text(which, &set->list.items[0].flagged);
-    LIST_EACH (s, set->list)
-        if (strcmp(setting_text(which, &s->flagged).text, first.text) != 0)
-            return true;
-    return false;
+    return is_choice(which->name, "vocab|context|task");
 }
 
 // What the models of a comparison share: the preset, and where the flags depart from it.
@@ -33,25 +26,8 @@ static json_t *workload_of(const subjects *set, const subject *s)
             json_object_set_new(changes, which->name, setting_json(which, own));
     }
     return json_pack("{s:s, s:i, s:i, s:i, s:o}", "name", s->saved ? "checkpoint" : set->preset,
-                     "version", WORKLOAD_VERSION, "batch", s->batch, "length",
-                     s->blueprint->settings.context, "changes", changes);
-}
-
-// The settings that were given as lists.
-static json_t *varied_json(const subjects *set, const subject *s)
-{
-    json_t *varied = json_object();
-    for (const setting *which = all_settings; which < all_settings + SETTING_COUNT; which++)
-        if (!shapes_the_tokens(which) && is_varied(set, which))
-            json_object_set_new(varied, which->name, setting_json(which, &s->flagged));
-    return varied;
-}
-
-static void set_estimate(json_t *object, const char *key, estimate e)
-{
-    json_object_set_new(object, key, json_number(e.value));
-    json_object_set_new(object, text_format("%s_interval", key).text,
-                        json_pack("[oo]", json_number(e.low), json_number(e.high)));
+                     "version", WORKLOAD_VERSION, "batch", s->shape.rows, "length", s->shape.length,
+                     "changes", changes);
 }
 
 // Against the first subject of the same workload that has the same settings, or the same block.
@@ -160,13 +136,12 @@ tfvk_status bench_add_results(const finished_race *f, json_t *results, tfvk_erro
     for (size_t i = 0; i < f->race->count; i++) {
         const subject *s = &f->subjects->list.items[i];
         const entrant *e = &f->race->entrants[i];
-        json_t *result = workload_json(s, f->race->target, s->batch);
+        json_t *result = workload_json(s, f->race->target);
         if (json_array_append_new(results, result) != 0)
             return FAIL_MEMORY(err);
         json_object_update_new(
-            result, json_pack("{s:s, s:i, s:o, s:o, s:s, s:o, s:o}", "mode",
-                              choice_name(MODE_NAMES, e->spec.mode).text, "length",
-                              s->blueprint->settings.context, "workload",
+            result, json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "mode",
+                              choice_name(MODE_NAMES, e->spec.mode).text, "workload",
                               workload_of(f->subjects, s), "varied", varied_json(f->subjects, s),
                               "status", choice_name(RACE_STATUS_NAMES, e->status).text, "cause",
                               e->cause ? json_text(e->cause) : json_null(), "parameters_by_part",

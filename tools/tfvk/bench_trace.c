@@ -22,7 +22,7 @@ static json_t *span(json_int_t process, int track, const char *name, double star
                      fmax(round(1e9 * end) - round(1e9 * start) - 1, 0) / 1e3, "args", details);
 }
 
-static label scope_text(scope s)
+static label part_text(scope s)
 {
     const char *direction = s.backward ? ", backward" : "";
     return s.layer ? text_format("layer %u: %s%s", s.layer - 1, s.part, direction)
@@ -33,7 +33,7 @@ static void add_step(const breakdown *launches, json_int_t process, json_t *even
 {
     double now = 0, part_start = 0;
     LIST_EACH (each, *launches) {
-        const label part = scope_text(each->scope);
+        const label part = part_text(each->scope);
         json_array_append_new(
             events,
             span(process, KERNELS_TRACK, each->kernel, now, now + each->seconds,
@@ -41,7 +41,7 @@ static void add_step(const breakdown *launches, json_int_t process, json_t *even
                            "fused", each->fused, "flops", each->flops, "bytes", each->bytes)));
         now += each->seconds;
         if (each + 1 < launches->items + launches->count &&
-            !strcmp(part.text, scope_text(each[1].scope).text))
+            !strcmp(part.text, part_text(each[1].scope).text))
             continue;
         json_array_append_new(
             events, span(process, PARTS_TRACK, part.text, part_start, now, json_object()));

@@ -1,93 +1,197 @@
 #include "hardware.h"
 
+#include "base/numbers.h"
 #include "output.h"
-#include "profile/tuning.h"
 
+#include <math.h>
 #include <string.h>
 
 const flag device_flags[] = {
-    {"device", "INDEX|TEXT", "an index from `tfvk devices`, or part of a name (the best one)"},
+    {"device", "INDEX|TEXT",
+     "an index from `tfvk devices`, or part of a name; under mpirun, a list (the best)"},
     {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
     {"variant", "OP=NAME", "force a kernel variant, as `tfvk devices` lists them; may repeat"},
     {0},
 };
 
-static tfvk_status make_target(const arguments *args, const gpu_info *info, target *out,
-                               tfvk_error *err)
-{
-    uint32_t chosen = PRECISION_F32;
-    TRY(argument_choice(args, "precision", PRECISION_NAMES, &chosen, err));
-    *out = (target){*info, chosen};
-    LIST_EACH (a, args->given)
-        if (strcmp(a->name, "variant") == 0)
-            TRY_IN(target_force(out, a->value, err), err, "--variant");
-    return TFVK_OK;
-}
-
 static tfvk_status open_for(const arguments *args, const hardware_request *request,
-                            const char *device, hardware *out, subjects *models, tfvk_error *err)
+                            const char *name, hardware *out, subjects *models, tfvk_error *err)
 {
-    const gpu_options options = {device, request->statistics};
+    const char *precision_name = argument_text(args, "precision");
+    *models = (subjects){0};
+    TRY(argument_choice(args, "precision", PRECISION_NAMES, &(uint32_t){0}, err));
     tfvk_error device_error;
-    const tfvk_status opened = gpu_open(&options, &out->device, &device_error);
+    const tfvk_status opened =
+        request->statistics
+            ? device_open(&(gpu_options){name, .statistics = true}, precision_name, &out->device,
+                          &device_error)
+            : tfvk_device_open(TFVK_DEVICE(.name = name, .precision = precision_name), &out->device,
+                               &device_error);
 
     // A mistake on the command line is told first, even on a machine with no driver.
-    const bool on_gpu = opened == TFVK_OK && gpu_describe(out->device)->type != GPU_SOFTWARE;
+    const bool on_gpu = opened == TFVK_OK && out->device->target.device.type != GPU_SOFTWARE;
     subject_defaults defaults = request->defaults;
-    defaults.preset = !on_gpu ? "tiny" : defaults.preset ? defaults.preset : "small";
+    defaults.preset = on_gpu ? defaults.preset : request->software_preset;
+    defaults.preset = defaults.preset ? defaults.preset : on_gpu ? "small" : "tiny";
     TRY(subjects_resolve(args, defaults, models, err));
     if (opened != TFVK_OK) {
         *err = device_error;
         return opened;
     }
-    TRY(make_target(args, gpu_describe(out->device), &out->target, err));
-    tuning_load(&out->target, &out->memory);
-    if (on_gpu && out->target.precision == PRECISION_F16 && out->target.device.unused_matrices)
+
+    target *t = &out->device->target;
+    LIST_EACH (a, args->given)
+        if (strcmp(a->name, "variant") == 0)
+            TRY_IN(target_force(t, a->value, err), err, "--variant");
+    if (on_gpu && t->precision == PRECISION_F16 && t->device.unused_matrices)
         complain("warning",
                  "%s has matrix units, which this tfvk cannot use: build it with a newer glslang "
                  "and Vulkan headers",
-                 out->target.device.name);
+                 t->device.name);
     return TFVK_OK;
 }
 
 static tfvk_status on_device(const arguments *args, const hardware_request *request,
-                             const char *device, json_t *results, tfvk_error *err)
+                             const char *name, json_t *results, tfvk_error *err)
 {
     hardware h = {.context = request->context};
     subjects set;
-    tfvk_status status = open_for(args, request, device, &h, &set, err);
+    tfvk_status status = open_for(args, request, name, &h, &set, err);
     if (status == TFVK_OK)
         status = request->work(args, &h, &set, results, err);
-    gpu_close(h.device);
+    tfvk_device_close(h.device);
     arena_free(&h.memory);
     subjects_close(&set);
     return status;
 }
 
-tfvk_status with_hardware(const arguments *args, const hardware_request *request, tfvk_error *err)
+// The ranks of a host take the items of --device in turn, or else its devices of the best kind.
+static label device_of_rank(const arguments *args)
 {
-    json_t *results = json_array();
-    return finish_results(
-        args, on_device(args, request, argument_text(args, "device"), results, err), results, err);
+    const char *list = argument_text(args, "device");
+    const uint32_t place = args->team->local_rank;
+    if (list)
+        return list_item(list, place % list_length(list));
+    arena memory = {0};
+    gpu_list devices = {0};
+    tfvk_error ignored;
+    gpu_enumerate(&memory, &devices, &ignored);
+    gpu_type best = GPU_SOFTWARE;
+    LIST_EACH (info, devices)
+        best = !info->unusable && info->type < best ? info->type : best;
+    size_t count = 0;
+    LIST_EACH (info, devices)
+        if (!info->unusable && info->type == best)
+            devices.items[count++] = *info;
+    const label index = text_format("%u", count ? devices.items[place % count].index : 0);
+    arena_free(&memory);
+    return index;
 }
 
-tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
-                           tfvk_error *err)
+tfvk_status with_hardware(const arguments *args, const hardware_request *request, tfvk_error *err)
 {
-    const char *device = argument_text(args, "device");
-    if (!device || strcmp(device, "all") != 0)
-        return on_device(args, request, device, results, err);
+    const label own = args->team ? device_of_rank(args) : (label){""};
+    json_t *results = json_array();
+    return finish_results(args,
+                          on_device(args, request,
+                                    args->team ? own.text : argument_text(args, "device"), results,
+                                    err),
+                          results, err);
+}
+
+// By another rank of this host.
+static bool is_done(const arguments *args, const gpu_info *info, const json_t *results)
+{
+    json_t *own = device_json(info);
+    bool done = false;
+    size_t i;
+    const json_t *result;
+    json_array_foreach (results, i, result)
+        done |= args->team && json_number_at(result, "host") == args->team->host &&
+                json_equal(json_object_get(result, "device"), own);
+    json_decref(own);
+    return done;
+}
+
+static tfvk_status on_own_devices(const arguments *args, const hardware_request *request,
+                                  const json_t *earlier, json_t *results, tfvk_error *err)
+{
+    const char *name = argument_text(args, "device");
+    if (name ? strcmp(name, "all") != 0 : !args->team)
+        return on_device(args, request, args->team ? device_of_rank(args).text : name, results,
+                         err);
 
     arena memory = {0};
     gpu_list devices = {0};
     tfvk_status status = gpu_enumerate(&memory, &devices, err);
     LIST_EACH (info, devices) {
+        if (is_done(args, info, earlier))
+            continue;
         status = on_device(args, request, text_format("%u", info->index).text, results, err);
         if (status != TFVK_OK && devices.count > 1)
             complain("warning", "left out %s: %s", info->name, err->message);
     }
     arena_free(&memory);
     return json_array_size(results) ? TFVK_OK : status;
+}
+
+static tfvk_status gather(const team *ranks, json_t *own, json_t *results, tfvk_error *err)
+{
+    size_t i;
+    json_t *result;
+    json_array_foreach (json_object_get(own, "results"), i, result)
+        json_object_set_new(result, "host", json_count(ranks->host));
+    for (uint32_t rank = 0; rank < ranks->size; rank++) {
+        json_t *heard;
+        TRY(team_share_json(ranks, own, rank, &heard, err));
+        json_array_extend(results, json_object_get(heard, "results"));
+        json_decref(heard);
+    }
+    return TFVK_OK;
+}
+
+// Hosts work side by side. The ranks of one take turns, so that none disturbs another's timing.
+tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
+                           tfvk_error *err)
+{
+    if (!args->team)
+        return on_own_devices(args, request, NULL, results, err);
+    tfvk_status status = TFVK_OK;
+    for (uint32_t turn = 0; turn < args->team->size && status == TFVK_OK; turn++) {
+        json_t *own = json_pack("{s:[]}", "results");
+        if (turn == args->team->local_rank)
+            status = on_own_devices(args, request, results, json_object_get(own, "results"), err);
+        if (status == TFVK_OK)
+            status = gather(args->team, own, results, err);
+        json_decref(own);
+    }
+    return status;
+}
+
+static void print_parameters(const subject *s)
+{
+    const uint64_t own = s->blueprint->total;
+    const uint64_t standard = s->standard_total;
+    printf("parameters  %s", text_count(own).text);
+    if (standard && own != standard)
+        printf(", %s %s (%.1f%%) against standard's %s", own < standard ? "saving" : "adding",
+               text_count(MAX(own, standard) - MIN(own, standard)).text,
+               100 * fabs(subject_saved(s)), text_count(standard).text);
+    putchar('\n');
+    if (*s->blueprint->note)
+        print_line("", s->blueprint->note);
+}
+
+void print_model(const subject *s, const target *t)
+{
+    const tfvk_settings *own = &s->blueprint->settings;
+    print_line("block", s->title);
+    printf("model       %s%u layers, %u wide, %u heads of %u, d_ff %u, vocabulary %s\n",
+           own->task == TFVK_TASK_SEQ2SEQ ? "2 stacks of " : "", own->layers, own->d_model,
+           own->heads, own->d_head, own->d_ff, text_count(own->vocab).text);
+    print_parameters(s);
+    printf("device      %s, %s, %s\n", t->device.name, gpu_type_name(t->device.type),
+           t->device.driver);
 }
 
 static json_t *variants_json(const gpu_info *info)
@@ -115,12 +219,13 @@ json_t *device_json(const gpu_info *info)
                      "subgroup_size", info->subgroup_size, "variants", variants_json(info));
 }
 
-json_t *workload_json(const subject *s, const target *t, uint32_t batch)
+json_t *workload_json(const subject *s, const target *t)
 {
     json_t *result = subject_json(s);
     json_object_set_new(result, "device", device_json(&t->device));
     json_object_set_new(result, "precision",
                         json_string(choice_name(PRECISION_NAMES, t->precision).text));
-    json_object_set_new(result, "batch", json_count(batch));
+    json_object_set_new(result, "batch", json_count(s->shape.rows));
+    json_object_set_new(result, "length", json_count(s->shape.length));
     return result;
 }

@@ -1,17 +1,14 @@
 // The device that a command line names, and how to use it.
 #pragma once
 
+#include "api/handles.h"
 #include "arguments.h"
-#include "gpu/gpu.h"
-#include "io/json.h"
-#include "ops/target.h"
 #include "subjects.h"
 
 extern const flag device_flags[];
 
 typedef struct hardware {
-    gpu *device;
-    target target; // With the tuner's choices.
+    tfvk_device *device;
     void *context; // The request's.
     arena memory;
 } hardware;
@@ -22,7 +19,8 @@ typedef tfvk_status (*device_work)(const arguments *args, hardware *h, const sub
 typedef struct hardware_request {
     device_work work;
     void *context;
-    subject_defaults defaults; // The preset is for a GPU, and `small` if not given.
+    subject_defaults defaults;   // The preset is for a GPU, and `small` if not given.
+    const char *software_preset; // `tiny` if not given.
     bool statistics;
 } hardware_request;
 
@@ -30,9 +28,13 @@ typedef struct hardware_request {
 // the work add results, and prints them if JSON was asked for.
 tfvk_status with_hardware(const arguments *args, const hardware_request *request, tfvk_error *err);
 
-// The same without the printing, and with `--device all` on every device that can be used.
+// The same without the printing, and with `--device all` on every device that can be used. Under
+// mpirun that is the default, and the results are those of all hosts.
 tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
                            tfvk_error *err);
 
+// The lines that open a command's output: the block, its shape and parameters, and the device.
+void print_model(const subject *s, const target *t);
+
 json_t *device_json(const gpu_info *info);
-json_t *workload_json(const subject *s, const target *t, uint32_t batch); // With the model's keys.
+json_t *workload_json(const subject *s, const target *t); // With the model's keys.

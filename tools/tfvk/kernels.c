@@ -26,7 +26,7 @@ static json_t *statistics_json(const gpu_statistics *statistics)
 
 static tfvk_status add_pipeline(survey *s, const launch *what, bool is_default, tfvk_error *err)
 {
-    gpu *device = s->hardware->device;
+    gpu *device = s->hardware->device->gpu;
     const gpu_pipeline_desc desc = pipeline_of(what);
     const gpu_pipeline *pipeline;
     TRY(gpu_pipeline_get(device, &desc, &pipeline, err));
@@ -51,20 +51,20 @@ static tfvk_status add_training_step(survey *s, const subject *which, const targ
                                      bool is_default, tfvk_error *err)
 {
     model outline;
-    trainer step = {0};
+    pass step = {0};
+    optimizer update = {0};
     tfvk_status status = model_outline(which->blueprint, t, &outline, err);
     if (status == TFVK_OK)
-        status = pass_outline(
-            &outline, (pass_options){which->batch, which->blueprint->settings.context, true},
-            &step.pass, err);
+        status = pass_outline(&outline, (pass_options){which->shape, true}, &step, err);
     if (status == TFVK_OK)
-        status = optimizer_outline(&outline, &step.optimizer, err);
-    plan_prepare_pipelines(&step.pass.plan, s->hardware->device);
-    const schedule *schedules[] = {&step.pass.plan.schedule, &step.optimizer.plan.schedule};
+        status = optimizer_outline(&outline, &update, err);
+    plan_prepare_pipelines(&step.plan, s->hardware->device->gpu);
+    const schedule *schedules[] = {&step.plan.schedule, &update.plan.schedule};
     for (size_t i = 0; i < 2; i++)
         LIST_EACH (entry, schedules[i]->order)
             status = status == TFVK_OK ? add_pipeline(s, entry->launch, is_default, err) : status;
-    trainer_destroy(&step);
+    optimizer_destroy(&update);
+    pass_destroy(&step);
     model_destroy(&outline);
     return status;
 }
@@ -72,7 +72,7 @@ static tfvk_status add_training_step(survey *s, const subject *which, const targ
 static tfvk_status add_other_variants(survey *s, const subject *which, tfvk_error *err)
 {
     for (family kind = 0; kind < FAMILY_COUNT; kind++) {
-        target forced = s->hardware->target;
+        target forced = s->hardware->device->target;
         EACH_VARIANT (&forced, kind) {
             const tfvk_status status = add_training_step(s, which, &forced, false, err);
             if (status == TFVK_ERR_INPUT)
@@ -119,7 +119,7 @@ static tfvk_status survey_all(const arguments *args, hardware *h, const subjects
     tfvk_status status = TFVK_OK;
     // Every default comes first, so that none is taken for another variant's.
     for (size_t i = 0; i < set->list.count && status == TFVK_OK; i++)
-        status = add_training_step(&s, &set->list.items[i], &h->target, true, err);
+        status = add_training_step(&s, &set->list.items[i], &h->device->target, true, err);
     for (size_t i = 0;
          i < set->list.count && status == TFVK_OK && argument_text(args, "all-variants"); i++)
         status = add_other_variants(&s, &set->list.items[i], err);

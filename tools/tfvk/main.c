@@ -1,75 +1,104 @@
-#include "base/numbers.h"
 #include "commands.h"
+#include "help.h"
 #include "output.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_INPUT };
 
-static const command *const commands[] = {&run_command,    &bench_command,  &report_command,
-                                          &params_command, &blocks_command, &devices_command,
-                                          &tune_command,   &kernels_command};
-
-static void print_help(FILE *stream)
-{
-    fputs("tfvk runs and trains transformer blocks on any GPU, through Vulkan.\n\n"
-          "Usage: tfvk COMMAND [FLAGS]\n"
-          "       tfvk run --block simplified\n\nCommands:\n",
-          stream);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`tfvk COMMAND --help` lists a command's flags, and `tfvk --version` the version.\n",
-          stream);
-}
+static const command *const commands[] = {
+    &run_command,
+    &bench_command,
+    &report_command,
+    &new_command,
+    &check_command,
+    &train_command,
+    &sweep_command,
+    &eval_command,
+    &generate_command,
+    &fill_command,
+    &tokenize_command,
+    &params_command,
+    &blocks_command,
+    &devices_command,
+    &tune_command,
+    &kernels_command,
+    NULL,
+};
 
 static tfvk_status find_command(const char *name, const command **out, tfvk_error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp((*out = commands[i])->name, name) == 0)
+    for (const command *const *c = commands; *c; c++)
+        if (strcmp((*out = *c)->name, name) == 0)
             return TFVK_OK;
     error_set(err, TFVK_ERR_INPUT, "unknown command '%s'; the commands are", name);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        error_append(err, "%s %s", i ? "," : "", commands[i]->name);
+    for (const command *const *c = commands; *c; c++)
+        error_append(err, "%s %s", c == commands ? "" : ",", (*c)->name);
     return TFVK_ERR_INPUT;
 }
 
-static tfvk_status dispatch(int argc, char **argv, tfvk_error *err)
+static bool is_help(const char *word)
 {
-    const bool wants_help =
-        !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help");
-    if (!strcmp(argv[0], "--version")) {
-        puts("tfvk " TFVK_VERSION);
-        return TFVK_OK;
-    }
-    if (wants_help && argc == 1) {
-        print_help(stdout);
-        return TFVK_OK;
-    }
+    return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+}
 
+static bool print_about_itself(int argc, char **argv)
+{
+    if (!strcmp(argv[0], "--version"))
+        printf("tfvk %s\n", tfvk_version());
+    else if (!strcmp(argv[0], "--manual"))
+        print_manual(commands);
+    else if (!strcmp(argv[0], "--completion"))
+        print_completion(commands);
+    else if (is_help(argv[0]) && argc == 1)
+        print_help(commands, stdout);
+    else
+        return false;
+    return true;
+}
+
+static tfvk_status dispatch(int argc, char **argv, arguments *args, tfvk_error *err)
+{
+    if (print_about_itself(argc, argv))
+        return TFVK_OK;
     const command *c;
-    TRY(find_command(argv[wants_help], &c, err));
-    arguments args = {0};
-    tfvk_status status = wants_help ? TFVK_OK : arguments_parse(c, argc, argv, &args, err);
-    if (status == TFVK_OK && (wants_help || argument_text(&args, "help")))
+    TRY(find_command(argv[is_help(argv[0])], &c, err));
+    if (!is_help(argv[0]))
+        TRY(arguments_parse(c, argc, argv, args, err));
+    if (is_help(argv[0]) || argument_text(args, "help")) {
         print_command_help(c);
-    else if (status == TFVK_OK)
-        status = c->run(&args, err);
-    arena_free(&args.memory);
-    return status;
+        return TFVK_OK;
+    }
+    if (c->joins_team)
+        TRY(team_join(&args->team, err));
+    if (team_rank(args->team) > 0 && !freopen("/dev/null", "w", stdout))
+        return FAIL(err, TFVK_ERR_SYSTEM, "cannot silence this rank: %s", strerror(errno));
+    return c->run(args, err);
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        print_help(stderr);
+        print_help(commands, stderr);
         return EXIT_BAD_INPUT;
     }
     tfvk_error err = {0};
-    tfvk_status status = dispatch(argc - 1, argv + 1, &err);
+    arguments args = {0};
+    tfvk_status status = dispatch(argc - 1, argv + 1, &args, &err);
+    arena_free(&args.memory);
     if (status == TFVK_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = FAIL(&err, TFVK_ERR_SYSTEM, "cannot write the output: %s", strerror(errno));
-    if (status == TFVK_OK)
-        return EXIT_DONE;
-    complain("error", "%s", err.message);
-    return status == TFVK_ERR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
+    if (status != TFVK_OK && args.team)
+        error_prefix(&err, "rank %u", args.team->rank);
+    if (status != TFVK_OK)
+        complain("error", "%s", err.message);
+
+    // The other ranks would wait for ever for one that left by itself.
+    const int exit_status = status == TFVK_OK          ? EXIT_DONE
+                            : status == TFVK_ERR_INPUT ? EXIT_BAD_INPUT
+                                                       : EXIT_FAILED;
+    if (args.team)
+        args.team->leave(exit_status);
+    return exit_status;
 }

@@ -14,6 +14,13 @@ void print_plain(FILE *stream, const char *text)
         fputc(*c < ' ' || *c == 127 ? '?' : *c, stream);
 }
 
+void print_line(const char *title, const char *text)
+{
+    printf("%-12s", title);
+    print_plain(stdout, text);
+    putchar('\n');
+}
+
 void complain(const char *severity, const char *format, ...)
 {
     tfvk_error line;
@@ -27,6 +34,13 @@ void complain(const char *severity, const char *format, ...)
     fprintf(stderr, "tfvk: %s: ", severity);
     print_plain(stderr, line.message);
     fputc('\n', stderr);
+}
+
+void set_estimate(json_t *object, const char *key, estimate e)
+{
+    json_object_set_new(object, key, json_number(e.value));
+    json_object_set_new(object, text_format("%s_interval", key).text,
+                        json_pack("[oo]", json_number(e.low), json_number(e.high)));
 }
 
 bool wants_json(const arguments *args)

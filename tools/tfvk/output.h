@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "io/json.h"
+#include "profile/statistics.h"
 
 // One line on standard error: "tfvk: warning: ...".
 PRINTF_LIKE(2) void complain(const char *severity, const char *format, ...);
@@ -10,7 +11,12 @@ PRINTF_LIKE(2) void complain(const char *severity, const char *format, ...);
 // Text from a file or a plugin, with nothing in it that a terminal would act on.
 void print_plain(FILE *stream, const char *text);
 
+void print_line(const char *title, const char *text); // The title in a column of its own.
+
 enum { RESULTS_FORMAT_VERSION = 1 };
+
+// Sets KEY, and KEY_interval to a pair.
+void set_estimate(json_t *object, const char *key, estimate e);
 
 bool wants_json(const arguments *args);
 

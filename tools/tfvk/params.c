@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "model/network.h"
 #include "output.h"
 #include "report/table.h"
 #include "subjects.h"
@@ -11,7 +12,7 @@ static json_t *params_json(const subject *s)
 {
     const blueprint *b = s->blueprint;
     json_t *layers = json_array();
-    for (uint32_t layer = 1; layer <= b->settings.layers; layer++)
+    for (uint32_t layer = 1; layer <= layer_count(&b->settings); layer++)
         json_array_append_new(layers, json_count(blueprint_layer_total(b, layer)));
     json_t *tensors = json_array();
     LIST_EACH (p, b->parameters) {
@@ -51,7 +52,7 @@ static void add_totals(table *t, const subject *s, bool csv)
     uint64_t in_layers = 0;
     LIST_EACH (p, b->parameters)
         in_layers += p->layer ? shape_elements(p->shape) : 0;
-    total_cell(t, blueprint_layer_total(b, b->settings.layers), csv);
+    total_cell(t, blueprint_layer_total(b, layer_count(&b->settings)), csv);
     total_cell(t, in_layers, csv);
     total_cell(t, blueprint_embedding_total(b), csv);
     total_cell(t, b->total, csv);

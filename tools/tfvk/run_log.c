@@ -22,46 +22,25 @@ static double seconds_per_step(const run_log *log)
                : 0;
 }
 
+static uint32_t step_length(const run_log *log)
+{
+    return log->mode == MODE_DECODE ? 1 : log->shape.length;
+}
+
 static double tokens_per_second(const run_log *log)
 {
-    return (double)log->shape.batch * log->shape.length / seconds_per_step(log);
-}
-
-static void print_line(const char *title, const char *text)
-{
-    printf("%-12s", title);
-    print_plain(stdout, text);
-    putchar('\n');
-}
-
-static void print_parameters(const subject *s)
-{
-    const uint64_t own = s->blueprint->total;
-    const uint64_t standard = s->standard_total;
-    printf("parameters  %s", text_count(own).text);
-    if (standard && own != standard)
-        printf(", %s %s (%.1f%%) against standard's %s", own < standard ? "saving" : "adding",
-               text_count(MAX(own, standard) - MIN(own, standard)).text,
-               100 * fabs(subject_saved(s)), text_count(standard).text);
-    putchar('\n');
-    if (*s->blueprint->note)
-        print_line("", s->blueprint->note);
+    return (double)log->shape.rows * step_length(log) / seconds_per_step(log);
 }
 
 void run_log_begin(run_log *log)
 {
-    const tfvk_settings *s = &log->subject->blueprint->settings;
-    const target *t = &log->hardware->target;
+    static const char *const doing[] = {"training", "inference", "decoding"};
+    const target *t = &log->device->target;
     if (!log->quiet) {
-        print_line("block", log->subject->title);
-        printf("model       %u layers, %u wide, %u heads of %u, d_ff %u, vocabulary %u\n",
-               s->layers, s->d_model, s->heads, s->d_head, s->d_ff, s->vocab);
-        print_parameters(log->subject);
-        printf("device      %s, %s, %s\n", t->device.name, gpu_type_name(t->device.type),
-               t->device.driver);
+        print_model(log->subject, t);
         print_line("data", log->data);
-        printf("%-12s%u rows of %u tokens a step, in %s\n\n",
-               log->shape.gradients ? "training" : "inference", log->shape.batch, log->shape.length,
+        printf("%-12s%u rows of %u token%s a step, in %s\n\n", doing[log->mode], log->shape.rows,
+               step_length(log), step_length(log) > 1 ? "s" : "",
                choice_name(PRECISION_NAMES, t->precision).text);
         printf("%10s  %7s\n", "step", "loss");
         fflush(stdout);
@@ -70,38 +49,38 @@ void run_log_begin(run_log *log)
     log->warm = clock_seconds();
 }
 
-void run_log_step(run_log *log, const step_result *result)
+void run_log_step(run_log *log, double loss, bool skipped)
 {
-    log->losses[log->done++] = result->loss;
-    log->finished = result->finished;
+    log->losses[log->done++] = loss;
+    log->finished = clock_seconds();
     if (log->done == warm_up_steps(log))
-        log->warm = result->finished;
-    if (result->skipped) {
+        log->warm = log->finished;
+    if (skipped) {
         log->skipped++;
-        complain("note", "step %" PRIu64 " overflowed and was skipped; the loss scale is now %g",
-                 log->done, result->loss_scale);
+        complain("note", "step %" PRIu64 " overflowed and was skipped; the loss scale is halved",
+                 log->done);
     }
 
     if (!log->quiet && (log->done == 1 || log->done == log->steps ||
                         log->done % DIV_UP(log->steps, LOSS_LINES) == 0)) {
         progress_clear();
-        printf("%10" PRIu64 "  %7.4f  ", log->done, result->loss);
-        for (int i = 0; i < fmin(result->loss / log->losses[0], 1.25) * LOSS_BAR_WIDTH; i++)
+        printf("%10" PRIu64 "  %7.4f  ", log->done, loss);
+        for (int i = 0; i < fmin(loss / log->losses[0], 1.25) * LOSS_BAR_WIDTH; i++)
             putchar('#');
         putchar('\n');
         fflush(stdout);
     }
-    progress_show((double)log->done / (double)log->steps,
-                  seconds_per_step(log) * (double)(log->steps - log->done),
-                  text_format("step %" PRIu64 " of %" PRIu64 ", loss %.4f", log->done, log->steps,
-                              result->loss)
-                      .text);
+    progress_show(
+        (double)log->done / (double)log->steps,
+        seconds_per_step(log) * (double)(log->steps - log->done),
+        text_format("step %" PRIu64 " of %" PRIu64 ", loss %.4f", log->done, log->steps, loss)
+            .text);
 }
 
 json_t *run_log_end(const run_log *log)
 {
-    const target *t = &log->hardware->target;
-    const uint64_t peak = gpu_peak_bytes(log->hardware->device);
+    const target *t = &log->device->target;
+    const uint64_t peak = gpu_peak_bytes(log->device->gpu);
     progress_clear();
     if (!log->quiet) {
         printf("\nspeed       %s tokens/s, %.1f ms a step%s\n",
@@ -114,10 +93,9 @@ json_t *run_log_end(const run_log *log)
     json_t *losses = json_array();
     for (uint64_t i = 0; i < log->done; i++)
         json_array_append_new(losses, json_number(log->losses[i]));
-    json_t *result = workload_json(log->subject, t, log->shape.batch);
-    json_object_set_new(
-        result, "mode",
-        json_string(choice_name(MODE_NAMES, log->shape.gradients ? MODE_TRAIN : MODE_INFER).text));
+    json_t *result = workload_json(log->subject, t);
+    json_object_set_new(result, "batch", json_count(log->shape.rows));
+    json_object_set_new(result, "mode", json_string(choice_name(MODE_NAMES, log->mode).text));
     json_object_set_new(result, "length", json_count(log->shape.length));
     json_object_set_new(result, "steps", json_count(log->done));
     json_object_set_new(result, "skipped_steps", json_count(log->skipped));

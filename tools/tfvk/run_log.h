@@ -7,9 +7,10 @@
 // One model's run, as it goes.
 typedef struct run_log {
     const subject *subject;
-    const hardware *hardware;
+    tfvk_device *device;
+    run_mode mode;
     const char *data; // Where the tokens come from, in words.
-    pass_options shape;
+    batch_shape shape;
     uint64_t steps;
     bool quiet; // Nothing on standard output.
 
@@ -19,5 +20,5 @@ typedef struct run_log {
 } run_log;
 
 void run_log_begin(run_log *log);
-void run_log_step(run_log *log, const step_result *result);
+void run_log_step(run_log *log, double loss, bool skipped);
 json_t *run_log_end(const run_log *log);

@@ -13,7 +13,14 @@ const flag model_flags[] = {
     {"block", "BLOCK", "NAME[:key=value,...] or PATH.so[:key=value,...]; may repeat"},
     {"preset", "NAME", PRESET_NAMES},
     {"batch", "N", "rows in a step (the preset's)"},
-    {"model", "DIR", "a checkpoint, in place of a preset and settings"},
+    {"model", "DIR", "a checkpoint or a Hugging Face folder, in place of a preset and settings"},
+    {0},
+};
+
+const flag checkpoint_flags[] = {
+    {"model", "DIR", "a checkpoint, or a Hugging Face folder of GPT-2 or BERT"},
+    {"block", "PATH.so", "the plugin that the checkpoint names, if it is not installed"},
+    {"tokenizer", "PATH", "for a folder that has none"},
     {0},
 };
 
@@ -26,16 +33,13 @@ tfvk_status open_catalog(catalog *c, tfvk_error *err)
 }
 
 // Appends the values of one item of a list: itself, or each number of a range.
-static tfvk_status expand_item(arena *memory, const setting *which, char *item, name_list *values,
-                               tfvk_error *err)
+static tfvk_status expand_item(arena *memory, const setting *which, const char *item,
+                               name_list *values, tfvk_error *err)
 {
-    char *dots = which->kind == SETTING_SIZE ? strstr(item, "..") : NULL;
-    if (!dots)
+    if (which->kind != SETTING_SIZE)
         return LIST_PUSH(memory, *values, item) ? TFVK_OK : FAIL_MEMORY(err);
-    *dots = '\0';
     int64_t first, last;
-    TRY(parse_integer(item, (int64_t)which->min, (int64_t)which->max, &first, err));
-    TRY(parse_integer(dots + 2, first, (int64_t)which->max, &last, err));
+    TRY(parse_range(item, (int64_t)which->min, (int64_t)which->max, &first, &last, err));
     for (int64_t size = first; size <= last && values->count <= MAX_COMBINATIONS; size++) {
         const char *text = arena_format(memory, "%ld", (long)size);
         if (!text || !LIST_PUSH(memory, *values, text))
@@ -104,57 +108,54 @@ static uint64_t count_standard(const catalog *c, const tfvk_settings *settings)
 
 static tfvk_status add_subject(subjects *set, subject s, tfvk_error *err)
 {
-    s.batch = set->batch ? (uint32_t)set->batch : s.batch;
+    const tfvk_settings *own = &s.blueprint->settings;
+    s.shape = full_batch(own->task, set->batch ? (uint32_t)set->batch : s.shape.rows,
+                         s.saved ? s.shape.length : own->context);
     s.standard_total = s.refusal ? 0 : count_standard(&set->catalog, &s.blueprint->requested);
     return LIST_PUSH(&set->memory, set->list, s) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
-static tfvk_status add_fresh(subjects *set, subject s, settings_draft draft, bool keep_refused,
-                             tfvk_error *err)
+static tfvk_status add_fresh(subjects *set, subject s, settings_draft draft,
+                             const subject_defaults *defaults, tfvk_error *err)
 {
     block_spec spec;
     tfvk_settings settings;
     TRY(block_spec_parse(&set->catalog, s.title, &spec, &draft, err));
+    if (defaults->adapt)
+        TRY(defaults->adapt(defaults->context, &draft, err));
     TRY(settings_finish(&draft, &settings, err));
     blueprint *b = ARENA_NEW(&set->memory, blueprint, 1);
     if (!b || !LIST_PUSH(&set->memory, set->owned, b))
         return FAIL_MEMORY(err);
     s.blueprint = b;
     const tfvk_status status = blueprint_make(&spec, &settings, true, b, err);
-    if (status == TFVK_ERR_INPUT && keep_refused)
+    if (status == TFVK_ERR_INPUT && defaults->keep_refused)
         s.refusal = arena_format(&set->memory, "%s", err->message);
     if (!s.refusal)
         TRY(status);
     return add_subject(set, s, err);
 }
 
+// Of the settings, only those that leave the tensors as they are can be changed.
 static tfvk_status add_checkpoint(const arguments *args, subjects *set, tfvk_error *err)
 {
     LIST_EACH (a, args->given)
-        if (setting_named(a->name) || strcmp(a->name, "preset") == 0)
+        if ((setting_named(a->name) && !is_choice(a->name, "context|dropout")) ||
+            strcmp(a->name, "preset") == 0)
             return FAIL_INPUT(
                 err, "--%s cannot be used with --model, whose config.json fixes the settings",
                 a->name);
-    const char *block = argument_text(args, "block");
-    const plugin *given = NULL;
-    if (block && strchr(block, '='))
-        return FAIL_INPUT(
-            err, "with --model, --block only supplies the plugin: config.json fixes its options");
-    block_spec spec;
-    if (block) {
-        TRY(block_spec_parse(&set->catalog, block, &spec, &(settings_draft){0}, err));
-        given = spec.plugin;
-    }
-
-    TRY(checkpoint_open(argument_text(args, "model"), &set->catalog, &set->saved, err));
-    const plugin *named = set->saved.blueprint.block.plugin;
-    if (given && given != named)
-        return FAIL_INPUT(err, "the checkpoint is of block %s, and --block gives %s",
-                          named->block.name, given->block.name);
-    return add_subject(
-        set,
-        (subject){named->block.name, &set->saved.blueprint, &set->saved, .batch = CHECKPOINT_BATCH},
-        err);
+    TRY(checkpoint_open(argument_text(args, "model"), argument_text(args, "block"), &set->catalog,
+                        &set->saved, err));
+    blueprint *b = &set->saved.blueprint;
+    uint64_t length = b->settings.context;
+    TRY(argument_integer(args, "context", 1, b->settings.context, &length, err));
+    TRY(argument_number(args, "dropout", 0, setting_named("dropout")->max, &b->settings.dropout,
+                        err));
+    return add_subject(set,
+                       (subject){b->block.plugin->block.name, b, &set->saved,
+                                 .shape = {CHECKPOINT_BATCH, (uint32_t)length}},
+                       err);
 }
 
 static tfvk_status list_blocks(const arguments *args, bool all, subjects *set, name_list *out,
@@ -194,9 +195,9 @@ tfvk_status subjects_resolve(const arguments *args, subject_defaults defaults, s
         LIST_EACH (block, blocks) {
             // A block that nobody asked for by name is left out if it refuses the shape.
             const bool optional = block != blocks.items && !argument_text(args, "block");
-            const subject s = {*block, .batch = draft->batch, (size_t)(draft - drafts.items),
+            const subject s = {*block, .shape = {draft->batch}, (size_t)(draft - drafts.items),
                                draft->values};
-            const tfvk_status status = add_fresh(out, s, *draft, defaults.keep_refused, err);
+            const tfvk_status status = add_fresh(out, s, *draft, &defaults, err);
             if (status == TFVK_ERR_INPUT && optional)
                 complain("warning", "left out %s", err->message);
             else
@@ -233,4 +234,22 @@ json_t *subject_json(const subject *s)
     if (*b->note)
         json_object_set_new(result, "note", json_text(b->note));
     return result;
+}
+
+bool is_varied(const subjects *set, const setting *which)
+{
+    const label first = setting_text(which, &set->list.items[0].flagged);
+    LIST_EACH (s, set->list)
+        if (strcmp(setting_text(which, &s->flagged).text, first.text) != 0)
+            return true;
+    return false;
+}
+
+json_t *varied_json(const subjects *set, const subject *s)
+{
+    json_t *varied = json_object();
+    for (const setting *which = all_settings; which < all_settings + SETTING_COUNT; which++)
+        if (is_varied(set, which))
+            json_object_set_new(varied, which->name, setting_json(which, &s->flagged));
+    return varied;
 }

@@ -1,8 +1,8 @@
 #include "commands.h"
 #include "hardware.h"
+#include "ops/tuning.h"
 #include "output.h"
 #include "profile/tuner.h"
-#include "profile/tuning.h"
 #include "report/table.h"
 
 #include <math.h>
@@ -35,8 +35,7 @@ static tfvk_status print_report(const subject *s, const tuner_report *report, tf
     return TFVK_OK;
 }
 
-static json_t *report_json(const subject *s, const target *t, uint32_t batch,
-                           const tuner_report *report)
+static json_t *report_json(const subject *s, const target *t, const tuner_report *report)
 {
     json_t *choices = json_array();
     LIST_EACH (p, report->problems)
@@ -49,7 +48,7 @@ static json_t *report_json(const subject *s, const target *t, uint32_t batch,
     LIST_EACH (r, report->rejections)
         json_array_append_new(rejected, json_pack("{s:s, s:o}", "variant", r->candidate.text,
                                                   "cause", json_text(r->cause)));
-    json_t *result = workload_json(s, t, batch);
+    json_t *result = workload_json(s, t);
     json_object_set_new(result, "choices", choices);
     json_object_set_new(result, "rejected", rejected);
     return result;
@@ -58,21 +57,22 @@ static json_t *report_json(const subject *s, const target *t, uint32_t batch,
 static tfvk_status tune_all(const arguments *args, hardware *h, const subjects *set,
                             json_t *results, tfvk_error *err)
 {
+    target *t = &h->device->target;
     LIST_EACH (s, set->list) {
         tuner_report report;
-        TRY(tune(&(tuner_job){s->blueprint, h->device, &h->target, s->batch, &h->memory,
+        TRY(tune(&(tuner_job){s->blueprint, h->device->gpu, t, s->shape, &h->device->memory,
                               progress_estimate},
                  &report, err));
-        TRY(tuning_save(&h->target, err));
+        TRY(tuning_save(t, err));
         progress_clear();
         LIST_EACH (r, report.rejections)
             complain("warning", "left out %s: %s", r->candidate.text, r->cause);
-        json_array_append_new(results, report_json(s, &h->target, s->batch, &report));
+        json_array_append_new(results, report_json(s, t, &report));
         if (!wants_json(args))
             TRY(print_report(s, &report, err));
     }
     if (!wants_json(args))
-        printf("Kept for %s in %s\n", h->target.device.name, tuning_file(&h->target.device).text);
+        printf("Kept for %s in %s\n", t->device.name, tuning_file(&t->device).text);
     return TFVK_OK;
 }
 

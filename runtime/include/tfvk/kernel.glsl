@@ -32,11 +32,16 @@ uint tfvk_group() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupI
 
 // tfvk_causal()   whether a token sees only itself and those before it
 // tfvk_length()   the tokens of this row that are not padding; no token sees the rest
+// tfvk_position() in decoding, how many tokens came before the new ones, which tfvk_length() counts
+//                 too; otherwise 0
 #define TFVK_STEP(slot) \
     layout(binding = slot) readonly restrict buffer tfvk_step_operand { \
         uint tfvk_step_causal; \
-        uint tfvk_step_reserved[15]; \
+        uint tfvk_step_reserved[4]; \
+        uint tfvk_step_position; \
+        uint tfvk_step_spare[10]; \
         uint tfvk_step_lengths[]; \
     }; \
     bool tfvk_causal() { return tfvk_step_causal != 0; } \
+    uint tfvk_position() { return tfvk_step_position; } \
     uint tfvk_length() { return tfvk_step_lengths[tfvk_first_row + tfvk_row()]; }

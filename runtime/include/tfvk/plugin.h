@@ -35,7 +35,7 @@ enum {
     TFVK_POSITIONS_SINUSOIDAL,
     TFVK_POSITIONS_ROPE
 };
-enum { TFVK_TASK_CAUSAL, TFVK_TASK_MASKED };
+enum { TFVK_TASK_CAUSAL, TFVK_TASK_MASKED, TFVK_TASK_SEQ2SEQ };
 
 // What every block honours, so that a comparison changes one thing at a time.
 typedef struct tfvk_settings {
@@ -57,6 +57,12 @@ typedef struct tfvk_settings {
     bool final_norm;
     double norm_eps;
     double dropout;
+    // BERT's extras. They lie outside the layers.
+    uint32_t token_types;
+    bool embed_norm;
+    bool head_transform;
+    bool head_bias;
+    bool reserved; // A later field then starts past this size.
 } tfvk_settings;
 
 // ---- Tensors -----------------------------------------------------------------------------------
@@ -101,9 +107,10 @@ typedef struct tfvk_param_desc {
 
 typedef struct tfvk_attention_desc {
     uint32_t struct_size;
-    tfvk_tensor q; // [batch, length, heads * d_head], head by head.
-    tfvk_tensor k; // The same, or with fewer heads: each then serves a group of query heads.
-    tfvk_tensor v; // Shaped like k.
+    tfvk_tensor q;  // [batch, length, heads * d_head], head by head.
+    tfvk_tensor k;  // The same, or with fewer heads: each then serves a group of query heads.
+    tfvk_tensor v;  // Shaped like k.
+    uint32_t cross; // Not 0: k and v come from tfvk_layer.encoded, and every query sees them all.
 } tfvk_attention_desc;
 
 #define TFVK_ATTENTION(...)                                                                        \
@@ -194,6 +201,9 @@ typedef struct tfvk_layer {
     uint32_t index; // From 0.
     const tfvk_settings *settings;
     tfvk_tensor input; // [batch, length, d_model]
+    // In the decoder of a seq2seq model, the encoder's output; otherwise the null tensor. A block
+    // that never uses it is refused for that task.
+    tfvk_tensor encoded;
 } tfvk_layer;
 
 typedef struct tfvk_block {
@@ -211,8 +221,14 @@ typedef struct tfvk_block {
     tfvk_tensor (*record)(tfvk_rec *rec, const tfvk_layer *layer);
 } tfvk_block;
 
+#ifdef __cplusplus
+#define TFVK_LINKAGE_ extern "C"
+#else
+#define TFVK_LINKAGE_
+#endif
+
 #define TFVK_EXPORT_BLOCK(...)                                                                     \
-    __attribute__((visibility("default"))) const tfvk_block tfvk_plugin = {                        \
+    TFVK_LINKAGE_ __attribute__((visibility("default"))) const tfvk_block tfvk_plugin = {          \
         .struct_size = sizeof(tfvk_block), .abi = TFVK_ABI, __VA_ARGS__}
 
 // ---- Calls -------------------------------------------------------------------------------------
@@ -239,6 +255,7 @@ typedef struct tfvk_host {
     tfvk_tensor (*concat)(tfvk_rec *, const tfvk_tensor *, uint32_t);
     tfvk_tensor (*apply)(tfvk_rec *, const tfvk_operation *, const tfvk_tensor *, uint32_t);
     void (*dispatch)(tfvk_rec *, const tfvk_dispatch_desc *, tfvk_tensor *);
+    tfvk_tensor (*history)(tfvk_rec *, tfvk_tensor);
 } tfvk_host;
 
 // Valid until the callback that was given it returns.
@@ -381,6 +398,15 @@ static inline tfvk_tensor tfvk_apply(tfvk_rec *rec, const tfvk_operation *operat
                                      const tfvk_tensor *inputs, uint32_t count)
 {
     return rec->host->apply(rec, operation, inputs, count);
+}
+
+// Inside the forward of an operation that mixes tokens: x [batch, length, channels] with the tokens
+// that came before it. In decoding that is [batch, capacity, channels], in which the new tokens
+// start at the kernel's tfvk_position(); at any other time it is x. If such an operation asks for
+// no history, decoding runs the whole prefix again for each token.
+static inline tfvk_tensor tfvk_history(tfvk_rec *rec, tfvk_tensor x)
+{
+    return rec->host->history(rec, x);
 }
 
 // Inside a custom operation: runs a kernel, and puts its results in `outputs`.

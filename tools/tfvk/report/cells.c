@@ -19,7 +19,7 @@ void count_cell(table *t, double count)
 
 void share_cell(table *t, double share)
 {
-    number_cell(t, "%.1f%%", 100 * share);
+    number_cell(t, "%.1f%%", fabs(share) < 5e-4 ? 0 : 100 * share);
 }
 
 void interval_cell(table *t, int decimals, estimate e)

@@ -22,13 +22,9 @@ path settings_summary(const json_t *settings)
     path summary = {""};
     const char *key;
     json_t *value;
-    json_object_foreach ((json_t *)settings, key, value) {
-        const label text = json_is_number(value)
-                               ? text_number(json_number_value(value))
-                               : text_format("%s", json_is_true(value) ? "true" : "false");
+    json_object_foreach ((json_t *)settings, key, value)
         summary = path_format("%s%s%s=%s", summary.text, *summary.text ? " " : "", key,
-                              json_is_string(value) ? json_string_value(value) : text.text);
-    }
+                              json_brief(value).text);
     return summary;
 }
 
@@ -79,10 +75,10 @@ static bool have_same(const json_t *a, const json_t *b, const char *key)
 }
 
 // A card under a second driver, or a second such card in one machine, is another device.
-static const char *name_device(findings *all, const json_t *device)
+static const char *name_device(findings *all, const measurement_list *known, const json_t *device)
 {
     bool twin = false, same_driver = false;
-    LIST_EACH (m, all->measurements) {
+    LIST_EACH (m, *known) {
         const json_t *other = json_object_get(m->json, "device");
         if (!have_same(device, other, "name") || !have_same(device, other, "vendor"))
             continue;
@@ -106,24 +102,55 @@ static const char *name_device(findings *all, const json_t *device)
 static const char *name_workload(arena *memory, const json_t *workload)
 {
     const path changes = settings_summary(json_object_get(workload, "changes"));
-    return arena_format(memory, "%s v%.0f%s%s, %.0f rows of %.0f tokens",
-                        json_text_at(workload, "name"), json_number_at(workload, "version"),
-                        *changes.text ? " with " : "", changes.text,
-                        json_number_at(workload, "batch"), json_number_at(workload, "length"));
+    return arena_format(memory, "%s v%.0f%s%s, %.0f x %.0f tokens", json_text_at(workload, "name"),
+                        json_number_at(workload, "version"), *changes.text ? " with " : "",
+                        changes.text, json_number_at(workload, "batch"),
+                        json_number_at(workload, "length"));
+}
+
+// Losses compare only on the same tokens, after as many of them.
+static const char *name_course(arena *memory, const json_t *recipe)
+{
+    const char *data = json_text_at(recipe, "data"), *slash = strrchr(data, '/');
+    const char *unit = json_object_get(recipe, "epochs") ? "epochs" : "steps";
+    return arena_format(memory, "%s (%.8s), %s %s, batch %s x %s", slash ? slash + 1 : data,
+                        json_text_at(recipe, "data_hash"), json_text_at(recipe, unit), unit,
+                        json_text_at(recipe, "batch"), json_text_at(recipe, "accumulate"));
+}
+
+static tfvk_status add_named(findings *all, measurement m, measurement_list *list, tfvk_error *err)
+{
+    const path varied = settings_summary(json_object_get(m.json, "varied"));
+    m.model = arena_format(&all->memory, "%s%s%s", json_text_at(m.json, "spec"),
+                           *varied.text ? " " : "", varied.text);
+    m.device = name_device(all, list, json_object_get(m.json, "device"));
+    m.mode = json_text_at(m.json, "mode");
+    m.precision = json_text_at(m.json, "precision");
+    return m.model && m.device && m.workload && LIST_PUSH(&all->memory, *list, m)
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
+}
+
+static tfvk_status add_sweep_result(findings *all, json_t *result, tfvk_error *err)
+{
+    json_error_t problem;
+    if (json_unpack_ex(result, &problem, JSON_VALIDATE_ONLY,
+                       "{s:s, s:{}, s:i, s:s, s:{s:s, s:s}, s:{s:s}, s:F, s:o, s:[], s:[]}", "spec",
+                       "config", "parameters", "precision", "device", "name", "vendor", "recipe",
+                       "data_hash", "lr", "mean", "runs", "rates") != 0)
+        return FAIL_INPUT(err, "%s", problem.text);
+    return add_named(all,
+                     (measurement){result, .workload = name_course(
+                                               &all->memory, json_object_get(result, "recipe"))},
+                     &all->sweeps, err);
 }
 
 static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
 {
     TRY(check_shape(result, err));
-    const path varied = settings_summary(json_object_get(result, "varied"));
     measurement m = {
         result,
-        arena_format(&all->memory, "%s%s%s", json_text_at(result, "spec"), *varied.text ? " " : "",
-                     varied.text),
-        name_device(all, json_object_get(result, "device")),
-        name_workload(&all->memory, json_object_get(result, "workload")),
-        json_text_at(result, "mode"),
-        json_text_at(result, "precision"),
+        .workload = name_workload(&all->memory, json_object_get(result, "workload")),
         .timed = !strcmp(json_text_at(result, "status"), "ok"),
         estimate_at(result, "tokens_per_second"),
         estimate_at(result, "median_step_seconds"),
@@ -132,27 +159,21 @@ static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *er
         TRY(check_times(&m, err));
     else
         m.speed = m.step_seconds = (estimate){NAN, NAN, NAN};
-    return m.model && m.device && m.workload && LIST_PUSH(&all->memory, all->measurements, m)
-               ? TFVK_OK
-               : FAIL_MEMORY(err);
+    return add_named(all, m, &all->measurements, err);
 }
 
 static tfvk_status check_file(const json_t *file, tfvk_error *err)
 {
-    const double version = json_number_at(file, "format_version");
+
     const char *made_by = json_text_at(file, "command");
-    if (version > RESULTS_FORMAT_VERSION)
-        return FAIL_INPUT(err, "format_version %g is newer than this tfvk reads (%d); update tfvk",
-                          version, RESULTS_FORMAT_VERSION);
-    if (version != RESULTS_FORMAT_VERSION || !*made_by ||
-        !json_array_size(json_object_get(file, "results")))
-        return FAIL_INPUT(
-            err, "not a tfvk result file: it lacks a format_version, a command or results");
-    if (strcmp(made_by, "bench") != 0 && strcmp(made_by, "report") != 0)
-        return FAIL_INPUT(
-            err,
-            "it holds results of `tfvk %s`; a report is made from those of `tfvk bench --out FILE`",
-            made_by);
+    TRY(json_check_version(file, RESULTS_FORMAT_VERSION, err));
+    if (!*made_by || !json_array_size(json_object_get(file, "results")))
+        return FAIL_INPUT(err, "not a tfvk result file: it lacks a command or results");
+    if (!is_choice(made_by, "bench|sweep|report"))
+        return FAIL_INPUT(err,
+                          "it holds results of `tfvk %s`; a report is made from those of `tfvk "
+                          "bench` and `tfvk sweep`",
+                          made_by);
     return TFVK_OK;
 }
 
@@ -169,7 +190,9 @@ tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
     size_t i;
     json_t *result;
     json_array_foreach (results, i, result)
-        TRY_IN(add_measurement(all, result, err), err, "result %zu is damaged", i + 1);
+        TRY_IN((json_object_get(result, "runs") ? add_sweep_result : add_measurement)(all, result,
+                                                                                      err),
+               err, "result %zu is damaged", i + 1);
     return TFVK_OK;
 }
 
@@ -183,5 +206,5 @@ void findings_free(findings *all)
 bool are_comparable(const measurement *a, const measurement *b)
 {
     return !strcmp(a->mode, b->mode) && !strcmp(a->precision, b->precision) &&
-           have_same(a->json, b->json, "workload");
+           (*a->mode ? have_same(a->json, b->json, "workload") : !strcmp(a->workload, b->workload));
 }

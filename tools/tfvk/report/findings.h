@@ -4,7 +4,8 @@
 #include "io/json.h"
 #include "profile/statistics.h"
 
-// One result of `tfvk bench`. Its other keys are read from `json`, where a missing number is NaN.
+// One result of `tfvk bench` or `tfvk sweep`. Its other keys are read from `json`, where a missing
+// number is NaN.
 typedef struct measurement {
     const json_t *json;
     const char *model;    // The block as typed, and the settings that were varied.
@@ -15,10 +16,12 @@ typedef struct measurement {
     estimate speed, step_seconds;
 } measurement;
 
+typedef LIST(measurement) measurement_list;
+
 // Zero is an empty set.
 typedef struct findings {
     json_t *results; // All of them, as they were read.
-    LIST(measurement) measurements;
+    measurement_list measurements, sweeps;
     arena memory;
 } findings;
 

@@ -43,12 +43,12 @@ static void add_comparison(page *p, const comparison *c)
     add_kernels_table(p, c);
 }
 
-static void say_what_is_kept_apart(page *p, const findings *all)
+static void say_what_is_kept_apart(page *p, const measurement_list *all)
 {
     bool workloads = false, precisions = false;
-    LIST_EACH (m, all->measurements) {
-        workloads |= strcmp(m->workload, all->measurements.items->workload) != 0;
-        precisions |= strcmp(m->precision, all->measurements.items->precision) != 0;
+    LIST_EACH (m, *all) {
+        workloads |= strcmp(m->workload, all->items->workload) != 0;
+        precisions |= strcmp(m->precision, all->items->precision) != 0;
     }
     if (workloads || precisions)
         page_paragraph(p,
@@ -59,37 +59,44 @@ static void say_what_is_kept_apart(page *p, const findings *all)
                                    : "precision");
 }
 
-static void add_benchmarks(page *p, const findings *all)
+static void add_each_comparison(page *p, const measurement_list *all,
+                                void (*add)(page *p, const comparison *c))
 {
     arena memory = {0};
     LIST(comparison) groups = {0};
     bool listed = true;
-    for (size_t i = 0; listed && i < all->measurements.count; i++) {
-        const measurement *m = &all->measurements.items[i];
+    for (size_t i = 0; listed && i < all->count; i++) {
+        const measurement *m = &all->items[i];
         size_t at = 0;
         while (at < groups.count && !are_comparable(groups.items[at].items[0], m))
             at++;
         listed = (at < groups.count || LIST_PUSH(&memory, groups, (comparison){0})) &&
                  LIST_PUSH(&memory, groups.items[at], m);
     }
-    if (!listed) {
-        (void)FAIL_MEMORY(&p->error);
-        groups.count = 0;
-    }
-
-    add_devices_table(p, all);
     say_what_is_kept_apart(p, all);
-    LIST_EACH (group, groups)
-        add_comparison(p, group);
-    page_paragraph(p, "Figures are medians, with 95%% confidence intervals. Kernels were timed in "
-                      "a run of their own.");
+    for (size_t i = 0; listed && i < groups.count; i++)
+        add(p, &groups.items[i]);
+    if (!listed)
+        (void)FAIL_MEMORY(&p->error);
     arena_free(&memory);
 }
 
 tfvk_status report_write(const findings *all, page_format format, FILE *stream, tfvk_error *err)
 {
+    if (format == AS_CSV && all->measurements.count && all->sweeps.count)
+        return FAIL_INPUT(err, "one sheet holds benchmarks or sweeps, not both; make one for each");
     page p = page_begin(format, stream, "Transformer blocks, measured by tfvk");
-    (format == AS_CSV ? add_speed_sheet : add_benchmarks)(&p, all);
+    if (format == AS_CSV) {
+        (all->sweeps.count ? add_sweep_sheet : add_speed_sheet)(&p, all);
+        return page_end(&p, err);
+    }
+    if (all->measurements.count) {
+        add_devices_table(&p, all);
+        add_each_comparison(&p, &all->measurements, add_comparison);
+        page_paragraph(&p, "Figures are medians, with 95%% confidence intervals. Kernels were "
+                           "timed in a run of their own.");
+    }
+    add_each_comparison(&p, &all->sweeps, add_sweep);
     return page_end(&p, err);
 }
 

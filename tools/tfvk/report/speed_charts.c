@@ -13,7 +13,7 @@ static void reserve_parts(chart *c)
         chart_series(c, part_title(parts[i]));
 }
 
-static path on_device(const comparison *c, const char *name, const measurement *m)
+path on_device(const comparison *c, const char *name, const measurement *m)
 {
     return has_several_devices(c) ? path_format("%s, %s", name, m->device)
                                   : path_format("%s", name);
@@ -106,26 +106,39 @@ static int by_x(const void *a, const void *b)
            (((const mark *)a)->x < ((const mark *)b)->x);
 }
 
-// A line is one block at several depths, however the depth was given.
+path depth_series(const comparison *c, const measurement *m)
+{
+    json_t *others = json_copy(json_object_get(m->json, "varied"));
+    json_object_del(others, "layers");
+    const path settings = settings_summary(others);
+    json_decref(others);
+    return on_device(c,
+                     path_format("%s%s%s", without_depth(json_text_at(m->json, "spec")).text,
+                                 *settings.text ? " " : "", settings.text)
+                         .text,
+                     m);
+}
+
+void page_depth_chart(page *p, chart *lines)
+{
+    const size_t count = lines->marks.count;
+    if (count)
+        qsort(lines->marks.items, count, sizeof(mark), by_x);
+    if (count && lines->marks.items[0].x == lines->marks.items[count - 1].x)
+        lines->marks.count = 0;
+    page_chart(p, lines);
+}
+
 static void add_depth(page *p, const comparison *c)
 {
     chart lines = {LINES, "Step time against depth", "layers", "ms", .from_zero = true};
     LIST_EACH (m, *c) {
-        json_t *others = json_copy(json_object_get((*m)->json, "varied"));
-        json_object_del(others, "layers");
-        const path name = path_format("%s %s", without_depth(json_text_at((*m)->json, "spec")).text,
-                                      settings_summary(others).text);
-        json_decref(others);
         const estimate step = (*m)->step_seconds;
-        chart_add_point(&lines, on_device(c, name.text, *m).text,
+        chart_add_point(&lines, depth_series(c, *m).text,
                         json_number_at(json_object_get((*m)->json, "config"), "layers"),
                         (estimate){1e3 * step.value, 1e3 * step.low, 1e3 * step.high});
     }
-    if (lines.marks.count)
-        qsort(lines.marks.items, lines.marks.count, sizeof(mark), by_x);
-    if (lines.marks.count && lines.marks.items[0].x == lines.marks.items[lines.marks.count - 1].x)
-        lines.marks.count = 0;
-    page_chart(p, &lines);
+    page_depth_chart(p, &lines);
 }
 
 void add_speed_charts(page *p, const comparison *c)

@@ -1,4 +1,4 @@
-#include "io/grammar.h"
+#include "text/grammar.h"
 
 #include "base/numbers.h"
 

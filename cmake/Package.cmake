@@ -1,0 +1,50 @@
+# Completes the build tree, so that it serves as an installed one does; installs it; and packs it.
+include(CMakePackageConfigHelpers)
+set(tree ${PROJECT_BINARY_DIR})
+
+function(copy_into_tree from to)
+    file(GLOB_RECURSE files RELATIVE ${PROJECT_SOURCE_DIR}/${from} CONFIGURE_DEPENDS ${from}/*)
+    foreach(file IN LISTS files)
+        configure_file(${from}/${file} ${tree}/${to}/${file} COPYONLY NO_SOURCE_PERMISSIONS)
+    endforeach()
+endfunction()
+
+copy_into_tree(runtime/include include)
+copy_into_tree(tools/tfvk/templates share/tfvk/templates)
+configure_file(cmake/TfvkPlugin.cmake ${tree}/lib/cmake/tfvk/TfvkPlugin.cmake COPYONLY)
+configure_file(cmake/tfvkConfig.cmake.in ${tree}/lib/cmake/tfvk/tfvkConfig.cmake @ONLY)
+configure_file(cmake/tfvk.pc.in ${tree}/lib/pkgconfig/tfvk.pc @ONLY)
+write_basic_package_version_file(${tree}/lib/cmake/tfvk/tfvkConfigVersion.cmake
+    COMPATIBILITY AnyNewerVersion)
+
+# The program describes itself, so these never fall behind its flags.
+set(manual ${tree}/share/man/man1/tfvk.1)
+set(completion ${tree}/share/bash-completion/completions/tfvk)
+file(MAKE_DIRECTORY ${tree}/share/man/man1 ${tree}/share/bash-completion/completions)
+add_custom_command(OUTPUT ${manual} ${completion}
+    COMMAND tfvk --manual > ${manual}
+    COMMAND tfvk --completion > ${completion}
+    DEPENDS tfvk COMMENT "Writing the manual and the shell's completion" VERBATIM)
+add_custom_target(tfvk_manual ALL DEPENDS ${manual} ${completion})
+
+# The program and the library find the rest from where they lie, so these folders are fixed.
+install(TARGETS tfvk tfvk_library RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY ${tree}/lib/tfvk ${tree}/lib/cmake ${tree}/lib/pkgconfig DESTINATION lib)
+install(DIRECTORY ${tree}/include ${tree}/share DESTINATION .)
+install(DIRECTORY docs examples DESTINATION share/doc/tfvk)
+install(DIRECTORY plugins/examples DESTINATION share/doc/tfvk/plugins OPTIONAL)
+install(FILES README.md LICENSE DESTINATION share/doc/tfvk)
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CPACK_GENERATOR TGZ DEB)
+    set(CPACK_PACKAGE_CONTACT "The tfvk project")
+    set(CPACK_PACKAGE_VENDOR "The tfvk project")
+    set(CPACK_PACKAGE_DESCRIPTION "Runs, trains and profiles transformer blocks, which are plugins.")
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+    set(CPACK_DEBIAN_PACKAGE_SECTION science)
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libjansson4, libpcre2-8-0, libutf8proc2 | libutf8proc3, libvulkan1")
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "mesa-vulkan-drivers | vulkan-icd, cmake, gcc, make, glslang-tools")
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
+    include(CPack)
+endif()

@@ -1,0 +1,27 @@
+// Folders, and replacing one as a whole.
+#pragma once
+
+#include "base/file.h"
+
+bool is_folder(const char *name);
+bool folder_has_entries(const char *name);
+bool path_exists(const char *name);
+tfvk_status folder_create(const char *name, tfvk_error *err); // And its parents.
+
+// Appends the paths in a folder that end in `suffix`, sorted. A missing folder has none.
+tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, name_list *paths,
+                        tfvk_error *err);
+
+typedef tfvk_status (*folder_writer)(void *context, const char *folder, tfvk_error *err);
+
+// Fills a folder beside `name`, and swaps the two, so that a reader finds all the old files or all
+// the new, whatever happens in between. `own` lists, up to a NULL, the files that such a folder
+// may have; any others in the old one are carried over.
+tfvk_status folder_replace(const char *name, const char *const *own, folder_writer write,
+                           void *context, tfvk_error *err);
+
+// Any other files wait for the next folder_replace, which carries them over.
+void folder_remove(const char *name, const char *const *own);
+
+// `name`; or, on a file system that cannot swap, where a replacement that was cut short left it.
+path folder_current(const char *name);

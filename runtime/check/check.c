@@ -1,0 +1,79 @@
+#include "base/numbers.h"
+#include "check/trial.h"
+
+#include <math.h>
+
+enum { MOST_TOKENS = 64 };
+
+typedef struct check {
+    const char *name, *claim;
+    tfvk_status (*run)(trial *t, tfvk_error *err);
+    bool needs_order; // It does not apply to a model that sees both ways.
+} check;
+
+// The first looks at the block's own initial values, and the rest at random ones.
+static const check checks[] = {
+    {"finite", "all is finite at the start", check_finite},
+    {"written", "every output is written", check_written},
+    {"repeatable", "one seed gives one result", check_repeatable},
+    {"causal", "no token sees a later one", check_causal, true},
+    {"rows", "rows of a batch do not mix", check_rows},
+    {"padding", "a padded row gives what it gives alone", check_padding},
+    {"decoding", "decoding gives what a full pass does", check_decoding, true},
+    {"gradients", "gradients match finite differences", check_gradients},
+    {"used", "no parameter is unused", check_used},
+};
+
+static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
+{
+    const check_job *job = t->job;
+    const uint32_t length = MIN(t->settings->context, MOST_TOKENS);
+    const uint32_t source_length =
+        t->settings->task == TFVK_TASK_SEQ2SEQ ? MAX(2 * length / 3, 1) : 0;
+    TRY(batch_create(&t->memory, (batch_shape){MAX(job->batch, 2), length, source_length},
+                     &t->tokens, err));
+    for (uint32_t row = 0; row < t->tokens.shape.rows; row++)
+        batch_randomize_row(&t->tokens, row, rng_fork(rng_seeded(job->seed, "check"), row),
+                            t->settings->vocab);
+
+    check_result result = {which->name, which->claim};
+    const tfvk_status status = which->run(t, err);
+    arena_free(&t->memory);
+    result.passed = status == TFVK_OK;
+    if (status == TFVK_ERR_RESULT || status == TFVK_ERR_INPUT)
+        result.fault = arena_format(job->memory, "%s", err->message);
+    else
+        TRY(status);
+    return (result.passed || result.fault) && LIST_PUSH(job->memory, t->report->checks, result)
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
+}
+
+static tfvk_status run_checks(trial *t, tfvk_error *err)
+{
+    const check_job *job = t->job;
+    TRY(model_create(job->blueprint, job->device, job->target, FOR_GRADIENTS, &t->model, err));
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (job->progress)
+            job->progress((double)i / (double)COUNT_OF(checks), checks[i].name);
+        // Tensors that start at zero would hide faults, and small ones would drown them in
+        // rounding.
+        if (i < 2)
+            TRY(model_initialize(&t->model, job->seed, i ? 1 / sqrt(t->settings->d_model) : 0,
+                                 err));
+        if (!checks[i].needs_order || t->settings->task != TFVK_TASK_MASKED)
+            TRY(run_check(t, &checks[i], err));
+    }
+    return TFVK_OK;
+}
+
+tfvk_status check_block(const check_job *job, check_report *out, tfvk_error *err)
+{
+    *out = (check_report){0};
+    trial t = {job, &job->blueprint->settings, .passes = {&t.model}, .report = out};
+    const tfvk_status status = run_checks(&t, err);
+    pass_cache_clear(&t.passes);
+    model_destroy(&t.model);
+    arena_free(&t.memory);
+    return status;
+}

@@ -1,0 +1,34 @@
+// Tests any block, as a whole model on a device.
+#pragma once
+
+#include "model/model.h"
+
+typedef struct check_result {
+    const char *name;
+    const char *claim;
+    bool passed;
+    const char *fault; // If it failed: what was seen, and at which parameter or operation.
+} check_result;
+
+// A layer's output, at the block's own initial values.
+typedef struct activation_size {
+    double rms, largest;
+} activation_size;
+
+typedef struct check_report {
+    LIST(check_result) checks;
+    LIST(activation_size) layers;
+} check_report;
+
+typedef struct check_job {
+    const blueprint *blueprint;
+    gpu *device;
+    const target *target;
+    uint32_t batch;
+    uint64_t seed;
+    arena *memory; // For the report.
+    void (*progress)(double share_done, const char *check);
+} check_job;
+
+// A check that fails is in the report, and is no error.
+tfvk_status check_block(const check_job *job, check_report *out, tfvk_error *err);

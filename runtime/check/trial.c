@@ -1,0 +1,68 @@
+#include "check/trial.h"
+
+#include <math.h>
+
+// Leaves the values to be read.
+static sighting *add_sighting(trial *t, sightings *all, const char *title, tfvk_shape shape)
+{
+    const sighting fresh = {arena_format(&t->memory, "%s", title), shape,
+                            ARENA_NEW(&t->memory, float, shape_elements(shape))};
+    return fresh.title && fresh.values && LIST_PUSH(&t->memory, *all, fresh)
+               ? &all->items[all->count - 1]
+               : NULL;
+}
+
+static tfvk_status read_probe(trial *t, const pass *p, const probe *which, sightings *all,
+                              tfvk_error *err)
+{
+    sighting *seen = add_sighting(t, all, which->title, which->tensor->shape);
+    if (!seen)
+        return FAIL_MEMORY(err);
+    seen->from_kernel = which->tensor->dense;
+    seen->on_source = which->scope.on_source;
+    return plan_read(&p->plan, which->tensor, seen->values, err);
+}
+
+static tfvk_status read_gradients(trial *t, sightings *all, tfvk_error *err)
+{
+    const parameter_list *parameters = &t->job->blueprint->parameters;
+    for (size_t i = parameters->count; i-- > 0;) {
+        const sighting *seen =
+            add_sighting(t, all, path_format("the gradient of %s", parameters->items[i].name).text,
+                         parameters->items[i].shape);
+        TRY(seen ? model_read(&t->model, i, GRADIENTS, seen->values, err) : FAIL_MEMORY(err));
+    }
+    return TFVK_OK;
+}
+
+tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float filler,
+                    sightings *out, tfvk_error *err)
+{
+    *out = (sightings){0};
+    pass *p;
+    TRY(pass_cache_get(&t->passes,
+                       (pass_options){tokens->shape, gradients, .logits = true, .watch = WATCH_ALL},
+                       &p, err));
+    TRY(plan_fill(&p->plan, filler, err));
+    TRY(pass_submit(p, tokens, (step_options){0}, err));
+    LIST_EACH (each, p->probes)
+        TRY(each->scope.backward ? TFVK_OK : read_probe(t, p, each, out, err));
+    TRY(read_probe(t, p, &(probe){p->logits, "the logits"}, out, err));
+    LIST_EACH (each, p->probes)
+        TRY(each->scope.backward ? read_probe(t, p, each, out, err) : TFVK_OK);
+    return gradients ? read_gradients(t, out, err) : TFVK_OK;
+}
+
+bool is_close(const trial *t, float got, float wanted, double scale)
+{
+    return fabsf(got - wanted) <=
+           (t->job->target->precision == PRECISION_F16 ? 1e-2 : 1e-4) * scale;
+}
+
+double largest_of(const float *values, size_t count)
+{
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, fabsf(values[i]));
+    return largest;
+}

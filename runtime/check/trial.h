@@ -1,0 +1,45 @@
+// What the checks share. Each fails with TFVK_ERR_RESULT or TFVK_ERR_INPUT if the block is at
+// fault.
+#pragma once
+
+#include "check/check.h"
+#include "model/pass_cache.h"
+
+typedef struct trial {
+    const check_job *job;
+    const tfvk_settings *settings;
+    model model;
+    pass_cache passes;
+    token_batch tokens; // Random and full when a check starts.
+    check_report *report;
+    arena memory; // Freed after each check.
+} trial;
+
+// Every value of a pass that could be looked at, in the order in which they were made.
+typedef struct sighting {
+    const char *title;
+    tfvk_shape shape;
+    float *values;
+    bool from_kernel, on_source;
+} sighting;
+
+typedef LIST(sighting) sightings;
+
+// Runs the tokens, in memory that starts as `filler`. The logits come last on the way forward, and
+// the parameters' gradients last of all.
+tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float filler,
+                    sightings *out, tfvk_error *err);
+
+// Within rounding of `wanted`, whose size is `scale`. NaN is not.
+bool is_close(const trial *t, float got, float wanted, double scale);
+double largest_of(const float *values, size_t count);
+
+tfvk_status check_finite(trial *t, tfvk_error *err);
+tfvk_status check_written(trial *t, tfvk_error *err);
+tfvk_status check_repeatable(trial *t, tfvk_error *err);
+tfvk_status check_causal(trial *t, tfvk_error *err);
+tfvk_status check_rows(trial *t, tfvk_error *err);
+tfvk_status check_padding(trial *t, tfvk_error *err);
+tfvk_status check_decoding(trial *t, tfvk_error *err);
+tfvk_status check_gradients(trial *t, tfvk_error *err);
+tfvk_status check_used(trial *t, tfvk_error *err);

@@ -1,0 +1,35 @@
+// The tokens of one pass, on the host.
+#pragma once
+
+#include "base/arena.h"
+#include "base/random.h"
+#include "graph/step.h"
+#include "tfvk/plugin.h"
+
+typedef struct batch_shape {
+    uint32_t rows, length;
+    uint32_t source_length; // Of what an encoder-decoder's encoder reads; otherwise 0.
+} batch_shape;
+
+// The shape may shrink after it is created, which moves the rows closer together.
+typedef struct token_batch {
+    batch_shape shape;
+    uint32_t *ids, *targets, *types; // [rows, length]. A target may be IGNORED_TARGET.
+    uint32_t *lengths;               // [rows], from 1. What follows in a row is padding.
+    uint32_t *source_ids, *source_lengths;
+} token_batch;
+
+// Full rows of token 0.
+tfvk_status batch_create(arena *memory, batch_shape shape, token_batch *out, tfvk_error *err);
+
+// With no `targets`, the row adds nothing to the loss.
+void batch_set_row(const token_batch *b, uint32_t row, const uint32_t *ids, const uint32_t *targets,
+                   uint32_t count);
+void batch_set_source(const token_batch *b, uint32_t row, const uint32_t *ids, uint32_t count);
+void batch_clear_row(const token_batch *b, uint32_t row);
+void batch_randomize_row(const token_batch *b, uint32_t row, rng stream, uint32_t vocab);
+
+uint64_t batch_target_count(const token_batch *b);
+
+// With a source as long, if the task has one.
+batch_shape full_batch(uint32_t task, uint32_t rows, uint32_t length);

@@ -1,0 +1,98 @@
+#include "model/decoder.h"
+
+#include "base/numbers.h"
+
+// A prompt goes in this many tokens at a time.
+enum { PROMPT_CHUNK = 32 };
+
+static batch_shape with_length(const decoder *d, uint32_t length)
+{
+    return (batch_shape){d->seen.shape.rows, length, d->seen.shape.source_length};
+}
+
+static pass_options options_for(decoder *d, pass_end end, uint32_t length)
+{
+    if (d->history.incomplete)
+        return (pass_options){with_length(d, bucket_length(length, d->history.capacity)),
+                              .end = TO_LOGITS};
+    return (pass_options){with_length(d, length), .end = end, .history = &d->history};
+}
+
+tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk_error *err)
+{
+    *out = (decoder){{m}, {m->device, shape.length}};
+    if (m->blueprint->settings.task == TFVK_TASK_MASKED)
+        return FAIL_INPUT(err,
+                          "a masked model sees both ways, so it cannot decode; try `tfvk fill`");
+    pass *first;
+    TRY(pass_cache_get(&out->passes,
+                       (pass_options){{shape.rows, 1, shape.source_length},
+                                      .end = TO_LOGITS,
+                                      .history = &out->history},
+                       &first, err));
+    TRY(batch_create(&out->memory, shape, &out->seen, err));
+    TRY(batch_create(&out->memory, shape, &out->fed, err));
+    out->fed.source_ids = out->seen.source_ids;
+    out->fed.source_lengths = out->seen.source_lengths;
+    return TFVK_OK;
+}
+
+void decoder_destroy(decoder *d)
+{
+    pass_cache_clear(&d->passes);
+    history_free(&d->history);
+    arena_free(&d->memory);
+    *d = (decoder){0};
+}
+
+static tfvk_status submit(decoder *d, pass_options options, uint32_t first, uint32_t count,
+                          pass **out, tfvk_error *err)
+{
+    d->fed.shape = options.shape;
+    for (uint32_t row = 0; row < options.shape.rows; row++)
+        batch_set_row(&d->fed, row, d->seen.ids + (size_t)row * d->history.capacity + first, NULL,
+                      count);
+    return pass_cache_submit(&d->passes, options, &d->fed, (step_options){.position = first}, out,
+                             err);
+}
+
+static tfvk_status run_with_history(decoder *d, uint32_t first, pass **last, tfvk_error *err)
+{
+    // The chunks take the last token too, since a source comes in with the first of them.
+    const uint32_t chunk = MIN(PROMPT_CHUNK, d->history.capacity);
+    const bool is_prompt = d->position - first > 1 || (first == 0 && d->seen.shape.source_length);
+    for (; is_prompt && first < d->position; first += chunk)
+        TRY(submit(d, options_for(d, TO_HISTORY, chunk), first, MIN(chunk, d->position - first),
+                   last, err));
+    return submit(d, options_for(d, TO_LOGITS, 1), d->position - 1, 1, last, err);
+}
+
+tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float *logits,
+                         tfvk_error *err)
+{
+    const uint32_t rows = d->seen.shape.rows, capacity = d->history.capacity, first = d->position;
+    if (count == 0 || count > capacity - first)
+        return FAIL_INPUT(err, "%u tokens after %u do not suit a decoder for %u", count, first,
+                          capacity);
+    for (size_t row = 0; row < rows; row++)
+        memcpy(d->seen.ids + row * capacity + first, ids + row * count, count * sizeof *ids);
+    d->position += count;
+
+    pass *p;
+    if (!d->history.incomplete) {
+        TRY(run_with_history(d, first, &p, err));
+        return plan_read(&p->plan, p->logits, logits, err);
+    }
+    TRY(submit(d, options_for(d, TO_LOGITS, d->position), 0, d->position, &p, err));
+    for (uint32_t row = 0; row < rows; row++)
+        TRY(plan_read_row(&p->plan, p->logits, row * p->options.shape.length + d->position - 1,
+                          logits + (size_t)row * p->logits->place.cols, err));
+    return TFVK_OK;
+}
+
+tfvk_status decoder_step_pass(decoder *d, pass **out, tfvk_error *err)
+{
+    return pass_cache_get(
+        &d->passes, options_for(d, TO_LOGITS, d->history.incomplete ? MAX(d->position, 1) : 1), out,
+        err);
+}

@@ -1,0 +1,27 @@
+// One token at a time, with what earlier tokens left in a history. For a block whose operations
+// cannot use one, each step runs the whole prefix again: slower, and as right.
+#pragma once
+
+#include "model/pass_cache.h"
+
+// Zero is an empty decoder. It must stay in place.
+typedef struct decoder {
+    pass_cache passes;
+    history history;
+    token_batch seen; // Every token so far, in rows of the capacity. Set its source, if it has one.
+    token_batch fed;
+    uint32_t position;
+    arena memory;
+} decoder;
+
+// The shape's length is the capacity. Destroy it whether or not this succeeds.
+tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk_error *err);
+void decoder_destroy(decoder *d);
+
+// Takes ids [rows, count] after those so far, and gives the logits [rows, vocab] of what follows.
+// Setting the position to 0 starts afresh.
+tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float *logits,
+                         tfvk_error *err);
+
+// The pass of a single token, or of the whole prefix where there is no history.
+tfvk_status decoder_step_pass(decoder *d, pass **out, tfvk_error *err);

@@ -1,0 +1,46 @@
+// The buffer that carries a step to the device: its parts, and filling them from a batch.
+#pragma once
+
+#include "model/batch.h"
+#include "model/network.h"
+#include "plan/mailbox.h"
+
+typedef struct step_options {
+    uint32_t seed;     // Dropout's.
+    uint64_t targets;  // What the loss is divided by; 0 for the batch's own count.
+    uint32_t position; // In decoding, of the batch's first token.
+} step_options;
+
+typedef enum input_part {
+    INPUT_HEADER,
+    INPUT_IDS,
+    INPUT_USERS, // And the same three for the source.
+    INPUT_SOURCE_HEADER,
+    INPUT_SOURCE_IDS,
+    INPUT_SOURCE_USERS,
+    INPUT_TYPES,
+    INPUT_TYPE_USERS,
+    INPUT_POSITIONS,
+    INPUT_TARGETS,
+    INPUT_PART_COUNT
+} input_part;
+
+// Zero is an empty one.
+typedef struct step_inputs {
+    const tfvk_settings *settings;
+    batch_shape shape;
+    bool gradients;
+    gpu_span whole, parts[INPUT_PART_COUNT];
+    mailbox upload;
+} step_inputs;
+
+// With no device it is only laid out. Destroy it whether or not this succeeds.
+tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shape shape,
+                          bool gradients, step_inputs *out, tfvk_error *err);
+void inputs_destroy(step_inputs *in);
+
+// Also gives the graph its steps.
+network_inputs inputs_as_tensors(const step_inputs *in, graph *g);
+
+// Queues a copy of a batch of the same shape.
+tfvk_status inputs_post(step_inputs *in, const token_batch *b, step_options step, tfvk_error *err);

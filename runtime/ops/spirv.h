@@ -1,0 +1,19 @@
+// What a compute shader's SPIR-V declares. This is no validator: the code is its plugin's own.
+#pragma once
+
+#include "base/file.h"
+#include "gpu/info.h"
+
+typedef struct spirv_interface {
+    uint32_t bindings, read_only; // A bit for each, in set 0.
+    uint32_t push_bytes;
+    uint64_t threads, shared_bytes;
+    uint32_t subgroup_operations; // As in gpu_info.
+    bool float16, int64;
+} spirv_interface;
+
+// Fails on code that is damaged, or that needs what tfvk gives no kernel.
+tfvk_status spirv_read(const uint32_t *words, size_t size, spirv_interface *out, tfvk_error *err);
+
+tfvk_status spirv_check_device(const spirv_interface *needs, const gpu_info *device,
+                               tfvk_error *err);

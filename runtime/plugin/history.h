@@ -1,0 +1,17 @@
+// What decoding keeps of earlier tokens: keys and values, and whatever a plugin asks for.
+#pragma once
+
+#include "graph/graph.h"
+
+// Set the first two fields, and leave the rest zero.
+typedef struct history {
+    gpu *device;
+    uint32_t capacity;      // In tokens.
+    LIST(gpu_span) buffers; // In the order in which a recording asks for them.
+    bool incomplete; // Some operation mixes tokens without its history, so decoding cannot use it.
+    arena memory;
+} history;
+
+// The index-th buffer as a tensor. It is made, full of zeros, when it is first asked for.
+tensor *history_tensor(history *h, graph *g, size_t index, tfvk_shape shape);
+void history_free(history *h);

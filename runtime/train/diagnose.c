@@ -1,0 +1,50 @@
+#include "train/diagnose.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Beyond this a square overflows, as it does in a norm or in the gradients' clipping.
+#define TOO_LARGE 1e19F
+
+// Reads a kept tensor, or else what the model holds for a parameter.
+static bool is_spoiled(const pass *p, const tensor *kept, size_t parameter_index, holding what)
+{
+    const size_t count = shape_elements(
+        kept ? kept->shape : p->model->blueprint->parameters.items[parameter_index].shape);
+    float *values = malloc(count * sizeof *values);
+    tfvk_error ignored;
+    bool spoiled = false;
+    if (values && (kept ? plan_read(&p->plan, kept, values, &ignored)
+                        : model_read(p->model, parameter_index, what, values, &ignored)) == TFVK_OK)
+        for (size_t i = 0; i < count; i++)
+            spoiled |= !(fabsf(values[i]) < TOO_LARGE);
+    free(values);
+    return spoiled;
+}
+
+bool diagnose(pass_cache *passes, const token_batch *b, step_options step, tfvk_error *err)
+{
+    pass *p;
+    tfvk_error ignored;
+    if (pass_cache_submit(passes, (pass_options){.gradients = true, .watch = WATCH_LAYERS}, b, step,
+                          &p, &ignored) != TFVK_OK)
+        return false;
+    LIST_EACH (layer, p->probes) {
+        if (is_spoiled(p, layer->tensor, 0, WEIGHTS)) {
+            error_append(err, ", first in the output of %s", layer->title);
+            return true;
+        }
+    }
+    const parameter_list *parameters = &p->model->blueprint->parameters;
+    for (size_t i = parameters->count; i-- > 0;) {
+        const parameter *each = &parameters->items[i];
+        if (is_spoiled(p, NULL, i, GRADIENTS)) {
+            error_append(err, ", first in %s, at the gradient of %s",
+                         each->layer ? scope_text((scope){.layer = each->layer}).text
+                                     : "the layers around the blocks",
+                         each->name);
+            return true;
+        }
+    }
+    return false;
+}

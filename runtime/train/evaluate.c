@@ -1,0 +1,124 @@
+#include "train/evaluate.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+typedef struct scorer {
+    const evaluation *job;
+    const corpus *corpus;
+    token_batch batch;
+    const pair **pairs; // Sorted, and filled up with NULL to whole batches.
+    float *losses, *hits;
+    arena memory;
+} scorer;
+
+static void fill(scorer *s, size_t first, size_t count)
+{
+    const dataset *d = s->job->data;
+    if (d->has_pairs)
+        put_pairs(d, s->corpus, s->pairs + first, s->job->length, &s->batch);
+    for (uint32_t row = 0; !d->has_pairs && row < s->batch.shape.rows; row++) {
+        if (first + row < count)
+            put_window(d, s->corpus, (first + row) * window_stride(d, s->job->length),
+                       rng_seeded(first + row, "evaluation"), &s->batch, row);
+        else
+            batch_clear_row(&s->batch, row);
+    }
+}
+
+static void count_pair(tally *t, bool exact)
+{
+    t->pairs++;
+    t->exact += exact;
+}
+
+static tfvk_status score_batch(scorer *s, size_t first, score *out, tfvk_error *err)
+{
+    const token_batch *b = &s->batch;
+    pass *p;
+    TRY(pass_cache_submit(s->job->passes, (pass_options){.scores = true}, b, (step_options){0}, &p,
+                          err));
+    TRY(plan_read(&p->plan, p->token_losses, s->losses, err));
+    TRY(plan_read(&p->plan, p->token_hits, s->hits, err));
+    for (size_t row = 0, at = 0; row < b->shape.rows; row++) {
+        const pair *own = s->job->data->has_pairs ? s->pairs[first + row] : NULL;
+        bool exact = own && !own->has_unknown_target;
+        for (uint32_t t = 0; t < b->shape.length; t++, at++) {
+            if (b->targets[at] == IGNORED_TARGET)
+                continue;
+            out->loss_sum += s->losses[at];
+            out->targets++;
+            exact &= s->hits[at] != 0;
+        }
+        if (own)
+            count_pair(&out->all, exact);
+        if (own && own->case_index != NO_TOKEN)
+            count_pair(&out->cases[own->case_index], exact);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status score_all(scorer *s, score *out, tfvk_error *err)
+{
+    const evaluation *e = s->job;
+    const corpus *c = s->corpus;
+    const size_t count = e->data->has_pairs ? c->pairs.count : window_count(e->data, c, e->length);
+    const uint32_t rows = (uint32_t)MIN(e->rows, count);
+    const size_t batches = DIV_UP(count, rows);
+    TRY(batch_create(&s->memory, full_batch(e->data->task, rows, e->length), &s->batch, err));
+    s->pairs = ARENA_NEW(&s->memory, const pair *, c->pairs.count + rows);
+    s->losses = arena_alloc(&s->memory, rows, e->length * sizeof(float));
+    s->hits = arena_alloc(&s->memory, rows, e->length * sizeof(float));
+    if (!s->pairs || !s->losses || !s->hits ||
+        !(out->cases = ARENA_NEW(e->memory, tally, c->cases.tokens.count)))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < c->pairs.count; i++)
+        s->pairs[i] = &c->pairs.items[i];
+    sort_pairs(s->pairs, c->pairs.count);
+
+    // The longest first, so that the working memory grows once.
+    for (size_t done = team_rank(e->team); done < batches; done += team_size(e->team)) {
+        if (e->progress && !e->progress(e->context, (double)done / (double)batches))
+            break;
+        fill(s, (batches - 1 - done) * rows, count);
+        TRY(score_batch(s, (batches - 1 - done) * rows, out, err));
+    }
+    return TFVK_OK;
+}
+
+tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_error *err)
+{
+    *out = (score){0};
+    scorer s = {e, c};
+    const tfvk_status status = score_all(&s, out, err);
+    arena_free(&s.memory);
+    TRY(status);
+    double sums[] = {out->loss_sum, out->targets, out->all.pairs, out->all.exact};
+    TRY(team_sum(e->team, sums, COUNT_OF(sums), err));
+    TRY(team_sum(e->team, (double *)out->cases, 2 * c->cases.tokens.count, err));
+    *out = (score){sums[0], sums[1], {sums[2], sums[3]}, out->cases};
+    return TFVK_OK;
+}
+
+static json_t *tally_json(tally t)
+{
+    return json_pack("{s:o, s:o}", "pairs", json_count((uint64_t)t.pairs), "exact_match",
+                     json_number(t.exact / t.pairs));
+}
+
+json_t *score_json(const score *s, const corpus *c)
+{
+    const double loss = s->loss_sum / s->targets;
+    json_t *result = json_pack("{s:o, s:o, s:o}", "loss", json_number(loss), "perplexity",
+                               json_number(exp(loss)), "tokens", json_count((uint64_t)s->targets));
+    if (c->pairs.count == 0)
+        return result;
+    json_t *cases = json_object();
+    for (size_t i = 0; i < c->cases.tokens.count; i++)
+        json_object_setn_new(cases, (const char *)c->cases.tokens.items[i].data,
+                             c->cases.tokens.items[i].size, tally_json(s->cases[i]));
+    json_object_update_new(result, tally_json(s->all));
+    json_object_set_new(result, "cases", cases);
+    return result;
+}

@@ -1,0 +1,34 @@
+// A model's score on a whole corpus.
+#pragma once
+
+#include "model/pass_cache.h"
+#include "train/dataset.h"
+#include "train/team.h"
+
+typedef struct tally {
+    double pairs, exact;
+} tally;
+
+typedef struct score {
+    double loss_sum, targets;
+    tally all;
+    tally *cases; // By the corpus's case.
+} score;
+
+typedef struct evaluation {
+    pass_cache *passes;
+    const dataset *data;
+    uint32_t rows, length;
+    const team *team; // Shares out the batches; may be NULL.
+    arena *memory;    // For the score.
+    // Optional. Returning false ends the evaluation early, with a score that means nothing.
+    bool (*progress)(void *context, double share_done);
+    void *context;
+} evaluation;
+
+// Text is scored in consecutive windows. A pair is exact if each of its targets is the model's
+// best guess, which is just when greedy decoding would give it.
+tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_error *err);
+
+// loss, perplexity and tokens; for pairs also pairs, exact_match and cases.
+json_t *score_json(const score *s, const corpus *c);

@@ -1,0 +1,47 @@
+#include "train/exchange.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+
+#define PIECE_BYTES (8 * MIB)
+
+static tfvk_status move_piece(const team *t, gpu_span piece, bool summed, float *values,
+                              tfvk_error *err)
+{
+    const bool first = team_rank(t) == 0;
+    if (summed || first)
+        TRY(gpu_read(piece, values, err));
+    TRY(summed ? team_sum_to_first(t, values, piece.size / sizeof *values, err)
+               : team_share(t, values, piece.size, 0, err));
+    return summed == first ? gpu_write(piece, values, err) : TFVK_OK;
+}
+
+// Training has made sure that all ranks lay out their banks alike.
+static tfvk_status move_all(const team *t, const model *m, holding what, gpu_span scalars,
+                            tfvk_error *err)
+{
+    if (!t)
+        return TFVK_OK;
+    float *values = malloc(PIECE_BYTES);
+    tfvk_status status =
+        values ? move_piece(t, scalars, what == GRADIENTS, values, err) : FAIL_MEMORY(err);
+    LIST_EACH (each, m->banks) {
+        const gpu_span whole = each->holdings[what];
+        for (uint64_t done = 0; status == TFVK_OK && done < whole.size; done += PIECE_BYTES)
+            status = move_piece(t, gpu_subspan(whole, done, MIN(PIECE_BYTES, whole.size - done)),
+                                what == GRADIENTS, values, err);
+    }
+    free(values);
+    return status;
+}
+
+tfvk_status exchange_gradients(const team *t, const model *m, tfvk_error *err)
+{
+    return move_all(t, m, GRADIENTS, gpu_subspan(model_loss_span(m), 0, sizeof(float)), err);
+}
+
+tfvk_status exchange_weights(const team *t, const model *m, tfvk_error *err)
+{
+    return move_all(t, m, WEIGHTS, m->scalars, err);
+}

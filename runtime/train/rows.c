@@ -1,0 +1,134 @@
+// What each task makes of a dataset's tokens.
+#include "base/numbers.h"
+#include "model/pass_cache.h"
+#include "train/dataset.h"
+
+#include <stdlib.h>
+
+// BERT's shares: of all tokens, and then of the chosen.
+#define CHOSEN 0.15
+#define MASKED 0.8
+#define REPLACED 0.1
+
+// BERT's rows start with [CLS] and end with [SEP].
+static uint32_t frame_size(const dataset *d)
+{
+    return d->roles[ROLE_START] != NO_TOKEN && d->roles[ROLE_END] != NO_TOKEN;
+}
+
+size_t window_stride(const dataset *d, uint32_t length)
+{
+    return length - 2 * frame_size(d);
+}
+
+size_t window_count(const dataset *d, const corpus *c, uint32_t length)
+{
+    return DIV_UP(c->ids.count - (d->task != TFVK_TASK_MASKED), window_stride(d, length));
+}
+
+static void put_masked(const dataset *d, const uint32_t *text, uint32_t count, rng stream,
+                       const token_batch *b, uint32_t row)
+{
+    const uint32_t frame = frame_size(d);
+    uint32_t *ids = b->ids + (size_t)row * b->shape.length,
+             *targets = b->targets + (size_t)row * b->shape.length;
+    batch_clear_row(b, row);
+    b->lengths[row] = count + 2 * frame;
+    if (frame) {
+        ids[0] = d->roles[ROLE_START];
+        ids[count + 1] = d->roles[ROLE_END];
+    }
+    for (uint32_t t = 0; t < count; t++) {
+        ids[frame + t] = text[t];
+        if (rng_uniform(&stream) >= CHOSEN)
+            continue;
+        targets[frame + t] = text[t];
+        const double fate = rng_uniform(&stream);
+        if (fate < MASKED + REPLACED)
+            ids[frame + t] =
+                fate < MASKED ? d->roles[ROLE_MASK] : (uint32_t)rng_below(&stream, d->vocab);
+    }
+}
+
+void put_window(const dataset *d, const corpus *c, size_t first, rng stream, const token_batch *b,
+                uint32_t row)
+{
+    // An encoder-decoder that is tried on text continues what its encoder read.
+    batch_set_source(b, row, c->ids.items + first, b->shape.source_length);
+    first += b->shape.source_length;
+    const uint32_t *text = c->ids.items + first;
+    const size_t left = c->ids.count - first, stride = window_stride(d, b->shape.length);
+    if (d->task == TFVK_TASK_MASKED)
+        put_masked(d, text, (uint32_t)MIN(left, stride), stream, b, row);
+    else
+        batch_set_row(b, row, text, text + 1, (uint32_t)MIN(left - 1, stride));
+}
+
+void put_random_window(const dataset *d, const corpus *c, rng stream, const token_batch *b,
+                       uint32_t row)
+{
+    const size_t first =
+        rng_below(&stream, c->ids.count - b->shape.length - b->shape.source_length);
+    put_window(d, c, first, stream, b, row);
+}
+
+batch_shape pair_shape(const dataset *d, const pair *p)
+{
+    const uint32_t in_encoder = d->task == TFVK_TASK_SEQ2SEQ ? p->source_length : 0;
+    return (batch_shape){1, p->source_length - in_encoder + 1 + p->target_length, in_encoder};
+}
+
+// The source, unless an encoder takes it; the separator; the target. Only the target, and the end
+// that follows it, count in the loss.
+static void put_pair(const dataset *d, const corpus *c, const pair *p, const token_batch *b,
+                     uint32_t row)
+{
+    const uint32_t *source = c->ids.items + p->first, *wanted = source + p->source_length;
+    const batch_shape own = pair_shape(d, p);
+    const uint32_t before = p->source_length - own.source_length;
+    batch_set_source(b, row, source, own.source_length);
+    batch_set_row(b, row, source, NULL, before);
+    b->lengths[row] = own.length;
+    for (size_t t = 0, at = (size_t)row * b->shape.length + before; t <= p->target_length;
+         t++, at++) {
+        b->ids[at] = t ? wanted[t - 1] : d->roles[ROLE_SEPARATOR];
+        b->targets[at] = t < p->target_length ? wanted[t] : d->roles[ROLE_END];
+    }
+}
+
+void put_pairs(const dataset *d, const corpus *c, const pair *const *pairs, uint32_t most,
+               token_batch *b)
+{
+    batch_shape longest = {1, 1, d->task == TFVK_TASK_SEQ2SEQ};
+    for (uint32_t row = 0; row < b->shape.rows; row++) {
+        const batch_shape own = pairs[row] ? pair_shape(d, pairs[row]) : longest;
+        longest = (batch_shape){1, MAX(longest.length, own.length),
+                                MAX(longest.source_length, own.source_length)};
+    }
+    b->shape.length = bucket_length(longest.length, most);
+    b->shape.source_length = bucket_length(longest.source_length, most);
+    for (uint32_t row = 0; row < b->shape.rows; row++) {
+        if (pairs[row])
+            put_pair(d, c, pairs[row], b, row);
+        else
+            batch_clear_row(b, row);
+    }
+}
+
+static int shorter_first(const void *a, const void *b)
+{
+    const pair *first = *(const pair *const *)a, *second = *(const pair *const *)b;
+    const int64_t difference = (int64_t)first->source_length + first->target_length -
+                               second->source_length - second->target_length;
+    // Ties go by a scramble of the line, so that the order is the same with any qsort, and is not
+    // the file's.
+    const int64_t order = difference ? difference
+                                     : (int64_t)(uint32_t)(first->first * 2654435761U) -
+                                           (uint32_t)(second->first * 2654435761U);
+    return (order > 0) - (order < 0);
+}
+
+void sort_pairs(const pair **pairs, size_t count)
+{
+    qsort(pairs, count, sizeof *pairs, shorter_first);
+}

@@ -1,0 +1,35 @@
+// How far a run has come: what DIR/last holds beyond a checkpoint.
+#pragma once
+
+#include "model/checkpoint.h"
+#include "text/tokenizer.h"
+
+typedef struct validation {
+    uint64_t step;
+    double seconds, loss;
+} validation;
+
+// Zero is a run that has not started.
+typedef struct run_state {
+    uint64_t step;
+    double seconds; // Spent on steps, not on validating or saving.
+    double loss;    // Of the last step.
+    uint64_t log_bytes;
+    LIST(validation) validations;
+    arena memory;
+} run_state;
+
+const validation *best_validation(const run_state *s); // NULL before the first.
+json_t *validations_json(const run_state *s);
+
+// Each replaces a folder as a whole. The recipe is kept for whoever resumes.
+tfvk_status save_weights(const model *m, const tokenizer *t, const char *folder, tfvk_error *err);
+tfvk_status save_run(const model *m, const tokenizer *t, const run_state *s, json_t *recipe,
+                     const char *folder, tfvk_error *err);
+
+// The folder's training.json, whose "recipe" is the one that was saved. The caller releases it.
+tfvk_status run_file_read(const char *folder, json_t **out, tfvk_error *err);
+
+// Loads all that save_run saved, and gives the target the kernel variants that the run had.
+tfvk_status restore_run(const char *folder, const model *m, target *t, arena *target_memory,
+                        run_state *out, tfvk_error *err);

@@ -1,0 +1,316 @@
+#include "train/training.h"
+
+#include "base/numbers.h"
+#include "base/system.h"
+#include "train/diagnose.h"
+#include "train/exchange.h"
+#include "train/log_file.h"
+#include "train/sampler.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct session {
+    const training *run;
+    training_outcome *outcome;
+    run_state *state;
+    target target; // A resumed run keeps its own variants.
+    model model;
+    trainer trainer;
+    sampler sampler;
+    token_batch *parts;
+    log_file log;
+    split being_scored;
+    uint64_t saved_step;
+    arena memory;
+} session;
+
+path resumable_folder(const char *run_folder)
+{
+    const path last = folder_current(path_format("%s/last", run_folder).text);
+    return is_folder(last.text) ? last : (path){""};
+}
+
+static bool leads(const session *s)
+{
+    return team_rank(s->run->team) == 0;
+}
+
+static path in_folder(const session *s, const char *name)
+{
+    return path_format("%s/%s", s->run->folder, name);
+}
+
+// ---- Starting ----------------------------------------------------------------------------------
+
+static tfvk_status agree(const session *s, tfvk_error *err)
+{
+    json_t *banks = json_array();
+    LIST_EACH (each, s->model.banks)
+        json_array_append_new(banks, json_count(each->rows));
+    json_t *facts = json_pack("{s:s, s:o, s:o}", "version", TFVK_VERSION, "step",
+                              json_count(s->state->step), "layout of parameters", banks);
+    json_object_update_new(facts, config_json(s->run->blueprint));
+    json_object_update(facts, s->run->recipe);
+    json_object_del(facts, "data"); // Its path may differ. Its hash may not.
+    const tfvk_status status = team_agree(s->run->team, facts, err);
+    json_decref(facts);
+    return status;
+}
+
+static tfvk_status load_model(session *s, tfvk_error *err)
+{
+    const training *p = s->run;
+    TRY(model_create(p->blueprint, p->device, &s->target, FOR_TRAINING, &s->model, err));
+    if (p->resumes)
+        TRY(restore_run(resumable_folder(p->folder).text, &s->model, &s->target, &s->memory,
+                        s->state, err));
+    else
+        TRY(p->start ? checkpoint_load(p->start, &s->model, err)
+                     : model_initialize(&s->model, p->seed, 0, err));
+    if (s->state->step > p->optimizer.steps)
+        return FAIL_INPUT(
+            err, "the run is at step %" PRIu64 " already, past the %" PRIu64 " that are asked for",
+            s->state->step, p->optimizer.steps);
+    TRY(agree(s, err));
+    return exchange_weights(p->team, &s->model, err);
+}
+
+// Plans the largest batch, so that one that does not fit is refused before any file is touched.
+static tfvk_status prepare_steps(session *s, tfvk_error *err)
+{
+    const training *p = s->run;
+    TRY(trainer_create(&s->model, p->seed, &s->trainer, err));
+    s->trainer.step = s->saved_step = s->state->step;
+    s->trainer.team = p->team;
+    s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
+
+    const bool has_source = p->data->task == TFVK_TASK_SEQ2SEQ;
+    batch_shape shape = {p->rows, p->data->has_pairs ? 1 : p->length, has_source};
+    LIST_EACH (each, p->data->splits[SPLIT_TRAIN].pairs) {
+        shape.length =
+            MAX(shape.length, bucket_length(pair_shape(p->data, each).length, p->length));
+        shape.source_length = MAX(
+            shape.source_length, bucket_length(pair_shape(p->data, each).source_length, p->length));
+    }
+    pass *largest;
+    TRY(pass_cache_get(&s->trainer.passes, (pass_options){shape, true, p->accumulate > 1}, &largest,
+                       err));
+    if (!(s->parts = ARENA_NEW(&s->memory, token_batch, p->accumulate)))
+        return FAIL_MEMORY(err);
+    for (uint32_t i = 0; i < p->accumulate; i++)
+        TRY(batch_create(&s->memory, shape, &s->parts[i], err));
+    return TFVK_OK;
+}
+
+static tfvk_status claim_folder(session *s, tfvk_error *err)
+{
+    TRY(log_open(s->run->folder, &s->log, err));
+    if (!s->run->resumes) {
+        TRY(checkpoint_remove(in_folder(s, "last").text, err));
+        TRY(checkpoint_remove(in_folder(s, "best").text, err));
+    }
+    return log_cut(&s->log, s->state->log_bytes, err);
+}
+
+// ---- Steps -------------------------------------------------------------------------------------
+
+static tfvk_status fill_parts(session *s, uint64_t step, step_work *out, tfvk_error *err)
+{
+    const training *p = s->run;
+    double targets = 0;
+    for (uint32_t i = 0; i < p->accumulate; i++) {
+        TRY(sampler_fill(&s->sampler, step, i * p->batch + p->first_row, &s->parts[i], err));
+        targets += (double)batch_target_count(&s->parts[i]);
+    }
+    *out =
+        (step_work){s->parts, p->accumulate, (uint64_t)targets, team_rank(p->team) * p->accumulate};
+    return TFVK_OK;
+}
+
+static tfvk_status queue_step(session *s, tfvk_error *err)
+{
+    const training *p = s->run;
+    step_work work;
+    TRY(fill_parts(s, s->trainer.step, &work, err));
+    double shared[] = {(double)work.targets, p->hooks.should_stop(p->hooks.context)};
+    TRY(team_sum(p->team, shared, COUNT_OF(shared), err));
+    if ((s->outcome->stopped = shared[1] > 0))
+        return TFVK_OK;
+    work.targets = (uint64_t)shared[0];
+    TRY(trainer_submit_gradients(&s->trainer, work, err));
+    return trainer_submit_update(&s->trainer, &p->optimizer, err);
+}
+
+// The step changed no weight, so its batch shows the fault again.
+static void explain_divergence(session *s, uint64_t step, tfvk_error *err)
+{
+    step_work work;
+    tfvk_error ignored;
+    bool told = fill_parts(s, step, &work, &ignored) != TFVK_OK;
+    for (uint32_t i = 0; !told && i < work.count; i++)
+        told =
+            diagnose(&s->trainer.passes, &work.parts[i],
+                     (step_options){dropout_seed(s->run->seed, step, work.first_part + i)}, err);
+    error_append(err, "; try a lower --lr or a longer --warmup");
+}
+
+static tfvk_status collect_step(session *s, double *since, tfvk_error *err)
+{
+    step_result r;
+    const tfvk_status status = trainer_collect(&s->trainer, &r, err);
+    if (status == TFVK_ERR_RESULT)
+        explain_divergence(s, r.step, err);
+    TRY(status);
+    s->state->step = r.step + 1;
+    s->state->loss = r.loss;
+    s->state->seconds += r.finished - *since;
+    *since = r.finished;
+    s->run->hooks.stepped(s->run->hooks.context, &r);
+    return log_append(&s->log,
+                      json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "step",
+                                json_count(r.step + 1), "loss", json_number(r.loss), "lr",
+                                json_number(r.rate), "gradient_norm", json_number(r.gradient_norm),
+                                "tokens", json_count(r.targets), "skipped", r.skipped, "seconds",
+                                json_number(s->state->seconds)),
+                      &s->state->log_bytes, err);
+}
+
+static uint64_t next_multiple(uint64_t step, uint64_t every)
+{
+    return (step / every + 1) * every;
+}
+
+// Up to the next validation or save.
+static tfvk_status take_steps(session *s, tfvk_error *err)
+{
+    const training *p = s->run;
+    const uint64_t end = MIN(p->optimizer.steps, MIN(next_multiple(s->state->step, p->eval_every),
+                                                     next_multiple(s->state->step, p->save_every)));
+    for (double since = clock_seconds();;) {
+        while (s->trainer.step < end && !s->outcome->stopped &&
+               trainer_waiting(&s->trainer) < (p->team ? 1 : 2))
+            TRY(queue_step(s, err));
+        if (trainer_waiting(&s->trainer) == 0)
+            return TFVK_OK;
+        TRY(collect_step(s, &since, err));
+    }
+}
+
+// ---- Scoring and saving ------------------------------------------------------------------------
+
+static bool keeps_scoring(void *context, double share_done)
+{
+    const session *s = context;
+    const training_hooks *hooks = &s->run->hooks;
+    hooks->scoring(hooks->context, s->being_scored, share_done);
+    return !(s->outcome->stopped = hooks->should_stop(hooks->context));
+}
+
+static tfvk_status score_split(session *s, split which, tfvk_error *err)
+{
+    const training *p = s->run;
+    s->being_scored = which;
+    const evaluation job = {&s->trainer.passes, p->data,       p->rows, p->length, p->team,
+                            &s->state->memory,  keeps_scoring, s};
+    TRY(evaluate(&job, &p->data->splits[which], &s->outcome->scores[which], err));
+    double stopped = s->outcome->stopped;
+    TRY(team_sum(p->team, &stopped, 1, err));
+    s->outcome->stopped = stopped > 0;
+    return TFVK_OK;
+}
+
+static bool validation_is_due(const session *s)
+{
+    const run_state *state = s->state;
+    const uint64_t latest =
+        state->validations.count ? state->validations.items[state->validations.count - 1].step : 0;
+    return state->step > latest &&
+           (state->step % s->run->eval_every == 0 || state->step == s->run->optimizer.steps);
+}
+
+static tfvk_status validate(session *s, tfvk_error *err)
+{
+    run_state *state = s->state;
+    TRY(score_split(s, SPLIT_VALID, err));
+    if (s->outcome->stopped)
+        return TFVK_OK;
+    const score *result = &s->outcome->scores[SPLIT_VALID];
+    const validation v = {state->step, state->seconds, result->loss_sum / fmax(result->targets, 1)};
+    if (!isfinite(v.loss)) {
+        error_set(err, TFVK_ERR_RESULT,
+                  "the model diverged at step %" PRIu64 ": its validation loss is not finite",
+                  v.step);
+        explain_divergence(s, v.step, err);
+        return TFVK_ERR_RESULT;
+    }
+    if (!LIST_PUSH(&state->memory, state->validations, v))
+        return FAIL_MEMORY(err);
+    if (leads(s) && best_validation(state)->step == v.step)
+        TRY(save_weights(&s->model, &s->run->data->tokenizer, in_folder(s, "best").text, err));
+    s->run->hooks.validated(s->run->hooks.context, state);
+    s->saved_step = UINT64_MAX;
+    return log_append(&s->log,
+                      json_pack("{s:o, s:o, s:o}", "step", json_count(v.step), "valid_loss",
+                                json_number(v.loss), "seconds", json_number(v.seconds)),
+                      &state->log_bytes, err);
+}
+
+static tfvk_status save_if_due(session *s, tfvk_error *err)
+{
+    const training *p = s->run;
+    const uint64_t step = s->state->step;
+    const bool due = s->outcome->stopped || step % p->save_every == 0 || step == p->optimizer.steps;
+    if (!due || step == s->saved_step || !leads(s))
+        return TFVK_OK;
+    s->saved_step = step;
+    return save_run(&s->model, &p->data->tokenizer, s->state, p->recipe, in_folder(s, "last").text,
+                    err);
+}
+
+static tfvk_status test_the_best(session *s, tfvk_error *err)
+{
+    if (leads(s))
+        TRY(holding_read(
+            &s->model, WEIGHTS,
+            path_format("%s/model.safetensors", folder_current(in_folder(s, "best").text).text)
+                .text,
+            err));
+    TRY(exchange_weights(s->run->team, &s->model, err));
+    for (split which = SPLIT_TEST; which < SPLIT_COUNT && !s->outcome->stopped; which++)
+        if (s->run->data->splits[which].name)
+            TRY(score_split(s, which, err));
+    return TFVK_OK;
+}
+
+static tfvk_status run_session(session *s, tfvk_error *err)
+{
+    TRY(load_model(s, err));
+    TRY(prepare_steps(s, err));
+    if (leads(s))
+        TRY(claim_folder(s, err));
+    for (;;) {
+        // A run that was stopped while it validated does that first.
+        if (validation_is_due(s) && !s->outcome->stopped)
+            TRY(validate(s, err));
+        TRY(save_if_due(s, err));
+        if (s->outcome->stopped)
+            return TFVK_OK;
+        if (s->state->step == s->run->optimizer.steps)
+            return test_the_best(s, err);
+        TRY(take_steps(s, err));
+    }
+}
+
+tfvk_status training_run(const training *run, training_outcome *out, tfvk_error *err)
+{
+    *out = (training_outcome){0};
+    session s = {run, out, &out->state, *run->target};
+    const tfvk_status status = run_session(&s, err);
+    log_close(&s.log);
+    sampler_free(&s.sampler);
+    trainer_destroy(&s.trainer);
+    model_destroy(&s.model);
+    arena_free(&s.memory);
+    return status;
+}

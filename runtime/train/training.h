@@ -1,0 +1,48 @@
+// A whole run: steps, validation, checkpoints, and the test of the best.
+#pragma once
+
+#include "train/evaluate.h"
+#include "train/run_state.h"
+#include "train/trainer.h"
+
+typedef struct training_hooks {
+    void (*stepped)(void *context, const step_result *result);
+    void (*scoring)(void *context, split which, double share_done);
+    void (*validated)(void *context, const run_state *state);
+    bool (*should_stop)(void *context);
+    void *context;
+} training_hooks;
+
+typedef struct training {
+    const blueprint *blueprint;
+    const checkpoint *start; // For fine-tuning; or NULL.
+    const dataset *data;
+    gpu *device;
+    const target *target;
+    const team *team;
+
+    optimizer_options optimizer;
+    uint32_t batch, length;
+    uint32_t accumulate;      // A step is this many batches.
+    uint32_t first_row, rows; // This rank's share of each.
+    bool by_epochs;
+    uint64_t seed, eval_every, save_every;
+
+    const char *folder;
+    bool resumes;   // From the folder's `last`. Otherwise any checkpoints there are removed.
+    json_t *recipe; // Saved with the run.
+    training_hooks hooks;
+} training;
+
+// Zero is an empty outcome.
+typedef struct training_outcome {
+    run_state state;
+    bool stopped;              // By should_stop, and saved.
+    score scores[SPLIT_COUNT]; // Of the best checkpoint, on the test and gen splits.
+} training_outcome;
+
+// Free the state's memory whether or not this succeeds.
+tfvk_status training_run(const training *run, training_outcome *out, tfvk_error *err);
+
+// The folder that a run can be resumed from, or an empty path.
+path resumable_folder(const char *run_folder);

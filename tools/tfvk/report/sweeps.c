@@ -1,0 +1,204 @@
+// The tables and charts of a sweep.
+#include "base/numbers.h"
+#include "report/cells.h"
+#include "report/report.h"
+
+#include <math.h>
+
+// What is known of a model at its best rate, beside its validation loss.
+static const struct measure {
+    const char *key, *title;
+    double factor;
+} measures[] = {
+    {"test_perplexity", "test perplexity", 1},     {"test_exact_match", "exact match, test", 100},
+    {"gen_exact_match", "exact match, gen", 100},  {"lexical_exact_match", "lexical", 100},
+    {"structural_exact_match", "structural", 100}, {"mean_step_seconds", "ms/step", 1e3},
+};
+enum { PERPLEXITY, TEST_MATCH, GEN_MATCH, LEXICAL, STRUCTURAL, STEP_TIME };
+
+static estimate loss_of(const json_t *result)
+{
+    const json_t *pair = json_object_get(result, "interval");
+    const bool given =
+        json_is_number(json_array_get(pair, 0)) && json_is_number(json_array_get(pair, 1));
+    return (estimate){json_number_at(result, "mean"),
+                      given ? json_number_value(json_array_get(pair, 0)) : NAN,
+                      given ? json_number_value(json_array_get(pair, 1)) : NAN};
+}
+
+static estimate measured(const measurement *m, size_t which)
+{
+    const estimate e = estimate_at(m->json, measures[which].key);
+    const double factor = measures[which].factor;
+    return (estimate){factor * e.value, factor * e.low, factor * e.high};
+}
+
+// Whether a rate beyond those that were tried might do better still.
+static bool is_at_edge(const measurement *m)
+{
+    bool lower = false, higher = false;
+    size_t i;
+    const json_t *rate;
+    json_array_foreach (json_object_get(m->json, "rates"), i, rate) {
+        lower |= json_number_at(rate, "lr") < json_number_at(m->json, "lr");
+        higher |= json_number_at(rate, "lr") > json_number_at(m->json, "lr");
+    }
+    return lower != higher;
+}
+
+static void add_ranking(page *p, const comparison *c)
+{
+    static const char *const numbers[] = {"parameters", "layers",     "best rate",
+                                          "seeds",      "valid loss", "interval"};
+    table t = {0};
+    table_column(&t, "rank", RIGHT);
+    table_column(&t, "block", LEFT);
+    table_column(&t, "device", LEFT);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        table_column(&t, numbers[i], RIGHT);
+    for (size_t i = 0; i < COUNT_OF(measures); i++)
+        table_column(&t, measures[i].title, RIGHT);
+    table_column(&t, "note", LEFT);
+    LIST_EACH (each, *c) {
+        const measurement *m = *each;
+        const estimate loss = loss_of(m->json);
+        double rank = isnan(loss.value) ? NAN : 1;
+        LIST_EACH (other, *c)
+            rank += json_number_at((*other)->json, "mean") < loss.value;
+        number_cell(&t, "%.0f", rank);
+        table_cell(&t, "%s", m->model);
+        table_cell(&t, "%s", has_several_devices(c) ? m->device : "");
+        count_cell(&t, json_number_at(m->json, "parameters"));
+        number_cell(&t, "%.0f", json_number_at(json_object_get(m->json, "config"), "layers"));
+        number_cell(&t, "%g", isnan(loss.value) ? NAN : json_number_at(m->json, "lr"));
+        table_cell(&t, "%zu", json_array_size(json_object_get(m->json, "runs")));
+        number_cell(&t, "%.4f", loss.value);
+        interval_cell(&t, 4, loss);
+        for (size_t i = 0; i < COUNT_OF(measures); i++)
+            number_cell(&t, i == PERPLEXITY || i == STEP_TIME ? "%.2f" : "%.1f%%",
+                        measured(m, i).value);
+        table_cell(&t, "%s",
+                   isnan(loss.value) ? "diverged at every rate"
+                   : is_at_edge(m)   ? "best at the end of the rates tried"
+                                     : "");
+    }
+    page_table(p, &t);
+}
+
+static void add_rates(page *p, const comparison *c)
+{
+    table t = {0};
+    table_column(&t, "block", LEFT);
+    table_column(&t, "rate", RIGHT);
+    table_column(&t, "valid loss", RIGHT);
+    table_column(&t, "interval", RIGHT);
+    size_t rows = 0;
+    LIST_EACH (m, *c) {
+        size_t i;
+        const json_t *rate;
+        json_array_foreach (json_object_get((*m)->json, "rates"), i, rate) {
+            table_cell(&t, "%s", (*m)->model);
+            number_cell(&t, "%g", json_number_at(rate, "lr"));
+            table_cell(&t, isnan(loss_of(rate).value) ? "diverged" : "%.4f", loss_of(rate).value);
+            interval_cell(&t, 4, loss_of(rate));
+            rows++;
+        }
+    }
+    if (rows > c->count) {
+        page_heading(p, 3, "Every rate");
+        page_table(p, &t);
+    }
+    arena_free(&t.memory);
+}
+
+// The mean over the seeds, at the best rate.
+static void add_curves(page *p, const comparison *c, const char *x_key, chart lines)
+{
+    LIST_EACH (m, *c) {
+        const json_t *runs = json_object_get((*m)->json, "runs");
+        const double count = (double)json_array_size(runs);
+        for (size_t at = 0;
+             at < json_array_size(json_object_get(json_array_get(runs, 0), "validations")); at++) {
+            double x = 0, loss = 0;
+            size_t i;
+            const json_t *run;
+            json_array_foreach (runs, i, run) {
+                const json_t *point = json_array_get(json_object_get(run, "validations"), at);
+                x += json_number_at(point, x_key) / count;
+                loss += json_number_at(point, "loss") / count;
+            }
+            chart_add_point(&lines, on_device(c, (*m)->model, *m).text, x, exactly(loss));
+        }
+    }
+    page_chart(p, &lines);
+}
+
+static void add_depth_charts(page *p, const comparison *c)
+{
+    chart loss = {LINES, "Validation loss against depth", "layers", "loss"};
+    chart match = {LINES, "Exact match against depth", "layers", "percent", .from_zero = true};
+    chart time = {LINES, "Step time against depth", "layers", "ms", .from_zero = true};
+    LIST_EACH (each, *c) {
+        const measurement *m = *each;
+        const double layers = json_number_at(json_object_get(m->json, "config"), "layers");
+        const path line = depth_series(c, m);
+        chart_add_point(&loss, line.text, layers, loss_of(m->json));
+        chart_add_point(&time, line.text, layers, measured(m, STEP_TIME));
+        const bool is_split = !isnan(measured(m, STRUCTURAL).value);
+        for (size_t i = TEST_MATCH; i <= STRUCTURAL; i++)
+            if (i != GEN_MATCH || !is_split)
+                chart_add_point(&match,
+                                path_format("%s: %s",
+                                            i == TEST_MATCH  ? "test"
+                                            : i == GEN_MATCH ? "gen"
+                                                             : measures[i].title,
+                                            line.text)
+                                    .text,
+                                layers, measured(m, i));
+    }
+    page_depth_chart(p, &loss);
+    page_depth_chart(p, &match);
+    page_depth_chart(p, &time);
+}
+
+void add_sweep(page *p, const comparison *c)
+{
+    page_heading(p, 2, "Learning in %s: %s", c->items[0]->precision, c->items[0]->workload);
+    if (!has_several_devices(c))
+        page_paragraph(p, "On %s. Losses are means over the seeds, with 95%% confidence intervals.",
+                       c->items[0]->device);
+    add_ranking(p, c);
+    add_curves(p, c, "step", (chart){LINES, "Validation loss against steps", "steps", "loss"});
+    add_curves(p, c, "seconds",
+               (chart){LINES, "Validation loss against time", "seconds of training", "loss"});
+    add_depth_charts(p, c);
+    add_rates(p, c);
+}
+
+void add_sweep_sheet(page *p, const findings *all)
+{
+    table t = {0};
+    table_column(&t, "block", LEFT);
+    table_column(&t, "workload", LEFT);
+    table_column(&t, "device", LEFT);
+    table_column(&t, "precision", LEFT);
+    table_column(&t, "parameters", RIGHT);
+    table_column(&t, "layers", RIGHT);
+    table_column(&t, "lr", RIGHT);
+    estimate_columns(&t, "valid_loss");
+    for (size_t i = 0; i < COUNT_OF(measures); i++)
+        estimate_columns(&t, measures[i].key);
+    LIST_EACH (m, all->sweeps) {
+        table_cell(&t, "%s", m->model);
+        table_cell(&t, "%s", m->workload);
+        table_cell(&t, "%s", m->device);
+        table_cell(&t, "%s", m->precision);
+        number_cell(&t, "%.0f", json_number_at(m->json, "parameters"));
+        number_cell(&t, "%.0f", json_number_at(json_object_get(m->json, "config"), "layers"));
+        number_cell(&t, "%.10g", json_number_at(m->json, "lr"));
+        estimate_cells(&t, loss_of(m->json));
+        for (size_t i = 0; i < COUNT_OF(measures); i++)
+            estimate_cells(&t, estimate_at(m->json, measures[i].key));
+    }
+    page_table(p, &t);
+}

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.21)
+project(block C)
+
+# The hint is the tfvk that wrote this project. To use another, set CMAKE_PREFIX_PATH.
+find_package(tfvk CONFIG REQUIRED HINTS "@PREFIX@")
+
+tfvk_add_plugin(block
+    SOURCES @NAME@.c
+    SHADERS squared_relu.comp squared_relu_backward.comp)
+set_target_properties(block PROPERTIES OUTPUT_NAME "@NAME@")

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(block C)
+
+# The hint is the tfvk that wrote this project. To use another, set CMAKE_PREFIX_PATH.
+find_package(tfvk CONFIG REQUIRED HINTS "@PREFIX@")
+
+tfvk_add_plugin(block SOURCES @NAME@.c)
+set_target_properties(block PROPERTIES OUTPUT_NAME "@NAME@")
