@@ -82,6 +82,17 @@ static void a_nan_is_not_timed_and_the_others_are(void **state)
                 json_is_null(value_at(results, "1.speedup")));
 }
 
+static void a_decoding_step_is_one_token_for_each_row(void **state)
+{
+    (void)state;
+    const json_t *results =
+        tfvk_results(QUICK "--mode decode --layers 2 --block simplified", device_flag());
+    assert_near("tokens",
+                number_at(results, "0.tokens_per_second") *
+                    number_at(results, "0.median_step_seconds"),
+                8, 1e-9);
+}
+
 static void mistakes_are_told_before_the_work(void **state)
 {
     (void)state;
@@ -96,6 +107,7 @@ int main(void)
         cmocka_unit_test(a_result_has_samples_kernels_and_ceilings_that_add_up),
         cmocka_unit_test(a_refusal_gets_a_status_and_lists_share_a_workload),
         cmocka_unit_test(a_nan_is_not_timed_and_the_others_are),
+        cmocka_unit_test(a_decoding_step_is_one_token_for_each_row),
         cmocka_unit_test(mistakes_are_told_before_the_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;

@@ -1,4 +1,4 @@
-#include "io/corpus.h"
+#include "io/encoding.h"
 #include "io/safetensors.h"
 #include "support/test.h"
 
@@ -97,12 +97,12 @@ static void text_reads_alike_however_it_was_saved(void **state)
         BYTES("\xfe\xff\0\xe9\0\n\0\n\0z\0\n"),
     };
     for (size_t i = 0; i < COUNT_OF(saved); i++) {
-        corpus text;
-        ASSERT_OK(
-            corpus_open(write_scratch("text", saved[i].data, saved[i].size).text, &text, &err));
+        text_file text;
+        ASSERT_OK(text_file_open(write_scratch("text", saved[i].data, saved[i].size).text, true,
+                                 &text, &err));
         assert_int_equal(text.text.size, saved[0].size);
         assert_memory_equal(text.text.data, saved[0].data, saved[0].size);
-        corpus_close(&text);
+        text_file_close(&text);
     }
 }
 

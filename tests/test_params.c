@@ -115,10 +115,23 @@ static void a_key_beats_a_flag_which_beats_the_preset(void **state)
     assert_int_equal(number_at(results, "1.config.d_ff"), 256);
 }
 
+static void transformer_base_is_pytorch_s_with_one_head_or_eight(void **state)
+{
+    (void)state;
+    const json_t *results =
+        tfvk_results("params --preset transformer-base --block standard:layout=post --heads 1,8");
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *result = json_array_get(results, i);
+        assert_int_equal(
+            number_at(result, "parameters") - number_at(result, "embedding_parameters"), 44140544);
+    }
+}
+
 int main(void)
 {
     set_command_environment(NO_DRIVER);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(transformer_base_is_pytorch_s_with_one_head_or_eight),
         cmocka_unit_test(gpt2_has_its_count_with_either_head_size),
         cmocka_unit_test(post_norm_layers_match_pytorch_in_a_table),
         cmocka_unit_test(heads_may_each_be_as_wide_as_the_model),

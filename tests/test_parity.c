@@ -33,6 +33,22 @@ static void every_case_passes_in_f16(void **state)
         check_case(parity_cases[i], "", PRECISION_F16, true);
 }
 
+static void imported_padded_and_encoder_decoder_models_match_their_own_libraries(void **state)
+{
+    fixture *fx = *state;
+    static const char *const cases[] = {"hf-gpt2", "hf-bert", "seq2seq"};
+    for (int half = 0; half < 2; half++) {
+        fx->target.precision = half ? PRECISION_F16 : PRECISION_F32;
+        EACH_VARIANT (&fx->target, FAMILY_ATTENTION) {
+            const variant *engine = fx->target.forced[FAMILY_ATTENTION];
+            for (size_t i = 0; i < COUNT_OF(cases) && (!half || engine->lacks == lacks_matrices);
+                 i++)
+                check_case(cases[i], text_format("--variant attention=%s", engine->name).text,
+                           fx->target.precision, true);
+        }
+    }
+}
+
 static void inference_dumps_no_gradients(void **state)
 {
     (void)state;
@@ -44,6 +60,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(every_case_passes_with_each_variant_forced),
         DEVICE_TEST(every_case_passes_in_f16),
+        DEVICE_TEST(imported_padded_and_encoder_decoder_models_match_their_own_libraries),
         DEVICE_TEST(inference_dumps_no_gradients),
     };
     return RUN_DEVICE_TESTS(tests);

@@ -93,6 +93,24 @@ static void divergence_is_an_error_and_no_result(void **state)
                       "run " SMALL " --lr 1000 --clip 0 --steps 60 --json %s", device_flag());
 }
 
+static void decoding_scores_the_same_tokens_as_a_full_pass(void **state)
+{
+    (void)state;
+    static const char command[] = "run --model '%s' --tokens '%s' %s %s";
+    const path model = parity_file("simplified-sas-p", ""),
+               tokens = parity_file("simplified-sas-p", "tokens.safetensors");
+    const json_t *results =
+        tfvk_results(command, model.text, tokens.text, "--mode infer --steps 1", device_flag());
+    const double whole = number_at(results, "0.loss_first"),
+                 length = number_at(results, "0.length");
+    results = tfvk_results(command, model.text, tokens.text,
+                           path_format("--mode decode --steps %g", length).text, device_flag());
+    double sum = 0;
+    for (size_t i = 0; i < (size_t)length; i++)
+        sum += number_at(results, path_format("0.losses.%zu", i).text);
+    assert_near("the mean loss", sum / length, whole, 1e-4);
+}
+
 static void devices_and_blocks_are_listed(void **state)
 {
     (void)state;
@@ -108,7 +126,9 @@ static void devices_and_blocks_are_listed(void **state)
 static void every_command_has_help(void **state)
 {
     (void)state;
-    static const char *const commands[] = {"run", "params", "blocks", "devices", "tune", "kernels"};
+    static const char *const commands[] = {
+        "run",      "bench", "report",   "new",    "check",  "train",   "sweep", "eval",
+        "generate", "fill",  "tokenize", "params", "blocks", "devices", "tune",  "kernels"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_contains(tfvk("--help").out, commands[i]);
         assert_contains(tfvk("%s --help", commands[i]).out, "--json");
@@ -126,6 +146,7 @@ int main(void)
         cmocka_unit_test(activations_grow_linearly_with_length),
         cmocka_unit_test(a_layer_keeps_no_activation_and_gradients_lend_their_memory),
         cmocka_unit_test(divergence_is_an_error_and_no_result),
+        cmocka_unit_test(decoding_scores_the_same_tokens_as_a_full_pass),
         cmocka_unit_test(devices_and_blocks_are_listed),
         cmocka_unit_test(every_command_has_help),
     };

@@ -11,6 +11,8 @@ typedef struct trial {
     token_batch tokens;
     model model;
     trainer trainer;
+    pass *planned; // The trainer's.
+    pass pass;
     double losses[8];
 } trial;
 
@@ -18,7 +20,7 @@ static void open_case(trial *s, fixture *fx, const char *name, double dropout)
 {
     *s = (trial){0};
     ASSERT_OK(catalog_scan_usual_places(&s->catalog, &err));
-    ASSERT_OK(checkpoint_open(parity_file(name, "").text, &s->catalog, &s->saved, &err));
+    ASSERT_OK(checkpoint_open(parity_file(name, "").text, NULL, &s->catalog, &s->saved, &err));
     s->saved.blueprint.settings.dropout = dropout;
     ASSERT_OK(token_batch_read(parity_file(name, "tokens.safetensors").text,
                                &s->saved.blueprint.settings, &fx->memory, &s->tokens, &err));
@@ -29,32 +31,27 @@ static void open_case(trial *s, fixture *fx, const char *name, double dropout)
 
 static void close_case(trial *s)
 {
+    pass_destroy(&s->pass);
     trainer_destroy(&s->trainer);
     model_destroy(&s->model);
     checkpoint_close(&s->saved);
     catalog_close(&s->catalog);
 }
 
-static void fill(void *context, rng stream, uint32_t batch, uint32_t length, uint32_t *windows)
-{
-    (void)stream;
-    memcpy(windows, ((trial *)context)->tokens.windows,
-           (size_t)batch * (length + 1) * sizeof *windows);
-}
-
-static void report(void *context, const step_result *result)
-{
-    ((trial *)context)->losses[result->step] = result->loss;
-}
-
 static void train(trial *s, uint64_t seed)
 {
-    const trainer_options options = {
-        {s->tokens.batch, s->tokens.length, true}, optimizer_defaults(), seed};
-    ASSERT_OK(trainer_create(&s->model, &options, &s->trainer, &err));
-    ASSERT_OK(plan_poison(&s->trainer.pass.plan, &err));
-    ASSERT_OK(
-        trainer_run(&s->trainer, COUNT_OF(s->losses), &(trainer_hooks){fill, report, s}, &err));
+    const optimizer_options options = optimizer_defaults();
+    ASSERT_OK(trainer_create(&s->model, seed, &s->trainer, &err));
+    ASSERT_OK(pass_cache_get(&s->trainer.passes, (pass_options){s->tokens.shape, true}, &s->planned,
+                             &err));
+    ASSERT_OK(plan_poison(&s->planned->plan, &err));
+    for (size_t done = 0; done < COUNT_OF(s->losses); done++) {
+        while (s->trainer.step < MIN(done + 2, COUNT_OF(s->losses)))
+            ASSERT_OK(trainer_submit(&s->trainer, &s->tokens, &options, &err));
+        step_result result;
+        ASSERT_OK(trainer_collect(&s->trainer, &result, &err));
+        s->losses[done] = result.loss;
+    }
 }
 
 static void assert_adamw_losses(const trial *s, const char *name)
@@ -88,7 +85,7 @@ static void tiny_bindings_and_allocations_change_nothing(void **state)
     trial s;
     open_case(&s, fx, "standard-pre", 0);
     train(&s, 0);
-    assert_true(s.model.banks.count > 2 && s.trainer.pass.plan.schedule.slab_sizes.count > 2);
+    assert_true(s.model.banks.count > 2 && s.planned->plan.schedule.slab_sizes.count > 2);
     assert_adamw_losses(&s, "standard-pre");
     close_case(&s);
 }
@@ -100,11 +97,11 @@ static void the_layer_catches_any_dropped_barrier(void **state)
     trial s;
     open_case(&s, fx, "simplified-sas-p", 0);
     // At the whole context, no barrier is only between two writes, which the layer lets pass.
-    ASSERT_OK(pass_create(&s.model, (pass_options){2, s.saved.blueprint.settings.context, true},
-                          &s.trainer.pass, &err));
+    ASSERT_OK(pass_create(&s.model, (pass_options){{2, s.saved.blueprint.settings.context}, true},
+                          &s.pass, &err));
     assert_int_equal(fx->complaints, 0);
 
-    const plan *p = &s.trainer.pass.plan;
+    const plan *p = &s.pass.plan;
     size_t barriers = 0;
     for (gpu_command *command = p->commands; command < p->commands + p->schedule.order.count;
          command++) {
@@ -141,10 +138,9 @@ static void dropout_is_off_in_inference(void **state)
 {
     trial s;
     open_case(&s, *state, "standard-pre", 0.5);
-    pass *p = &s.trainer.pass;
-    ASSERT_OK(pass_create(&s.model, (pass_options){s.tokens.batch, s.tokens.length, .logits = true},
-                          p, &err));
-    ASSERT_OK(pass_submit(p, s.tokens.windows, 1, &err));
+    pass *p = &s.pass;
+    ASSERT_OK(pass_create(&s.model, (pass_options){s.tokens.shape, .logits = true}, p, &err));
+    ASSERT_OK(pass_submit(p, &s.tokens, (step_options){1}, &err));
     ASSERT_OK(dump_pass(p, scratch_file("dump").text, &err));
     assert_dump_matches(scratch_file("dump").text, "standard-pre", PRECISION_F32, false);
     close_case(&s);
@@ -157,14 +153,13 @@ static void a_batch_that_does_not_fit_names_one_that_does(void **state)
     open_case(&s, fx, "standard-pre", 0);
     fx->target.device.memory_bytes = 4 * MIB;
     tfvk_error refusal;
-    assert_int_equal(
-        pass_create(&s.model, (pass_options){256, 20, true}, &s.trainer.pass, &refusal),
-        TFVK_ERR_MEMORY);
-    pass_destroy(&s.trainer.pass);
+    assert_int_equal(pass_create(&s.model, (pass_options){{256, 20}, true}, &s.pass, &refusal),
+                     TFVK_ERR_MEMORY);
+    pass_destroy(&s.pass);
     assert_contains(refusal.message, "has 4.0 MiB; --batch ");
     const uint32_t batch =
         (uint32_t)strtoul(strstr(refusal.message, "--batch ") + strlen("--batch "), NULL, 10);
-    ASSERT_OK(pass_create(&s.model, (pass_options){batch, 20, true}, &s.trainer.pass, &err));
+    ASSERT_OK(pass_create(&s.model, (pass_options){{batch, 20}, true}, &s.pass, &err));
     close_case(&s);
 }
 

@@ -78,13 +78,18 @@ static void a_variant_with_wrong_results_is_thrown_out(void **state)
     catalog blocks = {0};
     checkpoint saved;
     ASSERT_OK(catalog_scan_usual_places(&blocks, &err));
-    ASSERT_OK(checkpoint_open(parity_file("standard-parallel", "").text, &blocks, &saved, &err));
+    ASSERT_OK(
+        checkpoint_open(parity_file("standard-parallel", "").text, NULL, &blocks, &saved, &err));
     fx->target.device.subgroup_size = fx->target.device.subgroup_size == 16 ? 8 : 16;
     fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled-32");
 
     tuner_report report;
-    ASSERT_OK(tune(&(tuner_job){&saved.blueprint, fx->device, &fx->target, 2, &fx->memory}, &report,
-                   &err));
+    ASSERT_OK(tune(&(tuner_job){&saved.blueprint,
+                                fx->device,
+                                &fx->target,
+                                {2, saved.blueprint.settings.context},
+                                &fx->memory},
+                   &report, &err));
     assert_true(report.rejections.count > 0);
     assert_string_equal(report.rejections.items[report.rejections.count - 1].candidate.text,
                         "attention=shuffle");

@@ -218,14 +218,15 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     adapter->size_control = sizes.subgroupSizeControl && sizes.computeFullSubgroups;
     read_properties(adapter);
     info->float16 = v12.shaderFloat16;
-    info->addresses = v12.bufferDeviceAddress && all.features.shaderInt64 &&
+    info->int64 = all.features.shaderInt64;
+    info->addresses = v12.bufferDeviceAddress && info->int64 &&
                       info->type == GPU_SOFTWARE; // No GPU kernel uses them.
 
     const bool matrices = has_extension(list, "VK_KHR_cooperative_matrix") && v12.shaderFloat16 &&
                           v12.vulkanMemoryModel && adapter->size_control;
 #ifdef TFVK_COOPERATIVE_MATRIX
     // lavapipe lists them at any vector width, and crashes compiling them at all but its usual one.
-if (matrices && (info->type != GPU_SOFTWARE || info->subgroup_size == 8))
+    if (matrices && (info->type != GPU_SOFTWARE || info->subgroup_size == 8))
         info->matrix = find_matrix_shape(instance, adapter->handle);
 #else
     (void)instance;

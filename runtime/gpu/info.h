@@ -39,7 +39,7 @@ typedef struct gpu_info {
     uint32_t
         subgroup_operations; // Bit i: SPIR-V capability GroupNonUniform + i, as Vulkan has them.
     bool shuffles;
-    bool float16;
+    bool float16, int64;
     bool addresses;          // Shaders can read through device addresses.
     bool slow_storage_loads; // Texel fetches are several times faster than storage-buffer loads.
     bool short_loops;        // A thread's loops silently end after 65,535 passes in all.

@@ -16,7 +16,8 @@ static const char *lacks_texels(const target *t)
 
 const variant loads_variants[] = {
     {.name = "storage"}, {.name = "texel", .lacks = lacks_texels}, {0}};
-const variant rows_variants[] = {{.name = "team"}, {.name = "serial"}, {0}};
+const variant rows_variants[] = {
+    {.name = "team"}, {.name = "serial"}, {"streamed", lacks_fast_addresses}, {0}};
 
 choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
 {
@@ -113,19 +114,27 @@ void emit_per_quad(lowering *l, launch *what, view result)
     emit_by_rows(l, what, result.rows, quads_of(result.cols));
 }
 
-void emit_per_row(lowering *l, launch *what, view result)
+const variant *choose_rows(lowering *l, const launch *what, view result)
 {
-    const variant *usual =
-        variant_named(FAMILY_ROWS, l->target->device.type == GPU_SOFTWARE ? "serial" : "team");
+    const variant *usual = l->target->device.type == GPU_SOFTWARE
+                               ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial")
+                               : variant_named(FAMILY_ROWS, "team");
     const choice chosen =
         decide(l, FAMILY_ROWS,
                text_format("%s %ux%u", what->shader->name, result.rows, result.cols).text, usual);
     record_decision(l, FAMILY_ROWS, &chosen);
+    return chosen.variant;
+}
+
+// A kernel that has no streamed form runs serially in its place.
+void emit_per_row(lowering *l, launch *what, view result)
+{
+    const bool in_teams = choose_rows(l, what, result) == variant_named(FAMILY_ROWS, "team");
     const uint32_t quads = quads_of(result.cols);
     uint32_t team = quads > 512 ? WORKGROUP : 32;
-    if (chosen.variant == variant_named(FAMILY_ROWS, "serial") && quads <= MAX_QUADS_PER_THREAD)
+    if (!in_teams && quads <= MAX_QUADS_PER_THREAD)
         team = 1;
-    what->variant = chosen.variant->name;
+    what->variant = in_teams ? "team" : "serial";
     what->constants[0] = team;
     what->push.cols = result.cols;
     emit_by_rows(l, what, result.rows, team);

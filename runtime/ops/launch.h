@@ -95,6 +95,7 @@ void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threa
 // For the kernels of per_quad.glsl and per_row.glsl, whose result is shaped like `result`.
 void emit_per_quad(lowering *l, launch *what, view result);
 void emit_per_row(lowering *l, launch *what, view result);
+const variant *choose_rows(lowering *l, const launch *what, view result);
 
 // How many rows of this view one binding can reach; at least 1.
 uint32_t rows_that_fit(const lowering *l, view v);

@@ -4,6 +4,8 @@
 #include "ops/reshape.h"
 #include "shaders.h"
 
+enum { LEAST_STREAMED_VOCAB = 128 }; // One pass of that kernel's loop, at the widest subgroup.
+
 enum { LOGITS, TARGETS, LOSS_SCALE };
 enum { LOSSES, GRADIENT_OR_HITS };
 
@@ -19,6 +21,20 @@ static void place_outputs(const node *n)
         n->outputs[GRADIENT_OR_HITS]->place = n->inputs[LOGITS]->place;
 }
 
+static void emit_streamed(lowering *l, launch *what, view logits)
+{
+    enum { LOGITS_ADDRESS = 2, GRADIENT_ADDRESS = 4, SECOND_OUTPUT = 4, WHOLE_WORKGROUP = 128 };
+    what->shader = &shader_cross_entropy_streamed;
+    what->variant = "streamed";
+    what->constants[2] = l->target->device.subgroup_size;
+    what->full_subgroups = true;
+    what->push.cols = logits.cols;
+    what->push.arguments[1] = logits.stride;
+    what->operands[LOGITS].address_argument = LOGITS_ADDRESS;
+    what->operands[SECOND_OUTPUT].address_argument = GRADIENT_ADDRESS;
+    emit_by_rows(l, what, logits.rows, WHOLE_WORKGROUP);
+}
+
 static void lower(lowering *l, const node *n)
 {
     const chunk *part = n->attributes;
@@ -32,7 +48,11 @@ static void lower(lowering *l, const node *n)
              WRITE_ROWS(n->outputs[GRADIENT_OR_HITS]->place), [STEP_BINDING] = step_operand(l)},
         .push.arguments = {part->first_row},
     };
-    emit_per_row(l, &what, logits);
+    if (logits.cols >= LEAST_STREAMED_VOCAB &&
+        choose_rows(l, &what, logits) == variant_named(FAMILY_ROWS, "streamed"))
+        emit_streamed(l, &what, logits);
+    else
+        emit_per_row(l, &what, logits);
 }
 
 static const operation cross_entropy_operation = {"cross-entropy", .place_outputs = place_outputs,

@@ -6,6 +6,9 @@
 
 enum { SHORT_LOOP_DEPTH = 16384 };
 
+// Every few rows read a whole panel, which should stay in a core's own cache.
+enum { CACHED_PANEL_DEPTH = 2048 };
+
 typedef struct form {
     bool a_transposed, b_transposed;
 } form;
@@ -48,6 +51,7 @@ static product largest_piece(const lowering *l, const product *p, const ending *
         depth = MIN(depth, SHORT_LOOP_DEPTH);
 
     if (((const matmul_kernel *)chosen->variant->detail)->packs) {
+        depth = p->depth > 2 * CACHED_PANEL_DEPTH ? MIN(depth, CACHED_PANEL_DEPTH) : depth;
         // A packed copy, padded to panels of up to 64, must fit a binding too.
         const uint64_t panel_depths = rows_that_fit(l, (view){.cols = 64, .stride = 64});
         depth = MIN(depth, MAX(panel_depths / 16, 1) * 16);

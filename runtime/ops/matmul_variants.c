@@ -31,14 +31,6 @@ static void emit_shuffle(lowering *l, const product *p, launch *what, uint32_t t
     emit(l, what);
 }
 
-static const char *lacks_fast_addresses(const target *t)
-{
-    const gpu_info *device = &t->device;
-    return device->addresses && !device->slow_storage_loads
-               ? lacks_narrow_subgroups(t)
-               : "a software driver with fast loads through device addresses";
-}
-
 static view emit_pack(lowering *l, view source, bool transposed, bool panels)
 {
     const uint32_t lanes = l->target->device.subgroup_size;
@@ -62,19 +54,21 @@ static view emit_pack(lowering *l, view source, bool transposed, bool panels)
 
 static void emit_packed(lowering *l, const product *p, launch *what, uint32_t tile)
 {
-    enum { TILE_ROWS = 16, A_ADDRESS = 2, B_ADDRESS = 4 };
+    enum { TILE_ROWS = 16, A_ADDRESS = 2, B_ADDRESS = 4, FEW_COLS = 128 };
     const uint32_t lanes = l->target->device.subgroup_size;
     tile = 4 * lanes;
-    const view a = p->a_transposed || l->target->precision == PRECISION_F16
-                       ? emit_pack(l, p->a, p->a_transposed, false)
-                       : p->a;
+    // Packing A costs more than it saves where only a few panels read it.
+    const bool packs_a =
+        l->target->precision == PRECISION_F16 || (p->a_transposed && p->cols > FEW_COLS);
+    const view a = packs_a ? emit_pack(l, p->a, p->a_transposed, false) : p->a;
     const view b = emit_pack(l, p->b, p->b_transposed, true);
     what->shader = &shader_matmul_packed;
     what->operands[0] = (operand){READ_QUADS, a, .address_argument = A_ADDRESS};
     what->operands[1] = (operand){READ_QUADS, b, .address_argument = B_ADDRESS};
     what->push.arguments[1] = a.stride;
     // Packing has dealt with these, so every form shares one pipeline.
-    what->constants[0] = what->constants[1] = what->constants[HALF_CONSTANT] = false;
+    what->constants[0] = p->a_transposed && !packs_a;
+    what->constants[1] = what->constants[HALF_CONSTANT] = false;
     what->constants[2] = lanes;
     what->full_subgroups = true;
     what->groups = tile_count(p, TILE_ROWS, tile);

@@ -227,8 +227,8 @@ tfvk_status spirv_check_device(const spirv_interface *needs, const gpu_info *dev
     if (needs->shared_bytes > device->shared_bytes)
         return FAIL_INPUT(err, "it needs %" PRIu64 " bytes of shared memory, and %s has %u",
                           needs->shared_bytes, device->name, device->shared_bytes);
-    const char *lacking = needs->float16 && !device->float16   ? "float16"
-                          : needs->int64 && !device->addresses ? "int64"
+    const char *lacking = needs->float16 && !device->float16 ? "float16"
+                          : needs->int64 && !device->int64   ? "int64"
                           : needs->subgroup_operations & ~device->subgroup_operations
                               ? "a kind of subgroup operation"
                               : NULL;

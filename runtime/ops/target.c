@@ -83,6 +83,14 @@ const char *lacks_narrow_subgroups(const target *t)
                                                            : "shuffles in subgroups of 4 to 16";
 }
 
+const char *lacks_fast_addresses(const target *t)
+{
+    const gpu_info *device = &t->device;
+    return device->addresses && !device->slow_storage_loads
+               ? lacks_narrow_subgroups(t)
+               : "a software driver with fast loads through device addresses";
+}
+
 const char *lacks_matrices(const target *t)
 {
     const gpu_info *device = &t->device;

@@ -70,6 +70,9 @@ bool force_next_variant(target *t, family kind);
 // For variants in which one small subgroup is the whole workgroup.
 const char *lacks_narrow_subgroups(const target *t);
 
+// For those that also read through addresses.
+const char *lacks_fast_addresses(const target *t);
+
 // For variants that use cooperative matrices.
 const char *lacks_matrices(const target *t);
 bool prefers_matrices(const target *t);

@@ -149,9 +149,8 @@ static void explain_divergence(session *s, uint64_t step, tfvk_error *err)
     tfvk_error ignored;
     bool told = fill_parts(s, step, &work, &ignored) != TFVK_OK;
     for (uint32_t i = 0; !told && i < work.count; i++)
-        told =
-            diagnose(&s->trainer.passes, &work.parts[i],
-                     (step_options){dropout_seed(s->run->seed, step, work.first_part + i)}, err);
+        told = diagnose(&s->trainer.passes, &work.parts[i],
+                        (step_options){dropout_seed(s->run->seed, step, work.first_part + i)}, err);
     error_append(err, "; try a lower --lr or a longer --warmup");
 }
 
@@ -211,7 +210,9 @@ static tfvk_status score_split(session *s, split which, tfvk_error *err)
 {
     const training *p = s->run;
     s->being_scored = which;
-    const evaluation job = {&s->trainer.passes, p->data,       p->rows, p->length, p->team,
+    const uint32_t rows =
+        DIV_UP(p->batch, team_size(p->team)); // Alike on all, to share batches out.
+    const evaluation job = {&s->trainer.passes, p->data,       rows, p->length, p->team,
                             &s->state->memory,  keeps_scoring, s};
     TRY(evaluate(&job, &p->data->splits[which], &s->outcome->scores[which], err));
     double stopped = s->outcome->stopped;

@@ -31,7 +31,9 @@ void assert_dump_matches(const char *dump, const char *name, precision used, boo
     safetensors got, want;
     ASSERT_OK(safetensors_open(dump, &got, &err));
     ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &want, &err));
-    assert_int_equal(got.tensors.count, gradients ? want.tensors.count - 1 : 2);
+    assert_int_equal(
+        got.tensors.count,
+        gradients ? want.tensors.count - (safetensors_find(&want, "adamw_losses") != NULL) : 2);
     double largest = 0;
     LIST_EACH (t, want.tensors)
         largest = fmax(largest, is_gradient(t) ? distance(t, NULL) : 0);

@@ -1,6 +1,7 @@
 #define _XOPEN_SOURCE 700 // NOLINT: for nftw
 #include "support/test.h"
 
+#include "base/folder.h"
 #include "base/system.h"
 
 #include <ftw.h>

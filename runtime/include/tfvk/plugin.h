@@ -235,7 +235,7 @@ typedef struct tfvk_block {
 
 // The runtime's side of the functions below. It only grows.
 typedef struct tfvk_host {
-    void (*fail)(tfvk_rec *, const char *, va_list);
+    void (*refuse)(tfvk_rec *, const char *, va_list);
     void (*note)(tfvk_rec *, const char *, va_list);
     double (*option)(tfvk_rec *, const char *, double);
     uint64_t (*count)(tfvk_rec *, const tfvk_settings *, size_t);
@@ -269,7 +269,7 @@ __attribute__((format(printf, 2, 3))) static inline void tfvk_fail(tfvk_rec *rec
 {
     va_list values;
     va_start(values, format);
-    rec->host->fail(rec, format, values);
+    rec->host->refuse(rec, format, values);
     va_end(values);
 }
 

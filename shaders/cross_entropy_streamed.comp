@@ -1,0 +1,79 @@
+// cross_entropy.comp for software drivers, which load from one address for all lanes many times
+// faster than from an address for each. See include/addresses.glsl.
+//
+// Dispatch   one subgroup to a row
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#include "addresses.glsl"
+#define ARGUMENTS uint first_target; uint stride; uint64_t logits; uint64_t gradient;
+#include "operands.glsl"
+#include "step.glsl"
+
+layout(constant_id = 1) const bool WITH_GRADIENT = true;
+
+INPUT(0, logits)
+WORD_INPUT(1, targets)
+INPUT(2, loss_scale)
+OUTPUT(3, losses)
+OUTPUT(4, gradient_or_hits)
+
+const float LOWEST = -3e38;
+const uint RUNS = 8, SPAN = RUNS * LANES;
+
+// A NaN passes, since the comparison fails.
+float exp_of(float x) { return exp(x < -80 ? -80 : x); }
+
+void main()
+{
+    const uint row = group_index(), lane = gl_SubgroupInvocationID;
+    if (row >= launch.rows)
+        return;
+    const uint target = targets(0, launch.first_target + launch.first_row + row);
+    const uint64_t own_row = launch.logits + 4 * uint64_t(row * launch.stride);
+
+    // The last span moves back to stay inside the row, and leaves out what the one before has had.
+    const uint last = launch.cols - SPAN;
+    float peak = LOWEST, total = 0;
+    for (uint first = 0; first < launch.cols; first += SPAN) {
+        const uint start = min(first, last);
+        float x[RUNS], higher = peak;
+        UNROLLED (uint i = 0; i < RUNS; i++) {
+            x[i] = own_of(floats_from(own_row, start), i * LANES);
+            higher = max(higher, x[i]);
+        }
+        total *= exp_of(peak - higher);
+        peak = higher;
+        UNROLLED (uint i = 0; i < RUNS; i++)
+            total += start + i * LANES + lane >= first ? exp_of(x[i] - peak) : 0;
+    }
+    const float row_peak = subgroupMax(peak), sum = subgroupAdd(total * exp_of(peak - row_peak));
+
+    const bool counts = target < launch.cols;
+    const uint safe_target = min(target, launch.cols - 1);
+    const float chosen = logits(row, safe_target / 4)[safe_target % 4];
+    if (lane == 0)
+        losses(row, 0, vec4(counts ? log(sum) + (row_peak - chosen) : 0, 0, 0, 0));
+    if (!WITH_GRADIENT) {
+        if (lane == 0)
+            gradient_or_hits(row, 0, vec4(counts && chosen >= row_peak, 0, 0, 0));
+        return;
+    }
+
+    const float weight = counts ? step.loss_weight * loss_scale(0, 0).x : 0, share = weight / sum;
+    const uint64_t result_row = launch.gradient + 4 * uint64_t(row * launch.stride);
+    const uint whole = launch.cols / SPAN * SPAN;
+    for (uint first = 0; first < whole; first += SPAN) {
+        float x[RUNS];
+        UNROLLED (uint i = 0; i < RUNS; i++)
+            x[i] = own_of(floats_from(own_row, min(first, last)), i * LANES);
+        UNROLLED (uint i = 0; i < RUNS; i++)
+            Results(result_row + 4 * uint64_t(first + lane)).at[i * LANES] =
+                exp_of(x[i] - row_peak) * share - (first + i * LANES + lane == target ? weight : 0);
+    }
+    for (uint quad = whole / 4 + lane; quad < quads_of(launch.cols); quad += LANES) {
+        const vec4 wanted = vec4(equal(4 * quad + QUAD_LANES, uvec4(target)));
+        const vec4 likelihood = exp(max(logits(row, quad) - row_peak, -80));
+        gradient_or_hits(row, quad, zero_padding(likelihood * share - wanted * weight, quad, launch.cols));
+    }
+}

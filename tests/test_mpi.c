@@ -1,0 +1,116 @@
+// Several ranks on this host. TFVK_TEST_OTHER_DRIVER gives the second rank another driver.
+#include "support/runs.h"
+
+#define RUN "train " SMALL_MODEL "--batch 8 --steps 20 --data '%s' --out '%s' %s "
+
+enum { STEPS = 20 };
+static double alone[STEPS], valid_loss;
+
+#define MPIRUN                                                                                     \
+    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 300 mpirun "                \
+    "--oversubscribe --bind-to none --mca btl self,vader "
+
+// The script runs in each rank's shell first, and may add to its flags.
+static void use_ranks(int count, const char *script)
+{
+    set_command_environment(
+        count == 1
+            ? ""
+            : path_format(MPIRUN "-n %d sh -c 'rank=$OMPI_COMM_WORLD_RANK; %s; exec \"$@\"' sh",
+                          count, script)
+                  .text);
+}
+
+static int train_alone(void **state)
+{
+    (void)state;
+    valid_loss =
+        number_at(tfvk_results(RUN, text_folder().text, scratch_file("alone").text, device_flag()),
+                  "0.valid_loss");
+    return logged_losses("alone", alone, STEPS) != STEPS;
+}
+
+static void assert_matches_one_rank(const char *run, const json_t *results)
+{
+    double losses[STEPS];
+    assert_int_equal(json_array_size(results), 1);
+    assert_near("the validation loss", number_at(results, "0.valid_loss"), valid_loss, 1e-4);
+    assert_int_equal(logged_losses(run, losses, STEPS), STEPS);
+    for (size_t i = 0; i < STEPS; i++)
+        assert_near("a loss", losses[i], alone[i], 1e-4);
+}
+
+static void two_ranks_match_one_with_equal_and_unequal_shares(void **state)
+{
+    (void)state;
+    use_ranks(2, ":");
+    assert_matches_one_rank(
+        "equal", tfvk_results(RUN, text_folder().text, scratch_file("equal").text, device_flag()));
+    use_ranks(2, "[ $rank = 0 ] || [ -z \"$TFVK_TEST_OTHER_DRIVER\" ] || export "
+                 "VK_DRIVER_FILES=$TFVK_TEST_OTHER_DRIVER");
+    assert_matches_one_rank("unequal", tfvk_results(RUN "--shares 3,1", text_folder().text,
+                                                    scratch_file("unequal").text, device_flag()));
+}
+
+static void a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes(void **state)
+{
+    (void)state;
+    const path out = scratch_file("died");
+    use_ranks(2,
+              path_format(
+                  "[ $rank = 0 ] || (until [ -d %s/last ]; do sleep 0.01; done; kill -KILL $$) & :",
+                  out.text)
+                  .text);
+    const outcome died =
+        tfvk(RUN "--save-every 1 --eval-every 1", text_folder().text, out.text, device_flag());
+    assert_true(died.status != 0 && died.status != 124);
+    use_ranks(3, ":");
+    assert_matches_one_rank("died",
+                            tfvk_results("train --resume --out '%s' %s", out.text, device_flag()));
+}
+
+static void ranks_that_disagree_say_on_what(void **state)
+{
+    (void)state;
+    static const char *const differences[][2] = {
+        {"--lr 0.5", "rank 1: its lr is 0.5, and rank 0 has 0.001"},
+        {"--layers 1", "rank 1: its"},
+        {"--data $TEXT/test.txt", "its data_hash"}};
+    setenv("TEXT", text_folder().text, 1);
+    for (size_t i = 0; i < COUNT_OF(differences); i++) {
+        use_ranks(2, path_format("[ $rank = 0 ] || set -- \"$@\" %s", differences[i][0]).text);
+        const outcome result =
+            tfvk(RUN, text_folder().text, scratch_file("never").text, device_flag());
+        assert_int_equal(result.status, 2);
+        assert_contains(result.err, differences[i][1]);
+    }
+}
+
+static void a_sweep_is_shared_out_and_a_benchmark_gathered(void **state)
+{
+    (void)state;
+    use_ranks(2, ":");
+    const json_t *results = tfvk_results(
+        "sweep " SMALL_MODEL
+        "--block standard --batch 8 --steps 20 --lr 1e-3 --seeds 3 --data '%s' --out '%s' %s",
+        text_folder().text, scratch_file("sweep").text, device_flag());
+    assert_int_equal(json_array_size(value_at(results, "0.runs")), 3);
+    assert_near("seed 0", number_at(results, "0.runs.0.valid_loss"), valid_loss, 1e-9);
+    assert_int_equal(number_at(results, "0.runs.1.seed"), 1);
+
+    results = tfvk_results("bench " SMALL_MODEL "--block standard --mode infer --rounds 6");
+    const size_t gathered = json_array_size(results);
+    use_ranks(1, "");
+    assert_int_equal(gathered, json_array_size(tfvk_results("devices")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_ranks_match_one_with_equal_and_unequal_shares),
+        cmocka_unit_test(a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes),
+        cmocka_unit_test(ranks_that_disagree_say_on_what),
+        cmocka_unit_test(a_sweep_is_shared_out_and_a_benchmark_gathered),
+    };
+    return cmocka_run_group_tests(tests, train_alone, NULL) != 0;
+}
