@@ -25,7 +25,8 @@ static tfvk_status teach(tfvk_model *model, const char *folder, tfvk_error *err)
     double loss;
     if (tfvk_model_evaluate(model, batch, &loss, NULL, err) != TFVK_OK)
         return err->status;
-    printf("loss %.3f after %d steps\n", loss, STEPS);
+    printf("%d steps of %.0f parameters: loss %.3f\n", STEPS, (double)tfvk_model_parameters(model),
+           loss);
     return tfvk_model_save(model, folder, err);
 }
 

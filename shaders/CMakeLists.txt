@@ -25,7 +25,7 @@ macro(add_shader name source)
 endmacro()
 
 foreach(name adamw adamw_prepare append attention_stats ceiling_arithmetic copy cross_entropy
-        cross_entropy_streamed embedding embedding_backward expand map matmul_pack matmul_packed matmul_shuffle matmul_tiled
+        cross_entropy_streamed embedding embedding_backward expand map matmul_pack matmul_packed matmul_shuffle matmul_streamed matmul_tiled
         matmul_vector norm norm_backward rope sum_columns sum_rows)
     add_shader(${name} ${name}.comp)
 endforeach()

@@ -1,20 +1,49 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c reference/*.c)
-add_library(tfvk_test_support STATIC ${support})
+add_library(tfvk_test_support STATIC ${support} fuzz/targets.c)
 target_include_directories(tfvk_test_support PUBLIC .)
-target_link_libraries(tfvk_test_support PUBLIC tfvk_runtime PkgConfig::cmocka)
+target_link_libraries(tfvk_test_support PUBLIC tfvk_commands PkgConfig::cmocka)
 
 # Tests find what they need beside themselves, so a build can be tested on another machine.
-file(GLOB cases RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS parity/*/*)
-foreach(file IN LISTS cases)
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+    parity/*.json parity/*.safetensors fuzz/cases/* frozen/* layer/*.json)
+foreach(file IN LISTS files)
     configure_file(${file} ${file} COPYONLY NO_SOURCE_PERMISSIONS)
 endforeach()
+
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 tfvk_add_plugin(faulty SOURCES plugins/faulty.c)
 tfvk_add_plugin(future SOURCES plugins/future.c)
 tfvk_add_plugin(unresolved SOURCES plugins/unresolved.c)
 tfvk_add_plugin(broken SOURCES plugins/broken.c SHADERS plugins/shift.comp)
+
+# Their includes are in quotes, so they find the frozen headers beside them.
+tfvk_add_plugin(frozen SOURCES frozen/0.1/plugin.c SHADERS frozen/0.1/average.comp)
+add_executable(frozen_program frozen/0.1/program.c)
+target_link_libraries(frozen_program PRIVATE tfvk::tfvk)
+
+# What users start from is built here too, so that the compiler and the linters see it.
+set(templates ${PROJECT_SOURCE_DIR}/tools/tfvk/templates)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/templates)
+tfvk_add_plugin(plain_template SOURCES ${templates}/plain/block.c)
+tfvk_add_plugin(kernel_template SOURCES ${templates}/kernel/block.c
+    SHADERS ${templates}/kernel/squared_relu.comp ${templates}/kernel/squared_relu_backward.comp)
+add_executable(count_example ${PROJECT_SOURCE_DIR}/examples/count.c)
+target_link_libraries(count_example PRIVATE tfvk::tfvk)
+
+add_library(pretend MODULE layer/instance.c layer/device.c)
+set_target_properties(pretend PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY layer)
+target_include_directories(pretend SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+
+add_library(tfvk_fuzz_main OBJECT fuzz/main.c)
+target_link_libraries(tfvk_fuzz_main PRIVATE tfvk_test_support)
+if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
+    add_executable(fuzzer $<TARGET_OBJECTS:tfvk_fuzz_main>)
+    target_link_libraries(fuzzer PRIVATE tfvk_test_support -fsanitize=fuzzer)
+    get_property(plugins GLOBAL PROPERTY TFVK_SHIPPED_PLUGINS)
+    add_custom_target(fuzz DEPENDS fuzzer ${plugins})
+endif()
 
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 if(NOT TARGET simplified)
@@ -33,9 +62,12 @@ endforeach()
 if(TARGET simplified)
     target_sources(test_shaping PRIVATE ../plugins/simplified/shaping.c)
     target_include_directories(test_shaping PRIVATE ../plugins/simplified)
-    target_include_directories(test_shaping SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/plugins/simplified/simplified.shaders)
+    target_include_directories(test_shaping SYSTEM PRIVATE
+        ${PROJECT_BINARY_DIR}/plugins/simplified/simplified.shaders)
     add_dependencies(test_shaping simplified)
 endif()
 
 # The longest start first.
-set_tests_properties(test_parity test_matmul test_attention PROPERTIES COST 100)
+set_tests_properties(test_parity test_matmul test_attention test_check PROPERTIES COST 100)
+set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
+    test_adamw PROPERTIES LABELS operations)

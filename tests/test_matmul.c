@@ -34,8 +34,9 @@ static size_t check_forms(fixture *fx, uint32_t rows, uint32_t cols, uint32_t de
 
 static void check_ragged_sizes(fixture *fx)
 {
-    static const uint32_t sizes[][3] = {{1, 1, 1},      {3, 5, 7},    {33, 31, 17}, {64, 128, 32},
-                                        {130, 97, 131}, {7, 261, 40}, {300, 2, 9},  {9, 10, 2051}};
+    static const uint32_t sizes[][3] = {{3, 37, 99},  {1, 1, 1},     {3, 5, 7},
+                                        {33, 31, 17}, {64, 128, 32}, {130, 97, 131},
+                                        {7, 261, 40}, {300, 2, 9},   {9, 10, 2051}};
     EACH_VARIANT (&fx->target, FAMILY_MATMUL)
         for (size_t i = 0; i < COUNT_OF(sizes); i++)
             check_forms(fx, sizes[i][0], sizes[i][1], sizes[i][2]);

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MAX_PIPED_BYTES (4 * GIB)
 
 path path_format(const char *format, ...)
 {
@@ -20,19 +23,20 @@ path path_format(const char *format, ...)
     return out;
 }
 
-static bool read_to_end(int descriptor, bytes *out)
+// Stops early once it has more than `most`.
+static bool read_to_end(int descriptor, uint64_t most, bytes *out)
 {
     uint8_t *data = NULL;
     size_t size = 0;
     for (size_t capacity = 0;;) {
         if (size == capacity) {
-            capacity = MAX(2 * capacity, 64 * KIB);
+            capacity = MIN(MAX(2 * capacity, 64 * KIB), most + 1);
             uint8_t *grown = realloc(data, capacity);
             if (!grown)
                 break;
             data = grown;
         }
-        const ssize_t got = read(descriptor, data + size, capacity - size);
+        const ssize_t got = size > most ? 0 : read(descriptor, data + size, capacity - size);
         if (got == 0) {
             *out = (bytes){data, size};
             return true;
@@ -45,7 +49,7 @@ static bool read_to_end(int descriptor, bytes *out)
     return false;
 }
 
-static bool load(int descriptor, input_file *out)
+static bool load(int descriptor, uint64_t most, input_file *out)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -57,18 +61,31 @@ static bool load(int descriptor, input_file *out)
             return true;
         }
     }
-    return read_to_end(descriptor, &out->content);
+    return read_to_end(descriptor, MIN(most, MAX_PIPED_BYTES), &out->content);
 }
 
 tfvk_status file_open(const char *name, input_file *out, tfvk_error *err)
 {
+    return file_open_within(name, UINT64_MAX, out, err);
+}
+
+tfvk_status file_open_within(const char *name, uint64_t most_bytes, input_file *out,
+                             tfvk_error *err)
+{
     *out = (input_file){0};
     const int descriptor = open(name, O_RDONLY | O_CLOEXEC);
-    const bool loaded = descriptor >= 0 && load(descriptor, out);
+    const bool loaded = descriptor >= 0 && load(descriptor, most_bytes, out);
     const int cause = errno;
     if (descriptor >= 0)
         close(descriptor);
-    return loaded ? TFVK_OK : FAIL_INPUT(err, "cannot read %s: %s", name, strerror(cause));
+    if (!loaded)
+        return FAIL_INPUT(err, "cannot read %s: %s", name, strerror(cause));
+    most_bytes = out->mapped ? most_bytes : MIN(most_bytes, MAX_PIPED_BYTES);
+    if (out->content.size <= most_bytes)
+        return TFVK_OK;
+    file_close(out);
+    return FAIL_INPUT(err, "cannot read %s: it is larger than the limit of %s", name,
+                      text_bytes(most_bytes).text);
 }
 
 void file_close(input_file *file)

@@ -22,6 +22,8 @@ typedef struct input_file {
 
 // Maps a regular file, and reads anything else (a pipe, say) to its end.
 tfvk_status file_open(const char *name, input_file *out, tfvk_error *err);
+tfvk_status file_open_within(const char *name, uint64_t most_bytes, input_file *out,
+                             tfvk_error *err);
 void file_close(input_file *file);
 
 // Writes beside the target and renames at the end, so that a reader sees the old file or the new

@@ -1,5 +1,6 @@
 #include "io/json.h"
 
+#include "base/numbers.h"
 #include "io/encoding.h"
 
 #include <math.h>
@@ -28,11 +29,17 @@ tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err)
     return TFVK_OK;
 }
 
+// Parsed JSON takes many times its size.
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err)
+{
+    return json_read_within(name, 128 * MIB, out, err);
+}
+
+tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err)
 {
     *out = NULL;
     input_file file;
-    TRY(file_open(name, &file, err));
+    TRY(file_open_within(name, most_bytes, &file, err));
     const tfvk_status status = json_parse_object(file.content, out, err);
     file_close(&file);
     TRY_IN(status, err, "%s", name);

@@ -9,6 +9,7 @@
 // Takes an object, with or without a byte-order mark. The caller releases it.
 tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
+tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
 void json_print(FILE *stream, const json_t *value);
 

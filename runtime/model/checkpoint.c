@@ -126,7 +126,7 @@ static tfvk_status read_config(catalog *c, checkpoint *out, tfvk_error *err)
         return FAIL_INPUT(err, "%s is a whole run; give its best or its last folder",
                           out->folder.text);
     json_t *config;
-    TRY(json_read_file(file.text, &config, err));
+    TRY(json_read_within(file.text, MIB, &config, err));
     const tfvk_status status = config_parse(config, c, &out->blueprint, &out->importer, err);
     json_decref(config);
     TRY_IN(status, err, "%s", file.text);

@@ -52,11 +52,32 @@ static view emit_pack(lowering *l, view source, bool transposed, bool panels)
     return packed;
 }
 
+enum { A_STRIDE = 1, A_ADDRESS = 2, B_ADDRESS = 4, B_STRIDE = 6 }; // Of the arguments.
+
+static void emit_streamed(lowering *l, const product *p, launch *what)
+{
+    enum { COLS_IN_GROUP = 32 };
+    what->shader = &shader_matmul_streamed;
+    what->operands[0].address_argument = A_ADDRESS;
+    what->operands[1].address_argument = B_ADDRESS;
+    what->push.arguments[A_STRIDE] = p->a.stride;
+    what->push.arguments[B_STRIDE] = p->b.stride;
+    what->groups = DIV_UP(p->cols, COLS_IN_GROUP);
+    emit(l, what);
+}
+
 static void emit_packed(lowering *l, const product *p, launch *what, uint32_t tile)
 {
-    enum { TILE_ROWS = 16, A_ADDRESS = 2, B_ADDRESS = 4, FEW_COLS = 128 };
+    enum { TILE_ROWS = 16, FEW_COLS = 128 };
     const uint32_t lanes = l->target->device.subgroup_size;
     tile = 4 * lanes;
+    what->constants[2] = lanes;
+    what->full_subgroups = true;
+    if (p->rows <= MIN(lanes, MAX_VECTOR_ROWS) && p->depth >= tile && !p->a_transposed &&
+        !p->b_transposed) {
+        emit_streamed(l, p, what);
+        return;
+    }
     // Packing A costs more than it saves where only a few panels read it.
     const bool packs_a =
         l->target->precision == PRECISION_F16 || (p->a_transposed && p->cols > FEW_COLS);
@@ -65,12 +86,10 @@ static void emit_packed(lowering *l, const product *p, launch *what, uint32_t ti
     what->shader = &shader_matmul_packed;
     what->operands[0] = (operand){READ_QUADS, a, .address_argument = A_ADDRESS};
     what->operands[1] = (operand){READ_QUADS, b, .address_argument = B_ADDRESS};
-    what->push.arguments[1] = a.stride;
+    what->push.arguments[A_STRIDE] = a.stride;
     // Packing has dealt with these, so every form shares one pipeline.
     what->constants[0] = p->a_transposed && !packs_a;
     what->constants[1] = what->constants[HALF_CONSTANT] = false;
-    what->constants[2] = lanes;
-    what->full_subgroups = true;
     what->groups = tile_count(p, TILE_ROWS, tile);
     emit(l, what);
 }

@@ -1,0 +1,200 @@
+// Other people's drivers, as tests/layer makes the first device here play them.
+#include "support/parity.h"
+#include "support/runs.h"
+
+#define QUICK_BENCH "bench --preset check --layers 1 --mode infer --rounds 6 --block standard "
+
+// The validation layer lies above, so it holds tfvk to what is pretended. It cannot take stand-ins.
+static void pretend(const char *wishes, bool validated)
+{
+    static path others;
+    if (!*others.text)
+        others = path_format("%s", getenv("VK_LAYER_PATH") ? getenv("VK_LAYER_PATH")
+                                                           : "/usr/share/vulkan/explicit_layer.d");
+    setenv("VK_LAYER_PATH", path_format("%s:%s", others.text, built_file("tests/layer").text).text,
+           1);
+    setenv("VK_INSTANCE_LAYERS",
+           validated ? "VK_LAYER_KHRONOS_validation:VK_LAYER_TFVK_pretend"
+                     : "VK_LAYER_TFVK_pretend",
+           1);
+    setenv("NODEVICE_SELECT", "1", 1);
+    setenv("TFVK_PRETEND", wishes, 1);
+}
+
+// A message from the validation layer lands on standard output, and spoils the JSON.
+static void assert_parity(const char *wishes, const char *name, precision used)
+{
+    print_message("%s\n", wishes);
+    pretend(wishes, true);
+    const path dump = scratch_file("dump.safetensors");
+    tfvk_results("run --model '%s' --tokens '%s' --dump '%s' --precision %s",
+                 parity_file(name, "").text, parity_file(name, "tokens.safetensors").text,
+                 dump.text, choice_name(PRECISION_NAMES, used).text);
+    assert_dump_matches(dump.text, name, used, true);
+}
+
+static void the_least_that_vulkan_allows_gives_the_right_result(void **state)
+{
+    (void)state;
+    assert_parity("devices=amd shared=16384 invocations=128 no-subgroups no-float16 no-int64 "
+                  "no-addresses no-size-control no-matrices",
+                  "simplified-sas-p", PRECISION_F32);
+    assert_parity("devices=intel shared=16384 invocations=128 no-float16", "standard-pre",
+                  PRECISION_F16);
+    assert_parity("devices=nvidia binding=8192 allocation=16384", "standard-pre", PRECISION_F32);
+    pretend("buffers=4", false);
+    assert_tfvk_fails(1, "binds fewer than 12 storage buffers", "run");
+}
+
+static void each_optional_feature_can_be_missing(void **state)
+{
+    (void)state;
+    static const char *const wishes[] = {"no-float16",   "no-int64",        "no-addresses",
+                                         "no-subgroups", "no-size-control", "no-matrices"};
+    for (size_t i = 0; i < COUNT_OF(wishes); i++)
+        assert_parity(wishes[i], "standard-pre", PRECISION_F32);
+    pretend("no-subgroups", false);
+    assert_tfvk_fails(2, "cannot run on", "run --variant matmul=shuffle");
+    pretend("invocations=64", false);
+    assert_tfvk_fails(2, "its workgroups have 128 threads",
+                      "run --preset check --block simplified");
+}
+
+static void weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named(void **state)
+{
+    (void)state;
+    pretend("devices=amd heaps=30000000", false);
+    tfvk_results("run --model '%s' --steps 1 --batch 2", parity_file("standard-pre", "").text);
+    assert_tfvk_fails(1, "has 28.6 MiB; --batch 8 would fit", "run --preset tiny --batch 32");
+    pretend("devices=intel heaps=30000000", false);
+    assert_int_equal(number_at(tfvk_results("devices"), "0.memory_bytes"), 45000000 + GIB);
+}
+
+static const char *chosen_device(const char *flags)
+{
+    return json_string_value(value_at(tfvk_results("run --model '%s' --steps 1 --mode infer %s",
+                                                   parity_file("standard-pre", "").text, flags),
+                                      "0.device.name"));
+}
+
+static void the_best_device_is_taken_in_any_order_and_each_can_be_named(void **state)
+{
+    (void)state;
+    static const char *const orders[] = {"software,intel,nvidia", "nvidia,software,intel",
+                                         "ancient,intel,nvidia,software"};
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        pretend(path_format("no-matrices devices=%s", orders[i]).text, false);
+        assert_string_equal(chosen_device(""), "pretended nvidia");
+    }
+    assert_string_equal(chosen_device("--device Intel"), "pretended intel");
+    assert_tfvk_fails(1, "older than Vulkan 1.2", "run --device 0");
+
+    // The same card twice, as under two drivers.
+    pretend("no-matrices devices=amd,ancient,amd,intel", false);
+    const outcome all = tfvk(QUICK_BENCH "--device all");
+    assert_int_equal(all.status, 0);
+    assert_contains(all.err, "left out pretended ancient");
+    assert_contains(all.out, ", device 2");
+    assert_contains(all.out, "against the first device");
+}
+
+static void timestamps_may_wrap_or_be_absent(void **state)
+{
+    (void)state;
+    pretend("wrapping", false);
+    size_t i;
+    const json_t *kernel, *results = tfvk_results(QUICK_BENCH);
+    json_array_foreach (value_at(results, "0.kernels"), i, kernel)
+        assert_near("a kernel's time", number_at(kernel, "seconds"),
+                    1e-6 * number_at(kernel, "launches"), 1e-12);
+    pretend("no-timestamps", true);
+    assert_contains(tfvk(QUICK_BENCH).out, "kernels were timed on the host");
+}
+
+static void models_that_do_not_fit_together_run_in_heats(void **state)
+{
+    (void)state;
+    pretend("no-matrices devices=amd heaps=200000", false);
+    const json_t *results = tfvk_results(QUICK_BENCH "--block standard --block standard:layers=9");
+    assert_true(number_at(results, "1.heat") != number_at(results, "0.heat") &&
+                number_at(results, "1.speedup") > 0);
+    assert_string_equal(json_string_value(value_at(results, "2.status")), "unsupported");
+}
+
+static void a_lost_device_ends_the_run_and_its_checkpoint_resumes(void **state)
+{
+    (void)state;
+    const path out = scratch_file("lost");
+    pretend("lose=500", false);
+    assert_tfvk_fails(1, "the device was lost",
+                      "train " SMALL_MODEL
+                      "--steps 40 --save-every 5 --data '%s' --out '%s' --json",
+                      text_folder().text, out.text);
+    pretend("lose=300", false);
+    assert_tfvk_fails(1, "the device was lost", "tune " SMALL_MODEL "--json");
+    pretend("", false);
+    assert_int_equal(number_at(tfvk_results("train --resume --out '%s'", out.text), "0.steps"), 40);
+}
+
+static tfvk_status take_a_step(tfvk_device *device, double *loss, tfvk_error *err)
+{
+    static const uint32_t ids[] = {1, 2, 3};
+    tfvk_model *model;
+    tfvk_step_result result = {sizeof result};
+    tfvk_status status = tfvk_model_create(
+        device,
+        TFVK_MODEL(.block = "standard:layers=1,bias=false,positions=rope", .preset = "check"),
+        &model, err);
+    if (status == TFVK_OK)
+        status = tfvk_model_step(model,
+                                 TFVK_BATCH(.rows = 1, .length = 2, .ids = ids, .targets = ids + 1),
+                                 &(tfvk_adamw)TFVK_ADAMW_DEFAULTS, err);
+    if (status == TFVK_OK)
+        status = tfvk_model_wait(model, &result, err);
+    *loss = result.loss;
+    tfvk_model_destroy(model);
+    return status;
+}
+
+// The layer ends the process if anything is left when the device closes.
+static void each_allocation_can_fail_with_a_clean_error_and_no_leak(void **state)
+{
+    (void)state;
+    enum { ENOUGH_SUCCESSES = 3 };
+    tfvk_device *device = NULL;
+    tfvk_error refusal;
+    int index = 0;
+    setenv("TFVK_CACHE_DIR", built_file("tests/cache").text, 1);
+    while (!device) {
+        pretend(path_format("fail=%d", ++index).text, false);
+        if (tfvk_device_open(NULL, &device, &refusal) != TFVK_OK)
+            assert_contains(refusal.message, "out of host memory");
+    }
+
+    double wanted, loss;
+    pretend("", false);
+    ASSERT_OK(take_a_step(device, &wanted, &err));
+    for (int successes = index = 0; successes < ENOUGH_SUCCESSES;) {
+        pretend(path_format("fail=%d", ++index).text, false);
+        const tfvk_status status = take_a_step(device, &loss, &refusal);
+        successes = status == TFVK_OK ? successes + 1 : 0;
+        assert_true(status == TFVK_OK ? loss == wanted : status == TFVK_ERR_MEMORY);
+    }
+    assert_true(index > 50);
+    tfvk_device_close(device);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_least_that_vulkan_allows_gives_the_right_result),
+        cmocka_unit_test(each_optional_feature_can_be_missing),
+        cmocka_unit_test(weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named),
+        cmocka_unit_test(the_best_device_is_taken_in_any_order_and_each_can_be_named),
+        cmocka_unit_test(timestamps_may_wrap_or_be_absent),
+        cmocka_unit_test(models_that_do_not_fit_together_run_in_heats),
+        cmocka_unit_test(a_lost_device_ends_the_run_and_its_checkpoint_resumes),
+        cmocka_unit_test(each_allocation_can_fail_with_a_clean_error_and_no_leak),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}

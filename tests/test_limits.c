@@ -1,0 +1,84 @@
+// Sizes past the limits of docs/compatibility.md, and sizes within them that a driver could not
+// take whole.
+#include "model/checkpoint.h"
+#include "model/pass.h"
+#include "support/command.h"
+
+#include <unistd.h>
+
+static void sizes_past_the_limits_are_refused_by_name(void **state)
+{
+    (void)state;
+    assert_tfvk_fails(2, "--layers: 1025 is out of range", "params --layers 1025");
+    assert_tfvk_fails(2, "--d-model: 99999999999999999999 is out of range",
+                      "params --d-model 99999999999999999999");
+    assert_tfvk_fails(2, "is too large", "params --block standard --heads 1024 --d-head 65536");
+    assert_tfvk_fails(2, "pass the limit of 16,777,216 tokens", "run --batch 1048576 %s",
+                      device_flag());
+    assert_tfvk_fails(1, "use a smaller model", "run --d-model 65536 --heads 64 --layers 1024 %s",
+                      device_flag());
+}
+
+static void files_past_the_limits_are_refused_unread(void **state)
+{
+    (void)state;
+    const path config = write_scratch("huge/config.json", "{}", 2);
+    assert_int_equal(truncate(config.text, 1 << 30), 0);
+    assert_tfvk_fails(2, "config.json: it is larger than the limit of 1.0 MiB",
+                      "params --model '%s'", scratch_file("huge").text);
+    assert_tfvk_fails(2, "larger than the limit of 128.0 MiB", "report '%s'", config.text);
+    assert_tfvk_fails(2, "larger than the limit of 128.0 MiB", "report /dev/zero");
+
+    static char nested[100000] = "{\"a\":";
+    memset(nested + strlen(nested), '[', sizeof nested - strlen(nested));
+    assert_tfvk_fails(2, "depth", "report '%s'",
+                      write_scratch("nested.json", nested, sizeof nested).text);
+}
+
+// No launch may run long enough to trip a watchdog, or bind more than the least that Vulkan allows.
+static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
+{
+    (void)state;
+    const target t = {{.max_allocation = 4 * GIB,
+                       .max_binding = 128 * MIB,
+                       .shared_bytes = 16 * KIB,
+                       .max_invocations = 128}};
+    catalog blocks = {0};
+    settings_draft draft;
+    block_spec spec;
+    tfvk_settings settings;
+    blueprint b;
+    model m;
+    pass p;
+    ASSERT_OK(catalog_scan_usual_places(&blocks, &err));
+    ASSERT_OK(settings_preset("gpt2", &draft, &err));
+    ASSERT_OK(block_spec_parse(&blocks, "standard:layers=1,d_model=2048,heads=16,context=16000",
+                               &spec, &draft, &err));
+    ASSERT_OK(settings_finish(&draft, &settings, &err));
+    ASSERT_OK(blueprint_make(&spec, &settings, true, &b, &err));
+    ASSERT_OK(model_outline(&b, &t, &m, &err));
+    tfvk_error refusal;
+    assert_int_equal(pass_outline(&m, (pass_options){{4, 16000}, true}, &p, &refusal),
+                     TFVK_ERR_MEMORY);
+    assert_contains(refusal.message, "use a shorter context");
+    pass_destroy(&p);
+    ASSERT_OK(pass_outline(&m, (pass_options){{16, 4096}, true}, &p, &err));
+    LIST_EACH (entry, p.plan.schedule.order) {
+        assert_true(entry->launch->flops <= MAX_LAUNCH_FLOPS);
+        assert_true(entry->launch->groups <= (uint64_t)GPU_MAX_GROUPS * GPU_MAX_GROUPS);
+    }
+    pass_destroy(&p);
+    model_destroy(&m);
+    blueprint_free(&b);
+    catalog_close(&blocks);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sizes_past_the_limits_are_refused_by_name),
+        cmocka_unit_test(files_past_the_limits_are_refused_unread),
+        cmocka_unit_test(a_huge_step_is_cut_into_launches_that_any_driver_takes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}
