@@ -56,11 +56,10 @@ static void a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes(void **
 {
     (void)state;
     const path out = scratch_file("died");
-    use_ranks(2,
-              path_format(
-                  "[ $rank = 0 ] || (until [ -d %s/last ]; do sleep 0.01; done; kill -KILL $$) & :",
-                  out.text)
-                  .text);
+    use_ranks(2, path_format("[ $rank = 0 ] || (until grep -qs \"step.: 4,\" %s/log.jsonl; do "
+                             "sleep 0.01; done; kill -KILL $$) & :",
+                             out.text)
+                     .text);
     const outcome died =
         tfvk(RUN "--save-every 1 --eval-every 1", text_folder().text, out.text, device_flag());
     assert_true(died.status != 0 && died.status != 124);

@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 
@@ -53,7 +54,9 @@ tfvk_status tfvk_model_create(tfvk_device *device, const tfvk_model_desc *desc, 
     tfvk_model_desc own;
     read_sized(&own, sizeof own, desc);
     *out = calloc(1, sizeof **out);
+    void *locale = use_plain_locale();
     const tfvk_status status = *out ? create(*out, device, &own, err) : FAIL_MEMORY(err);
+    restore_locale(locale);
     if (status != TFVK_OK) {
         tfvk_model_destroy(*out);
         *out = NULL;

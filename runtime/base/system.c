@@ -2,6 +2,7 @@
 #include "base/system.h"
 
 #include <dlfcn.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -78,6 +79,18 @@ path cache_folder(void)
     if (shared && *shared == '/')
         return path_format("%s/tfvk", shared);
     return home && *home ? path_format("%s/.cache/tfvk", home) : (path){""};
+}
+
+void *use_plain_locale(void)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    return plain ? uselocale(plain) : NULL;
+}
+
+void restore_locale(void *earlier)
+{
+    if (earlier)
+        freelocale(uselocale(earlier));
 }
 
 static volatile sig_atomic_t interrupted;

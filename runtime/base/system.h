@@ -15,6 +15,11 @@ path install_prefix(void);
 // Where this user's caches go, which may not exist yet. Empty if there is no such place.
 path cache_folder(void);
 
+// Numbers are read and written with a point on this thread, whatever locale the program has set,
+// until what this returns is given back.
+void *use_plain_locale(void);
+void restore_locale(void *earlier);
+
 // From now on Ctrl-C and SIGTERM only set a flag, and a second one ends the process. A file that
 // passes its size limit fails to be written, as on a full disk.
 void catch_interrupts(void);

@@ -81,7 +81,8 @@ static tfvk_status prepare_steps(session *s, tfvk_error *err)
 {
     const training *p = s->run;
     TRY(trainer_create(&s->model, p->seed, &s->trainer, err));
-    s->trainer.step = s->saved_step = s->state->step;
+    s->trainer.step = s->state->step;
+    s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
     s->trainer.team = p->team;
     s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
 

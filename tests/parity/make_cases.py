@@ -65,7 +65,14 @@ def gpt2():
 
     ids, targets = torch.randint(VOCAB, (2, 2, 11))
     weights = {name: t.bfloat16() for name, t in model.state_dict().items()}
-    write_case("hf-gpt2", config, weights, {"tokens": ids, "targets": targets}, model(ids).logits, gradients)
+    write_case(
+        "hf-gpt2",
+        config,
+        weights,
+        {"tokens": ids, "targets": targets},
+        model(ids).logits,
+        gradients,
+    )
 
 
 def bert():
@@ -85,12 +92,18 @@ def bert():
     def gradients():
         found = {name: p.grad for name, p in named(modules).items()}
         found["head.bias"] = head.decoder.bias.grad
-        for ours, theirs in [("tokens", "word"), ("positions", "position"), ("types", "token_type")]:
+        for ours, theirs in [
+            ("tokens", "word"),
+            ("positions", "position"),
+            ("types", "token_type"),
+        ]:
             found[f"embed.{ours}"] = getattr(tables, f"{theirs}_embeddings").weight.grad
         for i, h in enumerate(model.bert.encoder.layer):
             three = [h.attention.self.query, h.attention.self.key, h.attention.self.value]
             for key in ("weight", "bias"):
-                found[f"layers.{i}.attn.qkv.{key}"] = torch.cat([getattr(m, key).grad for m in three])
+                found[f"layers.{i}.attn.qkv.{key}"] = torch.cat(
+                    [getattr(m, key).grad for m in three]
+                )
         return found
 
     ids, real = padded_ids(LENGTHS)
@@ -109,7 +122,9 @@ def seq2seq():
     def tensors(pick):
         found = {"embed.tokens": pick(table.weight)}
         for stack_name, stack in [("encoder", model.encoder), ("decoder", model.decoder)]:
-            found |= {k: pick(p) for k, p in named({f"{stack_name}.final_norm": stack.norm}).items()}
+            found |= {
+                k: pick(p) for k, p in named({f"{stack_name}.final_norm": stack.norm}).items()
+            }
             for i, h in enumerate(stack.layers):
                 own = {"attn.out": h.self_attn.out_proj, "ffn.up": h.linear1, "ffn.down": h.linear2}
                 own |= {"norm1": h.norm1, "norm2": getattr(h, "norm3", h.norm2)}
@@ -127,7 +142,9 @@ def seq2seq():
     def embed(ids):
         steps = torch.arange(ids.shape[1], dtype=torch.float64)[:, None]
         angles = steps / 10000 ** (torch.arange(0, WIDTH, 2, dtype=torch.float64) / WIDTH)
-        return table(ids) * math.sqrt(WIDTH) + torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        return table(ids) * math.sqrt(WIDTH) + torch.stack(
+            [angles.sin(), angles.cos()], -1
+        ).flatten(1)
 
     (ids, real), (source, source_real) = padded_ids(LENGTHS), padded_ids(SOURCE_LENGTHS)
     later = torch.ones(ids.shape[1], ids.shape[1], dtype=torch.bool).triu(1)
@@ -139,7 +156,14 @@ def seq2seq():
     inputs = {"tokens": ids, "targets": torch.randint(VOCAB, ids.shape).where(real, -100)}
     inputs |= {"lengths": LENGTHS, "source": source, "source_lengths": SOURCE_LENGTHS}
     weights = tensors(lambda p: p.half())
-    write_case("seq2seq", config, weights, inputs, hidden @ table.weight.T, lambda: tensors(lambda p: p.grad))
+    write_case(
+        "seq2seq",
+        config,
+        weights,
+        inputs,
+        hidden @ table.weight.T,
+        lambda: tensors(lambda p: p.grad),
+    )
 
 
 if __name__ == "__main__":

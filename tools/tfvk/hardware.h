@@ -3,7 +3,7 @@
 
 #include "api/handles.h"
 #include "arguments.h"
-#include "subjects.h"
+#include "describe.h"
 
 extern const flag device_flags[];
 
@@ -32,9 +32,3 @@ tfvk_status with_hardware(const arguments *args, const hardware_request *request
 // mpirun that is the default, and the results are those of all hosts.
 tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
                            tfvk_error *err);
-
-// The lines that open a command's output: the block, its shape and parameters, and the device.
-void print_model(const subject *s, const target *t);
-
-json_t *device_json(const gpu_info *info);
-json_t *workload_json(const subject *s, const target *t); // With the model's keys.

@@ -75,6 +75,7 @@ static json_t *model_result(const subjects *set, const cell *first, const cell *
     static const char *const shared[] = {"device", "precision", "batch", "length", "recipe"};
     for (size_t i = 0; i < COUNT_OF(shared); i++)
         json_object_set(result, shared[i], json_object_get(run, shared[i]));
+    json_object_set_new(result, "fine_tuned", json_boolean(best->subject->saved));
     json_object_set_new(result, "varied", varied_json(set, best->subject));
     json_object_update_new(result, loss_json(best));
     set_estimate(result, "mean_step_seconds",

@@ -110,6 +110,12 @@ static tfvk_status start_or_resume(const arguments *args, job *j, arguments *res
         TRY(resume_arguments(args, last.text, json_object_get(j->saved_run, "recipe"), resumed,
                              err));
         args = resumed;
+    } else if (argument_text(args, "resume") &&
+               path_exists(path_format("%s/best", j->folder.text).text)) {
+        return FAIL_INPUT(err,
+                          "%s has a best checkpoint and no last one to resume; fine-tune it with "
+                          "--model, or give --overwrite",
+                          j->folder.text);
     } else if (argument_text(args, "resume") && !argument_text(args, "data")) {
         return FAIL_INPUT(
             err, "%s has no saved run to resume; give all its flags again to start it afresh",

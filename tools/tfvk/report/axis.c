@@ -57,7 +57,7 @@ label brief_number(double value)
 {
     static const char *const suffixes[] = {"", "k", "M", "G", "T"};
     int thousands = 0;
-    for (; fabs(value) >= 999.95 && thousands < 4; thousands++)
+    for (; fabs(value) >= (thousands ? 999.95 : 9999.5) && thousands < 4; thousands++)
         value /= 1000;
     return text_format("%.4g%s", value, suffixes[thousands]);
 }

@@ -19,12 +19,11 @@ static const char html_head[] =
     ".table{overflow-x:auto;margin:1rem 0}\n"
     "table{border-collapse:collapse;font-size:.875rem;font-variant-numeric:tabular-nums}\n"
     "th,td{border-bottom:1px solid var(--rule);padding:.3rem "
-    ".6rem;text-align:left;white-space:nowrap}\n"
-    ".number{text-align:right}\n"
-    ".charts{display:grid;gap:.75rem;align-items:start;margin:1rem "
-    "0;grid-template-columns:repeat(auto-fill,minmax(min(100%,24rem),1fr))}\n"
-    ".chart{width:100%;max-width:34rem;box-sizing:border-box;border:1px solid "
-    "var(--rule);border-radius:6px}\n"
+    ".6rem;text-align:left}\n"
+    "td{min-width:7rem}.number{text-align:right}td.number{min-width:0;white-space:nowrap}\n"
+    ".charts{columns:24rem;column-gap:.75rem;margin:1rem 0}\n"
+    ".chart{display:block;break-inside:avoid;width:100%;max-width:34rem;margin-bottom:.75rem;"
+    "box-sizing:border-box;border:1px solid var(--rule);border-radius:6px}\n"
     "</style>\n";
 
 static void leave_charts(page *p)

@@ -16,6 +16,8 @@ static const struct measure {
 };
 enum { PERPLEXITY, TEST_MATCH, GEN_MATCH, LEXICAL, STRUCTURAL, STEP_TIME };
 
+#define FAR_SMALLER_THAN_PETTY 1e7
+
 static estimate loss_of(const json_t *result)
 {
     const json_t *pair = json_object_get(result, "interval");
@@ -168,6 +170,11 @@ void add_sweep(page *p, const comparison *c)
         page_paragraph(p, "On %s. Losses are means over the seeds, with 95%% confidence intervals.",
                        c->items[0]->device);
     add_ranking(p, c);
+    if (!isnan(measured(c->items[0], STRUCTURAL).value) &&
+        json_number_at(c->items[0]->json, "parameters") < FAR_SMALLER_THAN_PETTY &&
+        !json_is_true(json_object_get(c->items[0]->json, "fine_tuned")))
+        page_paragraph(p, "These models are far smaller than those of Petty et al.'s depth study "
+                          "(41M parameters and up), and unlike theirs they were not pretrained.");
     add_curves(p, c, "step", (chart){LINES, "Validation loss against steps", "steps", "loss"});
     add_curves(p, c, "seconds",
                (chart){LINES, "Validation loss against time", "seconds of training", "loss"});
