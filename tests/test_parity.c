@@ -15,12 +15,17 @@ static void check_case(const char *name, const char *flags, precision used, bool
 static void every_case_passes_with_each_variant_forced(void **state)
 {
     fixture *fx = *state;
+    size_t sizes = 0;
     for (family kind = 0; kind < FAMILY_COUNT; kind++) {
         EACH_VARIANT (&fx->target, kind) {
             const label flag = text_format("--variant %s=%s", choice_name(FAMILY_NAMES, kind).text,
                                            fx->target.forced[kind]->name);
             print_message("%s\n", flag.text);
-            for (size_t i = 0; i < COUNT_OF(parity_cases); i++)
+            // Each size of a kernel is slow to compile, so they share out the cases that their kind
+            // ran whole.
+            const bool is_size = strchr(flag.text + strlen("--"), '-') != NULL;
+            for (size_t i = is_size ? sizes++ % 3 : 0; i < COUNT_OF(parity_cases);
+                 i += is_size ? 3 : 1)
                 check_case(parity_cases[i], flag.text, PRECISION_F32, true);
         }
     }

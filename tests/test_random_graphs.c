@@ -123,6 +123,8 @@ static void reference(const op_case *c, double *const *in, double *out)
     const program *p = c->detail;
     const size_t count = (size_t)p->batch * p->length * p->width;
     double *results = calloc((STEPS + 1) * count, sizeof *results), *values[INPUTS + STEPS + 1];
+    if (!results)
+        FAIL_TEST("out of memory");
     memcpy(values, in, INPUTS * sizeof *in);
     for (uint32_t i = 0; i <= STEPS; i++) {
         values[INPUTS + i] = results + i * count;

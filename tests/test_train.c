@@ -42,7 +42,7 @@ static void accumulated_batches_give_one_larger_batch_weighted_by_token(void **s
 {
     (void)state;
     // The epoch's last step has fewer rows, and its last window fewer tokens.
-    double whole[8], parts[8];
+    double whole[8] = {0}, parts[8] = {0};
     const path data = scratch_file("text/test.txt");
     train("whole", path_format("--data '%s' --epochs 2 --batch 12", data.text).text);
     train("parts", path_format("--data '%s' --epochs 2 --batch 4 --accumulate 3", data.text).text);

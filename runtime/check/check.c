@@ -53,9 +53,10 @@ static tfvk_status run_checks(trial *t, tfvk_error *err)
 {
     const check_job *job = t->job;
     TRY(model_create(job->blueprint, job->device, job->target, FOR_GRADIENTS, &t->model, err));
-    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+    const size_t count = COUNT_OF(checks);
+    for (size_t i = 0; i < count; i++) {
         if (job->progress)
-            job->progress((double)i / (double)COUNT_OF(checks), checks[i].name);
+            job->progress((double)i / (double)count, checks[i].name);
         // Tensors that start at zero would hide faults, and small ones would drown them in
         // rounding.
         if (i < 2)

@@ -29,7 +29,7 @@ typedef struct hook {
 
 #define HOOK(name)                                                                                 \
     {                                                                                              \
-        "vk" #name, (PFN_vkVoidFunction)name                                                       \
+        "vk" #name, (PFN_vkVoidFunction)(name)                                                     \
     }
 PFN_vkVoidFunction find_hook(const hook *list, const char *name);
 

@@ -45,7 +45,7 @@ static tfvk_status print_candidates(const json_t *results, tfvk_error *err)
     const json_t *result, *each;
     json_array_foreach (results, i, result) {
         json_array_foreach (json_object_get(result, "candidates"), k, each) {
-            table_cell(&t, k ? "" : "%zu", i + 1);
+            table_cell(&t, "%s", k ? "" : text_format("%zu", i + 1).text);
             table_cell(&t, "%s", json_text_at(each, "token"));
             share_cell(&t, json_number_at(each, "probability"));
         }

@@ -38,8 +38,7 @@ static path run_folder(const sweep *w, const training *run)
     if (file_open(block->path, &code, &ignored) == TFVK_OK)
         hash += hash_bytes(code.content.data, code.content.size);
     file_close(&code);
-    for (const corpus *c = &run->data->splits[SPLIT_TEST]; c < run->data->splits + SPLIT_COUNT;
-         c++)
+    for (const corpus *c = &run->data->splits[SPLIT_TEST]; c < run->data->splits + SPLIT_COUNT; c++)
         hash = 31 * hash + hash_bytes(c->ids.items, c->ids.count * sizeof *c->ids.items);
     return path_format("%s/runs/%s-lr%g-seed%" PRIu64 "-%08" PRIx32, w->folder, block->block.name,
                        run->optimizer.rate, run->seed, (uint32_t)(hash ^ hash >> 32));
@@ -58,8 +57,8 @@ static tfvk_status train_and_keep(const subject *s, training *run, const char *t
         *out = outcome_json(s, run, &outcome);
     } else if (status == TFVK_ERR_RESULT) {
         *out = workload_json(s, run->target);
-        json_object_update_new(*out, json_pack("{s:O, s:o}", "recipe", run->recipe, "cause",
-                                               json_text(err->message)));
+        json_object_update_new(
+            *out, json_pack("{s:O, s:o}", "recipe", run->recipe, "cause", json_text(err->message)));
     }
     arena_free(&outcome.state.memory);
     if (!*out)

@@ -14,7 +14,8 @@ static void stepped(void *context, const step_result *r)
 {
     train_log *log = context;
     const uint64_t steps = log->run->optimizer.steps, done = r->step + 1;
-    const double weight = 1 / (double)MIN(++log->steps_seen, SMOOTHED_STEPS);
+    log->steps_seen++;
+    const double weight = 1 / (double)MIN(log->steps_seen, SMOOTHED_STEPS);
     log->smoothed_loss += weight * (r->loss - log->smoothed_loss);
     log->smoothed_tokens += weight * ((double)r->targets - log->smoothed_tokens);
     if (log->finished > 0)

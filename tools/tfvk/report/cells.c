@@ -24,8 +24,10 @@ void share_cell(table *t, double share)
 
 void interval_cell(table *t, int decimals, estimate e)
 {
-    table_cell(t, isfinite(e.low + e.high) ? "%.*f to %.*f" : "", decimals, e.low, decimals,
-               e.high);
+    table_cell(t, "%s",
+               isfinite(e.low + e.high)
+                   ? text_format("%.*f to %.*f", decimals, e.low, decimals, e.high).text
+                   : "");
 }
 
 void estimate_cells(table *t, estimate e)

@@ -122,11 +122,10 @@ void add_parts_table(page *p, const comparison *c)
         for (size_t i = 0; i < COUNT_OF(parts); i++) {
             const double forward = 100 * part_share(*m, parts[i], "forward");
             const double backward = 100 * part_share(*m, parts[i], "backward");
-            table_cell(&t,
-                       backward > 0  ? "%.1f + %.1f"
-                       : forward > 0 ? "%.1f"
-                                     : "",
-                       forward, backward);
+            if (backward > 0)
+                table_cell(&t, "%.1f + %.1f", forward, backward);
+            else
+                number_cell(&t, "%.1f", forward > 0 ? forward : NAN);
             rest -= forward + backward;
         }
         number_cell(&t, "%.1f", rest >= 0.05 ? rest : NAN);
