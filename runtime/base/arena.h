@@ -33,8 +33,9 @@ void arena_free(arena *memory);
                   sizeof(__typeof__(*(list).items))) &&                                            \
      ((list).items[(list).count++] = __VA_ARGS__, true))
 
-#define LIST_EACH(item, list)                                                                      \
-    for (__typeof__(*(list).items) *(item) = (list).items;                                         \
-         (item) && (item) < (list).items + (list).count; (item)++)
+// An empty array may be NULL, to which C lets nothing be added, not even 0.
+#define ARRAY_EACH(item, items, count)                                                             \
+    for (__typeof__(*(items)) *(item) = (items); (item) && (item) < (items) + (count); (item)++)
+#define LIST_EACH(item, list) ARRAY_EACH (item, (list).items, (list).count)
 
 bool list_reserve(arena *memory, void *items, size_t count, size_t *capacity, size_t size);

@@ -165,7 +165,7 @@ static gpu_matrix_shape find_matrix_shape(VkInstance instance, VkPhysicalDevice 
     if (!features.cooperativeMatrix || !list_shapes || list_shapes(device, &count, shapes) < 0)
         return best;
 
-    for (const VkCooperativeMatrixPropertiesKHR *s = shapes; s < shapes + count; s++) {
+    ARRAY_EACH (s, shapes, count) {
         const bool mixed = s->AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
                            s->BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
                            s->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&

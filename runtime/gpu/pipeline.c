@@ -160,7 +160,7 @@ void gpu_pipelines_prepare(gpu *device, const gpu_pipeline_desc *descs, size_t c
 {
     backlog waiting = {device};
     size_t missing = 0;
-    for (const gpu_pipeline_desc *desc = descs; desc < descs + count; desc++) {
+    ARRAY_EACH (desc, descs, count) {
         gpu_pipeline *fresh = find(device->pipelines, desc) || find(waiting.first, desc)
                                   ? NULL
                                   : new_pipeline(desc, waiting.first);

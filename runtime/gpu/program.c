@@ -47,8 +47,7 @@ static tfvk_status create_pools(gpu_program *program, const gpu_command *command
     VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                        .poolSizeCount = 2,
                                        .pPoolSizes = sizes};
-    for (const gpu_command *command = commands; command < commands + program->command_count;
-         command++) {
+    ARRAY_EACH (command, commands, program->command_count) {
         if (command->kind != GPU_DISPATCH)
             continue;
         pool.maxSets++;

@@ -247,7 +247,7 @@ static char *header_text(const stored_tensor *tensors, size_t count)
     json_t *header = json_object();
     bool failed = false;
     size_t offset = 0;
-    for (const stored_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    ARRAY_EACH (tensor, tensors, count) {
         json_t *shape = json_array();
         for (uint32_t i = 0; i < tensor->rank; i++)
             failed |= json_array_append_new(shape, json_count(tensor->dims[i])) != 0;

@@ -8,7 +8,7 @@ typedef const char *const translation[3];
 static tfvk_status translate(const json_t *config, const translation *keys, size_t count,
                              settings_draft *draft, tfvk_error *err)
 {
-    for (const translation *key = keys; key < keys + count; key++) {
+    ARRAY_EACH (key, keys, count) {
         const json_t *value = json_object_get(config, (*key)[0]);
         const label text =
             value && !json_is_null(value) ? json_brief(value) : text_format("%s", (*key)[2]);

@@ -34,7 +34,7 @@ void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, g
               bool dynamic_scale)
 {
     tensor *squares = NULL;
-    for (const adamw_bank *bank = banks; bank < banks + count; bank++) {
+    ARRAY_EACH (bank, banks, count) {
         tensor *gradient = graph_external(g, bank->shape, bank->gradient);
         tensor *sum = op_sum_to(g, gradient, gradient, TFVK_SHAPE(1));
         squares = squares ? op_add(g, squares, sum) : sum;
@@ -45,7 +45,7 @@ void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, g
     GRAPH_ADD(g, &prepare_operation, {squares, rates, before}, {after},
               .attributes = ATTRIBUTES(g, bool, dynamic_scale));
 
-    for (const adamw_bank *bank = banks; bank < banks + count; bank++) {
+    ARRAY_EACH (bank, banks, count) {
         const gpu_span spans[BY_ROWS] = {bank->weight, bank->mean, bank->square, bank->gradient};
         node update = {.op = &update_operation,
                        .inputs = {[BY_ROWS] = rates, after},

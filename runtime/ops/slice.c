@@ -162,7 +162,7 @@ static const cut *cut_of_term(const tensor *term)
 static tensor **next_piece(tensor **terms, size_t count, cut from)
 {
     tensor **best = NULL;
-    for (tensor **term = terms; term < terms + count; term++) {
+    ARRAY_EACH (term, terms, count) {
         const cut *at = cut_of_term(*term);
         if (at && at->along == from.along && at->first >= from.first &&
             (!best || at->first < cut_of_term(*best)->first))

@@ -7,8 +7,7 @@ static json_t *block_json(const plugin *p)
 {
     static const char *const types[] = {"choice", "integer", "number", "amount"};
     json_t *options = json_array();
-    for (const tfvk_option_desc *o = p->block.options; o < p->block.options + p->block.option_count;
-         o++)
+    ARRAY_EACH (o, p->block.options, p->block.option_count)
         json_array_append_new(
             options, json_pack("{s:s, s:s, s:o, s:o, s:o}", "name", o->name, "type", types[o->type],
                                "takes", json_text(option_syntax(o).text), "default",
@@ -32,8 +31,7 @@ static tfvk_status print_block(const plugin *p, tfvk_error *err)
     table_column(&t, "  option", LEFT);
     table_column(&t, "default", LEFT);
     table_column(&t, "", LEFT);
-    for (const tfvk_option_desc *o = p->block.options; o < p->block.options + p->block.option_count;
-         o++) {
+    ARRAY_EACH (o, p->block.options, p->block.option_count) {
         table_cell(&t, "  %s=%s", o->name, option_syntax(o).text);
         table_cell(&t, "%s", o->default_value ? o->default_value : "");
         table_cell(&t, "%s", o->help);

@@ -73,7 +73,7 @@ static tfvk_status start_from_text(generation *g, const subject *s, tfvk_error *
 static tfvk_status show(generation *g, bytes piece, tfvk_error *err)
 {
     const bool on_terminal = isatty(STDOUT_FILENO);
-    for (const uint8_t *c = piece.data; c < piece.data + piece.size; c++) {
+    ARRAY_EACH (c, piece.data, piece.size) {
         if (!LIST_PUSH(&g->memory, g->text, *c))
             return FAIL_MEMORY(err);
         if (g->streams)

@@ -176,7 +176,7 @@ static void draw_path(const canvas *c, const char *classes, const mark *marks, s
 {
     char move = 'M';
     DRAW(c, "<path class=\"%s\" d=\"", classes);
-    for (const mark *m = marks; m < marks + count; m++) {
+    ARRAY_EACH (m, marks, count) {
         if (m->series != series)
             continue;
         DRAW(c, "%c%.1f %.1f", move, scale_place(x, m->x), scale_place(y, m->y.value));
@@ -187,7 +187,7 @@ static void draw_path(const canvas *c, const char *classes, const mark *marks, s
 
 static void include_marks(const mark *marks, size_t count, scale *x, scale *y)
 {
-    for (const mark *m = marks; m < marks + count; m++) {
+    ARRAY_EACH (m, marks, count) {
         scale_include(x, m->x);
         scale_include(y, m->y.value);
         scale_include(y, m->y.low > 0 ? m->y.low : NAN);
