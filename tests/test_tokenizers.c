@@ -77,6 +77,7 @@ static void pairs_read_alike_however_they_were_saved(void **state)
     assert_pairs_read_as_clean("a b\tc\teasy\nb\ta d\n");
     assert_pairs_read_as_clean(
         "\xef\xbb\xbf\r\nSource\tTarget\tCase\r\n\"a b\"\tc \teasy\r\n\t\t\r\nb\ta d\t");
+    assert_pairs_read_as_clean("case\toutput\tinput\neasy\tc\ta b\n\ta d\tb\n");
 }
 
 static void a_bad_pair_is_named_by_its_line(void **state)

@@ -26,19 +26,28 @@ static bytes unquoted(arena *memory, bytes cell)
 
 static bool is_one_of(bytes cell, const char *names)
 {
-
     const label text =
         text_lowered(text_format("%.*s", (int)MIN(cell.size, 40), (const char *)cell.data).text);
     return is_choice(text.text, names);
 }
 
-static bool is_header(const bytes *cells)
+// A header says which column holds what.
+static bool read_header(const bytes *cells, size_t *column_of)
 {
-    return is_one_of(cells[SOURCE],
-                     "source|src|input|inputs|sentence|text|prompt|question|command") &&
-           is_one_of(cells[TARGET],
-                     "target|tgt|trg|output|outputs|logical "
-                     "form|logical_form|lf|label|translation|completion|response|answer|actions");
+    size_t source = COLUMNS, target = COLUMNS;
+    for (size_t i = COLUMNS; i-- > 0;) {
+        if (is_one_of(cells[i], "source|src|input|inputs|sentence|text|prompt|question|command"))
+            source = i;
+        if (is_one_of(cells[i], "target|tgt|trg|output|outputs|logical form|logical_form|lf|label|"
+                                "translation|completion|response|answer|actions"))
+            target = i;
+    }
+    if (source == COLUMNS || target == COLUMNS)
+        return false;
+    column_of[SOURCE] = source;
+    column_of[TARGET] = target;
+    column_of[CASE] = SOURCE + TARGET + CASE - source - target;
+    return true;
 }
 
 static tfvk_status split_row(arena *memory, bytes line, bytes *cells, tfvk_error *err)
@@ -51,15 +60,15 @@ static tfvk_status split_row(arena *memory, bytes line, bytes *cells, tfvk_error
     if (bytes_trimmed(line).size)
         return FAIL_INPUT(err, "it has more than three columns; a row is a source, a target and "
                                "perhaps a case, with tabs between");
-    if (!cells[SOURCE].size || !cells[TARGET].size)
-        return FAIL_INPUT(err, "it has no %s; a row is a source, a tab and a target",
-                          cells[SOURCE].size ? "target" : "source");
     return TFVK_OK;
 }
 
 static tfvk_status add_pair(const bytes *cells, uint32_t line, tokenizer *t, corpus *out,
                             tfvk_error *err)
 {
+    if (!cells[SOURCE].size || !cells[TARGET].size)
+        return FAIL_INPUT(err, "it has no %s; a row is a source, a tab and a target",
+                          cells[SOURCE].size ? "target" : "source");
     pair p = {out->ids.count, .case_index = NO_TOKEN, line};
     TRY(tokenizer_encode(t, cells[SOURCE], &out->ids, err));
     p.source_length = (uint32_t)(out->ids.count - p.first);
@@ -78,14 +87,18 @@ static tfvk_status add_pair(const bytes *cells, uint32_t line, tokenizer *t, cor
 tfvk_status corpus_parse_pairs(bytes text, tokenizer *t, corpus *out, tfvk_error *err)
 {
     TRY(check_utf8(text, err));
+    size_t column_of[COLUMNS] = {SOURCE, TARGET, CASE};
     for (uint32_t number = 1, rows = 0; text.size; number++) {
         const bytes line = take_until(&text, '\n');
         if (!bytes_trimmed(line).size)
             continue;
         bytes cells[COLUMNS];
         TRY_IN(split_row(&out->memory, line, cells, err), err, "line %u", number);
-        if (rows++ > 0 || !is_header(cells))
-            TRY_IN(add_pair(cells, number, t, out, err), err, "line %u", number);
+        if (rows++ == 0 && read_header(cells, column_of))
+            continue;
+        const bytes ordered[] = {cells[column_of[SOURCE]], cells[column_of[TARGET]],
+                                 cells[column_of[CASE]]};
+        TRY_IN(add_pair(ordered, number, t, out, err), err, "line %u", number);
     }
     return out->pairs.count ? TFVK_OK : FAIL_INPUT(err, "it has no pairs");
 }

@@ -52,8 +52,8 @@ static tfvk_status encode_characters(tokenizer *t, bytes text, id_list *ids, tfv
     for (bytes rest = text; rest.size;) {
         const uint8_t *start = rest.data;
         take_character(&rest);
-        TRY_IN(push_token(t, bytes_between(start, rest.data), ids, err), err, "line %zu",
-               line_at(text, start));
+        TRY_IN(push_token(t, bytes_between(start, rest.data), ids, err), err, "%s",
+               place_in(text, start).text);
     }
     return TFVK_OK;
 }
@@ -116,9 +116,9 @@ tfvk_status tokenizer_encode(tokenizer *t, bytes text, id_list *ids, tfvk_error 
     const uint8_t *zero = memchr(text.data, 0, text.size);
     if (zero)
         return FAIL_INPUT(err,
-                          "line %zu has a zero byte, so this is not UTF-8 text; save it as UTF-8, "
+                          "%s has a zero byte, so this is not UTF-8 text; save it as UTF-8, "
                           "or use --tokenizer byte",
-                          line_at(text, zero));
+                          place_in(text, zero).text);
     return (t->kind == BY_WORD ? encode_words : encode_characters)(t, text, ids, err);
 }
 

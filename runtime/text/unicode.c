@@ -10,9 +10,9 @@ tfvk_status check_utf8(bytes text, tfvk_error *err)
                 : utf8proc_iterate(text.data + at, (utf8proc_ssize_t)(text.size - at), &character);
         if (size < 0)
             return FAIL_INPUT(err,
-                              "line %zu is not UTF-8: it has the byte 0x%02x; save it as UTF-8, or "
+                              "%s is not UTF-8: it has the byte 0x%02x; save it as UTF-8, or "
                               "use --tokenizer byte",
-                              line_at(text, text.data + at), text.data[at]);
+                              place_in(text, text.data + at).text, text.data[at]);
         at += (size_t)size;
     }
     return TFVK_OK;
@@ -38,10 +38,12 @@ bool is_white_space(int32_t character)
            kind == UTF8PROC_CATEGORY_ZP;
 }
 
-size_t line_at(bytes text, const uint8_t *place)
+label place_in(bytes text, const uint8_t *place)
 {
+    if (!memchr(text.data, '\n', text.size))
+        return text_format("the text");
     size_t line = 1;
     for (const uint8_t *c = text.data; c < place; c++)
         line += *c == '\n';
-    return line;
+    return text_format("line %zu", line);
 }

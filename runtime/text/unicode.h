@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 
+#include "base/text.h"
 #include <utf8proc.h>
 
 // Fails, naming the line, on anything but UTF-8.
@@ -13,5 +14,5 @@ int32_t take_character(bytes *text);
 
 bool is_white_space(int32_t character);
 
-// From 1, of a place in the text.
-size_t line_at(bytes text, const uint8_t *place);
+// "line 3", or "the text" if it has no lines, as a cell of a row has none.
+label place_in(bytes text, const uint8_t *place);
