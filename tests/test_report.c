@@ -116,7 +116,8 @@ static void a_damaged_file_is_named_and_no_report_is_written(void **state)
         {"}]}]}", "", "bad.json: not valid JSON"},
         {"\"format_version\": 1", "\"format_version\": 2", "bad.json: format_version 2 is newer"},
         {"\"bench\"", "\"run\"", "results of `tfvk run`"},
-        {"\"mode\"", "\"mood\"", "bad.json: result 1 is damaged"},
+        {"\"mode\"", "\"mood\"",
+         "bad.json: result 1 is damaged: mode must be text, and is nothing"},
         {"second\": 1000", "second\": -5", "tokens_per_second is not a positive"},
     };
     const path clean = result_text(slow), out = scratch_file("report.html");

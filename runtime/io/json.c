@@ -29,10 +29,25 @@ tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err)
     return TFVK_OK;
 }
 
-// Parsed JSON takes many times its size.
+size_t json_count_objects(bytes content, size_t depth)
+{
+    size_t count = 0, open = 0;
+    bool quoted = false, escaped = false;
+    ARRAY_EACH (c, content.data, content.size) {
+        if (!quoted) {
+            count += *c == '{' && open == depth;
+            open += *c == '{' || *c == '[';
+            open -= *c == '}' || *c == ']';
+        }
+        quoted ^= *c == '"' && !escaped;
+        escaped = *c == '\\' && !escaped;
+    }
+    return count;
+}
+
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err)
 {
-    return json_read_within(name, 128 * MIB, out, err);
+    return json_read_within(name, MAX_JSON_BYTES, out, err);
 }
 
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err)

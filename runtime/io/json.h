@@ -2,9 +2,12 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <jansson.h>
+
+#define MAX_JSON_BYTES (128 * MIB) // Parsed, it takes many times its size.
 
 // Takes an object, with or without a byte-order mark. The caller releases it.
 tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
@@ -12,6 +15,9 @@ tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
 void json_print(FILE *stream, const json_t *value);
+
+// The objects that lie inside just `depth` brackets of UTF-8 text, found without parsing it.
+size_t json_count_objects(bytes content, size_t depth);
 
 // Constructors that never lose a key: a byte that is not UTF-8 becomes U+FFFD, and NaN null.
 json_t *json_text(const char *text);

@@ -109,17 +109,14 @@ static tfvk_status parse_block(bytes content, tfvk_error *err)
 
 static tfvk_status parse_results(bytes content, tfvk_error *err)
 {
-    json_t *file;
-    TRY(json_parse_object(content, &file, err));
     findings all = {0};
-    const tfvk_status status = findings_add(&all, file, err);
+    const tfvk_status status = findings_parse(&all, content, err);
     FILE *nowhere = fopen("/dev/null", "we");
     for (page_format format = AS_TEXT; nowhere && status == TFVK_OK && format <= AS_SVG; format++)
         report_write(&all, format, nowhere, err);
     if (nowhere)
         fclose(nowhere);
     findings_free(&all);
-    json_decref(file);
     return status;
 }
 

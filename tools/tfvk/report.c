@@ -7,12 +7,12 @@
 
 static tfvk_status read_all(const arguments *args, findings *all, tfvk_error *err)
 {
-    LIST_EACH (file, args->operands) {
-        json_t *content;
-        TRY(json_read_file(*file, &content, err));
-        const tfvk_status status = findings_add(all, content, err);
-        json_decref(content);
-        TRY_IN(status, err, "%s", *file);
+    LIST_EACH (name, args->operands) {
+        input_file file;
+        TRY(file_open_within(*name, MAX_JSON_BYTES, &file, err));
+        const tfvk_status status = findings_parse(all, file.content, err);
+        file_close(&file);
+        TRY_IN(status, err, "%s", *name);
     }
     return TFVK_OK;
 }

@@ -2,9 +2,11 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "io/encoding.h"
 #include "output.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_RESULTS = 10000 };
 
@@ -46,16 +48,42 @@ path without_depth(const char *spec)
     return kept;
 }
 
-static tfvk_status check_shape(json_t *result, tfvk_error *err)
+// `keys` are separated by bars. JSON_REAL stands for any number.
+static tfvk_status require(const json_t *object, const char *keys, json_type type, tfvk_error *err)
 {
-    json_error_t problem;
-    if (json_unpack_ex(result, &problem, JSON_VALIDATE_ONLY,
-                       "{s:s, s:{}, s:i, s:s, s:s, s:s, s:{s:s, s:s, s:s, s:s}, s:{s:s, s:i, s:i, "
-                       "s:i, s:{}}, s:[], s:[], s:[]}",
-                       "spec", "config", "parameters", "mode", "precision", "status", "device",
-                       "name", "vendor", "type", "driver", "workload", "name", "version", "batch",
-                       "length", "changes", "step_seconds", "parts", "kernels") != 0)
-        return FAIL_INPUT(err, "%s", problem.text);
+    static const char *const kinds[] = {[JSON_OBJECT] = "an object",
+                                        [JSON_ARRAY] = "a list",
+                                        [JSON_STRING] = "text",
+                                        [JSON_REAL] = "a number"};
+    for (bytes rest = bytes_of(keys); rest.size;) {
+        const bytes key = take_until(&rest, '|');
+        const json_t *value = json_object_getn(object, (const char *)key.data, key.size);
+        if (!value || (json_is_number(value) ? JSON_REAL : json_typeof(value)) != type)
+            return FAIL_INPUT(err, "%.*s must be %s, and is %s", (int)key.size,
+                              (const char *)key.data, kinds[type], json_brief(value).text);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status check_subject(const json_t *result, tfvk_error *err)
+{
+    TRY(require(result, "spec|precision", JSON_STRING, err));
+    TRY(require(result, "config|device", JSON_OBJECT, err));
+    TRY_IN(require(json_object_get(result, "device"), "name|vendor|type|driver", JSON_STRING, err),
+           err, "device");
+    return require(result, "parameters", JSON_REAL, err);
+}
+
+static tfvk_status check_measurement(const json_t *result, tfvk_error *err)
+{
+    const json_t *workload = json_object_get(result, "workload");
+    TRY(check_subject(result, err));
+    TRY(require(result, "mode|status", JSON_STRING, err));
+    TRY(require(result, "step_seconds|parts|kernels", JSON_ARRAY, err));
+    TRY(require(result, "workload", JSON_OBJECT, err));
+    TRY_IN(require(workload, "name", JSON_STRING, err), err, "workload");
+    TRY_IN(require(workload, "version|batch|length", JSON_REAL, err), err, "workload");
+    TRY_IN(require(workload, "changes", JSON_OBJECT, err), err, "workload");
     return TFVK_OK;
 }
 
@@ -126,19 +154,21 @@ static tfvk_status add_named(findings *all, measurement m, measurement_list *lis
     m.device = name_device(all, list, json_object_get(m.json, "device"));
     m.mode = json_text_at(m.json, "mode");
     m.precision = json_text_at(m.json, "precision");
-    return m.model && m.device && m.workload && LIST_PUSH(&all->memory, *list, m)
+    char *config = json_dumps(json_object_get(m.json, "config"), JSON_COMPACT | JSON_SORT_KEYS);
+    m.config = config ? arena_format(&all->memory, "%s", config) : NULL;
+    free(config);
+    return m.config && m.model && m.device && m.workload && LIST_PUSH(&all->memory, *list, m)
                ? TFVK_OK
                : FAIL_MEMORY(err);
 }
 
 static tfvk_status add_sweep_result(findings *all, json_t *result, tfvk_error *err)
 {
-    json_error_t problem;
-    if (json_unpack_ex(result, &problem, JSON_VALIDATE_ONLY,
-                       "{s:s, s:{}, s:i, s:s, s:{s:s, s:s}, s:{s:s}, s:F, s:o, s:[], s:[]}", "spec",
-                       "config", "parameters", "precision", "device", "name", "vendor", "recipe",
-                       "data_hash", "lr", "mean", "runs", "rates") != 0)
-        return FAIL_INPUT(err, "%s", problem.text);
+    TRY(check_subject(result, err));
+    TRY(require(result, "runs|rates", JSON_ARRAY, err));
+    TRY(require(result, "lr", JSON_REAL, err));
+    TRY_IN(require(json_object_get(result, "recipe"), "data_hash", JSON_STRING, err), err,
+           "recipe");
     return add_named(all,
                      (measurement){result, .workload = name_course(
                                                &all->memory, json_object_get(result, "recipe"))},
@@ -147,7 +177,7 @@ static tfvk_status add_sweep_result(findings *all, json_t *result, tfvk_error *e
 
 static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
 {
-    TRY(check_shape(result, err));
+    TRY(check_measurement(result, err));
     measurement m = {
         result,
         .workload = name_workload(&all->memory, json_object_get(result, "workload")),
@@ -164,7 +194,6 @@ static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *er
 
 static tfvk_status check_file(const json_t *file, tfvk_error *err)
 {
-
     const char *made_by = json_text_at(file, "command");
     TRY(json_check_version(file, RESULTS_FORMAT_VERSION, err));
     if (!*made_by || !json_array_size(json_object_get(file, "results")))
@@ -184,9 +213,6 @@ tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
     all->results = all->results ? all->results : json_array();
     if (json_array_extend(all->results, results) != 0)
         return FAIL_MEMORY(err);
-    if (json_array_size(all->results) > MAX_RESULTS)
-        return FAIL_INPUT(err, "with it, the results pass the limit of %d in one report",
-                          MAX_RESULTS);
     size_t i;
     json_t *result;
     json_array_foreach (results, i, result)
@@ -194,6 +220,19 @@ tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
                                                                                       err),
                err, "result %zu is damaged", i + 1);
     return TFVK_OK;
+}
+
+tfvk_status findings_parse(findings *all, bytes content, tfvk_error *err)
+{
+    TRY(decode_text(&all->memory, &content, err));
+    if (json_array_size(all->results) + json_count_objects(content, 2) > MAX_RESULTS)
+        return FAIL_INPUT(err, "with it, the results pass the limit of %d in one report",
+                          MAX_RESULTS);
+    json_t *file;
+    TRY(json_parse_object(content, &file, err));
+    const tfvk_status status = findings_add(all, file, err);
+    json_decref(file);
+    return status;
 }
 
 void findings_free(findings *all)

@@ -14,6 +14,7 @@ typedef struct measurement {
     const char *mode, *precision;
     bool timed;
     estimate speed, step_seconds;
+    const char *config; // With sorted keys, so that equal models have equal text.
 } measurement;
 
 typedef LIST(measurement) measurement_list;
@@ -27,6 +28,8 @@ typedef struct findings {
 
 // Takes a result file's content, and keeps a reference to its results.
 tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err);
+// The same from its text.
+tfvk_status findings_parse(findings *all, bytes content, tfvk_error *err);
 void findings_free(findings *all);
 
 // The number at `key`, with the pair at KEY_interval.

@@ -54,8 +54,7 @@ static estimate own_speedup(const measurement *m, const char *key)
 static estimate device_speedup(const measurement *all_before, const measurement *m)
 {
     for (const measurement *other = all_before; other < m; other++)
-        if (other->timed && are_comparable(other, m) &&
-            json_equal(json_object_get(other->json, "config"), json_object_get(m->json, "config")))
+        if (other->timed && !strcmp(other->config, m->config) && are_comparable(other, m))
             return other->device == m->device ? exactly(NAN)
                                               : estimate_ratio(m->speed, other->speed);
     return exactly(NAN);
