@@ -66,6 +66,7 @@ static void weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named(vo
     pretend("devices=amd heaps=30000000", false);
     tfvk_results("run --model '%s' --steps 1 --batch 2", parity_file("standard-pre", "").text);
     assert_tfvk_fails(1, "has 28.6 MiB; --batch 8 would fit", "run --preset tiny --batch 32");
+    assert_tfvk_fails(1, "a step needs about", "run --preset tiny --batch 128");
     pretend("devices=intel heaps=30000000", false);
     assert_int_equal(number_at(tfvk_results("devices"), "0.memory_bytes"), 45000000 + GIB);
 }

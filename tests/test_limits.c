@@ -4,6 +4,7 @@
 #include "model/pass.h"
 #include "support/command.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 static void sizes_past_the_limits_are_refused_by_name(void **state)
@@ -17,6 +18,21 @@ static void sizes_past_the_limits_are_refused_by_name(void **state)
                       device_flag());
     assert_tfvk_fails(1, "use a smaller model", "run --d-model 65536 --heads 64 --layers 1024 %s",
                       device_flag());
+}
+
+// The weights of each would take over 2 GiB.
+static void a_step_that_cannot_run_is_refused_before_the_model_is_made(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {"run", "tune"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        assert_tfvk_fails(
+            2, "wider than the 2048",
+            "%s --preset tiny --block standard --heads 1 --d-head 65536 --layers 8 %s", commands[i],
+            device_flag());
+    struct rusage children;
+    assert_int_equal(getrusage(RUSAGE_CHILDREN, &children), 0);
+    assert_true((uint64_t)children.ru_maxrss * KIB < GIB);
 }
 
 static void files_past_the_limits_are_refused_unread(void **state)
@@ -35,11 +51,28 @@ static void files_past_the_limits_are_refused_unread(void **state)
                       write_scratch("nested.json", nested, sizeof nested).text);
 }
 
+// The file is cut short, so a parser would have refused it for that.
+static void results_are_counted_before_they_are_parsed(void **state)
+{
+    (void)state;
+    static const char start[] = "{\"results\":[", result[] = "{\"a\":\"}\\\"{\\\\\",\"b\":{}},";
+    enum { MOST = 10000, START = sizeof start - 1, EACH = sizeof result - 1 };
+    static char text[START + (MOST + 1) * EACH];
+    memcpy(text, start, START);
+    for (size_t i = 0; i <= MOST; i++)
+        memcpy(text + START + i * EACH, result, EACH);
+    assert_tfvk_fails(2, "pass the limit of 10000", "report '%s'",
+                      write_scratch("many.json", text, sizeof text).text);
+    assert_tfvk_fails(2, "not valid JSON", "report '%s'",
+                      write_scratch("enough.json", text, sizeof text - EACH).text);
+}
+
 // No launch may run long enough to trip a watchdog, or bind more than the least that Vulkan allows.
 static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
 {
     (void)state;
-    const target t = {{.max_allocation = 4 * GIB,
+    const target t = {{.memory_bytes = 80 * GIB,
+                       .max_allocation = 4 * GIB,
                        .max_binding = 128 * MIB,
                        .shared_bytes = 16 * KIB,
                        .max_invocations = 128}};
@@ -77,7 +110,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_past_the_limits_are_refused_by_name),
+        cmocka_unit_test(a_step_that_cannot_run_is_refused_before_the_model_is_made),
         cmocka_unit_test(files_past_the_limits_are_refused_unread),
+        cmocka_unit_test(results_are_counted_before_they_are_parsed),
         cmocka_unit_test(a_huge_step_is_cut_into_launches_that_any_driver_takes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;

@@ -40,17 +40,29 @@ static tfvk_status lay_out(model *m, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
-                         model *out, tfvk_error *err)
+uint64_t model_bytes(const blueprint *b, model_use use)
 {
-    *out = (model){b, device, t};
-    const uint64_t needed = b->total * sizeof(float) * use;
+    return b->total * sizeof(float) * use;
+}
+
+tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
+                               model_use use, tfvk_error *err)
+{
+    const uint64_t needed = model_bytes(b, use);
     if (needed > t->device.memory_bytes - MIN(gpu_used_bytes(device), t->device.memory_bytes))
         return FAIL(err, TFVK_ERR_MEMORY,
                     "%s parameters need %s%s at any batch, and %s has %s; use a smaller model",
                     text_count(b->total).text, text_bytes(needed).text,
                     use == FOR_TRAINING ? " to train" : "", t->device.name,
                     text_bytes(t->device.memory_bytes).text);
+    return TFVK_OK;
+}
+
+tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
+                         model *out, tfvk_error *err)
+{
+    *out = (model){b, device, t};
+    TRY(model_check_memory(b, device, t, use, err));
     TRY(lay_out(out, err));
     LIST_EACH (each, out->banks) {
         for (size_t i = 0; i < use; i++) {

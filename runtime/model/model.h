@@ -44,6 +44,10 @@ typedef struct model {
     arena memory;
 } model;
 
+uint64_t model_bytes(const blueprint *b, model_use use);
+tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
+                               model_use use, tfvk_error *err);
+
 // Everything starts at zero. Destroy it whether or not this succeeds.
 tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
                          model *out, tfvk_error *err);

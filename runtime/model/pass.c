@@ -161,10 +161,11 @@ tfvk_status pass_outline(const model *m, pass_options options, pass *out, tfvk_e
     return schedule_on(NULL, m, options, out, err);
 }
 
-static tfvk_status check_memory(const pass *p, uint64_t spare_bytes, tfvk_error *err)
+// `taken` bytes of the device are not for this pass.
+static tfvk_status check_memory(const pass *p, uint64_t taken, tfvk_error *err)
 {
     const gpu_info *device = &p->model->target->device;
-    const uint64_t needed = gpu_used_bytes(p->model->device) - spare_bytes + p->plan.schedule.bytes;
+    const uint64_t needed = taken + p->plan.schedule.bytes;
     if (needed > device->memory_bytes)
         return FAIL(err, TFVK_ERR_MEMORY, "a batch of %u needs %s, and %s has %s",
                     p->options.shape.rows, text_bytes(needed).text, device->name,
@@ -172,16 +173,22 @@ static tfvk_status check_memory(const pass *p, uint64_t spare_bytes, tfvk_error 
     return TFVK_OK;
 }
 
-static void suggest_batch(const model *m, pass_options options, uint64_t spare_bytes,
-                          tfvk_error *err)
+static tfvk_status try_outline(const model *m, pass_options options, uint64_t taken,
+                               tfvk_error *err)
+{
+    pass trial;
+    tfvk_status status = pass_outline(m, options, &trial, err);
+    if (status == TFVK_OK)
+        status = check_memory(&trial, taken, err);
+    pass_destroy(&trial);
+    return status;
+}
+
+static void suggest_batch(const model *m, pass_options options, uint64_t taken, tfvk_error *err)
 {
     while (!options.history && (options.shape.rows /= 2) > 0) {
-        pass trial;
         tfvk_error ignored;
-        const bool fits = pass_outline(m, options, &trial, &ignored) == TFVK_OK &&
-                          check_memory(&trial, spare_bytes, &ignored) == TFVK_OK;
-        pass_destroy(&trial);
-        if (fits) {
+        if (try_outline(m, options, taken, &ignored) == TFVK_OK) {
             error_append(err, "; --batch %u would fit", options.shape.rows);
             return;
         }
@@ -190,14 +197,29 @@ static void suggest_batch(const model *m, pass_options options, uint64_t spare_b
                                       : "; no batch fits, so use a smaller model or context");
 }
 
+tfvk_status pass_foresee(const blueprint *b, const gpu *device, const target *t, model_use use,
+                         pass_options options, tfvk_error *err)
+{
+    TRY(model_check_memory(b, device, t, use, err));
+    const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, use);
+    model outline;
+    tfvk_status status = model_outline(b, t, &outline, err);
+    if (status == TFVK_OK &&
+        (status = try_outline(&outline, options, taken, err)) == TFVK_ERR_MEMORY)
+        suggest_batch(&outline, options, taken, err);
+    model_destroy(&outline);
+    return status;
+}
+
 tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_bytes, pass *out,
                          tfvk_error *err)
 {
     tfvk_status status = schedule_on(m->device, m, options, out, err);
+    const uint64_t taken = gpu_used_bytes(m->device) - spare_bytes;
     if (status == TFVK_OK)
-        status = check_memory(out, spare_bytes, err);
+        status = check_memory(out, taken, err);
     if (status == TFVK_ERR_MEMORY)
-        suggest_batch(m, options, spare_bytes, err);
+        suggest_batch(m, options, taken, err);
     return status;
 }
 

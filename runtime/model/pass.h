@@ -52,6 +52,10 @@ tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_by
 // Only the schedule, which needs no device.
 tfvk_status pass_outline(const model *m, pass_options options, pass *out, tfvk_error *err);
 
+// Refuses as pass_create would, before time and memory go into making the model.
+tfvk_status pass_foresee(const blueprint *b, const gpu *device, const target *t, model_use use,
+                         pass_options options, tfvk_error *err);
+
 // Queues a run. The sum of the losses is left in the model's scalars.
 tfvk_status pass_submit(pass *p, const token_batch *b, step_options step, tfvk_error *err);
 

@@ -50,6 +50,38 @@ static tfvk_status check_allocations(const graph *g, const gpu_info *device, tfv
     return TFVK_OK;
 }
 
+// The most that is alive at once, in the order of the nodes.
+static uint64_t rough_bytes(graph *g)
+{
+    bool *needed_later = graph_alloc(g, g->tensors.count + 1, sizeof *needed_later);
+    uint64_t alive = 0, most = 0;
+    for (size_t i = g->nodes.count; needed_later && i-- > 0;) {
+        const node *n = g->nodes.items[i];
+        for (uint32_t j = 0; j < n->input_count; j++) {
+            const tensor *root = n->inputs[j]->place.root;
+            alive += needed_later[root->id] || root->storage.buffer ? 0 : padded_bytes(root->shape);
+            needed_later[root->id] = true;
+        }
+        most = MAX(most, alive);
+        for (uint32_t j = 0; j < n->output_count; j++) {
+            const tensor *root = n->outputs[j]->place.root;
+            if (root->producer == n && needed_later[root->id] && !root->storage.buffer)
+                alive -= padded_bytes(root->shape);
+        }
+    }
+    return most;
+}
+
+// Only placing tells the need exactly, and for a step this far too large that takes minutes.
+static tfvk_status check_total(graph *g, const gpu_info *device, tfvk_error *err)
+{
+    const uint64_t needed = rough_bytes(g);
+    if (needed / 2 > device->memory_bytes)
+        return FAIL(err, TFVK_ERR_MEMORY, "a step needs about %s, and %s has %s",
+                    text_bytes(needed).text, device->name, text_bytes(device->memory_bytes).text);
+    return TFVK_OK;
+}
+
 static tfvk_status check_bindings(const launch *what, const gpu_info *device, tfvk_error *err)
 {
     EACH_OPERAND (o, what)
@@ -72,6 +104,7 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     TRY(graph_status(g, err));
     share_memory(g);
     TRY(check_allocations(g, &t->device, err));
+    TRY(check_total(g, &t->device, err));
 
     lowering l = {g, t};
     for (size_t i = 0; i < g->nodes.count && !graph_failed(g); i++) {

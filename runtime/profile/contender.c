@@ -34,8 +34,11 @@ tfvk_status contender_create(const contender_spec *spec, gpu *device, const targ
     *out = (contender){*spec};
     const uint64_t before = gpu_used_bytes(device);
     const batch_shape shape = spec->shape;
-    TRY(model_create(spec->blueprint, device, t,
-                     spec->mode == MODE_TRAIN ? FOR_TRAINING : FOR_INFERENCE, &out->model, err));
+    const model_use use = spec->mode == MODE_TRAIN ? FOR_TRAINING : FOR_INFERENCE;
+    if (spec->mode != MODE_DECODE)
+        TRY(pass_foresee(spec->blueprint, device, t, use,
+                         (pass_options){shape, use == FOR_TRAINING}, err));
+    TRY(model_create(spec->blueprint, device, t, use, &out->model, err));
     TRY(build(out, shape, err));
     TRY(batch_create(&out->memory, shape, &out->tokens, err));
     out->device_bytes = gpu_used_bytes(device) - before;

@@ -175,6 +175,8 @@ static tfvk_status tune_family(tuner *t, family kind, tfvk_error *err)
 static tfvk_status prepare(tuner *t, tfvk_error *err)
 {
     const blueprint *b = t->job->blueprint;
+    TRY(pass_foresee(b, t->job->device, t->job->target, FOR_GRADIENTS,
+                     (pass_options){t->job->shape, true}, err));
     TRY(model_create(b, t->job->device, &t->trial, FOR_GRADIENTS, &t->model, err));
     TRY(model_initialize(&t->model, 0, 0.02, err));
     TRY(batch_create(&t->memory, t->job->shape, &t->tokens, err));

@@ -76,16 +76,8 @@ static tfvk_status load_model(session *s, tfvk_error *err)
     return exchange_weights(p->team, &s->model, err);
 }
 
-// Plans the largest batch, so that one that does not fit is refused before any file is touched.
-static tfvk_status prepare_steps(session *s, tfvk_error *err)
+static pass_options largest_pass(const training *p)
 {
-    const training *p = s->run;
-    TRY(trainer_create(&s->model, p->seed, &s->trainer, err));
-    s->trainer.step = s->state->step;
-    s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
-    s->trainer.team = p->team;
-    s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
-
     const bool has_source = p->data->task == TFVK_TASK_SEQ2SEQ;
     batch_shape shape = {p->rows, p->data->has_pairs ? 1 : p->length, has_source};
     LIST_EACH (each, p->data->splits[SPLIT_TRAIN].pairs) {
@@ -94,13 +86,25 @@ static tfvk_status prepare_steps(session *s, tfvk_error *err)
         shape.source_length = MAX(
             shape.source_length, bucket_length(pair_shape(p->data, each).source_length, p->length));
     }
-    pass *largest;
-    TRY(pass_cache_get(&s->trainer.passes, (pass_options){shape, true, p->accumulate > 1}, &largest,
-                       err));
+    return (pass_options){shape, true, p->accumulate > 1};
+}
+
+// The largest batch is planned first, so that the others find room in its memory.
+static tfvk_status prepare_steps(session *s, pass_options largest, tfvk_error *err)
+{
+    const training *p = s->run;
+    TRY(trainer_create(&s->model, p->seed, &s->trainer, err));
+    s->trainer.step = s->state->step;
+    s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
+    s->trainer.team = p->team;
+    s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
+
+    pass *planned;
+    TRY(pass_cache_get(&s->trainer.passes, largest, &planned, err));
     if (!(s->parts = ARENA_NEW(&s->memory, token_batch, p->accumulate)))
         return FAIL_MEMORY(err);
     for (uint32_t i = 0; i < p->accumulate; i++)
-        TRY(batch_create(&s->memory, shape, &s->parts[i], err));
+        TRY(batch_create(&s->memory, largest.shape, &s->parts[i], err));
     return TFVK_OK;
 }
 
@@ -287,8 +291,10 @@ static tfvk_status test_the_best(session *s, tfvk_error *err)
 
 static tfvk_status run_session(session *s, tfvk_error *err)
 {
+    const pass_options largest = largest_pass(s->run);
+    TRY(pass_foresee(s->run->blueprint, s->run->device, &s->target, FOR_TRAINING, largest, err));
     TRY(load_model(s, err));
-    TRY(prepare_steps(s, err));
+    TRY(prepare_steps(s, largest, err));
     if (leads(s))
         TRY(claim_folder(s, err));
     for (;;) {

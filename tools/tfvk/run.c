@@ -164,16 +164,16 @@ static tfvk_status perform(job *j, tfvk_error *err)
         return FAIL_MEMORY(err);
     TRY(load_data(j, err));
     const batch_shape shape = j->log.shape = j->tokens.shape;
+    const pass_options options = {shape, r->mode == MODE_TRAIN, .logits = r->dump != NULL};
+    if (r->mode != MODE_DECODE)
+        TRY(pass_foresee(s->blueprint, j->log.device->gpu, &j->log.device->target, use, options,
+                         err));
     gpu_reset_peak(j->log.device->gpu);
     TRY(model_adopt(j->log.device, s->blueprint, s->saved, use, r->seed, &j->model, err));
 
-    // Planned now, so that a model that does not fit is refused before anything is printed.
     pass *p = NULL;
     TRY(r->mode == MODE_DECODE ? decoder_create(&j->model->model, shape, &j->decoder, err)
-                               : pass_cache_get(&j->model->trainer.passes,
-                                                (pass_options){shape, r->mode == MODE_TRAIN,
-                                                               .logits = r->dump != NULL},
-                                                &p, err));
+                               : pass_cache_get(&j->model->trainer.passes, options, &p, err));
     if (!r->tokens)
         TRY(batch_create(&j->memory, shape, &j->tokens, err));
     run_log_begin(&j->log);
