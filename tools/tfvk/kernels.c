@@ -53,7 +53,9 @@ static tfvk_status add_training_step(survey *s, const subject *which, const targ
     model outline;
     pass step = {0};
     optimizer update = {0};
-    tfvk_status status = model_outline(which->blueprint, t, &outline, err);
+    target roomy = *t;
+    roomy.device.memory_bytes = UINT64_MAX; // Nothing runs, so it need not fit.
+    tfvk_status status = model_outline(which->blueprint, &roomy, &outline, err);
     if (status == TFVK_OK)
         status = pass_outline(&outline, (pass_options){which->shape, true}, &step, err);
     if (status == TFVK_OK)
