@@ -9,8 +9,8 @@ static void pretend(const char *wishes, bool validated)
 {
     static path others;
     if (!*others.text)
-        others = path_format("%s", getenv("VK_LAYER_PATH") ? getenv("VK_LAYER_PATH")
-                                                           : "/usr/share/vulkan/explicit_layer.d");
+        others =
+            path_format("%s", variable_or("VK_LAYER_PATH", "/usr/share/vulkan/explicit_layer.d"));
     setenv("VK_LAYER_PATH", path_format("%s:%s", others.text, built_file("tests/layer").text).text,
            1);
     setenv("VK_INSTANCE_LAYERS",

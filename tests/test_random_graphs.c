@@ -138,8 +138,8 @@ static void reference(const op_case *c, double *const *in, double *out)
 static void random_graphs_and_their_gradients_match(void **state)
 {
     fixture *fx = *state;
-    const uint64_t seeds =
-        getenv("TFVK_TEST_SEEDS") ? strtoull(getenv("TFVK_TEST_SEEDS"), NULL, 10) : USUAL_SEEDS;
+    const char *asked = getenv("TFVK_TEST_SEEDS");
+    const uint64_t seeds = asked ? strtoull(asked, NULL, 10) : USUAL_SEEDS;
     const uint64_t usual_binding = fx->target.device.max_binding;
     for (uint64_t seed = 0; seed < seeds; seed++) {
         const program p = draw_program(seed);

@@ -8,8 +8,9 @@
 // Open MPI sets the first, and MPICH and its kin the second.
 static bool was_launched(void)
 {
-    const char *size =
-        getenv("OMPI_COMM_WORLD_SIZE") ? getenv("OMPI_COMM_WORLD_SIZE") : getenv("PMI_SIZE");
+    const char *size = getenv("OMPI_COMM_WORLD_SIZE");
+    if (!size)
+        size = getenv("PMI_SIZE");
     return size && strtol(size, NULL, 10) > 1;
 }
 

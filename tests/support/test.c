@@ -60,10 +60,16 @@ static void remove_scratch(void)
     nftw(scratch.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+const char *variable_or(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value ? value : fallback;
+}
+
 path scratch_file(const char *name)
 {
     if (!*scratch.text) {
-        scratch = path_format("%s/tfvk-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+        scratch = path_format("%s/tfvk-test-XXXXXX", variable_or("TMPDIR", "/tmp"));
         assert_non_null(mkdtemp(scratch.text));
         atexit(remove_scratch);
     }

@@ -45,6 +45,8 @@ void assert_all_close(const char *what, const float *got, const double *want, si
                       double tolerance);
 void assert_near(const char *what, double got, double want, double allowed);
 
+const char *variable_or(const char *name, const char *fallback); // Of the environment.
+
 // Paths are found from the test program, so that a build can be moved to another machine.
 path built_file(const char *name);
 path parity_file(const char *name, const char *file);
