@@ -109,11 +109,8 @@ static tfvk_status compare_specimen(trial *t, const specimen *s, double loss, tf
 // The gradient reached the parameter through the first custom operation that follows it.
 static void name_suspect(trial *t, size_t index, tfvk_error *err)
 {
-    pass *p;
-    tfvk_error ignored;
-    if (pass_cache_get(&t->passes,
-                       (pass_options){t->tokens.shape, .logits = true, .watch = WATCH_ALL}, &p,
-                       &ignored) != TFVK_OK)
+    const pass *p = watched_pass(t);
+    if (!p)
         return;
     LIST_EACH (each, p->probes) {
         if (each->scope.custom && each->tensor->id > p->parameters.items[index]->id) {

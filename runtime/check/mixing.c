@@ -135,11 +135,8 @@ static tfvk_status compare_decoding(trial *t, decoder *d, const float *wanted, u
 
 static void name_suspects(trial *t, tfvk_error *err)
 {
-    pass *p;
-    tfvk_error ignored;
-    if (pass_cache_get(&t->passes,
-                       (pass_options){t->tokens.shape, .logits = true, .watch = WATCH_ALL}, &p,
-                       &ignored) != TFVK_OK)
+    const pass *p = watched_pass(t);
+    if (!p)
         return;
     LIST_EACH (each, p->probes)
         if (each->scope.custom &&

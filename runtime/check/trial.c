@@ -53,6 +53,14 @@ tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float f
     return gradients ? read_gradients(t, out, err) : TFVK_OK;
 }
 
+const pass *watched_pass(trial *t)
+{
+    const pass_options options = {t->tokens.shape, .logits = true, .watch = WATCH_ALL};
+    pass *p;
+    tfvk_error ignored;
+    return pass_cache_get(&t->passes, options, &p, &ignored) == TFVK_OK ? p : NULL;
+}
+
 bool is_close(const trial *t, float got, float wanted, double scale)
 {
     return fabsf(got - wanted) <=

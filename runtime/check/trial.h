@@ -30,6 +30,9 @@ typedef LIST(sighting) sightings;
 tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float filler,
                     sightings *out, tfvk_error *err);
 
+// The forward pass with a probe on every value, for naming a culprit. NULL if it cannot be made.
+const pass *watched_pass(trial *t);
+
 // Within rounding of `wanted`, whose size is `scale`. NaN is not.
 bool is_close(const trial *t, float got, float wanted, double scale);
 double largest_of(const float *values, size_t count);
