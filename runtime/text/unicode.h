@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/file.h"
-
 #include "base/text.h"
+
 #include <utf8proc.h>
 
 // Fails, naming the line, on anything but UTF-8.
