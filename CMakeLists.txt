@@ -22,12 +22,10 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(tfvk_libraries REQUIRED IMPORTED_TARGET GLOBAL jansson libpcre2-8 libutf8proc)
-find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR REQUIRED)
+include(cmake/Toolchain.cmake)
 if(TFVK_MPI)
     find_package(MPI COMPONENTS C)
 endif()
-find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
-find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
 
 # The build tree is laid out as an installed one, so the program finds its plugins the same way.
 set(TFVK_PLUGIN_FOLDER lib/tfvk/plugins)
@@ -36,19 +34,6 @@ add_library(tfvk_headers INTERFACE)
 add_library(tfvk::headers ALIAS tfvk_headers)
 target_include_directories(tfvk_headers INTERFACE ${PROJECT_SOURCE_DIR}/runtime/include)
 include(cmake/TfvkPlugin.cmake)
-
-# Cooperative matrices need a newer glslang and newer headers than Debian 12's.
-execute_process(COMMAND ${TFVK_GLSLANG} --quiet --target-env vulkan1.2 -Iinclude
-        -o ${PROJECT_BINARY_DIR}/probe.spv matmul_cooperative.comp
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/shaders RESULT_VARIABLE glslang_failed OUTPUT_QUIET ERROR_QUIET)
-file(STRINGS ${VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h in_headers REGEX "define VK_KHR_cooperative_matrix ")
-if(in_headers AND NOT glslang_failed)
-    set(TFVK_COOPERATIVE_MATRIX ON)
-    add_compile_definitions(TFVK_COOPERATIVE_MATRIX)
-    message(STATUS "Cooperative-matrix kernels: yes")
-else()
-    message(STATUS "Cooperative-matrix kernels: no; environment.yml has a toolchain for them")
-endif()
 
 add_subdirectory(shaders)
 add_subdirectory(runtime)

@@ -7,12 +7,13 @@ target_compile_definitions(tfvk_gpu PRIVATE _DEFAULT_SOURCE)
 
 # All of the runtime, for the command and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM sources ${gpu_sources} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c)
+list(REMOVE_ITEM sources ${gpu_sources} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c
+    ${CMAKE_CURRENT_SOURCE_DIR}/glslang/module.c)
 add_library(tfvk_runtime STATIC ${sources})
 target_include_directories(tfvk_runtime PUBLIC . include)
 target_compile_definitions(tfvk_runtime
     PUBLIC _DEFAULT_SOURCE TFVK_VERSION="${PROJECT_VERSION}"
-    PRIVATE TFVK_PLUGIN_FOLDER="${TFVK_PLUGIN_FOLDER}")
+    PRIVATE TFVK_PLUGIN_FOLDER="${TFVK_PLUGIN_FOLDER}" TFVK_GLSLANG_VERSION="${glslang_version}")
 target_link_libraries(tfvk_runtime
     PUBLIC PkgConfig::tfvk_libraries m
     PRIVATE tfvk_gpu tfvk_shaders Threads::Threads ${CMAKE_DL_LIBS})
@@ -26,6 +27,28 @@ set_target_properties(tfvk_library PROPERTIES OUTPUT_NAME tfvk VERSION ${PROJECT
 target_link_libraries(tfvk_library PUBLIC tfvk::headers PRIVATE tfvk_runtime)
 target_link_options(tfvk_library PRIVATE
     LINKER:--as-needed LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+
+# A glslang that is not the system's travels beside its module.
+set(linked_libraries)
+foreach(library IN LISTS glslang_libraries)
+    if(library MATCHES "\\.so$" AND NOT glslang_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+        execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
+        string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
+        set(copy ${PROJECT_BINARY_DIR}/lib/tfvk/${CMAKE_MATCH_1})
+        configure_file(${library} ${copy} COPYONLY)
+        set(library ${copy})
+    endif()
+    list(APPEND linked_libraries ${library})
+endforeach()
+add_library(tfvk_glslang MODULE glslang/module.c)
+set_target_properties(tfvk_glslang PROPERTIES PREFIX "" OUTPUT_NAME glslang
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tfvk
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+target_include_directories(tfvk_glslang PRIVATE . include)
+target_include_directories(tfvk_glslang SYSTEM PRIVATE ${glslang_include})
+target_link_libraries(tfvk_glslang PRIVATE ${linked_libraries} stdc++ m Threads::Threads)
+target_link_options(tfvk_glslang PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+add_dependencies(tfvk_runtime tfvk_glslang)
 
 if(MPI_C_FOUND)
     add_library(tfvk_mpi MODULE mpi/module.c)

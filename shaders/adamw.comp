@@ -1,24 +1,12 @@
 // PyTorch's AdamW, in place, over a bank of many tensors at once.
 //
 // Reads      gradient, hyper, and the state that adamw_prepare left
-// Updates    weight and both moments
-#version 460
-#extension GL_GOOGLE_include_directive : require
+// Updates    weight and both moments; with NARROW_COPY, also the weights' copy in 16 bits
 #define ARGUMENTS uint decayed_rows;
 #include "operands.glsl"
 
 #include "optimizer.glsl"
 #include "per_quad.glsl"
-
-INPUT(0, weight)
-INPUT(1, mean)
-INPUT(2, square)
-INPUT(3, gradient)
-INPUT(4, hyper)
-INPUT(5, state)
-OUTPUT(6, next_weight)
-OUTPUT(7, next_mean)
-OUTPUT(8, next_square)
 
 void main()
 {
@@ -35,7 +23,11 @@ void main()
     const vec4 m = mix(mean(row, quad), g, blend.x);
     const vec4 v = mix(square(row, quad), g * g, blend.y);
     const vec4 change = m * (rate / progress.x) / (sqrt(v * (1 / progress.y)) + epsilon);
-    next_weight(row, quad, weight(row, quad) * (1 - rate * decay) - change);
+    const vec4 updated = weight(row, quad) * (1 - rate * decay) - change;
+    next_weight(row, quad, updated);
+#ifdef NARROW_COPY
+    narrow_weight(row, quad, updated);
+#endif
     next_mean(row, quad, m);
     next_square(row, quad, v);
 }

@@ -4,19 +4,11 @@
 //
 // Dispatch   one thread
 // Numerics   the bias corrections are running sums, since drivers' `pow` is too coarse
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "operands.glsl"
 
 #include "optimizer.glsl"
 
 layout(local_size_x = 1) in;
-layout(constant_id = 0) const bool DYNAMIC_SCALE = false;
-
-INPUT(0, squares)
-INPUT(1, hyper)
-INPUT(2, state)
-OUTPUT(3, next_state)
 
 const float STEPS_TO_GROW = 2000, MAX_SCALE = 16777216;
 

@@ -2,15 +2,10 @@
 //
 // Reads      fresh [batch * tokens, cols]
 // Updates    kept [batch * capacity, cols]; padding that would pass the capacity is dropped
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint tokens; uint capacity;
 #include "operands.glsl"
 #include "per_quad.glsl"
 #include "step.glsl"
-
-INPUT(0, fresh)
-OUTPUT(1, kept)
 
 void main()
 {

@@ -2,12 +2,7 @@
 //
 // Writes     y, shaped like q; stats, for each token and head the peak score and 1 / the sum of
 //            weights
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "attention.glsl"
-
-OUTPUT(5, y)
-OUTPUT(6, stats)
 
 void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), head * HEAD_QUADS + quad, value); }
 

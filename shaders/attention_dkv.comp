@@ -1,21 +1,8 @@
 // Attention's gradients for the keys and values, summed over the query heads that share them:
 // dk = scale * dscores^T Q, and dv = weights^T dy. See include/attention.glsl.
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "attention_backward.glsl"
 
-OUTPUT(5, dk)
-OUTPUT(6, dv)
-
-const uint DK = 0, DV = 1;
-
-void result(uint sum, uint token, uint quad, vec4 value)
-{
-    if (sum == DK)
-        dk(key_row_of(token), kv_head * HEAD_QUADS + quad, value);
-    else
-        dv(key_row_of(token), kv_head * HEAD_QUADS + quad, value);
-}
+#include "attention_key_results.glsl"
 
 void main()
 {

@@ -1,9 +1,5 @@
 // Attention's gradient for the queries: dq = scale * dscores K. See include/attention.glsl.
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "attention_backward.glsl"
-
-OUTPUT(5, dq)
 
 void result(uint sum, uint token, uint quad, vec4 value) { dq(row_of(token), head * HEAD_QUADS + quad, value); }
 

@@ -2,18 +2,10 @@
 //
 // Reads      y and dy [rows, heads * head_quads quads]; stats [rows, a quad for each head]
 // Writes     all_stats, shaped like stats
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint head_quads;
 #include "operands.glsl"
 
-#include "half.glsl"
 #include "per_quad.glsl"
-
-INPUT(0, y)
-INPUT(1, dy)
-INPUT(2, stats)
-OUTPUT(3, all_stats)
 
 void main()
 {
@@ -22,6 +14,6 @@ void main()
         return;
     vec4 products = vec4(0);
     for (uint quad = head * launch.head_quads; quad < (head + 1) * launch.head_quads; quad++)
-        products += y(row, quad) * narrow(dy(row, quad));
+        products += y(row, quad) * dy(row, quad);
     all_stats(row, head, vec4(stats(row, head).xy, sum_of(products), 0));
 }

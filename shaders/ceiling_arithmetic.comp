@@ -1,13 +1,10 @@
 // Nothing but multiply-adds, 384 in each pass, in chains that do not wait for each other.
 //
 // Writes     sink, only so that the compiler cannot drop the work
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint passes; float factor;
 #include "operands.glsl"
 
 layout(local_size_x = 128) in;
-OUTPUT(0, sink)
 
 void main()
 {

@@ -4,21 +4,11 @@
 //            loss_scale [1]
 // Writes     losses [rows, 1]; gradient [rows, cols], which may be the logits' own memory;
 //            or, in its place, hits [rows, 1]: 1 where no logit is above the target's
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint first_target;
 #include "operands.glsl"
 
 #include "per_row.glsl"
 #include "step.glsl"
-
-layout(constant_id = 1) const bool WITH_GRADIENT = true;
-
-INPUT(0, logits)
-WORD_INPUT(1, targets)
-INPUT(2, loss_scale)
-OUTPUT(3, losses)
-OUTPUT(4, gradient_or_hits)
 
 const float LOWEST = -3e38;
 
@@ -56,6 +46,6 @@ void main()
     EACH_QUAD(quad) {
         const vec4 wanted = vec4(equal(4 * quad + QUAD_LANES, uvec4(target)));
         const vec4 likelihood = exp_of(logits(row, quad) - row_peak) / sums.x;
-        gradient_or_hits(row, quad, zero_padding((likelihood - wanted) * weight, quad, launch.cols));
+        gradient_or_hits(row, quad, padded((likelihood - wanted) * weight, quad));
     }
 }

@@ -2,21 +2,11 @@
 // faster than from an address for each. See include/addresses.glsl.
 //
 // Dispatch   one subgroup to a row
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #include "addresses.glsl"
 #define ARGUMENTS uint first_target; uint stride; uint64_t logits; uint64_t gradient;
 #include "operands.glsl"
 #include "step.glsl"
-
-layout(constant_id = 1) const bool WITH_GRADIENT = true;
-
-INPUT(0, logits)
-WORD_INPUT(1, targets)
-INPUT(2, loss_scale)
-OUTPUT(3, losses)
-OUTPUT(4, gradient_or_hits)
 
 const float LOWEST = -3e38;
 const uint RUNS = 8, SPAN = RUNS * LANES;
@@ -74,6 +64,6 @@ void main()
     for (uint quad = whole / 4 + lane; quad < quads_of(launch.cols); quad += LANES) {
         const vec4 wanted = vec4(equal(4 * quad + QUAD_LANES, uvec4(target)));
         const vec4 likelihood = exp(max(logits(row, quad) - row_peak, -80));
-        gradient_or_hits(row, quad, zero_padding(likelihood * share - wanted * weight, quad, launch.cols));
+        gradient_or_hits(row, quad, padded(likelihood * share - wanted * weight, quad));
     }
 }

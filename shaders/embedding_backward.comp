@@ -1,20 +1,13 @@
-// Sums, for each row of the table, the gradients of the tokens that used it; then finish().
+// Sums, for each row of the table, the gradients of the tokens that used it; then the epilogue.
 //
 // Reads      dy, the rows of the tokens from first_token on;
 //            users, from index_tokens in runtime/graph/step.h;
-//            carried, the sum over earlier tokens, if there were any
+//            with CARRIES, carried, the sum over earlier tokens
 // Numerics   a fixed order, and no atomics
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint first_token; uint token_count;
 #include "operands.glsl"
 
-#include "finish.glsl"
 #include "per_quad.glsl"
-
-INPUT(0, dy)
-WORD_INPUT(1, users)
-INPUT(2, carried)
 
 // The first place in a rising run of `users` whose token is at least `token`.
 uint lower_bound(uint low, uint high, uint token)
@@ -36,8 +29,11 @@ void main()
         return;
     const uint low = users(0, launch.first_row + row), high = users(0, launch.first_row + row + 1);
     const uint end = lower_bound(low, high, launch.first_token + launch.token_count);
-    vec4 sum = launch.first_token > 0 ? carried(row, quad) : vec4(0);
+    vec4 sum = vec4(0);
+#ifdef CARRIES
+    sum = carried(row, quad);
+#endif
     for (uint i = lower_bound(low, high, launch.first_token); i < end; i++)
         sum += dy(users(0, i) - launch.first_token, quad);
-    finish(row, quad, sum);
+    epilogue(row, quad, sum);
 }

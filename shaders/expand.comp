@@ -1,16 +1,11 @@
-// Broadcasts a tensor of up to four dimensions, then finish().
+// Broadcasts a tensor of up to four dimensions, then the epilogue.
 //
 // Reads      source, whose rows advance by `strides` along the result's three leading dimensions;
 //            a stride of 0 repeats, and so does a source of one column
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint dims[3]; uint strides[3]; bool one_column;
 #include "operands.glsl"
 
-#include "finish.glsl"
 #include "per_quad.glsl"
-
-INPUT(0, source)
 
 void main()
 {
@@ -23,5 +18,5 @@ void main()
         rest /= launch.dims[axis];
     }
     const vec4 value = source(source_row, launch.one_column ? 0 : quad);
-    finish(row, quad, launch.one_column ? value.xxxx : value);
+    epilogue(row, quad, launch.one_column ? value.xxxx : value);
 }

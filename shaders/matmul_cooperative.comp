@@ -1,48 +1,104 @@
-// The matrix product on a GPU's matrix units, in f16.
+// The matrix product on a GPU's matrix units.
 //
-// Dispatch   2 * TILE threads to a square tile, in which each subgroup sums a patch
-// Method     operands are rounded into shared memory as they are stored, transposed or not, while
-//            the next 32 depths are already being fetched into registers
-#version 460
-#extension GL_GOOGLE_include_directive : require
-#include "cooperative.glsl"
-
+// Dispatch   THREADS to a square TILE, in which a subgroup sums PATCH_ROWS x PATCH_COLS matrices
+// Method     while DEPTH depths are multiplied from shared memory, the next are fetched into
+//            registers, 16 bytes at a time and unconverted. The last depths, which may be ragged, go
+//            first, so that the loop has no bounds to check.
 #include "matmul.glsl"
+#include "generated/engine"
 
-layout(local_size_x_id = 2) in;
-layout(constant_id = 3) const uint PATCH_ROWS = 4; // In matrices.
-layout(constant_id = 4) const uint PATCH_COLS = 2;
+layout(local_size_x = THREADS) in;
 
-const uint THREADS = gl_WorkGroupSize.x, TILE = THREADS / 2, DEPTH = 32;
-const uint FETCHES = TILE * DEPTH / 4 / THREADS;
-const uint OPERAND_QUADS = TILE * (DEPTH / 4 + ROW_PADDING), RESULT_QUADS = MATRIX_M * MATRIX_N / 4;
+const uint OCTETS = DEPTH / 8, FETCHES = TILE * OCTETS / THREADS;
+const uint PITCH = OCTETS + 1; // Odd, to spread over the banks.
+const uint PATCH_QUADS = PATCH_COLS * MATRIX_N / 4, RESULT_PITCH = PATCH_QUADS + 1;
 
-shared f16vec4 tiles[2 * OPERAND_QUADS];
-shared vec4 results[THREADS / SUBGROUP * RESULT_QUADS];
+// A's tile and B's. In the end, each subgroup's results pass through it, a row of matrices at a time.
+shared uvec4 tiles[max(2 * TILE * PITCH, THREADS / LANES * MATRIX_M * RESULT_PITCH)];
 
-uint row_quads(bool which) { return is_transposed(which) ? TILE / 4 : DEPTH / 4; }
-uint pitch(bool which) { return row_quads(which) + ROW_PADDING; }
+#include "transposing.glsl"
 
-uint place(bool which, uint outer, uint k)
-{
-    return uint(which) * OPERAND_QUADS + (is_transposed(which) ? k * pitch(which) + outer / 4 : outer * pitch(which) + k / 4);
-}
+uint row_start(bool which, uint outer) { return (which == A ? outer : TILE + outer) * PITCH; }
 
-// The outer index and the depth of one of this thread's fetches.
+// Where one of this thread's fetches starts in the tile: the outer index (x) and the depth (y).
 uvec2 fetch_of(bool which, uint i)
 {
+    if (is_transposed(which))
+        return pair_fetch(gl_LocalInvocationIndex + i / 2 * THREADS, DEPTH / 2) * uvec2(8, 2) + uvec2(0, i % 2);
     const uint index = gl_LocalInvocationIndex + i * THREADS;
-    const uvec2 stored = uvec2(index / row_quads(which), 4 * (index % row_quads(which)));
-    return is_transposed(which) ? stored.yx : stored;
+    return uvec2(index / OCTETS, index % OCTETS * 8);
 }
 
-vec4 from_a[FETCHES], from_b[FETCHES];
+// At depth first + offset. Only a `ragged` load may pass the depth, and there it gives zeros. The
+// other clamp is for a depth that is all ragged, and is the same in every pass.
+uvec4 load_octet(bool which, uint outer, uint first, uint offset, bool ragged)
+{
+    const bool across = is_transposed(which);
+    const uint near = min(offset, launch.depth - 1 - (ragged ? first : 0));
+    const uint row = across ? first + near : near_outer(which, outer);
+    const uint octet = across ? near_outer(which, outer) / 8 : first / 8 + near / 8;
+    const uint last = quads_of(across ? outer_size(which) : launch.depth) - 1;
+    const uvec4 value = which == A ? a(row, 0, octet, last) : b(row, 0, octet, last);
+    const uvec4 depths = first + offset + (across ? uvec4(0) : uvec4(0, 0, 4, 4));
+    return ragged ? mix(uvec4(0), value, lessThan(depths, uvec4(launch.depth))) : value;
+}
 
-void fetch(uvec2 corner, uint first)
+uvec4 fetched[2 * FETCHES];
+
+void fetch(uvec2 corner, uint first, bool ragged)
 {
     UNROLLED (uint i = 0; i < FETCHES; i++) {
-        from_a[i] = stored_quad(A, corner.x + fetch_of(A, i).x, first + fetch_of(A, i).y);
-        from_b[i] = stored_quad(B, corner.y + fetch_of(B, i).x, first + fetch_of(B, i).y);
+        fetched[i] = load_octet(A, corner.x + fetch_of(A, i).x, first, fetch_of(A, i).y, ragged);
+        fetched[FETCHES + i] = load_octet(B, corner.y + fetch_of(B, i).x, first, fetch_of(B, i).y, ragged);
+    }
+}
+
+void stage()
+{
+    UNROLLED (uint i = 0; i < 2 * FETCHES; i++) {
+        const bool which = i < FETCHES ? A : B;
+        const uvec2 at = fetch_of(which, i % FETCHES);
+        if (!is_transposed(which))
+            tiles[row_start(which, at.x) + at.y / 8] = fetched[i];
+        else if (i % 2 == 0)
+            put_transposed(row_start(which, at.x), PITCH, at.y / 2, fetched[i], fetched[i | 1]);
+    }
+    barrier();
+}
+
+MatrixSum sums[PATCH_ROWS * PATCH_COLS];
+
+void multiply(uvec2 patch_corner)
+{
+    EACH_STEP (uint k = 0; k < DEPTH; k += MATRIX_K) {
+        MatrixB columns[PATCH_COLS];
+        UNROLLED (uint c = 0; c < PATCH_COLS; c++)
+            load_b(columns[c], tiles, row_start(B, patch_corner.y + c * MATRIX_N) + k / 8, PITCH);
+        UNROLLED (uint r = 0; r < PATCH_ROWS; r++) {
+            MatrixA rows;
+            load_a(rows, tiles, row_start(A, patch_corner.x + r * MATRIX_M) + k / 8, PITCH);
+            UNROLLED (uint c = 0; c < PATCH_COLS; c++)
+                sums[r * PATCH_COLS + c] = multiply_add(rows, columns[c], sums[r * PATCH_COLS + c]);
+        }
+    }
+    barrier();
+}
+
+// Through memory, so that neighbouring lanes have neighbouring quads.
+void store_patch(uvec2 corner)
+{
+    const uint own = subgroup() * MATRIX_M * RESULT_PITCH;
+    [[dont_unroll]] for (uint r = 0; r < PATCH_ROWS; r++) {
+        UNROLLED (uint i = 0; i < PATCH_ROWS * PATCH_COLS; i++) // Registers take no variable index.
+            if (i / PATCH_COLS == r)
+                store_sums(sums[i], tiles, own + i % PATCH_COLS * MATRIX_N / 4, RESULT_PITCH);
+        subgroup_barrier();
+        [[dont_unroll]] for (uint first = 0; first < MATRIX_M * PATCH_QUADS; first += LANES) {
+            const uint row = (first + lane()) / PATCH_QUADS, quad = (first + lane()) % PATCH_QUADS;
+            epilogue_if_inside(corner.x + r * MATRIX_M + row, corner.y / 4 + quad,
+                               uintBitsToFloat(tiles[own + row * RESULT_PITCH + quad]));
+        }
+        subgroup_barrier();
     }
 }
 
@@ -51,53 +107,21 @@ void main()
     const uvec2 corner = locate_tile(uvec2(TILE));
     if (corner.x >= launch.rows)
         return;
-    const uint patches_across = TILE / (PATCH_COLS * MATRIX_N);
-    const uint patch_row = gl_SubgroupID / patches_across * PATCH_ROWS * MATRIX_M;
-    const uint patch_col = gl_SubgroupID % patches_across * PATCH_COLS * MATRIX_N;
-    MatrixSum sums[PATCH_ROWS * PATCH_COLS];
+    const uint across = TILE / (PATCH_COLS * MATRIX_N);
+    const uvec2 patch_corner = uvec2(subgroup() / across * PATCH_ROWS * MATRIX_M, subgroup() % across * PATCH_COLS * MATRIX_N);
     UNROLLED (uint i = 0; i < PATCH_ROWS * PATCH_COLS; i++)
-        sums[i] = MatrixSum(0);
+        sums[i] = zero_sums();
 
-    fetch(corner, 0);
-    for (uint first = 0; first < launch.depth; first += DEPTH) {
-        UNROLLED (uint i = 0; i < FETCHES; i++) {
-            tiles[place(A, fetch_of(A, i).x, fetch_of(A, i).y)] = f16vec4(from_a[i]);
-            tiles[place(B, fetch_of(B, i).x, fetch_of(B, i).y)] = f16vec4(from_b[i]);
-        }
-        barrier();
-        fetch(corner, first + DEPTH);
-
-        UNROLLED (uint k = 0; k < DEPTH; k += MATRIX_K) {
-            MatrixB columns[PATCH_COLS];
-            UNROLLED (uint c = 0; c < PATCH_COLS; c++) {
-                const uint start = place(B, patch_col + c * MATRIX_N, k);
-                if (B_TRANSPOSED)
-                    coopMatLoad(columns[c], tiles, start, pitch(B), BY_ROWS);
-                else
-                    coopMatLoad(columns[c], tiles, start, pitch(B), BY_COLS);
-            }
-            UNROLLED (uint r = 0; r < PATCH_ROWS; r++) {
-                const uint start = place(A, patch_row + r * MATRIX_M, k);
-                MatrixA rows;
-                if (A_TRANSPOSED)
-                    coopMatLoad(rows, tiles, start, pitch(A), BY_COLS);
-                else
-                    coopMatLoad(rows, tiles, start, pitch(A), BY_ROWS);
-                UNROLLED (uint c = 0; c < PATCH_COLS; c++)
-                    sums[r * PATCH_COLS + c] = coopMatMulAdd(rows, columns[c], sums[r * PATCH_COLS + c]);
-            }
-        }
-        barrier();
+    // The first product stands outside the loop, or NVK would copy every sum in every pass.
+    const uint last = (launch.depth - 1) / DEPTH * DEPTH;
+    fetch(corner, last, true);
+    stage();
+    fetch(corner, 0, false);
+    multiply(patch_corner);
+    for (uint next = DEPTH; next <= last; next += DEPTH) {
+        stage();
+        fetch(corner, min(next, last - DEPTH), false);
+        multiply(patch_corner);
     }
-
-    // Which lane holds which element is the driver's secret, so results leave through memory.
-    const uint own = gl_SubgroupID * RESULT_QUADS, across = MATRIX_N / 4;
-    UNROLLED (uint i = 0; i < PATCH_ROWS * PATCH_COLS; i++) {
-        coopMatStore(sums[i], results, own, across, BY_ROWS);
-        subgroupBarrier();
-        for (uint quad = gl_SubgroupInvocationID; quad < RESULT_QUADS; quad += SUBGROUP)
-            finish_if_inside(corner.x + patch_row + i / PATCH_COLS * MATRIX_M + quad / across,
-                             (corner.y + patch_col + i % PATCH_COLS * MATRIX_N) / 4 + quad % across, results[own + quad]);
-        subgroupBarrier();
-    }
+    store_patch(corner + patch_corner);
 }

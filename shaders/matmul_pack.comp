@@ -1,23 +1,17 @@
-// Lays out an operand for matmul_packed.comp, at the launch's precision.
+// Lays out an operand for matmul_packed.comp, in fp32.
 //
 // Reads      a [rows, depth], or [depth, rows] if A_TRANSPOSED
-//            b is bound, and not read
 // Writes     without PANELS, [rows, depth]. With them, for each panel of 4 * LANES rows, all its
 //            depths in turn, up to a multiple of 16 with zeros: [panels, depths, 4, LANES], where
 //            row 4 * lane + i of the panel is at [i, lane]
 // Dispatch   a thread to 16 rows at 4 depths
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint depth;
 #include "operands.glsl"
 
+#define b a // There is only the one operand.
 #include "matmul_operands.glsl"
 
 layout(local_size_x = 128) in;
-layout(constant_id = 2) const uint LANES = 8;
-layout(constant_id = 3) const bool PANELS = true;
-
-OUTPUT(2, packed)
 
 void main()
 {
@@ -35,9 +29,9 @@ void main()
         UNROLLED (uint j = 0; j < 4; j++) {
             if (PANELS)
                 packed(4 * part / LANES * depths + k + i, j * LANES / 4 + part % (LANES / 4),
-                       narrow(vec4(blocks[0][i][j], blocks[1][i][j], blocks[2][i][j], blocks[3][i][j])));
+                       vec4(blocks[0][i][j], blocks[1][i][j], blocks[2][i][j], blocks[3][i][j]));
             else if (16 * part + 4 * i + j < launch.rows)
-                packed(16 * part + 4 * i + j, k / 4, narrow(transpose(blocks[i])[j]));
+                packed(16 * part + 4 * i + j, k / 4, transpose(blocks[i])[j]);
         }
     }
 }

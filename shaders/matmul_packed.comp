@@ -3,8 +3,6 @@
 //
 // Reads      a [rows, depth], or [depth, rows] if A_TRANSPOSED; b, in the panels of matmul_pack.comp
 // Dispatch   one subgroup to TILES * ROWS rows of one panel
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "addresses.glsl"
 #define ARGUMENTS uint depth; uint a_stride; uint64_t a; uint64_t b;
 #include "matmul.glsl"
@@ -26,7 +24,7 @@ void main()
 {
     // Never true. It shows the validation layer what is read, so that it can check the barriers.
     if (launch.depth == 0)
-        finish(0, 0, a(0, 0) + b(0, 0));
+        epilogue(0, 0, a(0, 0) + b(0, 0));
 
     const uvec2 corner = locate_tile(uvec2(TILES * ROWS, 4 * LANES));
     const uint depths = DEPTH * div_up(launch.depth, DEPTH), panel_start = corner.y / (4 * LANES) * depths;
@@ -54,6 +52,6 @@ void main()
             }
         }
         UNROLLED (uint r = 0; r < ROWS; r++)
-            finish_if_inside(row + r, corner.y / 4 + gl_SubgroupInvocationID, sums[r]);
+            epilogue_if_inside(row + r, corner.y / 4 + gl_SubgroupInvocationID, sums[r]);
     }
 }

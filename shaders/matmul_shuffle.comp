@@ -1,19 +1,17 @@
 // The matrix product for software drivers, where loads cost more than arithmetic.
 //
 // Dispatch   one subgroup to 4 * LANES rows by WIDTH times as many columns; no shared memory
+// Constants  LANES, WIDTH, and the DEPTH of one pass
 // Method     each lane owns WIDTH quads of every row. It fetches its own quads of B and a
 //            different part of A, which shuffles with a constant index hand round.
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "lanes.glsl"
 
 #include "matmul.glsl"
+#include "matmul_operands.glsl"
 
-layout(local_size_x_id = 2) in;
-layout(constant_id = 3) const uint BLOCKS_PER_PASS = 2;
-layout(constant_id = 4) const uint WIDTH = 1;
+layout(local_size_x = LANES) in;
 
-const uint LANES = gl_WorkGroupSize.x, TILE = 4 * LANES, DEPTH = 4 * BLOCKS_PER_PASS;
+const uint TILE = 4 * LANES;
 
 void main()
 {
@@ -28,12 +26,12 @@ void main()
         UNROLLED (uint first = 0; first < DEPTH; first += 4) {
             const mat4 block = load_block(A, corner.x + 4 * lane, k + first);
             UNROLLED (uint d = 0; d < 4; d++)
-                from_a[first + d] = narrow(block[d]);
+                from_a[first + d] = block[d];
         }
         UNROLLED (uint first = 0; first < WIDTH * DEPTH; first += 4) {
             const mat4 block = load_block(B, corner.y + first / DEPTH * TILE + 4 * lane, k + first % DEPTH);
             UNROLLED (uint d = 0; d < 4; d++)
-                from_b[first + d] = narrow(block[d]);
+                from_b[first + d] = block[d];
         }
         UNROLLED (uint i = 0; i < TILE; i++) {
             UNROLLED (uint d = 0; d < DEPTH; d++) {
@@ -44,12 +42,12 @@ void main()
         }
     }
 
-    // Unrolled whole, the ends would take longer to compile than the product. Registers cannot be
+    // Unrolled whole, the epilogues would take longer to compile than the product. Registers cannot be
     // indexed by a loop, so the sums move down a quarter at a time.
     const uint QUARTER = WIDTH * TILE / 4;
     [[dont_unroll]] for (uint first = 0; first < WIDTH * TILE; first += QUARTER) {
         UNROLLED (uint i = 0; i < QUARTER; i++)
-            finish_if_inside(corner.x + (first + i) % TILE, corner.y / 4 + (first + i) / TILE * LANES + lane, sums[i]);
+            epilogue_if_inside(corner.x + (first + i) % TILE, corner.y / 4 + (first + i) / TILE * LANES + lane, sums[i]);
         UNROLLED (uint i = 0; i < 3 * QUARTER; i++)
             sums[i] = sums[i + QUARTER];
     }

@@ -3,8 +3,6 @@
 //
 // Reads      a [rows, depth] and b [cols, depth], with a depth of at least one span
 // Dispatch   one subgroup to QUADS quads of every row; its lanes share out the depth
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #include "addresses.glsl"
 #define ARGUMENTS uint depth; uint a_stride; uint64_t a; uint64_t b; uint b_stride;
@@ -28,7 +26,7 @@ vec4 dot_with_quad(uint row, uint quad)
             UNROLLED (uint c = 0; c < 4; c++)
                 columns[c] = own_of(floats_from(b_rows[c], start), i);
             const float own = own_of(floats_from(a_row, start), i);
-            sums += narrow(vec4(start + i + gl_SubgroupInvocationID >= first ? own : 0)) * narrow(columns);
+            sums += (start + i + gl_SubgroupInvocationID >= first ? own : 0) * columns;
         }
     }
     return subgroupAdd(sums);
@@ -38,13 +36,13 @@ void main()
 {
     // Never true. It shows the validation layer what is read, so that it can check the barriers.
     if (launch.depth == 0)
-        finish(0, 0, a(0, 0) + b(0, 0));
+        epilogue(0, 0, a(0, 0) + b(0, 0));
 
     const uint first = group_index() * QUADS, end = min(first + QUADS, quads_of(launch.cols));
     for (uint quad = first; quad < end; quad++) {
         vec4 own = vec4(0);
         for (uint row = 0; row < launch.rows; row++)
             own = mix(own, dot_with_quad(row, quad), bvec4(gl_SubgroupInvocationID == row));
-        finish_if_inside(gl_SubgroupInvocationID, quad, own);
+        epilogue_if_inside(gl_SubgroupInvocationID, quad, own);
     }
 }

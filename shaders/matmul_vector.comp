@@ -1,9 +1,8 @@
 // The matrix product for a few rows, where reading B once is all the cost.
 //
 // Dispatch   a workgroup to 4 x 4 results, whose threads share out the depth; any subgroup size
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "matmul.glsl"
+#include "matmul_operands.glsl"
 
 const uint THREADS = 64;
 layout(local_size_x = THREADS) in;
@@ -18,7 +17,7 @@ void main()
     for (uint k = 4 * thread; k < launch.depth; k += 4 * THREADS) {
         const mat4 from_a = load_block(A, corner.x, k), from_b = load_block(B, corner.y, k);
         UNROLLED (uint d = 0; d < 4; d++)
-            sums += outerProduct(narrow(from_b[d]), narrow(from_a[d]));
+            sums += outerProduct(from_b[d], from_a[d]);
     }
     UNROLLED (uint row = 0; row < 4; row++)
         partial[row][thread] = sums[row];
@@ -28,5 +27,5 @@ void main()
     vec4 total = vec4(0);
     for (uint i = 0; i < min(THREADS, quads_of(launch.depth)); i++)
         total += partial[thread][i];
-    finish_if_inside(corner.x + thread, corner.y / 4, total);
+    epilogue_if_inside(corner.x + thread, corner.y / 4, total);
 }

@@ -1,21 +1,11 @@
-// A norm's gradient with respect to x, then finish(). With n the normed x, r the reciprocal
+// A norm's gradient with respect to x, then the epilogue. With n the normed x, r the reciprocal
 // deviation and g = dy * weight:
 //     dx = r * (g - mean(g) - n * mean(g * n))        means run along a row; RMSNorm has no mean(g)
 //
 // Reads      x and dy [rows, cols], weight [cols], stats [rows, 2] from the forward pass
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "operands.glsl"
 
-#include "finish.glsl"
 #include "per_row.glsl"
-
-layout(constant_id = 1) const bool CENTRED = true;
-
-INPUT(0, x)
-INPUT(1, weight)
-INPUT(2, stats)
-INPUT(3, dy)
 
 void main()
 {
@@ -33,6 +23,6 @@ void main()
 
     EACH_QUAD(quad) {
         const vec4 normed = (x(row, quad) - moments.x) * moments.y;
-        finish(row, quad, moments.y * (dy(row, quad) * weight(0, quad) - means.x - normed * means.y));
+        epilogue(row, quad, moments.y * (dy(row, quad) * weight(0, quad) - means.x - normed * means.y));
     }
 }

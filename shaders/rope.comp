@@ -1,19 +1,11 @@
-// Rotary positions, then finish(): in each head, channel i turns with channel i + d_head / 2.
+// Rotary positions, then the epilogue: in each head, channel i turns with channel i + d_head / 2.
 //
-// Reads      x [rows, cols], with `tokens` rows to a sequence;
+// Reads      x [rows, cols], with `tokens` rows to a sequence, by quads if half a head is WHOLE_QUADS;
 //            angles [tokens, 2 * d_head], each channel's cosine and then its signed sine
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint tokens; uint d_head; float direction;
 #include "operands.glsl"
 
-#include "finish.glsl"
 #include "per_quad.glsl"
-
-layout(constant_id = 0) const bool WHOLE_QUADS = true; // Half a head is a multiple of 4.
-
-INPUT(0, x)
-INPUT(1, angles)
 
 // The same sum serves a quad at a time and a word at a time.
 #define TURNED(pick) \
@@ -37,5 +29,5 @@ void main()
         else
             turned[lane] = TURNED(WORD);
     }
-    finish(row, quad, turned);
+    epilogue(row, quad, turned);
 }

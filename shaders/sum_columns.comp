@@ -1,12 +1,7 @@
 // Reads x [rows, cols], and writes the sum of each row to total [rows, 1].
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #include "operands.glsl"
 
 #include "per_row.glsl"
-
-INPUT(0, x)
-OUTPUT(1, total)
 
 void main()
 {

@@ -1,32 +1,25 @@
-// Sums runs of rows, then finish(). Seen as [outer, count, pitch, cols], the terms are summed along
+// Sums runs of rows, then the epilogue. Seen as [outer, count, pitch, cols], the terms are summed along
 // `count` in runs of `span`, for the first `inner` of each pitch: [outer, runs, inner, cols].
 //
-// Reads      x and, for a product, y, both from row first_term on;
-//            stats [terms, 2], the mean and reciprocal deviation by which y is normed
+// Reads      x and, for a PRODUCT, y, both from row first_term on;
+//            stats [terms, 2], the mean and reciprocal deviation by which y is NORMED
 //            The result starts at row `origin` of its tensor.
 // Numerics   a fixed order, and no atomics
-#version 460
-#extension GL_GOOGLE_include_directive : require
 #define ARGUMENTS uint count; uint span; uint inner; uint pitch; uint first_term; uint origin;
 #include "operands.glsl"
 
-#include "finish.glsl"
 #include "per_quad.glsl"
-
-layout(constant_id = 0) const uint FACTORS = 1; // x; x * y; or x * normed y.
-
-INPUT(0, x)
-INPUT(1, y)
-INPUT(2, stats)
 
 vec4 term(uint row, uint quad)
 {
-    if (FACTORS == 1)
-        return x(row, quad);
-    if (FACTORS == 2)
-        return x(row, quad) * y(row, quad);
+#if defined(NORMED)
     const vec4 moments = stats(row, 0);
     return x(row, quad) * (y(row, quad) - moments.x) * moments.y;
+#elif defined(PRODUCT)
+    return x(row, quad) * y(row, quad);
+#else
+    return x(row, quad);
+#endif
 }
 
 void main()
@@ -47,5 +40,5 @@ void main()
             sum += term(first + (i + j) * launch.pitch, quad);
     for (; i < terms; i++)
         sum += term(first + i * launch.pitch, quad);
-    finish(row, quad, sum);
+    epilogue(row, quad, sum);
 }

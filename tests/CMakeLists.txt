@@ -7,7 +7,7 @@ target_link_libraries(tfvk_test_support PUBLIC tfvk_commands PkgConfig::cmocka)
 
 # Tests find what they need beside themselves, so a build can be tested on another machine.
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-    parity/*.json parity/*.safetensors fuzz/cases/* frozen/* layer/*.json)
+    parity/*.json parity/*.safetensors fuzz/cases/* frozen/* layer/*.json cards/*)
 foreach(file IN LISTS files)
     configure_file(${file} ${file} COPYONLY NO_SOURCE_PERMISSIONS)
 endforeach()
@@ -68,6 +68,6 @@ if(TARGET simplified)
 endif()
 
 # The longest start first.
-set_tests_properties(test_parity test_matmul test_attention test_check PROPERTIES COST 100)
+set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul test_attention test_check PROPERTIES COST 100)
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
     test_adamw PROPERTIES LABELS operations)

@@ -1,95 +1,68 @@
-#include "support/op_check.h"
+#include "support/cases.h"
 
-typedef struct attention_spec {
-    uint32_t batch, length, heads, kv_heads, d_head;
-    step_spec step;
-    double scale;
-    bool forward_only;
-} attention_spec;
-
-static tensor *build(rig *r, const op_case *c, tensor **in)
+static void check_variants(fixture *fx, attention_spec a)
 {
-    const ref_attention_spec *s = c->detail;
-    return op_attention(r->graph, in[0], in[1], in[2],
-                        (attention_options){(uint32_t)s->d_head, s->scale, s->dropout > 0});
-}
-
-static void reference(const op_case *c, double *const *in, double *out)
-{
-    ref_attention(c->detail, in[0], in[1], in[2], out);
-}
-
-static void check_attention(fixture *fx, attention_spec a)
-{
-    for (uint32_t row = 0; row < a.batch; row++)
-        a.step.lengths[row] = a.step.lengths[row] ? a.step.lengths[row] : a.length;
-    const ref_attention_spec spec = {a.batch,
-                                     a.length,
-                                     a.heads,
-                                     a.kv_heads,
-                                     a.d_head,
-                                     a.scale > 0 ? a.scale : 1 / sqrt(a.d_head),
-                                     a.step.dropout,
-                                     TEST_SEED,
-                                     1,
-                                     !a.step.bidirectional,
-                                     a.step.lengths};
-    const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
     EACH_VARIANT (&fx->target, FAMILY_ATTENTION)
-        CHECK_OP(fx, build, reference, {shape_with_cols(keys, a.heads * a.d_head), keys, keys},
-                 &spec, a.step, .forward_only = a.forward_only);
+        check_attention(fx, a);
 }
 
 static void any_length_matches(void **state)
 {
     static const uint32_t lengths[] = {1, 2, 17, 64, 65, 150};
     for (size_t i = 0; i < COUNT_OF(lengths); i++)
-        check_attention(*state, (attention_spec){2, lengths[i], 3, 3, 8});
+        check_variants(*state, (attention_spec){2, lengths[i], 3, 3, 8});
 }
 
 static void any_head_size_matches(void **state)
 {
     static const uint32_t sizes[] = {1, 7, 64, 100, 256};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        check_attention(*state, (attention_spec){1, 37, 2, 2, sizes[i]});
+        check_variants(*state, (attention_spec){1, 37, 2, 2, sizes[i]});
 }
 
 static void f16_matches(void **state)
 {
     fixture *fx = *state;
     fx->target.precision = PRECISION_F16;
-    check_attention(fx, (attention_spec){2, 150, 4, 2, 8, {.lengths = {150, 33}}});
-    check_attention(fx, (attention_spec){1, 70, 2, 2, 42, {.bidirectional = true}});
+    check_variants(fx, (attention_spec){2, 150, 4, 2, 8, {.lengths = {150, 33}}});
+    check_variants(fx, (attention_spec){1, 70, 2, 2, 42, {.bidirectional = true}});
+}
+
+static void bf16_matches(void **state)
+{
+    fixture *fx = *state;
+    fx->target.precision = PRECISION_BF16;
+    check_variants(fx, (attention_spec){2, 70, 2, 2, 7, {.lengths = {70, 33}}});
 }
 
 static void key_heads_serve_groups_of_query_heads(void **state)
 {
-    check_attention(*state, (attention_spec){2, 21, 6, 2, 8});
-    check_attention(*state, (attention_spec){1, 21, 3, 1, 7});
+    check_variants(*state, (attention_spec){2, 21, 6, 2, 8});
+    check_variants(*state, (attention_spec){1, 21, 3, 1, 7});
 }
 
 static void padding_is_never_seen_under_either_mask(void **state)
 {
-    check_attention(*state, (attention_spec){3, 70, 2, 2, 8, {.lengths = {1, 70, 33}}});
-    check_attention(
+    check_variants(*state, (attention_spec){3, 70, 2, 2, 8, {.lengths = {1, 70, 33}}});
+    check_variants(
         *state, (attention_spec){3, 70, 2, 2, 8, {.bidirectional = true, .lengths = {1, 70, 33}}});
 }
 
 static void dropout_is_drawn_alike_forward_and_backward(void **state)
 {
-    check_attention(*state, (attention_spec){2, 37, 2, 2, 8, {.dropout = 0.3}});
+    check_variants(*state, (attention_spec){2, 37, 2, 2, 8, {.dropout = 0.3}});
 }
 
 static void scores_of_ten_thousand_stay_finite(void **state)
 {
-    check_attention(*state, (attention_spec){1, 70, 2, 2, 8, .scale = 1e4, .forward_only = true});
+    check_variants(*state, (attention_spec){1, 70, 2, 2, 8, .scale = 1e4, .forward_only = true});
 }
 
 static void a_batch_larger_than_a_binding_is_cut(void **state)
 {
     fixture *fx = *state;
     fx->target.device.max_binding = 4 * KIB;
-    check_attention(
+    check_variants(
         fx, (attention_spec){5, 21, 2, 2, 8, {.lengths = {3, 21, 9, 20, 1}, .dropout = 0.3}});
 }
 
@@ -99,6 +72,7 @@ int main(void)
         DEVICE_TEST(any_length_matches),
         DEVICE_TEST(any_head_size_matches),
         DEVICE_TEST(f16_matches),
+        DEVICE_TEST(bf16_matches),
         DEVICE_TEST(key_heads_serve_groups_of_query_heads),
         DEVICE_TEST(padding_is_never_seen_under_either_mask),
         DEVICE_TEST(dropout_is_drawn_alike_forward_and_backward),

@@ -4,23 +4,6 @@
 
 #define QUICK_BENCH "bench --preset check --layers 1 --mode infer --rounds 6 --block standard "
 
-// The validation layer lies above, so it holds tfvk to what is pretended. It cannot take stand-ins.
-static void pretend(const char *wishes, bool validated)
-{
-    static path others;
-    if (!*others.text)
-        others =
-            path_format("%s", variable_or("VK_LAYER_PATH", "/usr/share/vulkan/explicit_layer.d"));
-    setenv("VK_LAYER_PATH", path_format("%s:%s", others.text, built_file("tests/layer").text).text,
-           1);
-    setenv("VK_INSTANCE_LAYERS",
-           validated ? "VK_LAYER_KHRONOS_validation:VK_LAYER_TFVK_pretend"
-                     : "VK_LAYER_TFVK_pretend",
-           1);
-    setenv("NODEVICE_SELECT", "1", 1);
-    setenv("TFVK_PRETEND", wishes, 1);
-}
-
 // A message from the validation layer lands on standard output, and spoils the JSON.
 static void assert_parity(const char *wishes, const char *name, precision used)
 {

@@ -1,36 +1,5 @@
 #include "passes/passes.h"
-#include "support/op_check.h"
-
-typedef struct product_spec {
-    uint32_t rows, cols, depth;
-    bool a_transposed, b_transposed;
-} product_spec;
-
-static tensor *build_product(rig *r, const op_case *c, tensor **in)
-{
-    const product_spec *p = c->detail;
-    return op_matmul(r->graph, in[0], p->a_transposed, in[1], p->b_transposed);
-}
-
-static void product(const op_case *c, double *const *in, double *out)
-{
-    const product_spec *p = c->detail;
-    ref_matmul(in[0], p->a_transposed, in[1], p->b_transposed, p->rows, p->cols, p->depth, out);
-}
-
-// A linear layer's three forms: its result, its input's gradient and its weight's.
-static size_t check_forms(fixture *fx, uint32_t rows, uint32_t cols, uint32_t depth)
-{
-    size_t launches = 0;
-    for (int form = 0; form < 3; form++) {
-        const product_spec p = {rows, cols, depth, form == 2, form >= 1};
-        launches += CHECK_OP(fx, build_product, product,
-                             {p.a_transposed ? TFVK_SHAPE(depth, rows) : TFVK_SHAPE(rows, depth),
-                              p.b_transposed ? TFVK_SHAPE(depth, cols) : TFVK_SHAPE(cols, depth)},
-                             &p, .forward_only = true);
-    }
-    return launches;
-}
+#include "support/cases.h"
 
 static void check_ragged_sizes(fixture *fx)
 {
@@ -52,6 +21,14 @@ static void every_variant_matches_in_f16(void **state)
     fixture *fx = *state;
     fx->target.precision = PRECISION_F16;
     check_ragged_sizes(fx);
+}
+
+static void every_variant_matches_in_bf16(void **state)
+{
+    fixture *fx = *state;
+    fx->target.precision = PRECISION_BF16;
+    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+        check_form(fx, (product_spec){130, 97, 131, .b_transposed = true});
 }
 
 static void both_kinds_of_load_match(void **state)
@@ -112,7 +89,7 @@ static void bias_activation_gain_and_residual_fuse_into_the_product(void **state
     assert_int_equal(check_op(fx, &c), 1);
 }
 
-static void a_fused_end_follows_a_cut_product(void **state)
+static void an_epilogue_follows_a_cut_product(void **state)
 {
     fixture *fx = *state;
     fx->target.device.max_binding = 8 * KIB;
@@ -180,12 +157,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(every_variant_matches_in_every_form_at_ragged_sizes),
         DEVICE_TEST(every_variant_matches_in_f16),
+        DEVICE_TEST(every_variant_matches_in_bf16),
         DEVICE_TEST(both_kinds_of_load_match),
         DEVICE_TEST(a_large_product_matches_with_the_default_tiles),
         DEVICE_TEST(a_sum_longer_than_a_driver_will_loop_is_whole),
         DEVICE_TEST(operands_larger_than_a_binding_are_cut),
         DEVICE_TEST(bias_activation_gain_and_residual_fuse_into_the_product),
-        DEVICE_TEST(a_fused_end_follows_a_cut_product),
+        DEVICE_TEST(an_epilogue_follows_a_cut_product),
         DEVICE_TEST(a_gated_layer_of_odd_width_matches),
         DEVICE_TEST(products_that_share_an_input_become_one),
     };

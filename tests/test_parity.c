@@ -31,11 +31,12 @@ static void every_case_passes_with_each_variant_forced(void **state)
     }
 }
 
-static void every_case_passes_in_f16(void **state)
+static void every_case_passes_in_16_bits(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(parity_cases); i++)
-        check_case(parity_cases[i], "", PRECISION_F16, true);
+    for (precision format = PRECISION_F16; format < PRECISION_COUNT; format++)
+        for (size_t i = 0; i < COUNT_OF(parity_cases); i++)
+            check_case(parity_cases[i], "", format, true);
 }
 
 static void imported_padded_and_encoder_decoder_models_match_their_own_libraries(void **state)
@@ -64,7 +65,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(every_case_passes_with_each_variant_forced),
-        DEVICE_TEST(every_case_passes_in_f16),
+        DEVICE_TEST(every_case_passes_in_16_bits),
         DEVICE_TEST(imported_padded_and_encoder_decoder_models_match_their_own_libraries),
         DEVICE_TEST(inference_dumps_no_gradients),
     };

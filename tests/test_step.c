@@ -1,70 +1,7 @@
 // Whole steps under the validation layer.
-#include "model/checkpoint.h"
 #include "model/dump.h"
-#include "support/fixture.h"
 #include "support/parity.h"
-#include "train/trainer.h"
-
-typedef struct trial {
-    catalog catalog;
-    checkpoint saved;
-    token_batch tokens;
-    model model;
-    trainer trainer;
-    pass *planned; // The trainer's.
-    pass pass;
-    double losses[8];
-} trial;
-
-static void open_case(trial *s, fixture *fx, const char *name, double dropout)
-{
-    *s = (trial){0};
-    ASSERT_OK(catalog_scan_usual_places(&s->catalog, &err));
-    ASSERT_OK(checkpoint_open(parity_file(name, "").text, NULL, &s->catalog, &s->saved, &err));
-    s->saved.blueprint.settings.dropout = dropout;
-    ASSERT_OK(token_batch_read(parity_file(name, "tokens.safetensors").text,
-                               &s->saved.blueprint.settings, &fx->memory, &s->tokens, &err));
-    ASSERT_OK(
-        model_create(&s->saved.blueprint, fx->device, &fx->target, FOR_TRAINING, &s->model, &err));
-    ASSERT_OK(checkpoint_load(&s->saved, &s->model, &err));
-}
-
-static void close_case(trial *s)
-{
-    pass_destroy(&s->pass);
-    trainer_destroy(&s->trainer);
-    model_destroy(&s->model);
-    checkpoint_close(&s->saved);
-    catalog_close(&s->catalog);
-}
-
-static void train(trial *s, uint64_t seed)
-{
-    const optimizer_options options = optimizer_defaults();
-    ASSERT_OK(trainer_create(&s->model, seed, &s->trainer, &err));
-    ASSERT_OK(pass_cache_get(&s->trainer.passes, (pass_options){s->tokens.shape, true}, &s->planned,
-                             &err));
-    ASSERT_OK(plan_poison(&s->planned->plan, &err));
-    for (size_t done = 0; done < COUNT_OF(s->losses); done++) {
-        while (s->trainer.step < MIN(done + 2, COUNT_OF(s->losses)))
-            ASSERT_OK(trainer_submit(&s->trainer, &s->tokens, &options, &err));
-        step_result result;
-        ASSERT_OK(trainer_collect(&s->trainer, &result, &err));
-        s->losses[done] = result.loss;
-    }
-}
-
-static void assert_adamw_losses(const trial *s, const char *name)
-{
-    safetensors expected;
-    float want[COUNT_OF(s->losses)];
-    ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &expected, &err));
-    ASSERT_OK(stored_floats(safetensors_find(&expected, "adamw_losses"), want, &err));
-    for (size_t i = 0; i < COUNT_OF(want); i++)
-        assert_near(path_format("%s: the loss before step %zu", name, i).text, s->losses[i],
-                    want[i], 1e-3);
-    safetensors_close(&expected);
-}
+#include "support/trial.h"
 
 static void training_reproduces_every_case_and_the_layer_is_silent(void **state)
 {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "model/checkpoint.h"
+#include "plan/first_use.h"
 #include "train/trainer.h"
 
 struct tfvk_device {
     gpu *gpu;
     target target; // With the tuner's choices.
+    first_use checks;
     arena memory;
 };
 
@@ -20,8 +22,8 @@ struct tfvk_model {
     checkpoint saved;
 };
 
-// tfvk_device_open, with all that the GPU layer takes.
-tfvk_status device_open(const gpu_options *options, const char *precision_name, tfvk_device **out,
+// tfvk_device_open, with all that the GPU layer takes. `warn` may be NULL.
+tfvk_status device_open(const gpu_options *options, const char *precision_name, void (*warn)(const char *message), tfvk_device **out,
                         tfvk_error *err);
 
 // tfvk_model_create for a blueprint that the caller keeps. With no checkpoint it starts afresh.

@@ -1,7 +1,7 @@
-#define _GNU_SOURCE // NOLINT: for dladdr
 #include "base/system.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -53,14 +53,26 @@ void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index
         pthread_join(helpers[--started], NULL);
 }
 
+// The file that is mapped there. /proc/self/exe would name a loader that started the program.
+static path file_at(uintptr_t address)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    path line, found = {""};
+    while (maps && !*found.text && fgets(line.text, sizeof line.text, maps)) {
+        char *after_start;
+        const uintmax_t start = strtoumax(line.text, &after_start, 16);
+        const char *name = strchr(line.text, '/');
+        if (name && start <= address && address < strtoumax(after_start + 1, NULL, 16))
+            found = path_format("%.*s", (int)strcspn(name, "\n"), name);
+    }
+    if (maps)
+        fclose(maps);
+    return found;
+}
+
 path install_prefix(void)
 {
-    static const char marker;
-    Dl_info home;
-    const bool in_library = dladdr(&marker, &home) && strstr(home.dli_fname, "libtfvk.so");
-    path prefix;
-    if (!realpath(in_library ? home.dli_fname : "/proc/self/exe", prefix.text))
-        return (path){""};
+    path prefix = file_at((uintptr_t)file_at);
     for (int level = 0; level < 2; level++) {
         char *slash = strrchr(prefix.text, '/');
         if (slash)

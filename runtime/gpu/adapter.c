@@ -5,11 +5,6 @@
 
 enum { MAX_QUEUE_FAMILIES = 32, NEEDED_BINDINGS = 12 };
 
-typedef struct extensions {
-    VkExtensionProperties *items;
-    uint32_t count;
-} extensions;
-
 const char *gpu_type_name(gpu_type type)
 {
     static const char *const names[] = {"discrete", "integrated", "virtual", "other", "software"};
@@ -52,7 +47,7 @@ static void identify(const VkPhysicalDeviceProperties *properties, gpu_info *inf
     info->type = type_of(properties->deviceType);
 }
 
-static bool has_extension(extensions list, const char *name)
+bool has_extension(vk_extensions list, const char *name)
 {
     for (uint32_t i = 0; i < list.count; i++)
         if (strcmp(list.items[i].extensionName, name) == 0)
@@ -60,54 +55,111 @@ static bool has_extension(extensions list, const char *name)
     return false;
 }
 
+// A queue that draws nothing is best: work on it holds up no desktop.
 static bool find_queue(gpu_adapter *adapter)
 {
     VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
     uint32_t count = MAX_QUEUE_FAMILIES;
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
-    for (uint32_t i = 0; i < count; i++) {
-        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) {
-            adapter->queue_family = i;
-            adapter->timestamp_bits = families[i].timestampValidBits;
-            adapter->info.timestamps = adapter->timestamp_bits > 0;
-            return true;
-        }
+    const VkQueueFamilyProperties *best = NULL;
+    ARRAY_EACH (family, families, count) {
+        const bool frees_desktop = best && best->queueFlags & ~family->queueFlags &
+                                               VK_QUEUE_GRAPHICS_BIT;
+        if (family->queueFlags & VK_QUEUE_COMPUTE_BIT &&
+            (!best || (frees_desktop && family->timestampValidBits)))
+            best = family;
     }
-    return false;
+    if (!best)
+        return false;
+    adapter->queue_family = (uint32_t)(best - families);
+    adapter->timestamp_bits = best->timestampValidBits;
+    adapter->info.timestamps = adapter->timestamp_bits > 0;
+    return true;
 }
 
-static uint64_t memory_budget(const gpu_adapter *adapter)
+static void read_memory(gpu_adapter *adapter, vk_extensions list)
 {
+    gpu_info *info = &adapter->info;
     // A software device's heap is a made-up figure: it draws on the host's memory.
-    if (adapter->info.type == GPU_SOFTWARE)
-        return host_memory_bytes();
-    VkPhysicalDeviceMemoryProperties memory;
-    vkGetPhysicalDeviceMemoryProperties(adapter->handle, &memory);
-    uint64_t largest = 0;
-    uint64_t total = 0;
-    for (uint32_t i = 0; i < memory.memoryHeapCount; i++) {
-        total += memory.memoryHeaps[i].size;
-        if (memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
-            largest = MAX(largest, memory.memoryHeaps[i].size);
+    if (info->type == GPU_SOFTWARE) {
+        info->memory_bytes = host_memory_bytes();
+        return;
     }
-    // An integrated GPU's heaps are all the same memory, and the local one is often the smallest.
-    return adapter->info.type == GPU_INTEGRATED ? total : largest;
+    VkPhysicalDeviceMemoryProperties2 all = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT budgets = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    if (has_extension(list, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME))
+        vk_chain(&all, &budgets);
+    vkGetPhysicalDeviceMemoryProperties2(adapter->handle, &all);
+
+    for (uint32_t i = 0; i < all.memoryProperties.memoryHeapCount; i++) {
+        const VkMemoryHeap heap = all.memoryProperties.memoryHeaps[i];
+        const uint64_t budget = budgets.heapBudget[i];
+        const uint64_t others = budget ? heap.size - MIN(budget, heap.size) : 0;
+        // An integrated GPU's heaps are all the same memory, and the local one is often the
+        // smallest.
+        if (info->type == GPU_INTEGRATED) {
+            info->memory_bytes += heap.size;
+            info->others_bytes += others;
+        } else if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT && heap.size > info->memory_bytes) {
+            info->memory_bytes = heap.size;
+            info->others_bytes = others;
+        }
+    }
 }
 
 static void read_limits(gpu_adapter *adapter, const VkPhysicalDeviceLimits *limits)
 {
     gpu_info *info = &adapter->info;
-    info->memory_bytes = memory_budget(adapter);
     info->max_binding = limits->maxStorageBufferRange;
     info->max_texels = limits->maxTexelBufferElements;
     info->max_bindings = limits->maxPerStageDescriptorStorageBuffers;
     info->shared_bytes = limits->maxComputeSharedMemorySize;
     info->max_invocations =
         MIN(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
+    memcpy(info->max_workgroup, limits->maxComputeWorkGroupSize, sizeof info->max_workgroup);
     adapter->timestamp_seconds = (double)limits->timestampPeriod * 1e-9;
 }
 
-static void read_properties(gpu_adapter *adapter)
+static void read_subgroups(gpu_adapter *adapter, const VkPhysicalDeviceVulkan11Properties *v11,
+                           const VkPhysicalDeviceSubgroupSizeControlProperties *sizes)
+{
+    gpu_info *info = &adapter->info;
+    if (v11->subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)
+        info->subgroup_operations = v11->subgroupSupportedOperations;
+    info->shuffles = (info->subgroup_operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
+                     (info->subgroup_operations & VK_SUBGROUP_FEATURE_BALLOT_BIT);
+
+    // A driver with one size, such as NVK, need not let a kernel ask for it.
+    adapter->pins_size = sizes->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+    adapter->size_control &= adapter->pins_size || sizes->minSubgroupSize == sizes->maxSubgroupSize;
+    if (adapter->size_control) {
+        adapter->least_lanes = sizes->minSubgroupSize;
+        adapter->most_lanes = sizes->maxSubgroupSize;
+    } else if (info->type == GPU_SOFTWARE) {
+        adapter->least_lanes = adapter->most_lanes = v11->subgroupSize;
+    }
+    info->subgroup_size = MAX(adapter->least_lanes, MIN(adapter->most_lanes, 32U));
+
+    // Vulkan does not count registers. GPUs that offer narrow subgroups do so because they have few.
+    const uint32_t narrowest = adapter->least_lanes ? adapter->least_lanes : v11->subgroupSize;
+    info->few_registers = narrowest < 32;
+}
+
+static gpu_half_modes half_modes(const VkPhysicalDeviceVulkan12Properties *v12)
+{
+    const VkShaderFloatControlsIndependence tied = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+    const bool fp32_must_match = v12->roundingModeIndependence == tied;
+    return (gpu_half_modes){
+        .nearest = v12->shaderRoundingModeRTEFloat16 &&
+                   (!fp32_must_match || v12->shaderRoundingModeRTEFloat32),
+        .fp32_must_match = fp32_must_match,
+        .subnormals = v12->shaderDenormPreserveFloat16 && v12->denormBehaviorIndependence != tied,
+    };
+}
+
+static void read_properties(gpu_adapter *adapter, vk_extensions list, uint32_t api_version)
 {
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     VkPhysicalDeviceVulkan11Properties v11 = {
@@ -116,69 +168,67 @@ static void read_properties(gpu_adapter *adapter)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
     VkPhysicalDeviceSubgroupSizeControlProperties sizes = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+    VkPhysicalDeviceMaintenance4Properties buffers = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+        .maxBufferSize = UINT64_MAX};
+    VkPhysicalDeviceShaderCoreProperties2AMD amd = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
     vk_chain(&all, &v11);
     vk_chain(&all, &v12);
     if (adapter->size_control)
         vk_chain(&all, &sizes);
+    if (api_version >= VK_API_VERSION_1_3 ||
+        has_extension(list, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        vk_chain(&all, &buffers);
+    if (has_extension(list, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME))
+        vk_chain(&all, &amd);
+    if (has_extension(list, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+        vk_chain(&all, &nvidia);
     vkGetPhysicalDeviceProperties2(adapter->handle, &all);
 
     gpu_info *info = &adapter->info;
     read_limits(adapter, &all.properties.limits);
+    read_subgroups(adapter, &v11, &sizes);
     snprintf(info->driver, sizeof info->driver, "%s %s", v12.driverName, v12.driverInfo);
-    info->max_allocation = v11.maxMemoryAllocationSize;
-    if (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)
-        info->subgroup_operations = v11.subgroupSupportedOperations;
-    info->shuffles = (info->subgroup_operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
-                     (info->subgroup_operations & VK_SUBGROUP_FEATURE_BALLOT_BIT);
+    memcpy(adapter->uuid, v11.deviceUUID, sizeof adapter->uuid);
+    adapter->driver_id = v12.driverID;
+    info->max_allocation = MIN(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
+    info->cores = MAX(amd.activeComputeUnitCount, nvidia.shaderSMCount);
+    if (info->float16)
+        info->half = half_modes(&v12);
     // Mesa 22's lavapipe loads from a storage buffer one lane and one word at a time; 26's does
     // not.
     const bool lavapipe = v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
     info->slow_storage_loads = lavapipe && VK_API_VERSION_MAJOR(all.properties.driverVersion) < 24;
     info->short_loops = lavapipe;
-
-    adapter->size_control &= (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-    if (adapter->size_control)
-        info->subgroup_size = MAX(sizes.minSubgroupSize, MIN(sizes.maxSubgroupSize, 32U));
-    else if (info->type == GPU_SOFTWARE)
-        info->subgroup_size = v11.subgroupSize;
+    info->hoists_loads = v12.driverID == VK_DRIVER_ID_MESA_RADV;
 }
 
-#ifdef TFVK_COOPERATIVE_MATRIX
-// The largest shape that is no more than 16 on any side, which the kernels' tiles are made of.
-static gpu_matrix_shape find_matrix_shape(VkInstance instance, VkPhysicalDevice device)
+// Returns whether it has Vulkan's memory model.
+static bool read_features(gpu_adapter *adapter, vk_extensions list)
 {
     VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-    VkPhysicalDeviceCooperativeMatrixFeaturesKHR features = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
-    vk_chain(&all, &features);
-    vkGetPhysicalDeviceFeatures2(device, &all);
-    const PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list_shapes =
-        (PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)vkGetInstanceProcAddr(
-            instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
+    VkPhysicalDeviceVulkan12Features v12 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+    VkPhysicalDeviceSubgroupSizeControlFeatures sizes = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+    vk_chain(&all, &v12);
+    if (has_extension(list, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME))
+        vk_chain(&all, &sizes);
+    vkGetPhysicalDeviceFeatures2(adapter->handle, &all);
 
-    gpu_matrix_shape best = {0};
-    VkCooperativeMatrixPropertiesKHR shapes[128];
-    uint32_t count = COUNT_OF(shapes);
-    for (uint32_t i = 0; i < count; i++)
-        shapes[i] = (VkCooperativeMatrixPropertiesKHR){
-            .sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR};
-    if (!features.cooperativeMatrix || !list_shapes || list_shapes(device, &count, shapes) < 0)
-        return best;
-
-    ARRAY_EACH (s, shapes, count) {
-        const bool mixed = s->AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-                           s->BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-                           s->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-                           s->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
-        const bool tiles = (s->MSize == 8 || s->MSize == 16) && (s->NSize == 8 || s->NSize == 16) &&
-                           (s->KSize == 8 || s->KSize == 16);
-        if (mixed && tiles && s->scope == VK_SCOPE_SUBGROUP_KHR &&
-            s->MSize * s->NSize * s->KSize > best.m * best.n * best.k)
-            best = (gpu_matrix_shape){s->MSize, s->NSize, s->KSize};
-    }
-    return best;
+    gpu_info *info = &adapter->info;
+    adapter->size_control = sizes.subgroupSizeControl && sizes.computeFullSubgroups;
+    info->float16 = v12.shaderFloat16;
+    info->int16 = all.features.shaderInt16;
+    info->int64 = all.features.shaderInt64;
+    info->subgroup_extended_types = v12.shaderSubgroupExtendedTypes;
+    info->addresses = v12.bufferDeviceAddress && info->int64 &&
+                      info->type == GPU_SOFTWARE; // No GPU kernel uses them.
+    return v12.vulkanMemoryModel;
 }
-#endif
 
 static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapter, tfvk_error *err)
 {
@@ -195,7 +245,7 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     if (info->unusable)
         return TFVK_OK;
 
-    extensions list = {0};
+    vk_extensions list = {0};
     VK_TRY(vkEnumerateDeviceExtensionProperties(adapter->handle, NULL, &list.count, NULL),
            "listing extensions");
     if (!(list.items = ARENA_NEW(memory, VkExtensionProperties, list.count)))
@@ -206,33 +256,22 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     adapter->executable_properties =
         has_extension(list, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME);
 
-    VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-    VkPhysicalDeviceVulkan12Features v12 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-    VkPhysicalDeviceSubgroupSizeControlFeatures sizes = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
-    vk_chain(&all, &v12);
-    if (has_extension(list, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME))
-        vk_chain(&all, &sizes);
-    vkGetPhysicalDeviceFeatures2(adapter->handle, &all);
-    adapter->size_control = sizes.subgroupSizeControl && sizes.computeFullSubgroups;
-    read_properties(adapter);
-    info->float16 = v12.shaderFloat16;
-    info->int64 = all.features.shaderInt64;
-    info->addresses = v12.bufferDeviceAddress && info->int64 &&
-                      info->type == GPU_SOFTWARE; // No GPU kernel uses them.
-
-    const bool matrices = has_extension(list, "VK_KHR_cooperative_matrix") && v12.shaderFloat16 &&
-                          v12.vulkanMemoryModel && adapter->size_control;
-#ifdef TFVK_COOPERATIVE_MATRIX
-    // lavapipe lists them at any vector width, and crashes compiling them at all but its usual one.
-    if (matrices && (info->type != GPU_SOFTWARE || info->subgroup_size == 8))
-        info->matrix = find_matrix_shape(instance, adapter->handle);
-#else
-    (void)instance;
-    info->unused_matrices = matrices;
-#endif
+    const bool memory_model = read_features(adapter, list);
+    read_properties(adapter, list, properties.apiVersion);
+    read_memory(adapter, list);
+    if (memory_model && info->float16 && info->int16 && adapter->size_control)
+        matrices_find(instance, list, adapter);
     return TFVK_OK;
+}
+
+// Some drivers give all their cards one UUID, so it only counts between drivers.
+static bool is_duplicate(const gpu_adapter *adapter, const gpu_adapters *earlier)
+{
+    LIST_EACH (other, *earlier)
+        if (!other->info.unusable && other->driver_id != adapter->driver_id &&
+            memcmp(other->uuid, adapter->uuid, sizeof other->uuid) == 0)
+            return true;
+    return false;
 }
 
 tfvk_status adapters_list(const gpu_instance *instance, arena *memory, gpu_adapters *out,
@@ -253,6 +292,7 @@ tfvk_status adapters_list(const gpu_instance *instance, arena *memory, gpu_adapt
     for (uint32_t i = 0; i < count; i++) {
         gpu_adapter adapter = {.handle = handles[i], .info.index = i};
         TRY(probe(instance->handle, memory, &adapter, err));
+        adapter.info.duplicate = is_duplicate(&adapter, out);
         if (!LIST_PUSH(memory, *out, adapter))
             return FAIL_MEMORY(err);
     }

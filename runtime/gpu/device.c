@@ -64,7 +64,7 @@ static tfvk_status choose(const gpu_adapters *adapters, const char *wanted, gpu_
 static tfvk_status create_device(gpu *device, tfvk_error *err)
 {
     const gpu_adapter *adapter = &device->adapter;
-    const char *extensions[4];
+    const char *extensions[5];
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -75,6 +75,7 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
     VkPhysicalDeviceVulkan12Features v12 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
         .shaderFloat16 = adapter->info.float16,
+        .shaderSubgroupExtendedTypes = adapter->info.subgroup_extended_types,
         .bufferDeviceAddress = adapter->info.addresses,
         .vulkanMemoryModel = adapter->info.matrix.m > 0,
     };
@@ -84,7 +85,7 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
         .ppEnabledExtensionNames = extensions,
-        .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt64 = adapter->info.int64},
+        .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt16 = adapter->info.int16, .shaderInt64 = adapter->info.int64},
     };
     if (adapter->portability)
         extensions[info.enabledExtensionCount++] = "VK_KHR_portability_subset";
@@ -115,6 +116,17 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
     if (adapter->info.matrix.m) {
         extensions[info.enabledExtensionCount++] = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
         vk_chain(&info, &matrices);
+    }
+#endif
+#ifdef TFVK_BFLOAT16_MATRIX
+    VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,
+        .shaderBFloat16Type = VK_TRUE,
+        .shaderBFloat16CooperativeMatrix = VK_TRUE,
+    };
+    if (adapter->info.matrix.bfloat16) {
+        extensions[info.enabledExtensionCount++] = VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME;
+        vk_chain(&info, &bfloat16);
     }
 #endif
 

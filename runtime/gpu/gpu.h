@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/text.h"
 #include "gpu/info.h"
 
 typedef struct gpu gpu;
@@ -19,7 +20,7 @@ tfvk_status gpu_enumerate(arena *memory, gpu_list *devices, tfvk_error *err);
 
 typedef struct gpu_options {
     const char *device; // An index, or part of a name, vendor or driver. NULL takes the best.
-    bool statistics;    // Keep what the driver's compiler reports about each pipeline.
+    bool statistics;    // Keep what the driver's compiler reports and makes of each pipeline.
     // If set, turns on the validation layer with its synchronization checks, and gets its messages,
     // on any thread.
     void (*validate)(void *context, const char *message);
@@ -53,12 +54,15 @@ void *gpu_mapped(gpu_span span);             // Of a buffer on the host.
 uint64_t gpu_address(gpu_span span);         // Where gpu_info.addresses is set.
 uint64_t gpu_used_bytes(const gpu *device);
 uint64_t gpu_peak_bytes(const gpu *device);
-void gpu_reset_peak(gpu *device);
+void gpu_set_peak(gpu *device, uint64_t peak); // No less than what is in use.
 
 static inline gpu_span gpu_subspan(gpu_span span, uint64_t offset, uint64_t size)
 {
     return (gpu_span){span.buffer, span.offset + offset, size};
 }
+
+// "8.0 GiB", and what other programs hold of it, if that matters.
+label gpu_room_text(const gpu_info *info);
 
 // Stands for a buffer in a plan that is never built. Spans from one key are of one buffer.
 static inline gpu_span gpu_placeholder(void *key)
@@ -73,26 +77,29 @@ tfvk_status gpu_fill(gpu_span span, uint32_t word, tfvk_error *err);
 
 // ---- Pipelines ---------------------------------------------------------------------------------
 
-enum { GPU_MAX_BINDINGS = 17, GPU_MAX_CONSTANTS = 20, GPU_PUSH_WORDS = 32 };
+enum { GPU_MAX_BINDINGS = 17, GPU_PUSH_WORDS = 32 };
+
+// Subgroups that are full have gpu_info.subgroup_size lanes, or those of its matrices.
+typedef enum gpu_subgroups { GPU_ANY_SUBGROUPS, GPU_FULL_SUBGROUPS, GPU_MATRIX_SUBGROUPS } gpu_subgroups;
 
 typedef struct gpu_pipeline_desc {
-    const char *name;
+    uint64_t code_hash; // Of all the code, or of all the source that it was made from.
     const uint32_t *spirv;
     size_t spirv_size;
-    uint32_t constants[GPU_MAX_CONSTANTS]; // Specialization constants, by id.
-    bool specialized;                      // If not, the shader's own defaults hold.
-    uint32_t storage_bindings;             // A bit for each binding of that kind.
+    uint32_t storage_bindings; // A bit for each binding of that kind.
     uint32_t texel_bindings;
-    bool full_subgroups; // Of gpu_info.subgroup_size lanes.
+    uint32_t narrow_texels; // Those texel bindings whose texels are two words, not four floats.
+    gpu_subgroups subgroups;
 } gpu_pipeline_desc;
 
-// Compiles, on all cores, those that the device has not yet. Any that fail are left for
-// gpu_pipeline_get to try again and report.
-void gpu_pipelines_prepare(gpu *device, const gpu_pipeline_desc *descs, size_t count);
+bool gpu_same_pipeline(const gpu_pipeline_desc *a, const gpu_pipeline_desc *b);
 
-// The device owns its pipelines, and gives the same one for the same description.
-tfvk_status gpu_pipeline_get(gpu *device, const gpu_pipeline_desc *desc, const gpu_pipeline **out,
-                             tfvk_error *err);
+// The device owns its pipelines. This looks one up, without the SPIR-V; NULL if there is none.
+const gpu_pipeline *gpu_pipeline_find(const gpu *device, const gpu_pipeline_desc *desc);
+
+// Makes one that was not found. Several threads may do this at once, and nothing else meanwhile.
+tfvk_status gpu_pipeline_create(gpu *device, const gpu_pipeline_desc *desc,
+                                const gpu_pipeline **out, tfvk_error *err);
 
 typedef struct gpu_statistic {
     char name[256];
@@ -104,6 +111,17 @@ typedef LIST(gpu_statistic) gpu_statistics;
 // Empty unless the device was opened for statistics and its driver has any.
 tfvk_status gpu_pipeline_statistics(gpu *device, const gpu_pipeline *pipeline, arena *memory,
                                     gpu_statistics *out, tfvk_error *err);
+
+// One of the forms that the driver's compiler took the code through, such as its assembly.
+typedef struct gpu_representation {
+    const char *name, *text;
+} gpu_representation;
+
+typedef LIST(gpu_representation) gpu_representations;
+
+// The same holds for these.
+tfvk_status gpu_pipeline_representations(gpu *device, const gpu_pipeline *pipeline, arena *memory,
+                                         gpu_representations *out, tfvk_error *err);
 
 // ---- Programs ----------------------------------------------------------------------------------
 

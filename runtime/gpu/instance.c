@@ -55,6 +55,15 @@ static tfvk_status listen_to_validation(gpu_options *options, gpu_instance *inst
         "turning on validation", err);
 }
 
+// Without this extension, a loader that has it hides drivers such as MoltenVK.
+static bool can_list_portability_drivers(void)
+{
+    VkExtensionProperties found[128];
+    vk_extensions list = {found, COUNT_OF(found)};
+    return vkEnumerateInstanceExtensionProperties(NULL, &list.count, list.items) >= 0 &&
+           has_extension(list, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+}
+
 tfvk_status instance_create(gpu_options *options, gpu_instance *out, tfvk_error *err)
 {
     *out = (gpu_instance){0};
@@ -66,8 +75,6 @@ tfvk_status instance_create(gpu_options *options, gpu_instance *out, tfvk_error 
         return FAIL(err, TFVK_ERR_DEVICE, "the Vulkan loader is older than 1.2; update it");
 
     static const char *const layers[] = {"VK_LAYER_KHRONOS_validation"};
-    static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                             VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
     static const VkValidationFeatureEnableEXT synchronization =
         VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
     const VkValidationFeaturesEXT checks = {
@@ -81,15 +88,23 @@ tfvk_status instance_create(gpu_options *options, gpu_instance *out, tfvk_error 
         .apiVersion = VK_API_VERSION_1_3,
     };
     const bool validate = options->validate != NULL;
-    const VkInstanceCreateInfo info = {
+    const char *extensions[3];
+    VkInstanceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
         .pNext = validate ? &checks : NULL,
         .pApplicationInfo = &application,
         .enabledLayerCount = validate ? COUNT_OF(layers) : 0,
         .ppEnabledLayerNames = layers,
-        .enabledExtensionCount = validate ? COUNT_OF(extensions) : 0,
         .ppEnabledExtensionNames = extensions,
     };
+    if (validate) {
+        extensions[info.enabledExtensionCount++] = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+        extensions[info.enabledExtensionCount++] = VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME;
+    }
+    if (can_list_portability_drivers()) {
+        extensions[info.enabledExtensionCount++] = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+        info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    }
     VkInstance handle;
     VK_TRY(vkCreateInstance(&info, NULL, &handle), "starting Vulkan");
     out->handle = handle;

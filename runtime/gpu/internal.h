@@ -17,7 +17,12 @@ typedef struct gpu_adapter {
     uint32_t queue_family;
     uint32_t timestamp_bits;
     double timestamp_seconds;
-    bool size_control, executable_properties, portability;
+    uint8_t uuid[VK_UUID_SIZE];
+    VkDriverId driver_id;
+    uint32_t least_lanes, most_lanes; // The subgroup sizes that a kernel can be sure of; or 0.
+    bool size_control;                // A kernel can ask for full subgroups,
+    bool pins_size;                   // and for their size.
+    bool executable_properties, portability;
 } gpu_adapter;
 
 struct gpu {
@@ -29,7 +34,7 @@ struct gpu {
     VkQueue queue;
     VkCommandPool command_pool;
     VkPipelineCache pipeline_cache;
-    gpu_pipeline *pipelines;
+    gpu_pipeline *_Atomic pipelines;
     uint64_t cached_hash; // Of the pipeline cache as it was loaded.
     gpu_span staging;
     uint64_t used_bytes, peak_bytes;
@@ -46,14 +51,23 @@ struct gpu_buffer {
 
 struct gpu_pipeline {
     gpu_pipeline *next;
-    gpu_pipeline_desc desc; // Its name and code are the caller's, and not valid here.
-    uint64_t code_hash;
+    gpu_pipeline_desc desc; // Its code is the caller's, and not valid here.
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipeline handle;
 };
 
 typedef LIST(gpu_adapter) gpu_adapters;
+
+typedef struct vk_extensions {
+    VkExtensionProperties *items;
+    uint32_t count;
+} vk_extensions;
+
+bool has_extension(vk_extensions list, const char *name);
+
+// Fills in what the adapter's info says of matrices. The rest of it must have been read.
+void matrices_find(VkInstance instance, vk_extensions list, gpu_adapter *adapter);
 
 // `options` must outlive the instance. Destroy it whether or not this succeeds.
 tfvk_status instance_create(gpu_options *options, gpu_instance *out, tfvk_error *err);

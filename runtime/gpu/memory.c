@@ -139,6 +139,14 @@ uint64_t gpu_address(gpu_span span)
     return span.buffer->address + span.offset;
 }
 
+label gpu_room_text(const gpu_info *info)
+{
+    return info->others_bytes > info->memory_bytes / 50
+               ? text_format("%s free of %s", text_bytes(gpu_room(info)).text,
+                             text_bytes(info->memory_bytes).text)
+               : text_bytes(gpu_room(info));
+}
+
 uint64_t gpu_used_bytes(const gpu *device)
 {
     return device->used_bytes;
@@ -149,9 +157,9 @@ uint64_t gpu_peak_bytes(const gpu *device)
     return device->peak_bytes;
 }
 
-void gpu_reset_peak(gpu *device)
+void gpu_set_peak(gpu *device, uint64_t peak)
 {
-    device->peak_bytes = device->used_bytes;
+    device->peak_bytes = MAX(peak, device->used_bytes);
 }
 
 static tfvk_status run_once(gpu *device, const gpu_command *command, tfvk_error *err)

@@ -1,9 +1,7 @@
-// Compute pipelines, made once for each kernel and set of constants.
-#include "base/numbers.h"
-#include "base/random.h"
-#include "base/system.h"
+// Compute pipelines, made once for each kernel.
 #include "gpu/internal.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 static tfvk_status create_layout(const gpu *device, gpu_pipeline *pipeline, tfvk_error *err)
@@ -59,29 +57,26 @@ static tfvk_status compile(const gpu *device, gpu_pipeline *pipeline, tfvk_error
     VK_TRY(device->vk.vkCreateShaderModule(device->handle, &code, NULL, &module),
            "reading its SPIR-V");
 
-    VkSpecializationMapEntry entries[GPU_MAX_CONSTANTS];
-    for (uint32_t i = 0; i < GPU_MAX_CONSTANTS; i++)
-        entries[i] =
-            (VkSpecializationMapEntry){i, i * (uint32_t)sizeof(uint32_t), sizeof(uint32_t)};
-    const VkSpecializationInfo constants = {GPU_MAX_CONSTANTS, entries, sizeof desc->constants,
-                                            desc->constants};
+    const gpu_adapter *adapter = &device->adapter;
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-        .requiredSubgroupSize = device->adapter.info.subgroup_size,
+        .requiredSubgroupSize = desc->subgroups == GPU_MATRIX_SUBGROUPS ? adapter->info.matrix.lanes : adapter->info.subgroup_size,
     };
-    const bool pinned = desc->full_subgroups && device->adapter.size_control;
+    const bool full = desc->subgroups != GPU_ANY_SUBGROUPS && adapter->size_control && size.requiredSubgroupSize;
     const VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .flags = device->options.statistics ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0,
+        .flags = device->options.statistics
+                     ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+                           VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR
+                     : 0,
         .stage =
             {
                 .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .pNext = pinned ? &size : NULL,
-                .flags = pinned ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
+                .pNext = full && adapter->pins_size ? &size : NULL,
+                .flags = full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = "main",
-                .pSpecializationInfo = desc->specialized ? &constants : NULL,
             },
         .layout = pipeline->layout,
     };
@@ -99,95 +94,35 @@ static void destroy(const gpu *device, gpu_pipeline *pipeline)
     free(pipeline);
 }
 
-// A plugin's code may be unloaded and another's take its address, so samples of the code count too.
-static uint64_t code_hash(const gpu_pipeline_desc *desc)
+bool gpu_same_pipeline(const gpu_pipeline_desc *a, const gpu_pipeline_desc *b)
 {
-    return hash_bytes(desc->spirv, MIN(desc->spirv_size, 4 * KIB)) ^ desc->spirv_size;
+    return a->code_hash == b->code_hash && a->storage_bindings == b->storage_bindings &&
+           a->texel_bindings == b->texel_bindings && a->subgroups == b->subgroups;
 }
 
-static bool matches(const gpu_pipeline *pipeline, const gpu_pipeline_desc *desc)
+const gpu_pipeline *gpu_pipeline_find(const gpu *device, const gpu_pipeline_desc *desc)
 {
-    const gpu_pipeline_desc *own = &pipeline->desc;
-    return own->spirv == desc->spirv && own->storage_bindings == desc->storage_bindings &&
-           own->texel_bindings == desc->texel_bindings &&
-           own->full_subgroups == desc->full_subgroups &&
-           memcmp(own->constants, desc->constants, sizeof own->constants) == 0 &&
-           pipeline->code_hash == code_hash(desc);
-}
-
-static const gpu_pipeline *find(const gpu_pipeline *first, const gpu_pipeline_desc *desc)
-{
-    while (first && !matches(first, desc))
-        first = first->next;
-    return first;
-}
-
-static gpu_pipeline *new_pipeline(const gpu_pipeline_desc *desc, gpu_pipeline *next)
-{
-    gpu_pipeline *pipeline = calloc(1, sizeof *pipeline);
-    if (pipeline)
-        *pipeline = (gpu_pipeline){.next = next, .desc = *desc, .code_hash = code_hash(desc)};
+    const gpu_pipeline *pipeline = device->pipelines;
+    while (pipeline && !gpu_same_pipeline(&pipeline->desc, desc))
+        pipeline = pipeline->next;
     return pipeline;
 }
 
-// Hands a pipeline to the device if it was compiled, and otherwise destroys it.
-static void adopt(gpu *device, gpu_pipeline *pipeline)
+tfvk_status gpu_pipeline_create(gpu *device, const gpu_pipeline_desc *desc,
+                                const gpu_pipeline **out, tfvk_error *err)
 {
-    if (!pipeline->handle) {
-        destroy(device, pipeline);
-        return;
-    }
-    pipeline->next = device->pipelines;
-    device->pipelines = pipeline;
-}
-
-typedef struct backlog {
-    const gpu *device;
-    gpu_pipeline *first;
-} backlog;
-
-static void compile_one(void *context, size_t index)
-{
-    const backlog *waiting = context;
-    gpu_pipeline *pipeline = waiting->first;
-    while (index--)
-        pipeline = pipeline->next;
-    tfvk_error ignored;
-    compile(waiting->device, pipeline, &ignored);
-}
-
-void gpu_pipelines_prepare(gpu *device, const gpu_pipeline_desc *descs, size_t count)
-{
-    backlog waiting = {device};
-    size_t missing = 0;
-    ARRAY_EACH (desc, descs, count) {
-        gpu_pipeline *fresh = find(device->pipelines, desc) || find(waiting.first, desc)
-                                  ? NULL
-                                  : new_pipeline(desc, waiting.first);
-        if (fresh) {
-            waiting.first = fresh;
-            missing++;
-        }
-    }
-    for_each_in_parallel(missing, compile_one, &waiting);
-    for (gpu_pipeline *next; waiting.first; waiting.first = next) {
-        next = waiting.first->next;
-        adopt(device, waiting.first);
-    }
-}
-
-tfvk_status gpu_pipeline_get(gpu *device, const gpu_pipeline_desc *desc, const gpu_pipeline **out,
-                             tfvk_error *err)
-{
-    if ((*out = find(device->pipelines, desc)))
-        return TFVK_OK;
-    gpu_pipeline *pipeline = new_pipeline(desc, NULL);
+    *out = NULL;
+    gpu_pipeline *pipeline = calloc(1, sizeof *pipeline);
     if (!pipeline)
         return FAIL_MEMORY(err);
+    pipeline->desc = *desc;
     const tfvk_status status = compile(device, pipeline, err);
-    adopt(device, pipeline);
-    TRY_IN(status, err, "kernel %s", desc->name);
-    *out = device->pipelines;
+    if (status != TFVK_OK) {
+        destroy(device, pipeline);
+        return status;
+    }
+    pipeline->next = atomic_exchange(&device->pipelines, pipeline);
+    *out = pipeline;
     return TFVK_OK;
 }
 
@@ -198,43 +133,4 @@ void pipelines_destroy(gpu *device)
         device->pipelines = pipeline->next;
         destroy(device, pipeline);
     }
-}
-
-static double statistic_value(const VkPipelineExecutableStatisticKHR *statistic)
-{
-    switch (statistic->format) {
-    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR:
-        return statistic->value.b32;
-    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR:
-        return (double)statistic->value.i64;
-    case VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR:
-        return (double)statistic->value.u64;
-    default:
-        return statistic->value.f64;
-    }
-}
-
-tfvk_status gpu_pipeline_statistics(gpu *device, const gpu_pipeline *pipeline, arena *memory,
-                                    gpu_statistics *out, tfvk_error *err)
-{
-    *out = (gpu_statistics){0};
-    if (!device->options.statistics)
-        return TFVK_OK;
-    const VkPipelineExecutableInfoKHR which = {
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, .pipeline = pipeline->handle};
-    VkPipelineExecutableStatisticKHR found[64];
-    uint32_t count = COUNT_OF(found);
-    for (uint32_t i = 0; i < count; i++)
-        found[i] = (VkPipelineExecutableStatisticKHR){
-            .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR};
-    VK_TRY(device->vk.vkGetPipelineExecutableStatisticsKHR(device->handle, &which, &count, found),
-           "asking for statistics");
-
-    for (uint32_t i = 0; i < count; i++) {
-        gpu_statistic statistic = {.value = statistic_value(&found[i])};
-        memcpy(statistic.name, found[i].name, sizeof statistic.name);
-        if (!LIST_PUSH(memory, *out, statistic))
-            return FAIL_MEMORY(err);
-    }
-    return TFVK_OK;
 }

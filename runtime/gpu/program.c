@@ -76,15 +76,16 @@ static tfvk_status create_pools(gpu_program *program, const gpu_command *command
 }
 
 static tfvk_status bind_span(gpu_program *program, VkDescriptorSet set, uint32_t binding,
-                             gpu_span span, bool as_texels, tfvk_error *err)
+                             gpu_span span, const gpu_pipeline_desc *desc, tfvk_error *err)
 {
     const gpu *device = program->device;
+    const bool as_texels = desc->texel_bindings >> binding & 1;
     VkBufferView view = VK_NULL_HANDLE;
     if (as_texels) {
         const VkBufferViewCreateInfo texels = {
             .sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
             .buffer = span.buffer->handle,
-            .format = VK_FORMAT_R32G32B32A32_SFLOAT,
+            .format = desc->narrow_texels >> binding & 1 ? VK_FORMAT_R32G32_UINT : VK_FORMAT_R32G32B32A32_SFLOAT,
             .offset = span.offset,
             .range = span.size,
         };
@@ -124,7 +125,7 @@ static tfvk_status record_dispatch(gpu_program *program, VkCommandBuffer command
     for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++)
         if ((pipeline->desc.storage_bindings | pipeline->desc.texel_bindings) >> i & 1)
             TRY(bind_span(program, set, i, command->spans[i],
-                          pipeline->desc.texel_bindings >> i & 1, err));
+                          &pipeline->desc, err));
 
     device->vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
     device->vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout,

@@ -4,8 +4,26 @@
 
 // Rows and columns are 32-bit indices in kernels, and a stride shares its word with an offset.
 #define MAX_ROWS (UINT64_C(1) << 31)
-#define MAX_STRIDE (UINT64_C(1) << 25)
+#define MAX_STRIDE ((UINT64_C(1) << 25) - 8)
 #define MAX_ELEMENTS (UINT64_C(1) << 44)
+
+// Every device binds 12 buffers, and a kernel may need two besides its node's.
+enum { MAX_NODE_BUFFERS = 10 };
+
+uint64_t tensor_bytes(const tensor *root)
+{
+    const view own = root->place;
+    return ROUND_UP((uint64_t)own.rows * own.stride * element_bytes(own.format), GPU_ALIGNMENT);
+}
+
+// Narrow rows are spaced for loads of 16 bytes, and the quad that this may add is never written.
+// The rows of a tensor of rank 4 are attention's heads, which lie alike in every format.
+void tensor_set_format(tensor *t, precision format)
+{
+    const uint32_t grain = format == PRECISION_F32 || t->shape.rank == 4 ? 4 : 8;
+    t->place.format = format;
+    t->place.stride = ROUND_UP(t->place.cols, grain);
+}
 
 void graph_free(graph *g)
 {
@@ -98,6 +116,14 @@ tensor *graph_external(graph *g, tfvk_shape shape, gpu_span storage)
     return t;
 }
 
+tensor *graph_narrow_external(graph *g, tfvk_shape shape, gpu_span storage)
+{
+    tensor *t = graph_external(g, shape, storage);
+    if (t)
+        tensor_set_format(t, g->precision);
+    return t;
+}
+
 tensor *graph_constant(graph *g, tfvk_shape shape, const float *content)
 {
     tensor *t = graph_tensor(g, shape);
@@ -129,9 +155,20 @@ void graph_close_gaps(graph *g)
     g->nodes.count = count;
 }
 
-void append_step(node *n, formula_step step, tensor *result)
+bool can_store_more(const node *n, uint32_t count)
 {
-    n->end.outputs[n->end.output_count++] = VALUE_STEP + n->end.step_count;
-    n->end.steps[n->end.step_count++] = step;
+    return n->epilogue.output_count + count <= EPILOGUE_MAX_OUTPUTS &&
+           n->input_count + n->output_count + count <= MAX_NODE_BUFFERS;
+}
+
+void append_output(node *n, uint8_t value, tensor *result)
+{
+    n->epilogue.outputs[n->epilogue.output_count++] = value;
     n->outputs[n->output_count++] = result;
+}
+
+void append_step(node *n, epilogue_step step, tensor *result)
+{
+    append_output(n, (uint8_t)(VALUE_STEP + n->epilogue.step_count), result);
+    n->epilogue.steps[n->epilogue.step_count++] = step;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "gpu/gpu.h"
-#include "graph/formula.h"
+#include "graph/epilogue.h"
 #include "graph/shape.h"
 #include "graph/view.h"
 
@@ -18,12 +18,18 @@ typedef struct tensor {
     tfvk_shape shape;
     node *producer;       // NULL for what comes from outside.
     gpu_span storage;     // Memory that outlives the plan, such as a parameter's; or none.
+    struct tensor *narrow_copy; // The same elements in 16 bits, where they are stored so too.
     const float *content; // A constant's elements.
     bool dense;           // Rows are not padded, and it starts at a bindable offset: for plugins.
     bool kept;            // Wanted after the run, so its memory is never reused.
     bool lends; // Its storage is written whole and not read before, so others may use it first.
     view place; // Its own memory, until planning finds that it can share another's.
 } tensor;
+
+uint64_t tensor_bytes(const tensor *root); // Up to the next bindable offset.
+
+// For one that has not been placed in another's memory.
+void tensor_set_format(tensor *t, precision format);
 
 // All that the rest of the runtime knows about an operation.
 typedef struct operation {
@@ -35,6 +41,13 @@ typedef struct operation {
     // Optional: lets an output be a view of an input, whose place is settled.
     void (*place_outputs)(const node *n);
     void (*lower)(lowering *l, const node *n); // Emits the kernel launches.
+
+    // For passes/narrow.c, with a bit for each input or output. All others stay fp32.
+    uint32_t operands;       // Are read in 16 bits.
+    uint32_t either_inputs;  // Are read in 16 bits if they are stored so.
+    uint32_t narrow_outputs; // Can be written in 16 bits, as an epilogue's all can.
+    uint32_t moved_inputs;   // Become the output, unchanged.
+    uint32_t unread_inputs;  // Are there for the backward pass alone.
 } operation;
 
 // Which part of the model a node belongs to, for messages and profiles.
@@ -42,6 +55,7 @@ typedef struct scope {
     const char *part; // "attn", "ffn", "head" and so on.
     uint32_t layer;   // From 1; 0 outside the layers.
     bool backward;
+    bool recomputed;    // It repeats a node of the forward pass, for the backward one.
     bool on_source;     // Its mask is the source's: in an encoder, or in cross-attention.
     const char *custom; // The plugin's own operation that it is inside, or NULL.
 } scope;
@@ -56,25 +70,34 @@ struct node {
     tensor *outputs[NODE_MAX_OUTPUTS];
     uint32_t input_count, output_count;
     const void *attributes; // The operation's own.
-    // Applied to the result, if the kernel ends in finish(); otherwise zero. Its inputs and
-    // outputs are the last of the node's.
-    formula end;
+    // Zero if the kernel takes none. Its inputs and outputs are the last of the node's.
+    epilogue epilogue;
     scope scope;
     const char *kernel; // Its name, if it is a plugin's.
 };
 
-static inline tensor *const *formula_inputs(const node *n)
+static inline tensor *const *epilogue_inputs(const node *n)
 {
-    return n->inputs + n->input_count - n->end.input_count;
+    return n->inputs + n->input_count - n->epilogue.input_count;
 }
 
-static inline tensor *const *formula_outputs(const node *n)
+static inline tensor *const *epilogue_outputs(const node *n)
 {
-    return n->outputs + n->output_count - n->end.output_count;
+    return n->outputs + n->output_count - n->epilogue.output_count;
 }
 
-// Extends a node's formula, which must have room, by a step whose value is stored.
-void append_step(node *n, formula_step step, tensor *result);
+// The output that a gradient arrives at.
+static inline tensor *node_result(const node *n)
+{
+    return n->epilogue.output_count ? epilogue_outputs(n)[0] : n->outputs[0];
+}
+
+// Whether its epilogue can store that many more values, within the buffers that a kernel may bind.
+bool can_store_more(const node *n, uint32_t count);
+
+// These need room. The second extends the epilogue by a step whose value is stored.
+void append_output(node *n, uint8_t value, tensor *result);
+void append_step(node *n, epilogue_step step, tensor *result);
 
 typedef LIST(tensor *) tensor_list;
 typedef LIST(node *) node_list;
@@ -84,7 +107,8 @@ struct graph {
     arena memory;
     tensor_list tensors;
     node_list nodes;
-    tensor *step;        // A step_header; needed by graphs that run.
+    precision precision; // Of the operands of products and attention.
+    tensor *step;        // A step_header; needed for masks, dropout and the loss.
     tensor *source_step; // The same for what an encoder reads.
     scope scope;         // Given to new nodes.
     uint32_t dropouts;   // Numbers the uses of dropout.
@@ -113,6 +137,7 @@ void graph_out_of_memory(graph *g);
 tensor *graph_tensor(graph *g, tfvk_shape shape);
 tensor *graph_dense_tensor(graph *g, tfvk_shape shape);
 tensor *graph_external(graph *g, tfvk_shape shape, gpu_span storage);
+tensor *graph_narrow_external(graph *g, tfvk_shape shape, gpu_span storage); // In its precision.
 tensor *graph_constant(graph *g, tfvk_shape shape, const float *content); // Not copied.
 
 // Appends a node, counting its inputs and outputs up to the first NULL. Returns its last output.

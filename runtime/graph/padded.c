@@ -46,3 +46,18 @@ tfvk_status read_padded(gpu_span from, tfvk_shape shape, float *values, tfvk_err
 {
     return transfer(from, shape, NULL, values, err);
 }
+
+tfvk_status write_narrow(gpu_span to, precision format, tfvk_shape shape, const float *values,
+                         tfvk_error *err)
+{
+    const size_t rows = shape_rows(shape), cols = shape_cols(shape);
+    const size_t stride = row_bytes(shape) / sizeof(float);
+    uint16_t *padded = calloc(rows * stride, sizeof *padded);
+    if (!padded)
+        return FAIL_MEMORY(err);
+    for (size_t row = 0; row < rows; row++)
+        narrow_floats(values + row * cols, cols, format, padded + row * stride);
+    const tfvk_status status = gpu_write(gpu_subspan(to, 0, rows * stride * sizeof *padded), padded, err);
+    free(padded);
+    return status;
+}

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "gpu/gpu.h"
+#include "graph/precision.h"
 #include "graph/shape.h"
 
 // The bytes that a tensor of this shape takes, up to the next bindable offset.
 uint64_t padded_bytes(tfvk_shape shape);
+
+// Writes a padded fp32 tensor's elements, in the same places, in a narrow format.
+tfvk_status write_narrow(gpu_span to, precision format, tfvk_shape shape, const float *values,
+                         tfvk_error *err);
 
 // These move a tensor between the device and an array without padding.
 tfvk_status write_padded(gpu_span to, tfvk_shape shape, const float *values, tfvk_error *err);

@@ -1,16 +1,18 @@
 // Where a tensor's elements lie: a window of rows and columns in some tensor's memory.
 #pragma once
 
+#include "graph/precision.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 typedef struct view {
     struct tensor *root; // The tensor that owns the memory.
-    uint64_t offset;     // In words, like the stride.
+    uint64_t offset;     // In elements, like the stride.
     uint32_t rows, cols, stride;
+    precision format;
 } view;
 
-// Kernels work on quads of four floats, so rows are padded to a whole number of them, with zeros.
+// Kernels work on quads of four elements, so rows are padded to a whole number of them, with zeros.
 static inline uint32_t quads_of(uint32_t cols)
 {
     return (cols + 3) / 4;
@@ -18,18 +20,35 @@ static inline uint32_t quads_of(uint32_t cols)
 
 static inline view view_rows(view v, uint32_t first, uint32_t count)
 {
-    return (view){v.root, v.offset + (uint64_t)first * v.stride, count, v.cols, v.stride};
+    return (view){v.root, v.offset + (uint64_t)first * v.stride, count, v.cols, v.stride, v.format};
 }
 
 static inline view view_cols(view v, uint32_t first, uint32_t count)
 {
-    return (view){v.root, v.offset + first, v.rows, count, v.stride};
+    return (view){v.root, v.offset + first, v.rows, count, v.stride, v.format};
 }
 
-// The word after its last quad.
+static inline bool is_narrow(view v)
+{
+    return v.format != PRECISION_F32;
+}
+
+// The bytes of its root before it.
+static inline uint64_t view_start(view v)
+{
+    return v.offset * element_bytes(v.format);
+}
+
+// The same, up to the end of its last load of 16 bytes.
 static inline uint64_t view_end(view v)
 {
-    return (v.offset + (uint64_t)(v.rows - 1) * v.stride + v.cols + 3) / 4 * 4;
+    const uint64_t end = v.offset + (uint64_t)(v.rows - 1) * v.stride + v.cols;
+    return (end * element_bytes(v.format) + 15) / 16 * 16;
+}
+
+static inline uint64_t view_bytes(view v)
+{
+    return (uint64_t)v.rows * v.cols * element_bytes(v.format);
 }
 
 static inline bool view_is_aligned(view v)

@@ -18,18 +18,36 @@ static pass_options options_for(decoder *d, pass_end end, uint32_t length)
     return (pass_options){with_length(d, length), .end = end, .history = &d->history};
 }
 
-tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk_error *err)
+static tfvk_status check_task(const model *m, tfvk_error *err)
 {
-    *out = (decoder){{m}, {m->device, shape.length}};
     if (m->blueprint->settings.task == TFVK_TASK_MASKED)
         return FAIL_INPUT(err,
                           "a masked model sees both ways, so it cannot decode; try `tfvk fill`");
+    return TFVK_OK;
+}
+
+static pass_options one_token(batch_shape shape, history *h)
+{
+    return (pass_options){.shape = {shape.rows, 1, shape.source_length}, .end = TO_LOGITS, .history = h};
+}
+
+tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out, tfvk_error *err)
+{
+    *out = (pass){0};
+    TRY(check_task(m, err));
+    TRY(pass_outline(m, one_token(shape, h), out, err));
+    if (!h->incomplete)
+        return TFVK_OK;
+    pass_destroy(out);
+    return pass_outline(m, (pass_options){.shape = shape, .end = TO_LOGITS}, out, err);
+}
+
+tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk_error *err)
+{
+    *out = (decoder){{m}, {m->device, shape.length}};
+    TRY(check_task(m, err));
     pass *first;
-    TRY(pass_cache_get(&out->passes,
-                       (pass_options){{shape.rows, 1, shape.source_length},
-                                      .end = TO_LOGITS,
-                                      .history = &out->history},
-                       &first, err));
+    TRY(pass_cache_get(&out->passes, one_token(shape, &out->history), &first, err));
     TRY(batch_create(&out->memory, shape, &out->seen, err));
     TRY(batch_create(&out->memory, shape, &out->fed, err));
     out->fed.source_ids = out->seen.source_ids;

@@ -27,6 +27,7 @@ tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shap
             (gpu_span){NULL, size, ROUND_UP(MAX(words[i], 1) * sizeof(uint32_t), GPU_ALIGNMENT)};
         size += out->parts[i].size;
     }
+    out->whole.size = size;
     if (device) {
         TRY(gpu_buffer_create(device, size, GPU_ON_DEVICE, &out->whole, err));
         TRY(mailbox_create(device, out->whole, TO_DEVICE, &out->upload, err));

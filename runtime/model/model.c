@@ -40,21 +40,40 @@ static tfvk_status lay_out(model *m, tfvk_error *err)
     return TFVK_OK;
 }
 
-uint64_t model_bytes(const blueprint *b, model_use use)
+static uint64_t narrow_bytes(precision format)
 {
-    return b->total * sizeof(float) * use;
+    return format == PRECISION_F32 ? 0 : element_bytes(format);
+}
+
+uint64_t model_bytes(const blueprint *b, precision format, model_use use)
+{
+    return b->total * (sizeof(float) * use + narrow_bytes(format));
+}
+
+uint64_t model_exact_bytes(const model *m, model_use use)
+{
+    uint64_t total = sizeof(model_scalars);
+    LIST_EACH (each, m->banks)
+        total += (uint64_t)each->rows * BANK_COLS * (sizeof(float) * use + narrow_bytes(m->target->precision));
+    return total;
+}
+
+static tfvk_status create_zeros(gpu *device, uint64_t size, gpu_span *out, tfvk_error *err)
+{
+    TRY(gpu_buffer_create(device, size, GPU_ON_DEVICE, out, err));
+    return gpu_fill(*out, 0, err);
 }
 
 tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
                                model_use use, tfvk_error *err)
 {
-    const uint64_t needed = model_bytes(b, use);
-    if (needed > t->device.memory_bytes - MIN(gpu_used_bytes(device), t->device.memory_bytes))
+    const uint64_t needed = model_bytes(b, t->precision, use);
+    if (needed + gpu_used_bytes(device) > gpu_room(&t->device))
         return FAIL(err, TFVK_ERR_MEMORY,
                     "%s parameters need %s%s at any batch, and %s has %s; use a smaller model",
                     text_count(b->total).text, text_bytes(needed).text,
                     use == FOR_TRAINING ? " to train" : "", t->device.name,
-                    text_bytes(t->device.memory_bytes).text);
+                    gpu_room_text(&t->device).text);
     return TFVK_OK;
 }
 
@@ -65,11 +84,10 @@ tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model
     TRY(model_check_memory(b, device, t, use, err));
     TRY(lay_out(out, err));
     LIST_EACH (each, out->banks) {
-        for (size_t i = 0; i < use; i++) {
-            TRY(gpu_buffer_create(device, each->rows * ROW_BYTES, GPU_ON_DEVICE, &each->holdings[i],
-                                  err));
-            TRY(gpu_fill(each->holdings[i], 0, err));
-        }
+        for (size_t i = 0; i < use; i++)
+            TRY(create_zeros(device, each->rows * ROW_BYTES, &each->holdings[i], err));
+        if (t->precision != PRECISION_F32)
+            TRY(create_zeros(device, each->rows * ROW_BYTES / 2, &each->narrow_weights, err));
     }
     const model_scalars scalars = {.optimizer.loss_scale = (float)model_initial_loss_scale(out)};
     TRY(gpu_buffer_create(device, sizeof scalars, GPU_ON_DEVICE, &out->scalars, err));
@@ -80,18 +98,23 @@ tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_
 {
     *out = (model){b, NULL, t, .scalars = gpu_placeholder(&out->scalars)};
     TRY(lay_out(out, err));
-    LIST_EACH (each, out->banks)
+    LIST_EACH (each, out->banks) {
         for (size_t i = 0; i < HOLDING_COUNT; i++)
             each->holdings[i] = gpu_placeholder(&each->holdings[i]);
+        if (t->precision != PRECISION_F32)
+            each->narrow_weights = gpu_placeholder(&each->narrow_weights);
+    }
     return TFVK_OK;
 }
 
 void model_destroy(model *m)
 {
     if (m->device) {
-        LIST_EACH (each, m->banks)
+        LIST_EACH (each, m->banks) {
             for (size_t i = 0; i < HOLDING_COUNT; i++)
                 gpu_buffer_destroy(each->holdings[i].buffer);
+            gpu_buffer_destroy(each->narrow_weights.buffer);
+        }
         gpu_buffer_destroy(m->scalars.buffer);
     }
     arena_free(&m->memory);
@@ -139,11 +162,43 @@ tfvk_status model_read(const model *m, size_t index, holding what, float *values
                        values, err);
 }
 
+// `offset` is that of the fp32 weights.
+static tfvk_status write_narrow_weights(const model *m, const bank *to, uint64_t offset, tfvk_shape shape,
+                                        const float *values, tfvk_error *err)
+{
+    if (!to->narrow_weights.buffer)
+        return TFVK_OK;
+    return write_narrow(gpu_subspan(to->narrow_weights, offset / 2, 0), m->target->precision, shape, values, err);
+}
+
 tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
                         tfvk_error *err)
 {
-    return write_padded(model_span(m, index, what), m->blueprint->parameters.items[index].shape,
-                        values, err);
+    const parameter_home home = m->homes[index];
+    const tfvk_shape shape = m->blueprint->parameters.items[index].shape;
+    if (what == WEIGHTS)
+        TRY(write_narrow_weights(m, &m->banks.items[home.bank], home.offset, shape, values, err));
+    return write_padded(model_span(m, index, what), shape, values, err);
+}
+
+tfvk_status model_write_bank(const model *m, const bank *to, uint64_t offset, const float *values,
+                             size_t count, tfvk_error *err)
+{
+    TRY(write_narrow_weights(m, to, offset, TFVK_SHAPE((uint32_t)count), values, err));
+    return gpu_write(gpu_subspan(to->holdings[WEIGHTS], offset, count * sizeof *values), values, err);
+}
+
+// The copy lies as the bank does, so that the optimizer can write it, and may start between two
+// bindable offsets.
+void model_bind(const model *m, size_t index, graph *g, tensor *t)
+{
+    const parameter_home home = m->homes[index];
+    const gpu_span narrow = m->banks.items[home.bank].narrow_weights;
+    t->storage = model_span(m, index, WEIGHTS);
+    if (narrow.buffer && (t->narrow_copy = graph_narrow_external(g, t->shape, narrow))) {
+        t->narrow_copy->place.offset = home.offset / sizeof(float);
+        t->narrow_copy->place.stride = t->place.stride;
+    }
 }
 
 gpu_span model_loss_span(const model *m)

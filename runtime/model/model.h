@@ -18,6 +18,7 @@ typedef enum model_use {
 typedef struct bank {
     uint32_t rows, decayed_rows; // Of BANK_COLS floats.
     gpu_span holdings[HOLDING_COUNT];
+    gpu_span narrow_weights; // The weights again, in 16 bits, for products to read; none in f32.
 } bank;
 
 enum { BANK_COLS = 1024 };
@@ -44,7 +45,9 @@ typedef struct model {
     arena memory;
 } model;
 
-uint64_t model_bytes(const blueprint *b, model_use use);
+// The first needs no layout, and leaves out the padding.
+uint64_t model_bytes(const blueprint *b, precision format, model_use use);
+uint64_t model_exact_bytes(const model *m, model_use use);
 tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
                                model_use use, tfvk_error *err);
 
@@ -65,7 +68,14 @@ tfvk_status model_read(const model *m, size_t index, holding what, float *values
 tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
                         tfvk_error *err);
 
+// Writes part of a bank's weights, as they lie there.
+tfvk_status model_write_bank(const model *m, const bank *to, uint64_t offset, const float *values,
+                             size_t count, tfvk_error *err);
+
+// Gives a parameter's tensor its storage, and its copy in 16 bits.
+void model_bind(const model *m, size_t index, graph *g, tensor *t);
+
 gpu_span model_loss_span(const model *m);
 
-// What gradients are multiplied by until the optimizer has seen them; 1 in f32.
+// What gradients are multiplied by until the optimizer has seen them; 1 but in f16.
 double model_initial_loss_scale(const model *m);

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "ops/ops.h"
 #include "passes/passes.h"
+#include "plan/first_use.h"
 
 #define MAX_TOKENS (UINT64_C(1) << 24)
 #define MAX_LOGITS_CHUNK (256 * MIB)
@@ -16,7 +17,7 @@ static void bind_parameters(const model *m, const recorder *r)
         if (i < MIN(declared->count, r->parameters.count) &&
             strcmp(now->name, declared->items[i].name) == 0 &&
             shape_equal(now->shape, declared->items[i].shape))
-            r->parameter_tensors.items[i]->storage = model_span(m, i, WEIGHTS);
+            model_bind(m, i, r->graph, r->parameter_tensors.items[i]);
         else
             graph_fail(r->graph, "its parameters change with the batch or the length, from %s on",
                        now->name);
@@ -101,9 +102,9 @@ static void watch(pass *p, network net)
         for (uint32_t i = 0; n->kernel && i < n->output_count; i++)
             add_probe(p, n->outputs[i], n->scope,
                       text_format("output %u of kernel %s", i, n->kernel).text);
-        if (!n->kernel && n->scope.layer && !n->scope.backward && !n->outputs[0]->dense)
-            add_probe(p, n->outputs[0], n->scope,
-                      n->end.step_count ? formula_text(&n->end).text : n->op->name);
+        if (!n->kernel && n->scope.layer && !n->scope.backward && !node_result(n)->dense)
+            add_probe(p, node_result(n), n->scope,
+                      n->epilogue.step_count ? epilogue_text(&n->epilogue).text : n->op->name);
     }
 }
 
@@ -111,6 +112,7 @@ static tfvk_status record_and_schedule(pass *p, tfvk_error *err)
 {
     const blueprint *b = p->model->blueprint;
     graph *g = &p->plan.graph;
+    g->precision = p->model->target->precision;
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
     r.history = p->options.history;
     r.stores_source = p->options.end == TO_HISTORY;
@@ -166,10 +168,10 @@ static tfvk_status check_memory(const pass *p, uint64_t taken, tfvk_error *err)
 {
     const gpu_info *device = &p->model->target->device;
     const uint64_t needed = taken + p->plan.schedule.bytes;
-    if (needed > device->memory_bytes)
+    if (needed > gpu_room(device))
         return FAIL(err, TFVK_ERR_MEMORY, "a batch of %u needs %s, and %s has %s",
                     p->options.shape.rows, text_bytes(needed).text, device->name,
-                    text_bytes(device->memory_bytes).text);
+                    gpu_room_text(device).text);
     return TFVK_OK;
 }
 
@@ -197,16 +199,31 @@ static void suggest_batch(const model *m, pass_options options, uint64_t taken, 
                                       : "; no batch fits, so use a smaller model or context");
 }
 
+static void suggest_room(const model *m, pass_options options, uint64_t taken, tfvk_error *err)
+{
+    suggest_batch(m, options, taken, err);
+    if (!options.gradients || m->target->recompute)
+        return;
+    target thrifty = *m->target;
+    thrifty.recompute = true;
+    model same = *m;
+    same.target = &thrifty;
+    tfvk_error ignored;
+    error_append(err, try_outline(&same, options, taken, &ignored) == TFVK_OK
+                          ? "; with --recompute this batch would fit"
+                          : "; --recompute needs less memory");
+}
+
 tfvk_status pass_foresee(const blueprint *b, const gpu *device, const target *t, model_use use,
                          pass_options options, tfvk_error *err)
 {
     TRY(model_check_memory(b, device, t, use, err));
-    const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, use);
+    const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, t->precision, use);
     model outline;
     tfvk_status status = model_outline(b, t, &outline, err);
     if (status == TFVK_OK &&
         (status = try_outline(&outline, options, taken, err)) == TFVK_ERR_MEMORY)
-        suggest_batch(&outline, options, taken, err);
+        suggest_room(&outline, options, taken, err);
     model_destroy(&outline);
     return status;
 }
@@ -214,13 +231,18 @@ tfvk_status pass_foresee(const blueprint *b, const gpu *device, const target *t,
 tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_bytes, pass *out,
                          tfvk_error *err)
 {
-    tfvk_status status = schedule_on(m->device, m, options, out, err);
-    const uint64_t taken = gpu_used_bytes(m->device) - spare_bytes;
-    if (status == TFVK_OK)
-        status = check_memory(out, taken, err);
-    if (status == TFVK_ERR_MEMORY)
-        suggest_batch(m, options, taken, err);
-    return status;
+    for (bool outdated;; pass_destroy(out)) {
+        tfvk_status status = schedule_on(m->device, m, options, out, err);
+        const uint64_t taken = gpu_used_bytes(m->device) - spare_bytes;
+        if (status == TFVK_OK)
+            status = check_memory(out, taken, err);
+        if (status == TFVK_ERR_MEMORY)
+            suggest_room(m, options, taken, err);
+        TRY(status);
+        TRY(first_use_check(m->device, m->target, &out->plan.schedule, &outdated, err));
+        if (!outdated)
+            return TFVK_OK;
+    }
 }
 
 tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_error *err)

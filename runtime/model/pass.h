@@ -45,7 +45,8 @@ typedef struct pass {
 tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_error *err);
 void pass_destroy(pass *p);
 
-// All of that but plan_build. It may count on `spare_bytes` of the memory that is in use.
+// All of that but plan_build: it schedules, with variants that have been checked on the device.
+// It may count on `spare_bytes` of the memory that is in use.
 tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_bytes, pass *out,
                          tfvk_error *err);
 

@@ -1,30 +1,36 @@
 #include "ops/adamw.h"
 
+#include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
-enum { UPDATED = 3, BY_ROWS = 4 }; // Of the inputs: weight, mean, square; gradient; hyper, state.
+// The update's inputs. Its outputs are the first three again, then the weights' narrow copy.
+enum { WEIGHT, MEAN, SQUARE, GRADIENT, HYPER, STATE };
+enum { NARROW_WEIGHT = GRADIENT };
 
 static void lower_prepare(lowering *l, const node *n)
 {
     emit(l, &(launch){
-                .shader = &shader_adamw_prepare,
-                .constants = {*(const bool *)n->attributes},
-                .operands = {READ_WHOLE(n->inputs[0]->place), READ_WHOLE(n->inputs[1]->place),
-                             READ_WHOLE(n->inputs[2]->place), WRITE_ROWS(n->outputs[0]->place)},
+                .shader.name = "adamw_prepare",
+                .constants = {FLAG(DYNAMIC_SCALE, *(const bool *)n->attributes)},
+                .operands = {READ_WHOLE("squares", n->inputs[0]->place), READ_WHOLE("hyper", n->inputs[1]->place),
+                             READ_WHOLE("state", n->inputs[2]->place), WRITE_ROWS("next_state", n->outputs[0]->place)},
                 .groups = 1,
             });
 }
 
 static void lower_update(lowering *l, const node *n)
 {
-    launch what = {.shader = &shader_adamw, .push.arguments = {*(const uint32_t *)n->attributes}};
-    for (uint32_t i = 0; i < n->input_count; i++)
-        what.operands[i] = (operand){READ_QUADS, n->inputs[i]->place, .by_rows = i < BY_ROWS};
-    for (uint32_t i = 0; i < UPDATED; i++)
-        what.operands[n->input_count + i] = WRITE_ROWS(n->outputs[i]->place);
-    emit_per_quad(l, &what, n->outputs[0]->place);
+    static const char *const inputs[] = {"weight", "mean", "square", "gradient", "hyper", "state"};
+    static const char *const outputs[] = {"next_weight", "next_mean", "next_square", "narrow_weight"};
+    launch what = {.shader.name = "adamw",
+                   .constants = {MACRO(NARROW_COPY, n->outputs[NARROW_WEIGHT] != NULL)},
+                   .push.arguments = {*(const uint32_t *)n->attributes}};
+    for (uint32_t i = 0; i < COUNT_OF(inputs); i++)
+        launch_add_operand(&what, (operand){inputs[i], READ_QUADS, n->inputs[i]->place, .by_rows = i < HYPER});
+    for (uint32_t i = 0; i < COUNT_OF(outputs) && n->outputs[i]; i++)
+        launch_add_operand(&what, WRITE_ROWS(outputs[i], n->outputs[i]->place));
+    emit_per_quad(l, &what, n->outputs[WEIGHT]->place);
 }
 
 static const operation prepare_operation = {"adamw", .lower = lower_prepare};
@@ -46,14 +52,16 @@ void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, g
               .attributes = ATTRIBUTES(g, bool, dynamic_scale));
 
     ARRAY_EACH (bank, banks, count) {
-        const gpu_span spans[BY_ROWS] = {bank->weight, bank->mean, bank->square, bank->gradient};
+        const gpu_span spans[] = {bank->weight, bank->mean, bank->square, bank->gradient};
         node update = {.op = &update_operation,
-                       .inputs = {[BY_ROWS] = rates, after},
+                       .inputs = {[HYPER] = rates, after},
                        .attributes = ATTRIBUTES(g, uint32_t, bank->decayed_rows)};
-        for (size_t i = 0; i < BY_ROWS; i++)
+        for (size_t i = 0; i < HYPER; i++)
             update.inputs[i] = graph_external(g, bank->shape, spans[i]);
-        for (size_t i = 0; i < UPDATED; i++)
+        for (size_t i = 0; i < GRADIENT; i++)
             update.outputs[i] = graph_external(g, bank->shape, spans[i]);
+        if (bank->narrow_weight.buffer)
+            update.outputs[NARROW_WEIGHT] = graph_narrow_external(g, bank->shape, bank->narrow_weight);
         graph_add(g, &update);
     }
 }

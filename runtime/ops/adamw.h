@@ -22,6 +22,7 @@ typedef struct adamw_bank {
     tfvk_shape shape;
     uint32_t decayed_rows; // The first rows, which hold the parameters that decay.
     gpu_span weight, gradient, mean, square;
+    gpu_span narrow_weight; // In the graph's precision; none in f32.
 } adamw_bank;
 
 // Updates the weights, the moments and the state in place. A step whose gradients are not finite

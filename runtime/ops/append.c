@@ -2,7 +2,6 @@
 #include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
 static void lower(lowering *l, const node *n)
 {
@@ -15,10 +14,10 @@ static void lower(lowering *l, const node *n)
         const uint32_t count = MIN(most, batch - first);
         const view part = view_rows(fresh, first * length, count * length);
         launch what = {
-            .shader = &shader_append,
-            .operands = {READ_WHOLE(part),
-                         {WRITE, view_rows(all, first * capacity, count * capacity)},
-                         [STEP_BINDING] = step_operand(l)},
+            .shader.name = "append",
+            .operands = {READ_WHOLE("fresh", part),
+                         {"kept", WRITE_QUADS, view_rows(all, first * capacity, count * capacity)},
+                         step_operand(l)},
             .push.arguments = {length, capacity},
         };
         emit_per_quad(l, &what, part);
@@ -26,8 +25,11 @@ static void lower(lowering *l, const node *n)
 }
 
 static const operation append_operation = {"append", .lower = lower};
+static const operation narrow_append_operation = {"append", .lower = lower, .operands = 1};
 
 tensor *op_append(graph *g, tensor *x, tensor *all)
 {
-    return GRAPH_ADD(g, &append_operation, {x}, {all});
+    if (graph_failed(g))
+        return NULL;
+    return GRAPH_ADD(g, is_narrow(all->place) ? &narrow_append_operation : &append_operation, {x}, {all});
 }

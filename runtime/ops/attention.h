@@ -8,10 +8,18 @@ typedef struct attention {
     uint32_t keys; // Their length, which differs in cross-attention and in decoding.
     float scale;
     uint32_t salt; // Dropout's; 0 for none.
+    bool unmasked;
 } attention;
 
-typedef enum stage { FORWARD, QUERIES, KEYS } stage;
+typedef enum stage { FORWARD, QUERIES, KEYS, STAGE_COUNT } stage;
 
-// Chooses an engine, and gives the launch its shader and constants. Returns the rows that one
-// workgroup owns.
-uint32_t configure_attention(lowering *l, const attention *a, stage s, launch *what);
+typedef struct attention_tiles {
+    uint32_t own_rows; // Of one workgroup; 0 if the engine cannot take the head.
+    uint32_t splits;   // The workgroups that share those rows, each for some of the channels.
+} attention_tiles;
+
+// Chooses an engine, and gives the launch its shader and constants.
+attention_tiles configure_attention(lowering *l, const attention *a, stage s, launch *what);
+
+// The same for the engine on matrix units.
+attention_tiles configure_cooperative(const lowering *l, const attention *a, stage s, launch *what);

@@ -42,12 +42,12 @@ static void lower_dispatch(lowering *l, const node *n)
     tfvk_error lack;
     if (spirv_check_device(&d->code, &l->target->device, &lack) != TFVK_OK)
         graph_fail(l->graph, "kernel %s: %s", n->kernel, lack.message);
-    launch what = {.shader = &d->shader, .push = d->push, .groups = d->groups, .foreign = true};
+    launch what = {.shader = d->shader, .push = d->push, .groups = d->groups};
     const uint32_t count = n->input_count + n->output_count;
     for (uint32_t i = 0; i < count; i++) {
         const bool input = i < n->input_count;
         const tensor *t = input ? n->inputs[i] : n->outputs[i - n->input_count];
-        what.operands[i] = (operand){input ? READ_WORDS : WRITE, t->place, has_batch(d, n, i)};
+        what.operands[i] = (operand){.access = input ? READ_ELEMENTS : WRITE_ELEMENTS, .window = t->place, .by_rows = has_batch(d, n, i)};
         if (has_batch(d, n, i) && t->shape.rank == 1)
             what.operands[i].window = (view){t->place.root, t->place.offset, d->batch, 1, 1};
     }
@@ -116,7 +116,7 @@ void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs
     if (!d || graph_failed(g))
         return;
     *d = (dispatch){
-        .shader = {kernel->name, .storage = kernel->spirv, .storage_size = kernel->spirv_size},
+        .shader = {kernel->name, .spirv = kernel->spirv, .spirv_size = kernel->spirv_size},
         .code = code,
         .shared_inputs = kernel->shared_inputs,
         .groups = desc->groups,
@@ -157,7 +157,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 }
 
 static const operation custom_operation = {
-    "custom", backward, .place_outputs = reshape_place_output, .lower = reshape_lower};
+    "custom", backward, .place_outputs = reshape_place_output, .lower = reshape_lower, .moved_inputs = 1, .unread_inputs = ~1U};
 
 tensor *op_custom(graph *g, tensor *result, tensor *const *inputs, uint32_t count,
                   custom_backward backward_call)

@@ -2,7 +2,6 @@
 #include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
 // One thread may add up every token of a launch, and Debian 12's lavapipe cuts long loops short.
 enum { MAX_TOKENS_PER_LAUNCH = 32768 };
@@ -12,21 +11,23 @@ enum { TABLE, IDS, USERS };
 static void lower_backward(lowering *l, const node *n)
 {
     const view dy = n->inputs[0]->place;
-    const ending final = ending_of(n);
+    const bound_epilogue final = epilogue_of(n);
     const uint32_t most = MIN(rows_that_fit(l, dy), MAX_TOKENS_PER_LAUNCH);
     view carried = {0};
     for (uint32_t first = 0; first < dy.rows; first += most) {
         const view tokens = view_rows(dy, first, MIN(most, dy.rows - first));
-        const ending end = first + tokens.rows == dy.rows
+        const bound_epilogue end = first + tokens.rows == dy.rows
                                ? final
-                               : plain_ending(scratch(l, final.outputs[0].rows, dy.cols));
+                               : plain_epilogue(scratch(l, final.outputs[0].rows, dy.cols));
         launch what = {
-            .shader = &shader_embedding_backward,
-            .operands = {READ_WHOLE(tokens), READ_WHOLE_WORDS(n->inputs[1]->place),
-                         first ? READ_ROWS(carried) : READ_WHOLE(tokens)},
+            .shader.name = "embedding_backward",
+            .constants = {MACRO(CARRIES, first > 0)},
+            .operands = {READ_WHOLE("dy", tokens), READ_WHOLE_WORDS("users", n->inputs[1]->place)},
             .push.arguments = {first, tokens.rows},
         };
-        emit_finishing(l, &what, &end);
+        if (first > 0)
+            launch_add_operand(&what, READ_ROWS("carried", carried));
+        emit_with_epilogue(l, &what, &end);
         carried = end.outputs[0];
     }
 }
@@ -36,22 +37,22 @@ static const operation embedding_backward_operation = {"embedding", .lower = low
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
     dx[TABLE] = GRAPH_ADD(g, &embedding_backward_operation, {dy, n->inputs[USERS]},
-                          {graph_tensor(g, n->inputs[TABLE]->shape)}, .end = PLAIN_FORMULA);
+                          {graph_tensor(g, n->inputs[TABLE]->shape)}, .epilogue = PLAIN_EPILOGUE);
 }
 
 static void lower(lowering *l, const node *n)
 {
     const view table = n->inputs[TABLE]->place;
-    const ending end = ending_of(n);
+    const bound_epilogue end = epilogue_of(n);
     const uint32_t most = rows_that_fit(l, table);
     for (uint32_t first = 0; first < table.rows; first += most) {
         const view entries = view_rows(table, first, MIN(most, table.rows - first));
         launch what = {
-            .shader = &shader_embedding,
-            .operands = {READ_WHOLE(entries), READ_WHOLE_WORDS(n->inputs[IDS]->place)},
+            .shader.name = "embedding",
+            .operands = {READ_WHOLE("table", entries), READ_WHOLE_WORDS("ids", n->inputs[IDS]->place)},
             .push.arguments = {first, entries.rows},
         };
-        emit_finishing(l, &what, &end);
+        emit_with_epilogue(l, &what, &end);
     }
 }
 
@@ -63,5 +64,5 @@ tensor *op_embedding(graph *g, tensor *table, tensor *ids, tensor *users, uint32
     if (graph_failed(g))
         return NULL;
     tensor *y = graph_tensor(g, TFVK_SHAPE(batch, length, table->place.cols));
-    return GRAPH_ADD(g, &embedding_operation, {table, ids, users}, {y}, .end = PLAIN_FORMULA);
+    return GRAPH_ADD(g, &embedding_operation, {table, ids, users}, {y}, .epilogue = PLAIN_EPILOGUE);
 }

@@ -9,7 +9,7 @@ enum { MAX_QUADS_PER_THREAD = 4096 };
 
 static const char *lacks_texels(const target *t)
 {
-    return t->device.max_texels * 16 >= t->device.max_binding
+    return t->device.max_texels * 8 >= t->device.max_binding
                ? NULL
                : "texel buffers as large as storage buffers";
 }
@@ -26,10 +26,13 @@ choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
                                  choice_name(PRECISION_NAMES, t->precision).text, sizes),
                      usual};
     const choice *tuned = target_tuned(t, chosen.problem.text);
-    if (t->forced[kind])
+    if (variant_runs(t->forced[kind], t))
         chosen.variant = t->forced[kind];
     else if (tuned && variant_runs(tuned->variant, t))
         chosen = *tuned;
+    if (t->forced[kind] && chosen.variant != t->forced[kind])
+        graph_fail(l->graph, "%s=%s cannot run on %s: it needs %s", choice_name(FAMILY_NAMES, kind).text,
+                   t->forced[kind]->name, t->device.name, variant_lack(t->forced[kind], t));
     if (kind == FAMILY_MATMUL && t->forced_splits)
         chosen.splits = t->forced_splits;
     return chosen;
@@ -43,58 +46,126 @@ void record_decision(lowering *l, family kind, const choice *chosen)
     GRAPH_PUSH(l->graph, l->decisions, (decision){kind, *chosen, l->node});
 }
 
-static bool reads_texels(lowering *l, const shader *code)
+void launch_add_operand(launch *what, operand o)
 {
-    if (!code->texel)
-        return false;
+    operand *next = what->operands;
+    while (next->access)
+        next++;
+    *next = o;
+}
+
+void launch_add_constants(launch *what, const constant *constants)
+{
+    constant *next = what->constants;
+    while (next->name)
+        next++;
+    while (constants->name)
+        *next++ = *constants++;
+}
+
+static bool reads_texels(lowering *l, const launch *what)
+{
     const variant *usual =
         FIRST_THAT_RUNS(l->target, FAMILY_LOADS,
                         l->target->device.slow_storage_loads ? "texel" : "storage", "storage");
-    const choice chosen = decide(l, FAMILY_LOADS, code->name, usual);
+    const choice chosen = decide(l, FAMILY_LOADS, what->shader.name, usual);
     record_decision(l, FAMILY_LOADS, &chosen);
     return chosen.variant == variant_named(FAMILY_LOADS, "texel");
+}
+
+static bool is_same_memory(view a, view b)
+{
+    const gpu_span first = a.root->storage, second = b.root->storage;
+    return (a.root == b.root || (first.buffer && first.buffer == second.buffer)) &&
+           first.offset + view_start(a) == second.offset + view_start(b);
+}
+
+// A compiler may assume that two bindings do not overlap, so what is updated in place has one.
+// Only a driver with slow storage loads, which assumes no such thing, reads it as texels.
+static void choose_bindings(lowering *l, launch *what)
+{
+    const bool texels = reads_texels(l, what);
+    EACH_OPERAND (o, what) {
+        if (o->access != READ_QUADS)
+            continue;
+        EACH_OPERAND (other, what)
+            if (is_written(other) && is_same_memory(o->window, other->window) &&
+                !(texels && l->target->device.slow_storage_loads))
+                o->writer = (uint8_t)(other - what->operands);
+        o->as_texels = texels && !o->writer;
+    }
+}
+
+// For half.glsl. A software driver keeps subnormals without being asked.
+static void define_conversions(const target *t, launch *what)
+{
+    const gpu_half_modes modes = t->device.half;
+    const bool f16 = t->precision == PRECISION_F16;
+    const bool native = f16 && modes.nearest && (modes.subnormals || t->device.type == GPU_SOFTWARE);
+    LAUNCH_DEFINE(what, MACRO(F16, f16), MACRO(BF16, !f16), MACRO(NATIVE_F16, native),
+                  MACRO(ROUND_F32_TOO, native && modes.fp32_must_match),
+                  MACRO(KEEP_SUBNORMALS, f16 && modes.subnormals));
 }
 
 void emit(lowering *l, const launch *what)
 {
     launch complete = *what;
     complete.node = l->node;
-    complete.texels = reads_texels(l, what->shader);
+    if (!what->shader.spirv && !graph_failed(l->graph))
+        choose_bindings(l, &complete);
+    bool converts = false;
+    EACH_OPERAND (o, what)
+        converts |= is_narrow(o->window);
+    if (converts)
+        define_conversions(l->target, &complete);
     GRAPH_PUSH(l->graph, l->launches, complete);
 }
 
 operand step_operand(const lowering *l)
 {
-    return READ_WHOLE_WORDS(
-        (l->node->scope.on_source ? l->graph->source_step : l->graph->step)->place);
+    return (operand){"step", READ_STEP,
+                     (l->node->scope.on_source ? l->graph->source_step : l->graph->step)->place};
 }
 
 void launch_with_matrices(const lowering *l, launch *what)
 {
-    enum { FIRST_CONSTANT = 7 };
-    const gpu_info *device = &l->target->device;
-    const uint32_t sizes[] = {device->subgroup_size, device->matrix.m, device->matrix.n,
-                              device->matrix.k};
-    memcpy(what->constants + FIRST_CONSTANT, sizes, sizeof sizes);
-    what->full_subgroups = true;
+    const target *t = l->target;
+    const gpu_matrices matrix = t->device.matrix;
+    LAUNCH_DEFINE(what, NUMBER(LANES, matrix.lanes), NUMBER(MATRIX_M, matrix.m),
+                  NUMBER(MATRIX_N, matrix.n), NUMBER(MATRIX_K, matrix.k));
+    what->shader.engine = t->emulated_matrices ? t->emulated_matrices : "#include \"matrices.glsl\"\n";
+    what->subgroups = GPU_MATRIX_SUBGROUPS;
+}
+
+void launch_read_octets(launch *what, uint32_t index, bool aligned)
+{
+    operand *o = &what->operands[index];
+    o->access = aligned && o->window.offset % 8 == 0 && pitch_of(o->window) % 8 == 0
+                    ? READ_OCTETS
+                    : READ_QUAD_PAIRS;
+}
+
+void launch_specialize(const lowering *l, launch *what)
+{
+    what->constant_pitches = l->target->device.type != GPU_SOFTWARE;
 }
 
 uint32_t rows_that_fit(const lowering *l, view v)
 {
-    // A binding starts up to one alignment before the view. Staying under 2^29 words keeps a
+    // A binding starts up to one alignment before the view. Staying under 2 GiB keeps a
     // kernel's indices in range.
-    const uint64_t words =
-        (MIN(l->target->device.max_binding, 2 * GIB) - GPU_ALIGNMENT) / sizeof(float) - 4;
-    const uint64_t more_rows = words > v.cols ? (words - v.cols) / MAX(v.stride, 1) : 0;
+    const uint64_t elements =
+        (MIN(l->target->device.max_binding, 2 * GIB) - GPU_ALIGNMENT - 16) / element_bytes(v.format);
+    const uint64_t more_rows = elements > v.cols ? (elements - v.cols) / MAX(v.stride, 1) : 0;
     return (uint32_t)(more_rows + 1);
 }
 
 void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threads_per_row)
 {
     uint32_t most = MAX((UINT32_C(1) << 31) / threads_per_row, 1);
-    for (size_t i = 0; i < GPU_MAX_BINDINGS; i++)
-        if (what->operands[i].by_rows)
-            most = MIN(most, rows_that_fit(l, what->operands[i].window));
+    EACH_OPERAND (o, what)
+        if (o->by_rows)
+            most = MIN(most, rows_that_fit(l, o->window));
 
     for (uint32_t first = 0; first < rows; first += most) {
         launch part = *what;
@@ -117,11 +188,11 @@ void emit_per_quad(lowering *l, launch *what, view result)
 const variant *choose_rows(lowering *l, const launch *what, view result)
 {
     const variant *usual = l->target->device.type == GPU_SOFTWARE
-                               ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial")
+                               ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial", "team")
                                : variant_named(FAMILY_ROWS, "team");
     const choice chosen =
         decide(l, FAMILY_ROWS,
-               text_format("%s %ux%u", what->shader->name, result.rows, result.cols).text, usual);
+               text_format("%s %ux%u", what->shader.name, result.rows, result.cols).text, usual);
     record_decision(l, FAMILY_ROWS, &chosen);
     return chosen.variant;
 }
@@ -135,7 +206,7 @@ void emit_per_row(lowering *l, launch *what, view result)
     if (!in_teams && quads <= MAX_QUADS_PER_THREAD)
         team = 1;
     what->variant = in_teams ? "team" : "serial";
-    what->constants[0] = team;
+    LAUNCH_DEFINE(what, NUMBER(TEAM, team));
     what->push.cols = result.cols;
     emit_by_rows(l, what, result.rows, team);
 }

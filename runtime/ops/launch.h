@@ -1,57 +1,103 @@
 // Lowering turns nodes into launches: dispatches whose operands are still views of tensors.
-// shaders/include/operands.glsl is the kernels' side.
+// runtime/kernels/ makes each launch's code, from its template and what the launch says.
 #pragma once
 
 #include "graph/graph.h"
 #include "ops/target.h"
 
-// A shader as the build embeds it, reading its inputs from storage buffers or as texels.
 typedef struct shader {
     const char *name;
-    const uint32_t *storage, *texel;
-    size_t storage_size, texel_size;
+    const char *stem;   // Its template is shaders/STEM.comp; NULL if that is its name.
+    const char *engine; // GLSL for a template that includes "generated/engine".
+    const uint32_t *spirv; // A plugin's code, in place of all that.
+    size_t spirv_size;
 } shader;
 
+// Each gives the template a function of the operand's name. See shaders/include/operands.glsl.
+typedef enum operand_access {
+    UNBOUND,
+    READ_QUADS,
+    READ_OCTETS,
+    READ_QUAD_PAIRS, // Octets that take two loads each.
+    READ_ELEMENTS,
+    READ_WORDS,
+    READ_STEP,
+    WRITE_QUADS,
+    WRITE_ELEMENTS,
+} operand_access;
+
 typedef struct operand {
-    enum { UNBOUND, READ_QUADS, READ_WORDS, WRITE } access;
+    const char *name;
+    operand_access access;
     view window;
-    bool by_rows;              // Its rows are the result's, so emit_by_rows narrows it with them.
-    uint32_t address_argument; // If not 0, this argument and the next get its device address.
+    bool by_rows;             // Its rows are the result's, so emit_by_rows narrows it with them.
+    uint8_t address_argument; // If not 0, this argument and the next get its device address.
+    // Set by emit.
+    bool as_texels;
+    uint8_t writer; // If not 0, it is read through the binding of that operand, which overwrites it.
 } operand;
 
-#define READ_ROWS(v) ((operand){READ_QUADS, v, true})
-#define READ_WHOLE(v) ((operand){READ_QUADS, v, false})
-#define READ_WHOLE_WORDS(v) ((operand){READ_WORDS, v, false})
-#define WRITE_ROWS(v) ((operand){WRITE, v, true})
+#define READ_ROWS(name, v) ((operand){name, READ_QUADS, v, true})
+#define READ_WHOLE(name, v) ((operand){name, READ_QUADS, v, false})
+#define READ_WHOLE_WORDS(name, v) ((operand){name, READ_WORDS, v, false})
+#define WRITE_ROWS(name, v) ((operand){name, WRITE_QUADS, v, true})
 
-enum { BUILT_IN_BINDINGS = 12, STEP_BINDING = 11, HALF_CONSTANT = 11 };
+static inline bool is_written(const operand *o)
+{
+    return o->access >= WRITE_QUADS;
+}
+
+// A value that is written into a kernel's code.
+typedef struct constant {
+    const char *name;
+    enum { A_NUMBER, A_FLAG, A_MACRO } kind; // A macro is defined only if its value is true.
+    uint32_t value;
+} constant;
+
+#define NUMBER(name, value) ((constant){#name, A_NUMBER, value})
+#define FLAG(name, value) ((constant){#name, A_FLAG, value})
+#define MACRO(name, value) ((constant){#name, A_MACRO, value})
+
+enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 24 };
+enum { PUSHED_OFFSET_BITS = 7 }; // Enough for the elements between two bindable offsets.
 
 typedef struct launch_push {
     uint32_t operands[BUILT_IN_BINDINGS]; // Filled in by the plan.
     uint32_t rows, cols, first_row, first_col;
-    uint32_t immediates[FORMULA_MAX_STEPS];
+    uint32_t immediates[EPILOGUE_MAX_IMMEDIATES];
     uint32_t arguments[10];
 } launch_push;
 
+// Constants and operands fill their arrays from the start. An operand's index is its binding.
 typedef struct launch {
-    const shader *shader;
+    shader shader;
     const char *variant;
-    uint32_t constants[GPU_MAX_CONSTANTS];
+    constant constants[MAX_CONSTANTS];
     operand operands[GPU_MAX_BINDINGS];
-    launch_push push;
+    const epilogue *epilogue; // Its operands are the last ones.
+    launch_push push;         // A plugin's kernel has its own bytes here.
     uint64_t groups;
     uint32_t layers; // Workgroups along z; 0 means 1.
-    bool full_subgroups;
-    bool foreign; // A plugin's kernel: `push` holds its own bytes, and windows are bound exactly.
+    gpu_subgroups subgroups;
+    bool constant_pitches; // Are in its code, which then serves these widths alone.
     double flops;
-    // Set by emit.
-    const node *node;
-    bool texels;
+    const node *node; // Set by emit.
 } launch;
+
+void launch_add_operand(launch *what, operand o);
+void launch_add_constants(launch *what, const constant *constants); // Up to one with no name.
+
+#define LAUNCH_DEFINE(what, ...) launch_add_constants(what, (const constant[]){__VA_ARGS__, {0}})
+
+// A single row has none, however long it is.
+static inline uint32_t pitch_of(view window)
+{
+    return window.rows > 1 ? window.stride : 0;
+}
 
 #define EACH_OPERAND(o, what)                                                                      \
     for (__typeof__ (&(what)->operands[0])(o) = (what)->operands;                                  \
-         (o) < (what)->operands + GPU_MAX_BINDINGS; (o)++)
+         (o) < (what)->operands + GPU_MAX_BINDINGS && (o)->access; (o)++)
 
 // A choice that was made, and the first node that it was made for.
 typedef struct decision {
@@ -62,17 +108,15 @@ typedef struct decision {
 
 typedef LIST(decision) decision_list;
 
+typedef LIST(launch) launch_list;
+
 struct lowering {
     graph *graph;
     const target *target;
     const node *node; // The one being lowered.
-    LIST(launch) launches;
+    launch_list launches;
     decision_list decisions;
 };
-
-// The most arithmetic in one launch or submission: under a second on a weak integrated GPU, so
-// that no driver's watchdog trips.
-#define MAX_LAUNCH_FLOPS 0x1p36
 
 // The forced variant, or else the tuned one, or else the usual one.
 choice decide(lowering *l, family kind, const char *sizes, const variant *usual);
@@ -85,8 +129,15 @@ void emit(lowering *l, const launch *what);
 // The step whose mask the node being lowered follows.
 operand step_operand(const lowering *l);
 
-// For the kernels of cooperative.glsl.
+// For the kernels of matrices.glsl.
 void launch_with_matrices(const lowering *l, launch *what);
+
+// Has a narrow operand read 16 bytes at a time, where it starts on them and `aligned` holds too.
+void launch_read_octets(launch *what, uint32_t index, bool aligned);
+
+// For kernels that do enough with each operand for constant pitches to pay. A software driver
+// takes a second to compile one, so there shapes share a kernel instead.
+void launch_specialize(const lowering *l, launch *what);
 
 // Emits a kernel whose result has `rows` rows and takes `threads_per_row` threads for each, in
 // workgroups of 128, as many times as it takes for every operand to fit a binding.
@@ -103,23 +154,27 @@ uint32_t rows_that_fit(const lowering *l, view v);
 // Memory for a lowering's own use. Rootless, and harmless, once the graph has failed.
 view scratch(lowering *l, uint32_t rows, uint32_t cols);
 
-// A formula with its operands.
-typedef struct ending {
-    formula formula;
-    view inputs[FORMULA_MAX_INPUTS], outputs[FORMULA_MAX_OUTPUTS];
+// An epilogue with its operands.
+typedef struct bound_epilogue {
+    const epilogue *steps;
+    view inputs[EPILOGUE_MAX_INPUTS], outputs[EPILOGUE_MAX_OUTPUTS];
     uint32_t first_row, first_col; // Where the outputs lie in their whole tensors.
-} ending;
+} bound_epilogue;
 
-ending ending_of(const node *n);
-ending plain_ending(view output);
-ending ending_window(ending e, uint32_t first_row, uint32_t rows, uint32_t first_col,
-                     uint32_t cols);
-uint32_t ending_rows_that_fit(const lowering *l, const ending *e);
-void launch_finish_with(const lowering *l, launch *what, const ending *e);
-void emit_finishing(lowering *l, launch *what, const ending *e); // That, then emit_per_quad.
+// How an epilogue's input is spread over the result.
+typedef enum broadcast { FULL, ONE_ROW, SCALAR } broadcast;
+broadcast broadcast_of(view input);
 
-// Copies the elements in order. With `pad`, `to` ends a padded row, whose padding is written too.
+bound_epilogue epilogue_of(const node *n);
+bound_epilogue plain_epilogue(view output);
+bound_epilogue epilogue_window(bound_epilogue e, uint32_t first_row, uint32_t rows,
+                               uint32_t first_col, uint32_t cols);
+uint32_t epilogue_rows_that_fit(const lowering *l, const bound_epilogue *e);
+void launch_add_epilogue(const lowering *l, launch *what, const bound_epilogue *e);
+void emit_with_epilogue(lowering *l, launch *what, const bound_epilogue *e); // That, then emit_per_quad.
+
+// Copies the elements in order, converting them. With `pad`, `to` ends a padded row, whose padding is written too.
 void emit_copy(lowering *l, view from, view to, bool pad);
 
 // The sum of `count` matrices that start `pitch` rows apart in `parts`.
-void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch, const ending *e);
+void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch, const bound_epilogue *e);

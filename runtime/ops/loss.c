@@ -2,7 +2,6 @@
 #include "base/numbers.h"
 #include "ops/ops.h"
 #include "ops/reshape.h"
-#include "shaders.h"
 
 enum { LEAST_STREAMED_VOCAB = 128 }; // One pass of that kernel's loop, at the widest subgroup.
 
@@ -12,22 +11,22 @@ enum { LOSSES, GRADIENT_OR_HITS };
 typedef struct chunk {
     uint32_t first_row;
     bool with_gradient;
-    bool in_place; // Nothing else wants the logits, so their gradient overwrites them.
 } chunk;
 
 static void place_outputs(const node *n)
 {
-    if (((const chunk *)n->attributes)->in_place)
-        n->outputs[GRADIENT_OR_HITS]->place = n->inputs[LOGITS]->place;
+    const view logits = n->inputs[LOGITS]->place;
+    if (logits.format == n->outputs[GRADIENT_OR_HITS]->place.format)
+        n->outputs[GRADIENT_OR_HITS]->place = logits;
 }
 
 static void emit_streamed(lowering *l, launch *what, view logits)
 {
     enum { LOGITS_ADDRESS = 2, GRADIENT_ADDRESS = 4, SECOND_OUTPUT = 4, WHOLE_WORKGROUP = 128 };
-    what->shader = &shader_cross_entropy_streamed;
+    what->shader.name = "cross_entropy_streamed";
     what->variant = "streamed";
-    what->constants[2] = l->target->device.subgroup_size;
-    what->full_subgroups = true;
+    LAUNCH_DEFINE(what, NUMBER(LANES, l->target->device.subgroup_size));
+    what->subgroups = GPU_FULL_SUBGROUPS;
     what->push.cols = logits.cols;
     what->push.arguments[1] = logits.stride;
     what->operands[LOGITS].address_argument = LOGITS_ADDRESS;
@@ -38,25 +37,30 @@ static void emit_streamed(lowering *l, launch *what, view logits)
 static void lower(lowering *l, const node *n)
 {
     const chunk *part = n->attributes;
-    const view logits = n->inputs[LOGITS]->place;
+    const view logits = n->inputs[LOGITS]->place, second = n->outputs[GRADIENT_OR_HITS]->place;
     launch what = {
-        .shader = &shader_cross_entropy,
-        .constants = {[1] = part->with_gradient},
+        .shader.name = "cross_entropy",
+        .constants = {FLAG(WITH_GRADIENT, part->with_gradient)},
         .operands =
-            {READ_ROWS(logits), READ_WHOLE_WORDS(n->inputs[TARGETS]->place),
-             READ_WHOLE(n->inputs[LOSS_SCALE]->place), WRITE_ROWS(n->outputs[LOSSES]->place),
-             WRITE_ROWS(n->outputs[GRADIENT_OR_HITS]->place), [STEP_BINDING] = step_operand(l)},
+            {READ_ROWS("logits", logits), READ_WHOLE_WORDS("targets", n->inputs[TARGETS]->place),
+             READ_WHOLE("loss_scale", n->inputs[LOSS_SCALE]->place), WRITE_ROWS("losses", n->outputs[LOSSES]->place),
+             WRITE_ROWS("gradient_or_hits", second), step_operand(l)},
         .push.arguments = {part->first_row},
     };
-    if (logits.cols >= LEAST_STREAMED_VOCAB &&
+    if (logits.cols >= LEAST_STREAMED_VOCAB && !is_narrow(second) &&
         choose_rows(l, &what, logits) == variant_named(FAMILY_ROWS, "streamed"))
         emit_streamed(l, &what, logits);
     else
         emit_per_row(l, &what, logits);
 }
 
-static const operation cross_entropy_operation = {"cross-entropy", .place_outputs = place_outputs,
-                                                  .lower = lower};
+static const operation cross_entropy_operation = {"cross-entropy", .lower = lower,
+                                                  .narrow_outputs = 1 << GRADIENT_OR_HITS};
+
+// When nothing else wants the logits, their gradient overwrites them, and they share its format.
+static const operation in_place_operation = {"cross-entropy", .place_outputs = place_outputs,
+                                             .lower = lower, .either_inputs = 1 << LOGITS,
+                                             .narrow_outputs = 1 << GRADIENT_OR_HITS};
 
 head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options options)
 {
@@ -65,7 +69,8 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         return result;
     const uint32_t rows = x->place.rows;
     const uint32_t vocab = weight->place.rows;
-    const uint64_t fitting = options.chunk_bytes / (16 * (uint64_t)quads_of(vocab));
+    const bool in_place = options.gradients && !options.logits;
+    const uint64_t fitting = options.chunk_bytes / (ROUND_UP((uint64_t)vocab, 8) * element_bytes(in_place ? g->precision : PRECISION_F32));
     const uint32_t most =
         (uint32_t)MIN(fitting >= 128 ? fitting / 128 * 128 : MAX(fitting, 1), rows);
 
@@ -76,10 +81,9 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         tensor *logits = op_linear(g, part, weight, options.bias);
         tensor *losses = graph_tensor(g, TFVK_SHAPE(count, 1));
         tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
-        GRAPH_ADD(g, &cross_entropy_operation, {logits, options.targets, options.loss_scale},
+        GRAPH_ADD(g, in_place ? &in_place_operation : &cross_entropy_operation, {logits, options.targets, options.loss_scale},
                   {losses, second},
-                  .attributes = ATTRIBUTES(g, chunk, first, options.gradients,
-                                           options.gradients && !options.logits));
+                  .attributes = ATTRIBUTES(g, chunk, first, options.gradients));
         GRAPH_PUSH(g, all_losses, losses);
         GRAPH_PUSH(g, all_logits, logits);
         if (!options.gradients) {

@@ -1,10 +1,9 @@
-// Elementwise operations. Each starts as a formula of one step, which fusion may move.
+// Elementwise operations. Each starts as an epilogue of one step, which fusion may move.
 #include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
-// A formula broadcasts only a scalar or a single row.
+// An epilogue broadcasts only a scalar or a single row.
 static tensor *broadcastable(graph *g, tensor *x, tfvk_shape shape)
 {
     const bool one_row = shape_rows(x->shape) == 1 && shape_cols(x->shape) == shape_cols(shape);
@@ -13,53 +12,53 @@ static tensor *broadcastable(graph *g, tensor *x, tfvk_shape shape)
 }
 
 // `b` is NULL for an operation of one operand.
-static tensor *map(graph *g, formula_op op, tensor *a, tensor *b, uint32_t immediate)
+static tensor *map(graph *g, elementwise op, tensor *a, tensor *b, uint32_t immediate)
 {
     if (graph_failed(g))
         return NULL;
     tfvk_shape shape = a->shape;
     if (b && !shape_broadcast(a->shape, b->shape, &shape))
         return graph_fail(g, "cannot %s %s and %s: the shapes do not broadcast",
-                          op == FORMULA_ADD ? "add" : "multiply", shape_text(a->shape).text,
+                          op == ELEMENTWISE_ADD ? "add" : "multiply", shape_text(a->shape).text,
                           shape_text(b->shape).text);
     a = broadcastable(g, a, shape);
     b = b ? broadcastable(g, b, shape) : NULL;
-    const formula end = {
+    const epilogue alone = {
         .input_count = b ? 2 : 1,
         .step_count = 1,
         .output_count = 1,
         .steps = {{op, VALUE_INPUT, b ? VALUE_INPUT + 1 : VALUE_INPUT, immediate}},
         .outputs = {VALUE_STEP},
     };
-    return GRAPH_ADD(g, &map_operation, {a, b}, {graph_tensor(g, shape)}, .end = end);
+    return GRAPH_ADD(g, &map_operation, {a, b}, {graph_tensor(g, shape)}, .epilogue = alone);
 }
 
 tensor *op_add(graph *g, tensor *a, tensor *b)
 {
-    return map(g, FORMULA_ADD, a, b, 0);
+    return map(g, ELEMENTWISE_ADD, a, b, 0);
 }
 
 tensor *op_mul(graph *g, tensor *a, tensor *b)
 {
-    return map(g, FORMULA_MUL, a, b, 0);
+    return map(g, ELEMENTWISE_MUL, a, b, 0);
 }
 
 tensor *op_scale(graph *g, tensor *x, double factor)
 {
-    return map(g, FORMULA_SCALE, x, NULL, float_bits((float)factor));
+    return map(g, ELEMENTWISE_SCALE, x, NULL, float_bits((float)factor));
 }
 
 tensor *op_dropout(graph *g, tensor *x)
 {
-    return map(g, FORMULA_DROPOUT, x, NULL, ++g->dropouts);
+    return map(g, ELEMENTWISE_DROPOUT, x, NULL, ++g->dropouts);
 }
 
 tensor *op_activate(graph *g, tensor *x, uint32_t activation)
 {
-    static const formula_op ops[] = {
-        [TFVK_RELU] = FORMULA_RELU,           [TFVK_GELU] = FORMULA_GELU,
-        [TFVK_GELU_TANH] = FORMULA_GELU_TANH, [TFVK_SWIGLU] = FORMULA_SILU,
-        [TFVK_GEGLU] = FORMULA_GELU,
+    static const elementwise ops[] = {
+        [TFVK_RELU] = ELEMENTWISE_RELU,           [TFVK_GELU] = ELEMENTWISE_GELU,
+        [TFVK_GELU_TANH] = ELEMENTWISE_GELU_TANH, [TFVK_SWIGLU] = ELEMENTWISE_SILU,
+        [TFVK_GEGLU] = ELEMENTWISE_GELU,
     };
     if (graph_failed(g))
         return NULL;
@@ -80,27 +79,27 @@ tensor *op_activate(graph *g, tensor *x, uint32_t activation)
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
-    const formula_step step = n->end.steps[0];
+    const epilogue_step step = n->epilogue.steps[0];
     switch (step.op) {
-    case FORMULA_ADD:
-    case FORMULA_MUL:
+    case ELEMENTWISE_ADD:
+    case ELEMENTWISE_MUL:
         for (size_t i = 0; i < 2; i++)
-            dx[i] = op_sum_to(g, dy, step.op == FORMULA_MUL ? n->inputs[1 - i] : NULL,
+            dx[i] = op_sum_to(g, dy, step.op == ELEMENTWISE_MUL ? n->inputs[1 - i] : NULL,
                               n->inputs[i]->shape);
         break;
-    case FORMULA_SCALE:
-    case FORMULA_DROPOUT:
+    case ELEMENTWISE_SCALE:
+    case ELEMENTWISE_DROPOUT:
         dx[0] = map(g, step.op, dy, NULL, step.immediate);
         break;
     default:
-        dx[0] = map(g, step.op + FORMULA_TO_BACK, n->inputs[0], dy, 0);
+        dx[0] = map(g, step.op + ELEMENTWISE_TO_BACK, n->inputs[0], dy, 0);
     }
 }
 
 static void lower(lowering *l, const node *n)
 {
-    const ending end = ending_of(n);
-    emit_finishing(l, &(launch){.shader = &shader_map}, &end);
+    const bound_epilogue end = epilogue_of(n);
+    emit_with_epilogue(l, &(launch){.shader.name = "map"}, &end);
 }
 
 const operation map_operation = {"map", .backward = backward, .lower = lower};

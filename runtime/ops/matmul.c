@@ -37,10 +37,10 @@ static uint32_t part_pitch(uint32_t rows)
 }
 
 // The largest piece whose operands fit their bindings, and whose work is bounded.
-static product largest_piece(const lowering *l, const product *p, const ending *end,
+static product largest_piece(const lowering *l, const product *p, const bound_epilogue *end,
                              const choice *chosen)
 {
-    uint64_t rows = ending_rows_that_fit(l, end);
+    uint64_t rows = epilogue_rows_that_fit(l, end);
     uint64_t cols = p->cols;
     uint64_t depth = ROUND_UP(DIV_UP(p->depth, chosen->splits), 128);
     uint64_t *along_a = p->a_transposed ? &depth : &rows;
@@ -65,14 +65,14 @@ static product largest_piece(const lowering *l, const product *p, const ending *
         rows = MIN(
             rows,
             rows_that_fit(l, (view){.cols = piece.cols, .stride = 4 * quads_of(piece.cols)}) / 3);
-    rows = MIN(rows, MAX((uint64_t)(MAX_LAUNCH_FLOPS / 2 / piece.cols / piece.depth), 128));
+    rows = MIN(rows, MAX((uint64_t)(launch_flops_limit(l->target) / 2 / piece.cols / piece.depth), 128));
     piece.rows = piece_size(p->rows, rows);
     return piece;
 }
 
 // One launch, for the part of the result that `end` covers.
 static void emit_piece(lowering *l, const product *whole, const variant *chosen,
-                       const ending *where, uint32_t first_k, uint32_t depth, const ending *end)
+                       const bound_epilogue *where, uint32_t first_k, uint32_t depth, const bound_epilogue *end)
 {
     product p = *whole;
     p.rows = end->outputs[0].rows;
@@ -82,19 +82,17 @@ static void emit_piece(lowering *l, const product *whole, const variant *chosen,
     p.b = operand_window(p.b, p.b_transposed, where->first_col, p.cols, first_k, depth);
     launch what = {
         .variant = chosen->name,
-        .constants = {p.a_transposed,
-                      p.b_transposed, [HALF_CONSTANT] = l->target->precision == PRECISION_F16},
-        .operands = {READ_WHOLE(p.a), READ_WHOLE(p.b)},
+        .operands = {READ_WHOLE("a", p.a), READ_WHOLE("b", p.b)},
         .push.arguments = {depth},
         .flops = 2.0 * p.rows * p.cols * depth,
     };
-    launch_finish_with(l, &what, end);
+    launch_add_epilogue(l, &what, end);
     const matmul_kernel *kernel = chosen->detail;
     kernel->emit(l, &p, &what, kernel->tile);
 }
 
 static void emit_tile(lowering *l, const product *p, const variant *chosen, uint32_t depth,
-                      const ending *end)
+                      const bound_epilogue *end)
 {
     const uint32_t parts = DIV_UP(p->depth, depth);
     if (parts == 1) {
@@ -105,7 +103,7 @@ static void emit_tile(lowering *l, const product *p, const variant *chosen, uint
     const uint32_t pitch = part_pitch(result.rows);
     const view partials = scratch(l, parts * pitch, result.cols);
     for (uint32_t i = 0; i < parts; i++) {
-        const ending partial = plain_ending(view_rows(partials, i * pitch, result.rows));
+        const bound_epilogue partial = plain_epilogue(view_rows(partials, i * pitch, result.rows));
         emit_piece(l, p, chosen, end, i * depth, MIN(depth, p->depth - i * depth), &partial);
     }
     emit_sum_of_parts(l, partials, parts, pitch, end);
@@ -114,7 +112,7 @@ static void emit_tile(lowering *l, const product *p, const variant *chosen, uint
 static void lower(lowering *l, const node *n)
 {
     const form *f = n->attributes;
-    const ending end = ending_of(n);
+    const bound_epilogue end = epilogue_of(n);
     const view a = n->inputs[0]->place;
     const product p = {a,
                        n->inputs[1]->place,
@@ -127,7 +125,7 @@ static void lower(lowering *l, const node *n)
     const product piece = largest_piece(l, &p, &end, &chosen);
     for (uint32_t row = 0; row < p.rows; row += piece.rows) {
         for (uint32_t col = 0; col < p.cols; col += piece.cols) {
-            const ending tile = ending_window(end, row, MIN(piece.rows, p.rows - row), col,
+            const bound_epilogue tile = epilogue_window(end, row, MIN(piece.rows, p.rows - row), col,
                                               MIN(piece.cols, p.cols - col));
             emit_tile(l, &p, chosen.variant, piece.depth, &tile);
         }
@@ -139,7 +137,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     const form *f = n->attributes;
     tensor *a = n->inputs[0];
     tensor *b = n->inputs[1];
-    // A's first: its end may recompute the activation that B's needs.
+    // A's first: its epilogue may remake the activation that B's needs.
     tensor *da = f->a_transposed ? op_matmul(g, b, !f->b_transposed, dy, false)
                                  : op_matmul(g, dy, false, b, !f->b_transposed);
     tensor *db = f->b_transposed ? op_matmul(g, a, !f->a_transposed, dy, true)
@@ -148,7 +146,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[1] = op_reshape(g, db, b->shape);
 }
 
-static const operation matmul_operation = {"matmul", .backward = backward, .lower = lower};
+static const operation matmul_operation = {"matmul", .backward = backward, .lower = lower, .operands = 3};
 
 tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_transposed)
 {
@@ -163,7 +161,7 @@ tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_tran
         a_transposed ? TFVK_SHAPE(a->place.cols, cols) : shape_with_cols(a->shape, cols);
     return GRAPH_ADD(g, &matmul_operation, {a, b}, {graph_tensor(g, shape)},
                      .attributes = ATTRIBUTES(g, form, a_transposed, b_transposed),
-                     .end = PLAIN_FORMULA);
+                     .epilogue = PLAIN_EPILOGUE);
 }
 
 tensor *op_linear(graph *g, tensor *x, tensor *weight, tensor *bias)
@@ -184,7 +182,7 @@ linear_layer as_linear_layer(const tensor *y)
 {
     const node *last = y->producer;
     const bool biased = last && last->op == &map_operation &&
-                        last->end.steps[0].op == FORMULA_ADD &&
+                        last->epilogue.steps[0].op == ELEMENTWISE_ADD &&
                         shape_equal(last->inputs[1]->shape, TFVK_SHAPE(y->place.cols)) &&
                         shape_equal(last->inputs[0]->shape, y->shape);
     const node *n = biased ? last->inputs[0]->producer : last;

@@ -1,15 +1,18 @@
 // The kernels of the matrix product, and which of them suits a device and a shape.
 #include "base/numbers.h"
 #include "ops/matmul.h"
-#include "shaders.h"
 
-// A GPU wants about this many workgroups before larger tiles pay. Vulkan does not tell how many
-// cores there are; `tfvk tune` measures instead.
-enum { ENOUGH_TILES = 96, MIN_SPLIT_DEPTH = 512, MAX_VECTOR_ROWS = 8 };
+enum { MIN_SPLIT_DEPTH = 512, MAX_VECTOR_ROWS = 8 };
 
 static uint64_t tile_count(const product *p, uint32_t rows, uint32_t cols)
 {
     return (uint64_t)DIV_UP(p->rows, rows) * DIV_UP(p->cols, cols);
+}
+
+static void use_kernel(launch *what, const char *name, bool a_transposed, bool b_transposed)
+{
+    what->shader.name = name;
+    LAUNCH_DEFINE(what, FLAG(A_TRANSPOSED, a_transposed), FLAG(B_TRANSPOSED, b_transposed));
 }
 
 // ---- For software drivers ----------------------------------------------------------------------
@@ -18,16 +21,15 @@ static void emit_shuffle(lowering *l, const product *p, launch *what, uint32_t t
 {
     const uint32_t lanes = l->target->device.subgroup_size;
     tile = 4 * lanes;
-    what->shader = &shader_matmul_shuffle;
-    what->constants[2] = lanes;
     // A wider tile fetches less and takes twice as long to compile, which only a large product
     // repays.
     const bool wide =
         lanes <= 8 && p->cols > tile && (uint64_t)p->rows * p->cols * p->depth >= 40 * MIB;
-    what->constants[3] = lanes > 8 ? 1 : 2;
-    what->constants[4] = wide ? 2 : 1;
-    what->full_subgroups = true;
-    what->groups = tile_count(p, tile, what->constants[4] * tile);
+    const uint32_t width = wide ? 2 : 1;
+    use_kernel(what, "matmul_shuffle", p->a_transposed, p->b_transposed);
+    LAUNCH_DEFINE(what, NUMBER(LANES, lanes), NUMBER(DEPTH, lanes > 8 ? 4 : 8), NUMBER(WIDTH, width));
+    what->subgroups = GPU_FULL_SUBGROUPS;
+    what->groups = tile_count(p, tile, width * tile);
     emit(l, what);
 }
 
@@ -40,57 +42,48 @@ static view emit_pack(lowering *l, view source, bool transposed, bool panels)
     const uint32_t depths = ROUND_UP(depth, panels ? 16 : 4);
     const view packed =
         panels ? scratch(l, rows / (4 * lanes) * depths, 4 * lanes) : scratch(l, size, depth);
-    emit(l, &(launch){
-                .shader = &shader_matmul_pack,
-                .variant = "packed",
-                .constants = {transposed, [2] = lanes,
-                              panels, [HALF_CONSTANT] = l->target->precision == PRECISION_F16},
-                .operands = {READ_WHOLE(source), READ_WHOLE(source), WRITE_ROWS(packed)},
-                .push = {.rows = size, .arguments = {depth}},
-                .groups = DIV_UP((uint64_t)rows / 16 * (depths / 4), 128),
-            });
+    launch what = {
+        .variant = "packed",
+        .constants = {NUMBER(LANES, lanes), FLAG(PANELS, panels)},
+        .operands = {READ_WHOLE("a", source), WRITE_ROWS("packed", packed)},
+        .push = {.rows = size, .arguments = {depth}},
+        .groups = DIV_UP((uint64_t)rows / 16 * (depths / 4), 128),
+    };
+    use_kernel(&what, "matmul_pack", transposed, false);
+    emit(l, &what);
     return packed;
 }
 
 enum { A_STRIDE = 1, A_ADDRESS = 2, B_ADDRESS = 4, B_STRIDE = 6 }; // Of the arguments.
 
-static void emit_streamed(lowering *l, const product *p, launch *what)
+static void read_by_address(launch *what, view a, view b)
 {
-    enum { COLS_IN_GROUP = 32 };
-    what->shader = &shader_matmul_streamed;
-    what->operands[0].address_argument = A_ADDRESS;
-    what->operands[1].address_argument = B_ADDRESS;
-    what->push.arguments[A_STRIDE] = p->a.stride;
-    what->push.arguments[B_STRIDE] = p->b.stride;
-    what->groups = DIV_UP(p->cols, COLS_IN_GROUP);
-    emit(l, what);
+    what->operands[0] = (operand){"a", READ_QUADS, a, .address_argument = A_ADDRESS};
+    what->operands[1] = (operand){"b", READ_QUADS, b, .address_argument = B_ADDRESS};
+    what->push.arguments[A_STRIDE] = a.stride;
+    what->push.arguments[B_STRIDE] = b.stride;
 }
 
 static void emit_packed(lowering *l, const product *p, launch *what, uint32_t tile)
 {
-    enum { TILE_ROWS = 16, FEW_COLS = 128 };
+    enum { TILE_ROWS = 16, FEW_COLS = 128, STREAMED_COLS = 32 };
     const uint32_t lanes = l->target->device.subgroup_size;
     tile = 4 * lanes;
-    what->constants[2] = lanes;
-    what->full_subgroups = true;
+    LAUNCH_DEFINE(what, NUMBER(LANES, lanes));
+    what->subgroups = GPU_FULL_SUBGROUPS;
     if (p->rows <= MIN(lanes, MAX_VECTOR_ROWS) && p->depth >= tile && !p->a_transposed &&
-        !p->b_transposed) {
-        emit_streamed(l, p, what);
-        return;
+        !p->b_transposed && !is_narrow(p->a)) {
+        use_kernel(what, "matmul_streamed", false, false);
+        read_by_address(what, p->a, p->b);
+        what->groups = DIV_UP(p->cols, STREAMED_COLS);
+    } else {
+        // Packing widens to fp32. For A, it costs more than it saves where few panels read it.
+        const bool packs_a = is_narrow(p->a) || (p->a_transposed && p->cols > FEW_COLS);
+        const view a = packs_a ? emit_pack(l, p->a, p->a_transposed, false) : p->a;
+        use_kernel(what, "matmul_packed", p->a_transposed && !packs_a, false);
+        read_by_address(what, a, emit_pack(l, p->b, p->b_transposed, true));
+        what->groups = tile_count(p, TILE_ROWS, tile);
     }
-    // Packing A costs more than it saves where only a few panels read it.
-    const bool packs_a =
-        l->target->precision == PRECISION_F16 || (p->a_transposed && p->cols > FEW_COLS);
-    const view a = packs_a ? emit_pack(l, p->a, p->a_transposed, false) : p->a;
-    const view b = emit_pack(l, p->b, p->b_transposed, true);
-    what->shader = &shader_matmul_packed;
-    what->operands[0] = (operand){READ_QUADS, a, .address_argument = A_ADDRESS};
-    what->operands[1] = (operand){READ_QUADS, b, .address_argument = B_ADDRESS};
-    what->push.arguments[A_STRIDE] = a.stride;
-    // Packing has dealt with these, so every form shares one pipeline.
-    what->constants[0] = p->a_transposed && !packs_a;
-    what->constants[1] = what->constants[HALF_CONSTANT] = false;
-    what->groups = tile_count(p, TILE_ROWS, tile);
     emit(l, what);
 }
 
@@ -103,39 +96,52 @@ static const char *lacks_large_tiles(const target *t)
                : "256 invocations and 32 KiB of shared memory";
 }
 
-static void emit_tiled(lowering *l, const product *p, launch *what, uint32_t tile)
+static void emit_in_tiles(lowering *l, const product *p, launch *what, uint32_t tile)
 {
-    what->shader =
-        l->target->precision == PRECISION_F16 ? &shader_matmul_tiled_half : &shader_matmul_tiled;
-    what->constants[2] = 2 * tile;
-    what->constants[3] = tile > 32 ? 2 : 1;
-    what->constants[4] = tile > 64 ? 2 : 1;
+    launch_specialize(l, what);
+    const bool whole = what->constant_pitches && p->rows % tile == 0 && p->cols % tile == 0;
+    LAUNCH_DEFINE(what, NUMBER(TILE, tile), MACRO(WHOLE_TILES, whole));
     what->groups = tile_count(p, tile, tile);
     emit(l, what);
+}
+
+static void emit_tiled(lowering *l, const product *p, launch *what, uint32_t tile)
+{
+    const gpu_info *device = &l->target->device;
+    const uint32_t row_quads = tile > 32 ? 2 : 1, col_quads = tile > 64 ? 2 : 1;
+    use_kernel(what, "matmul_tiled", p->a_transposed, p->b_transposed);
+    LAUNCH_DEFINE(what, NUMBER(ROW_QUADS, row_quads), NUMBER(COL_QUADS, col_quads),
+                  NUMBER(UNROLLED_DEPTH, device->few_registers ? 2 : 16));
+    emit_in_tiles(l, p, what, tile);
 }
 
 static void emit_vector(lowering *l, const product *p, launch *what, uint32_t tile)
 {
-    what->shader = &shader_matmul_vector;
+    use_kernel(what, "matmul_vector", p->a_transposed, p->b_transposed);
+    launch_specialize(l, what);
     what->groups = tile_count(p, tile, tile);
     emit(l, what);
 }
 
-#ifdef TFVK_COOPERATIVE_MATRIX
+// A thread sums up to 128 results, or 32 where registers are few.
 static void emit_cooperative(lowering *l, const product *p, launch *what, uint32_t tile)
 {
     const gpu_info *device = &l->target->device;
-    const uint32_t patch = tile * device->subgroup_size / 2; // A subgroup's results.
-    const uint32_t patch_cols = patch >= 1024 ? 32 : 16;
-    what->shader = &shader_matmul_cooperative;
-    what->constants[2] = 2 * tile;
-    what->constants[3] = patch / patch_cols / device->matrix.m;
-    what->constants[4] = patch_cols / device->matrix.n;
-    what->groups = tile_count(p, tile, tile);
+    const bool crowded = tile > 64 && device->few_registers;
+    const bool roomy = device->max_invocations >= 512 && device->shared_bytes >= 48 * KIB;
+    const uint32_t threads = !crowded ? 128 : roomy ? 512 : 256;
+    const uint32_t depth = threads == 512 ? 64 : 32; // At least two octets of each operand a thread.
+    const uint32_t patch = tile * tile / (threads / device->matrix.lanes); // A subgroup's results.
+    const uint32_t patch_cols = patch >= 4096 ? 64 : patch >= 1024 ? 32 : 16;
+    use_kernel(what, "matmul_cooperative", p->a_transposed, p->b_transposed);
+    LAUNCH_DEFINE(what, NUMBER(THREADS, threads), NUMBER(DEPTH, depth), MACRO(ROLLED, device->hoists_loads || device->type == GPU_SOFTWARE),
+                  NUMBER(PATCH_ROWS, patch / patch_cols / device->matrix.m),
+                  NUMBER(PATCH_COLS, patch_cols / device->matrix.n));
     launch_with_matrices(l, what);
-    emit(l, what);
+    launch_read_octets(what, 0, true);
+    launch_read_octets(what, 1, true);
+    emit_in_tiles(l, p, what, tile);
 }
-#endif
 
 // ---- Choosing ----------------------------------------------------------------------------------
 
@@ -147,20 +153,25 @@ const variant matmul_variants[] = {
     {"tiled-64", NULL, &(matmul_kernel){emit_tiled, 64}},
     {"tiled-128", lacks_large_tiles, &(matmul_kernel){emit_tiled, 128}},
     {"vector", NULL, &(matmul_kernel){emit_vector, 4}},
-    {"cooperative", lacks_matrices, .stands_for_sizes = true},
-#ifdef TFVK_COOPERATIVE_MATRIX
+    {"cooperative", .stands_for_sizes = true},
     {"cooperative-64", lacks_matrices, &(matmul_kernel){emit_cooperative, 64}},
     {"cooperative-128", lacks_matrices, &(matmul_kernel){emit_cooperative, 128}},
-#endif
     {0},
 };
+
+// Enough workgroups for every core to have two, so that one computes while the other waits.
+static uint32_t wanted_tiles(const target *t)
+{
+    enum { GUESSED_CORES = 32 };
+    return 2 * (t->device.cores ? t->device.cores : GUESSED_CORES);
+}
 
 static uint32_t most_splits(const product *p)
 {
     return MIN(MAX(p->depth / MIN_SPLIT_DEPTH, 1), MAX_SPLITS);
 }
 
-// The largest tile that still gives enough workgroups, and is not mostly empty.
+// The largest tile that still gives every core a workgroup, and is not mostly empty.
 static const variant *size_to_fit(const target *t, const product *p, const variant *kind)
 {
     const variant *smallest = NULL;
@@ -170,7 +181,7 @@ static const variant *size_to_fit(const target *t, const product *p, const varia
         if (!variant_runs(sized, t))
             continue;
         smallest = sized;
-        if (tile_count(p, tile, tile) * most_splits(p) >= ENOUGH_TILES &&
+        if (2 * tile_count(p, tile, tile) * most_splits(p) >= wanted_tiles(t) &&
             MIN(p->rows, p->cols) > tile / 2)
             break;
     }
@@ -179,11 +190,13 @@ static const variant *size_to_fit(const target *t, const product *p, const varia
 
 static const variant *usual_variant(const target *t, const product *p)
 {
+    const bool few_rows = p->rows <= MAX_VECTOR_ROWS && !p->b_transposed;
+    const variant *matrices = variant_named(FAMILY_MATMUL, "cooperative");
+    if (!few_rows && prefers_matrices(t) && variant_runs(matrices, t))
+        return matrices;
     if (t->device.type == GPU_SOFTWARE)
         return FIRST_THAT_RUNS(t, FAMILY_MATMUL, "packed", "shuffle", "tiled");
-    if (p->rows <= MAX_VECTOR_ROWS && !p->b_transposed)
-        return variant_named(FAMILY_MATMUL, "vector");
-    return variant_named(FAMILY_MATMUL, prefers_matrices(t) ? "cooperative" : "tiled");
+    return FIRST_THAT_RUNS(t, FAMILY_MATMUL, few_rows ? "vector" : "tiled", "tiled");
 }
 
 choice choose_matmul(lowering *l, const product *p)
@@ -197,7 +210,7 @@ choice choose_matmul(lowering *l, const product *p)
     const uint32_t tile = ((const matmul_kernel *)chosen.variant->detail)->tile;
     if (!chosen.splits)
         chosen.splits =
-            tile ? (uint32_t)MIN(DIV_UP(ENOUGH_TILES, tile_count(p, tile, tile)), most_splits(p))
+            tile ? (uint32_t)MIN(MAX(wanted_tiles(t) / tile_count(p, tile, tile), 1), most_splits(p))
                  : 1;
     record_decision(l, FAMILY_MATMUL, &chosen);
     return chosen;

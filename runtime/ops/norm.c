@@ -2,7 +2,6 @@
 #include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
 typedef struct norm_attributes {
     bool centred;
@@ -10,24 +9,24 @@ typedef struct norm_attributes {
 } norm_attributes;
 
 enum { X, WEIGHT, BIAS };
-enum { Y, STATS };
+enum { STATS }; // The result is the epilogue's.
 
 static void lower_backward(lowering *l, const node *n)
 {
     const norm_attributes *norm = n->attributes;
     const view x = n->inputs[X]->place;
     launch what = {
-        .shader = &shader_norm_backward,
-        .constants = {[1] = norm->centred},
-        .operands = {READ_ROWS(x), READ_WHOLE(n->inputs[WEIGHT]->place),
-                     READ_ROWS(n->inputs[2]->place), READ_ROWS(n->inputs[3]->place)},
+        .shader.name = "norm_backward",
+        .constants = {FLAG(CENTRED, norm->centred)},
+        .operands = {READ_ROWS("x", x), READ_WHOLE("weight", n->inputs[WEIGHT]->place),
+                     READ_ROWS("stats", n->inputs[2]->place), READ_ROWS("dy", n->inputs[3]->place)},
     };
-    const ending end = ending_of(n);
-    launch_finish_with(l, &what, &end);
+    const bound_epilogue end = epilogue_of(n);
+    launch_add_epilogue(l, &what, &end);
     emit_per_row(l, &what, x);
 }
 
-static const operation norm_backward_operation = {"norm", .lower = lower_backward};
+static const operation norm_backward_operation = {"norm", .lower = lower_backward, .either_inputs = 1 << 3};
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
@@ -38,22 +37,25 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[WEIGHT] = op_sum_normed(g, dy, x, stats);
     dx[X] =
         GRAPH_ADD(g, &norm_backward_operation, {x, n->inputs[WEIGHT], stats, dy},
-                  {graph_tensor(g, x->shape)}, .attributes = n->attributes, .end = PLAIN_FORMULA);
+                  {graph_tensor(g, x->shape)}, .attributes = n->attributes, .epilogue = PLAIN_EPILOGUE);
 }
 
 static void lower(lowering *l, const node *n)
 {
     const norm_attributes *norm = n->attributes;
-    const bool has_bias = n->inputs[BIAS] != NULL;
+    const bool has_bias = n->input_count - n->epilogue.input_count > BIAS;
     const view x = n->inputs[X]->place;
     launch what = {
-        .shader = &shader_norm,
-        .constants = {[1] = norm->centred, has_bias},
-        .operands = {READ_ROWS(x), READ_WHOLE(n->inputs[WEIGHT]->place),
-                     READ_WHOLE(n->inputs[has_bias ? BIAS : WEIGHT]->place),
-                     WRITE_ROWS(n->outputs[Y]->place), WRITE_ROWS(n->outputs[STATS]->place)},
+        .shader.name = "norm",
+        .constants = {FLAG(CENTRED, norm->centred), MACRO(HAS_BIAS, has_bias)},
+        .operands = {READ_ROWS("x", x), READ_WHOLE("weight", n->inputs[WEIGHT]->place),
+                     WRITE_ROWS("stats", n->outputs[STATS]->place)},
         .push.arguments = {float_bits(norm->eps)},
     };
+    if (has_bias)
+        launch_add_operand(&what, READ_WHOLE("bias", n->inputs[BIAS]->place));
+    const bound_epilogue end = epilogue_of(n);
+    launch_add_epilogue(l, &what, &end);
     emit_per_row(l, &what, x);
 }
 
@@ -65,8 +67,6 @@ tensor *op_norm(graph *g, tensor *x, tensor *weight, tensor *bias, bool centred,
         return NULL;
     tensor *y = graph_tensor(g, x->shape);
     tensor *stats = graph_tensor(g, shape_with_cols(x->shape, 2));
-    return GRAPH_ADD(g, &norm_operation, {x, weight, bias}, {y, stats},
-                     .attributes = ATTRIBUTES(g, norm_attributes, centred, (float)eps))
-               ? y
-               : NULL;
+    return GRAPH_ADD(g, &norm_operation, {x, weight, bias}, {stats, y},
+                     .attributes = ATTRIBUTES(g, norm_attributes, centred, (float)eps), .epilogue = PLAIN_EPILOGUE);
 }

@@ -29,6 +29,7 @@ tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats); // Over 
 typedef enum axis { ALONG_ROWS, ALONG_COLS } axis;
 
 tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape);
+tensor *op_copy_to(graph *g, tensor *x, tensor *y); // Which has no producer yet. Returns y.
 tensor *op_make_dense(graph *g, tensor *x);
 tensor *op_store(graph *g, tensor *x, gpu_span storage);
 
@@ -66,6 +67,7 @@ typedef struct attention_options {
     double scale;
     bool dropout;
     bool other_length; // k and v need not be as long as q.
+    bool unmasked;     // The step will not be causal. This only counts the work.
 } attention_options;
 
 // On [batch, length, heads * d_head], under the step's mask. k and v may have fewer heads.

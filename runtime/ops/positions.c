@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
 #include <math.h>
 
@@ -46,13 +45,13 @@ static void lower(lowering *l, const node *n)
     const view angles = n->inputs[1]->place;
     const uint32_t d_head = angles.cols / 2;
     launch what = {
-        .shader = &shader_rope,
-        .constants = {d_head % 8 == 0},
-        .operands = {READ_ROWS(n->inputs[0]->place), READ_WHOLE(angles)},
+        .shader.name = "rope",
+        .constants = {FLAG(WHOLE_QUADS, d_head % 8 == 0)},
+        .operands = {READ_ROWS("x", n->inputs[0]->place), READ_WHOLE("angles", angles)},
         .push.arguments = {angles.rows, d_head, float_bits(*(const float *)n->attributes)},
     };
-    const ending end = ending_of(n);
-    emit_finishing(l, &what, &end);
+    const bound_epilogue end = epilogue_of(n);
+    emit_with_epilogue(l, &what, &end);
 }
 
 static tensor *turn(graph *g, tensor *x, tensor *angles, float direction);
@@ -62,12 +61,12 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[0] = turn(g, dy, n->inputs[1], -1);
 }
 
-static const operation rope_operation = {"rope", .backward = backward, .lower = lower};
+static const operation rope_operation = {"rope", .backward = backward, .lower = lower, .either_inputs = 1};
 
 static tensor *turn(graph *g, tensor *x, tensor *angles, float direction)
 {
     return GRAPH_ADD(g, &rope_operation, {x, angles}, {graph_tensor(g, x->shape)},
-                     .attributes = ATTRIBUTES(g, float, direction), .end = PLAIN_FORMULA);
+                     .attributes = ATTRIBUTES(g, float, direction), .epilogue = PLAIN_EPILOGUE);
 }
 
 tensor *op_rope(graph *g, tensor *x, tensor *angles)

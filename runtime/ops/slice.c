@@ -29,7 +29,7 @@ static bool ends_rows(const tensor *whole, cut at, const tensor *part)
 static void place_part(const tensor *whole, cut at, tensor *part)
 {
     const view inside = window(whole, at, part);
-    if (can_be_placed(part) && view_is_aligned(inside) &&
+    if (can_be_placed(part) && part->place.format == inside.format && view_is_aligned(inside) &&
         (inside.cols % 4 == 0 || ends_rows(whole, at, part)))
         part->place = inside;
 }
@@ -70,7 +70,11 @@ static void concat_lower(lowering *l, const node *n)
 }
 
 static const operation concat_operation = {"concat", concat_backward, .place_inputs = concat_place,
-                                           .lower = concat_lower};
+                                           .lower = concat_lower, .moved_inputs = ~0U};
+
+// Parts that share a quad are written an element at a time, which only fp32 can be.
+static const operation ragged_concat_operation = {"concat", concat_backward, .place_inputs = concat_place,
+                                                  .lower = concat_lower};
 
 static tensor *concat_few(graph *g, node *n, uint32_t count, axis along)
 {
@@ -84,6 +88,8 @@ static tensor *concat_few(graph *g, node *n, uint32_t count, axis along)
         if (!fits)
             return graph_fail(g, "cannot concatenate %s and %s", shape_text(head->shape).text,
                               shape_text(shape).text);
+        if (along == ALONG_COLS && total % 4)
+            n->op = &ragged_concat_operation;
         total += extent(n->inputs[i], along);
     }
     const uint32_t size = (uint32_t)MIN(total, UINT32_MAX);
@@ -131,7 +137,7 @@ static void slice_lower(lowering *l, const node *n)
 }
 
 static const operation slice_operation = {"slice", slice_backward, .place_outputs = slice_place,
-                                          .lower = slice_lower};
+                                          .lower = slice_lower, .moved_inputs = 1};
 
 tensor *op_slice(graph *g, tensor *x, axis along, uint32_t first, uint32_t count)
 {

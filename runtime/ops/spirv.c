@@ -25,6 +25,8 @@ enum {
     OP_VARIABLE = 59,
     OP_DECORATE = 71,
     OP_MEMBER_DECORATE,
+    OP_FIRST_SUBGROUP = 333,
+    OP_LAST_SUBGROUP = 366,
 };
 enum { GL_COMPUTE = 5, LOCAL_SIZE = 17 };
 enum { UNIFORM_CONSTANT = 0, UNIFORM = 2, WORKGROUP = 4, PUSH_CONSTANT = 9, STORAGE_BUFFER = 12 };
@@ -36,6 +38,7 @@ typedef struct item {
     uint32_t binding, set, stride;
     uint32_t last_member, last_offset;
     bool has_offsets, read_only;
+    bool extended; // A number, or a vector of numbers, of other than 32 bits.
 } item;
 
 typedef struct reader {
@@ -148,8 +151,8 @@ static tfvk_status read_instruction(reader *r, uint32_t opcode, tfvk_error *err)
                        memcmp(r->words + 3, "main", sizeof "main") == 0;
         break;
     case OP_EXECUTION_MODE:
-        if (word(r, 2) == LOCAL_SIZE)
-            r->found->threads = (uint64_t)capped((uint64_t)word(r, 3) * word(r, 4)) * word(r, 5);
+        for (uint32_t axis = 0; word(r, 2) == LOCAL_SIZE && axis < 3; axis++)
+            r->found->workgroup[axis] = word(r, 3 + axis);
         break;
     case OP_DECORATE:
         read_decoration(defined, 0, word(r, 2), word(r, 3));
@@ -161,10 +164,12 @@ static tfvk_status read_instruction(reader *r, uint32_t opcode, tfvk_error *err)
     case OP_TYPE_INT:
     case OP_TYPE_FLOAT:
         defined->value = opcode == OP_TYPE_BOOL ? 4 : word(r, 2) / 8;
+        defined->extended = defined->value != 4;
         break;
     case OP_TYPE_VECTOR:
     case OP_TYPE_MATRIX:
         defined->value = capped((uint64_t)item_at(r, 2)->value * word(r, 3));
+        defined->extended = item_at(r, 2)->extended;
         break;
     case OP_TYPE_ARRAY:
         defined->value =
@@ -181,6 +186,8 @@ static tfvk_status read_instruction(reader *r, uint32_t opcode, tfvk_error *err)
         item_at(r, 2)->value = word(r, 3);
         break;
     default:
+        if (opcode >= OP_FIRST_SUBGROUP && opcode <= OP_LAST_SUBGROUP)
+            r->found->subgroup_extended_types |= item_at(r, 1)->extended; // The result's type.
         break;
     }
     return TFVK_OK;
@@ -221,9 +228,15 @@ tfvk_status spirv_read(const uint32_t *words, size_t size, spirv_interface *out,
 tfvk_status spirv_check_device(const spirv_interface *needs, const gpu_info *device,
                                tfvk_error *err)
 {
-    if (needs->threads > device->max_invocations)
+    const uint32_t *sides = needs->workgroup;
+    const uint64_t threads = (uint64_t)capped((uint64_t)sides[0] * sides[1]) * sides[2];
+    if (threads > device->max_invocations)
         return FAIL_INPUT(err, "its workgroups have %" PRIu64 " threads, and %s allows %u",
-                          needs->threads, device->name, device->max_invocations);
+                          threads, device->name, device->max_invocations);
+    for (size_t axis = 0; axis < 3; axis++)
+        if (sides[axis] > device->max_workgroup[axis])
+            return FAIL_INPUT(err, "its local_size_%c is %u, and %s allows %u", "xyz"[axis],
+                              sides[axis], device->name, device->max_workgroup[axis]);
     if (needs->shared_bytes > device->shared_bytes)
         return FAIL_INPUT(err, "it needs %" PRIu64 " bytes of shared memory, and %s has %u",
                           needs->shared_bytes, device->name, device->shared_bytes);
@@ -231,6 +244,8 @@ tfvk_status spirv_check_device(const spirv_interface *needs, const gpu_info *dev
                           : needs->int64 && !device->int64   ? "int64"
                           : needs->subgroup_operations & ~device->subgroup_operations
                               ? "a kind of subgroup operation"
+                          : needs->subgroup_extended_types && !device->subgroup_extended_types
+                              ? "subgroup operations on float16 or int64"
                               : NULL;
     return lacking ? FAIL_INPUT(err, "it needs %s, which %s lacks", lacking, device->name)
                    : TFVK_OK;

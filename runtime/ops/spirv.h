@@ -7,9 +7,11 @@
 typedef struct spirv_interface {
     uint32_t bindings, read_only; // A bit for each, in set 0.
     uint32_t push_bytes;
-    uint64_t threads, shared_bytes;
+    uint32_t workgroup[3];
+    uint64_t shared_bytes;
     uint32_t subgroup_operations; // As in gpu_info.
     bool float16, int64;
+    bool subgroup_extended_types;
 } spirv_interface;
 
 // Fails on code that is damaged, or that needs what tfvk gives no kernel.

@@ -2,7 +2,6 @@
 #include "base/numbers.h"
 #include "ops/launch.h"
 #include "ops/ops.h"
-#include "shaders.h"
 
 #include <math.h>
 
@@ -28,11 +27,12 @@ static uint32_t factor_rows_that_fit(const lowering *l, const factors *terms)
 }
 
 static void emit_stage(lowering *l, const factors *terms, row_sum sum, uint32_t span,
-                       const ending *end)
+                       const bound_epilogue *end)
 {
+    static const char *const names[] = {"x", "y", "stats"};
     const uint32_t runs = DIV_UP(sum.count, span);
     const uint32_t fitting = MIN(factor_rows_that_fit(l, terms) / (span * sum.pitch),
-                                 ending_rows_that_fit(l, end) / sum.inner);
+                                 epilogue_rows_that_fit(l, end) / sum.inner);
     const uint32_t most = MAX(fitting, 1);
     for (uint32_t first = 0; first < sum.outer * runs; first += most) {
         const uint32_t count = MIN(most, sum.outer * runs - first);
@@ -41,21 +41,21 @@ static void emit_stage(lowering *l, const factors *terms, row_sum sum, uint32_t 
         const uint32_t last_term =
             (last / runs * sum.count + MIN((last % runs + 1) * span, sum.count) - 1) * sum.pitch;
         launch what = {
-            .shader = &shader_sum_rows,
-            .constants = {terms->count},
+            .shader.name = "sum_rows",
+            .constants = {MACRO(PRODUCT, terms->count > 1), MACRO(NORMED, terms->count > 2)},
             .push.arguments = {sum.count, span, sum.inner, sum.pitch, first_term, end->first_row},
         };
-        for (uint32_t i = 0; i < COUNT_OF(terms->views); i++)
+        for (uint32_t i = 0; i < terms->count; i++)
             what.operands[i] =
-                READ_WHOLE(view_rows(terms->views[i < terms->count ? i : 0], first_term,
+                READ_WHOLE(names[i], view_rows(terms->views[i], first_term,
                                      last_term + sum.inner - first_term));
-        const ending part =
-            ending_window(*end, first * sum.inner, count * sum.inner, 0, end->outputs[0].cols);
-        emit_finishing(l, &what, &part);
+        const bound_epilogue part =
+            epilogue_window(*end, first * sum.inner, count * sum.inner, 0, end->outputs[0].cols);
+        emit_with_epilogue(l, &what, &part);
     }
 }
 
-static void emit_row_sum(lowering *l, factors terms, row_sum sum, const ending *end)
+static void emit_row_sum(lowering *l, factors terms, row_sum sum, const bound_epilogue *end)
 {
     for (;;) {
         const uint32_t even =
@@ -65,8 +65,8 @@ static void emit_row_sum(lowering *l, factors terms, row_sum sum, const ending *
         if (span >= sum.count)
             break;
         const uint32_t runs = DIV_UP(sum.count, span);
-        const ending partial =
-            plain_ending(scratch(l, sum.outer * runs * sum.inner, terms.views[0].cols));
+        const bound_epilogue partial =
+            plain_epilogue(scratch(l, sum.outer * runs * sum.inner, terms.views[0].cols));
         emit_stage(l, &terms, sum, span, &partial);
         terms = (factors){{partial.outputs[0]}, 1};
         sum = (row_sum){sum.outer, runs, sum.inner, sum.inner};
@@ -74,17 +74,17 @@ static void emit_row_sum(lowering *l, factors terms, row_sum sum, const ending *
     emit_stage(l, &terms, sum, sum.count, end);
 }
 
-void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch, const ending *e)
+void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch, const bound_epilogue *e)
 {
     emit_row_sum(l, (factors){{parts}, 1}, (row_sum){1, count, e->outputs[0].rows, pitch}, e);
 }
 
 static void lower_rows(lowering *l, const node *n)
 {
-    factors terms = {.count = n->input_count - n->end.input_count};
+    factors terms = {.count = n->input_count - n->epilogue.input_count};
     for (uint32_t i = 0; i < terms.count; i++)
         terms.views[i] = n->inputs[i]->place;
-    const ending end = ending_of(n);
+    const bound_epilogue end = epilogue_of(n);
     emit_row_sum(l, terms, *(const row_sum *)n->attributes, &end);
 }
 
@@ -92,19 +92,21 @@ static void lower_columns(lowering *l, const node *n)
 {
     const view x = n->inputs[0]->place;
     emit_per_row(l,
-                 &(launch){&shader_sum_columns,
-                           .operands = {READ_ROWS(x), WRITE_ROWS(n->outputs[0]->place)}},
+                 &(launch){.shader.name = "sum_columns",
+                           .operands = {READ_ROWS("x", x), WRITE_ROWS("total", n->outputs[0]->place)}},
                  x);
 }
 
-static const operation sum_rows_operation = {"sum", .lower = lower_rows};
+static const operation sum_rows_operation = {"sum", .lower = lower_rows, .either_inputs = 3};
+// Its y is centred first, which would magnify any rounding.
+static const operation sum_normed_operation = {"sum", .lower = lower_rows, .either_inputs = 1};
 static const operation sum_columns_operation = {"sum", .lower = lower_columns};
 
 static tensor *sum_rows(graph *g, tensor *x, tensor *y, tensor *stats, row_sum sum,
                         tfvk_shape shape)
 {
-    return GRAPH_ADD(g, &sum_rows_operation, {x, y, stats}, {graph_tensor(g, shape)},
-                     .attributes = graph_copy(g, &sum, sizeof sum), .end = PLAIN_FORMULA);
+    return GRAPH_ADD(g, stats ? &sum_normed_operation : &sum_rows_operation, {x, y, stats}, {graph_tensor(g, shape)},
+                     .attributes = graph_copy(g, &sum, sizeof sum), .epilogue = PLAIN_EPILOGUE);
 }
 
 tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats)

@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include <math.h>
+
 const variant *variants_of(family kind)
 {
     static const variant *const lists[] = {matmul_variants, attention_variants, rows_variants,
@@ -17,9 +19,36 @@ const variant *variant_named(family kind, const char *name)
     return NULL;
 }
 
+static const char *lack_of(const variant *v, const target *t)
+{
+    for (size_t i = 0; t->verdicts && i < t->verdicts->wrong.count; i++)
+        if (t->verdicts->wrong.items[i] == v)
+            return "a driver on which it gives right results";
+    return v->lacks ? v->lacks(t) : NULL;
+}
+
+// A variant's sizes follow it in its list, and it runs if the smallest does.
+const char *variant_lack(const variant *v, const target *t)
+{
+    return lack_of(v->stands_for_sizes ? v + 1 : v, t);
+}
+
 bool variant_runs(const variant *v, const target *t)
 {
-    return v && (!v->lacks || !v->lacks(t));
+    return v && !variant_lack(v, t);
+}
+
+double launch_flops_limit(const target *t)
+{
+    const double seconds = 0.25;
+    const double flops = t->verdicts ? t->verdicts->flops : 0;
+    return flops > 0 ? fmin(exp2(floor(log2(flops * seconds))), MAX_LAUNCH_FLOPS) : MAX_LAUNCH_FLOPS;
+}
+
+target target_untuned(const target *t)
+{
+    return (target){.device = t->device, .precision = t->precision, .recompute = t->recompute,
+                    .verdicts = t->verdicts, .emulated_matrices = t->emulated_matrices};
 }
 
 tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
@@ -40,16 +69,21 @@ tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
     }
     if (!variant_runs(wanted, t))
         return FAIL_INPUT(err, "%s cannot run on %s: it needs %s", assignment, t->device.name,
-                          wanted->lacks(t));
+                          variant_lack(wanted, t));
     t->forced[kind] = wanted;
     return TFVK_OK;
 }
 
-void target_force_core(target *t)
+const variant *core_variant(family kind)
 {
     static const char *const core[FAMILY_COUNT] = {"tiled-32", "tiled", "team", "storage"};
+    return variant_named(kind, core[kind]);
+}
+
+void target_force_core(target *t)
+{
     for (family kind = 0; kind < FAMILY_COUNT; kind++)
-        t->forced[kind] = variant_named(kind, core[kind]);
+        t->forced[kind] = core_variant(kind);
 }
 
 choice *target_tuned(const target *t, const char *problem)
@@ -94,17 +128,19 @@ const char *lacks_fast_addresses(const target *t)
 const char *lacks_matrices(const target *t)
 {
     const gpu_info *device = &t->device;
-    if (device->unused_matrices)
+    const bool bf16 = t->precision == PRECISION_BF16;
+    if (device->unused_matrices || (bf16 && device->unused_bfloat16))
         return "a tfvk built with a newer glslang and Vulkan headers";
-    if (!device->matrix.m || device->subgroup_size < 8 || device->subgroup_size > 32 ||
-        device->max_invocations < 256 || device->shared_bytes < 32 * KIB)
+    if (!device->matrix.m || device->max_invocations < 256 || device->shared_bytes < 32 * KIB)
         return "cooperative matrices";
-    return t->precision == PRECISION_F16 ? NULL : "--precision f16";
+    if (bf16 && !device->matrix.bfloat16)
+        return "cooperative matrices of bf16";
+    return t->precision == PRECISION_F32 ? "--precision f16" : NULL;
 }
 
-// Where the shapes are smaller, as on Intel's Arc, plain tiles are reported to be faster. There
-// only the tuner chooses matrices.
+// With matrices of 8 x 8, other kernels are faster on lavapipe, and are reported to be on Intel's
+// Alchemist. There only the tuner chooses matrices.
 bool prefers_matrices(const target *t)
 {
-    return !lacks_matrices(t) && t->device.matrix.m == 16;
+    return !lacks_matrices(t) && t->device.matrix.n > 8;
 }

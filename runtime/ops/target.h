@@ -4,9 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "gpu/info.h"
-
-typedef enum precision { PRECISION_F32, PRECISION_F16 } precision;
-#define PRECISION_NAMES "f32|f16"
+#include "graph/precision.h"
 
 // The things that can be done in more than one way.
 typedef enum family {
@@ -37,23 +35,42 @@ typedef struct choice {
     label problem; // The family, the precision and the sizes: "matmul f32 1024x768x256 nn".
     const variant *variant;
     uint32_t splits; // A product's depth is cut into as many parts, which run side by side.
+    uint32_t d_head; // Attention has another kernel for each.
 } choice;
+
+// What running on the device has shown. plan/first_use.h finds it out, and keeps it.
+typedef struct verdicts {
+    LIST(const variant *) wrong; // At the target's precision.
+    double flops;                // In a second, on the core product; 0 if not measured.
+} verdicts;
 
 struct target {
     gpu_info device;
     precision precision;
+    bool recompute;     // Training keeps only each layer's input.
+    verdicts *verdicts; // Shared by copies of the target. With NULL, nothing is checked.
+    const char *emulated_matrices; // For tests: GLSL in place of matrices.glsl.
     const variant *forced[FAMILY_COUNT];
     uint32_t forced_splits; // 0 for none.
     LIST(choice) tuned;
 };
+
+// The most arithmetic in one launch, or in half a submission, so that no driver's watchdog trips.
+#define MAX_LAUNCH_FLOPS 0x1p36
+double launch_flops_limit(const target *t); // Less than that on a slow GPU.
+
+// The same target with nothing forced or tuned.
+target target_untuned(const target *t);
 
 // Takes "FAMILY=NAME", and fails if the target cannot run it.
 tfvk_status target_force(target *t, const char *assignment, tfvk_error *err);
 
 // Forces the variants that need only core Vulkan, which others are held against.
 void target_force_core(target *t);
+const variant *core_variant(family kind);
 
 const variant *variant_named(family kind, const char *name); // NULL if there is none.
+const char *variant_lack(const variant *v, const target *t); // NULL if it runs.
 bool variant_runs(const variant *v, const target *t);
 
 choice *target_tuned(const target *t, const char *problem); // NULL if there is none.

@@ -20,7 +20,7 @@ tfvk_status tuning_set(target *t, arena *memory, const choice *chosen, tfvk_erro
     return earlier || LIST_PUSH(memory, t->tuned, *chosen) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
-static json_t *identity(const gpu_info *device)
+json_t *tuning_identity(const gpu_info *device)
 {
     return json_pack("{s:s, s:o, s:o}", "tfvk", TFVK_VERSION, "device", json_text(device->name),
                      "driver", json_text(device->driver));
@@ -44,10 +44,10 @@ static bool parse_choice_of(const char *problem, json_t *entry, choice *out)
 
 void tuning_adopt(target *t, arena *memory, const json_t *saved)
 {
-    json_t *own = identity(&t->device);
+    json_t *own = tuning_identity(&t->device);
     bool sound = json_equal(own, json_object_get(saved, "for"));
     json_decref(own);
-    target adopted = {t->device, t->precision};
+    target adopted = target_untuned(t);
     tfvk_error ignored;
     const char *problem;
     json_t *entry;
@@ -84,7 +84,7 @@ json_t *tuning_json(const target *t)
             json_array_append_new(
                 forced,
                 json_sprintf("%s=%s", choice_name(FAMILY_NAMES, kind).text, t->forced[kind]->name));
-    return json_pack("{s:o, s:o, s:o}", "for", identity(&t->device), "choices", choices, "forced",
+    return json_pack("{s:o, s:o, s:o}", "for", tuning_identity(&t->device), "choices", choices, "forced",
                      forced);
 }
 

@@ -6,6 +6,8 @@
 
 path tuning_file(const gpu_info *device); // Empty if this user has no cache folder.
 
+json_t *tuning_identity(const gpu_info *device); // The device, its driver and this tfvk.
+
 // A file that is missing, stale or damaged gives no choices, and is no error.
 void tuning_load(target *t, arena *memory);
 tfvk_status tuning_save(const target *t, tfvk_error *err);

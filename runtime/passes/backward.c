@@ -14,7 +14,7 @@ void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *co
 
     for (size_t i = g->nodes.count; i-- > 0 && !graph_failed(g);) {
         const node *n = g->nodes.items[i];
-        const tensor_list *incoming = &terms[n->outputs[0]->id];
+        const tensor_list *incoming = &terms[node_result(n)->id];
         if (incoming->count == 0)
             continue;
         g->scope = n->scope;

@@ -13,19 +13,19 @@ typedef struct usage {
     uint32_t readers;
 } usage;
 
-// The value by which a node's formula can refer to a tensor, which becomes an input if need be.
+// The value by which a node's epilogue can refer to a tensor, which becomes an input if need be.
 static int value_of(node *host, tensor *t)
 {
-    for (uint32_t i = 0; i < host->end.output_count; i++)
-        if (formula_outputs(host)[i] == t)
-            return (int)host->end.outputs[i];
-    for (uint32_t i = 0; i < host->end.input_count; i++)
-        if (formula_inputs(host)[i] == t)
+    for (uint32_t i = 0; i < host->epilogue.output_count; i++)
+        if (epilogue_outputs(host)[i] == t)
+            return host->epilogue.outputs[i];
+    for (uint32_t i = 0; i < host->epilogue.input_count; i++)
+        if (epilogue_inputs(host)[i] == t)
             return VALUE_INPUT + (int)i;
-    if (host->end.input_count == FORMULA_MAX_INPUTS || host->input_count == NODE_MAX_INPUTS)
+    if (host->epilogue.input_count == EPILOGUE_MAX_INPUTS || host->input_count == NODE_MAX_INPUTS)
         return NONE;
     host->inputs[host->input_count++] = t;
-    return VALUE_INPUT + (int)host->end.input_count++;
+    return VALUE_INPUT + (int)host->epilogue.input_count++;
 }
 
 static uint32_t reads_of(const node *n, const tensor *t)
@@ -38,38 +38,39 @@ static uint32_t reads_of(const node *n, const tensor *t)
 
 static void drop_outputs_only_read_by(node *host, const node *guest, const usage *usages)
 {
-    tensor **outputs = host->outputs + host->output_count - host->end.output_count;
+    tensor **outputs = host->outputs + host->output_count - host->epilogue.output_count;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < host->end.output_count; i++) {
+    for (uint32_t i = 0; i < host->epilogue.output_count; i++) {
         tensor *t = outputs[i];
         outputs[i] = NULL;
         if (t->kept || usages[t->id].readers > reads_of(guest, t)) {
             outputs[count] = t;
-            host->end.outputs[count++] = host->end.outputs[i];
+            host->epilogue.outputs[count++] = host->epilogue.outputs[i];
         }
     }
-    host->output_count -= host->end.output_count - count;
-    host->end.output_count = count;
+    host->output_count -= host->epilogue.output_count - count;
+    host->epilogue.output_count = count;
 }
 
 // `host` is a copy, which is dropped if this fails.
 static bool absorb(node *host, const node *guest, const usage *usages)
 {
     tensor *result = guest->outputs[0];
-    const view own = host->outputs[0]->place;
-    if (host->end.output_count == 0 || host->end.step_count == FORMULA_MAX_STEPS ||
+    epilogue_step step = guest->epilogue.steps[0];
+    const view own = node_result(host)->place;
+    if (host->epilogue.output_count == 0 || !epilogue_has_room(&host->epilogue, step.op) ||
         own.rows != result->place.rows || own.cols != result->place.cols)
         return false;
 
-    formula_step step = guest->end.steps[0];
     const int a = value_of(host, guest->inputs[step.a - VALUE_INPUT]);
     const int b = value_of(host, guest->inputs[step.b - VALUE_INPUT]);
     drop_outputs_only_read_by(host, guest, usages);
-    if (a == NONE || b == NONE || host->end.output_count == FORMULA_MAX_OUTPUTS)
+    // One store is left free, for a copy in 16 bits.
+    if (a == NONE || b == NONE || !can_store_more(host, 2))
         return false;
 
-    step.a = (uint32_t)a;
-    step.b = (uint32_t)b;
+    step.a = (uint8_t)a;
+    step.b = (uint8_t)b;
     append_step(host, step, result);
     return true;
 }
@@ -79,7 +80,8 @@ static bool fuse_into_last_producer(const node *guest, usage *usages)
     const tensor *last = guest->inputs[0];
     if (guest->inputs[1] && usages[guest->inputs[1]->id].made_at > usages[last->id].made_at)
         last = guest->inputs[1];
-    if (!last->producer)
+    // In the forward pass, a recomputed result would wait in memory after all.
+    if (!last->producer || (guest->scope.recomputed && !last->producer->scope.recomputed))
         return false;
     node *host = last->producer;
     node grown = *host;

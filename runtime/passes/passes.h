@@ -15,11 +15,17 @@ void merge_products(graph *g);
 void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *const *wanted,
                       size_t count, tensor **gradients);
 
+// After that: each layer runs again just before its backward, so only its input waits in memory.
+void recompute_layers(graph *g);
+
 // Drops the nodes that nothing kept or stored depends on.
 void prune(graph *g);
 
-// Moves each elementwise operation into the end of the kernel that makes its last input.
+// Moves each elementwise operation into the epilogue of the kernel that makes its last input.
 void fuse(graph *g);
 
 // After fusing: makes activations again in the backward pass, where that is only one more store.
-void recompute_activations(graph *g);
+void remake_activations(graph *g);
+
+// Last: stores in the graph's precision what products and attention read, and what waits for them.
+void narrow_operands(graph *g);

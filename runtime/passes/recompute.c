@@ -1,54 +1,72 @@
-// An FFN's activations are the widest tensors that wait for the backward pass, and both their input
-// and their result would wait. The kernel that applies the slope reads the input anyway, so it
-// makes the result again, and only the input waits: a quarter less memory for one more store.
+// Trades one more forward pass for most of the activations' memory. The copy of a layer has the
+// same attributes, so dropout draws the same masks, and pruning drops what the backward pass does
+// not read.
 #include "passes/passes.h"
 
-// The activation whose slope a step applies to one of the node's inputs; 0 for any other step.
-static formula_op activation_of(formula_step step)
-{
-    const bool on_input = step.a >= VALUE_INPUT && step.a < VALUE_STEP;
-    return step.op >= FORMULA_RELU_BACK && on_input ? step.op - FORMULA_TO_BACK : 0;
-}
+#include "base/numbers.h"
 
-// What the node that stored `input` also stored as that activation of it, or NULL.
-static tensor *stored_activation(const tensor *input, formula_op op)
+// What another layer reads is alive anyway.
+static bool *find_boundaries(graph *g)
 {
-    node *maker = input->producer;
-    if (!maker || maker->end.output_count != 2 || formula_outputs(maker)[0] != input ||
-        maker->end.outputs[1] < VALUE_STEP)
-        return NULL;
-    const formula_step step = maker->end.steps[maker->end.outputs[1] - VALUE_STEP];
-    return step.op == op && step.a == maker->end.outputs[0] ? formula_outputs(maker)[1] : NULL;
-}
-
-static void recompute_in(graph *g, size_t at, formula_step slope)
-{
-    node *n = g->nodes.items[at];
-    const formula_op op = activation_of(slope);
-    if (!op || n->end.step_count == FORMULA_MAX_STEPS || n->end.output_count == FORMULA_MAX_OUTPUTS)
-        return;
-    const tensor *old = stored_activation(formula_inputs(n)[slope.a - VALUE_INPUT], op);
-    tensor *fresh = old ? graph_tensor(g, old->shape) : NULL;
-    if (!fresh)
-        return;
-
-    for (node **later = g->nodes.items + at + 1;
-         later < g->nodes.items + g->nodes.count && (*later)->scope.layer == n->scope.layer;
-         later++) {
-        for (uint32_t i = 0; i < (*later)->input_count; i++) {
-            if ((*later)->inputs[i] == old) {
-                (*later)->inputs[i] = fresh;
-                fresh->producer = n;
-            }
+    bool *crosses = graph_alloc(g, g->tensors.count + 1, sizeof *crosses);
+    LIST_EACH (n, g->nodes) {
+        for (uint32_t i = 0; crosses && !(*n)->scope.backward && i < (*n)->input_count; i++) {
+            const tensor *t = (*n)->inputs[i];
+            crosses[t->id] |= t->producer && t->producer->scope.layer != (*n)->scope.layer;
         }
     }
-    if (fresh->producer)
-        append_step(n, (formula_step){op, slope.a, slope.a}, fresh);
+    return crosses;
 }
 
-void recompute_activations(graph *g)
+typedef struct rewriter {
+    graph *graph;
+    const bool *crosses; // These two are by tensor id.
+    tensor **copies;
+} rewriter;
+
+static void read_copies(const rewriter *r, node *n)
 {
-    for (size_t at = 0; at < g->nodes.count; at++)
-        for (uint32_t i = 0; i < g->nodes.items[at]->end.step_count; i++)
-            recompute_in(g, at, g->nodes.items[at]->end.steps[i]);
+    for (uint32_t i = 0; i < n->input_count; i++)
+        if (r->copies[n->inputs[i]->id])
+            n->inputs[i] = r->copies[n->inputs[i]->id];
+}
+
+static void repeat(const rewriter *r, const node *original)
+{
+    graph *g = r->graph;
+    node copy = *original;
+    read_copies(r, &copy);
+    for (uint32_t i = 0; i < copy.output_count; i++) {
+        const tensor *t = original->outputs[i];
+        copy.outputs[i] = (t->dense ? graph_dense_tensor : graph_tensor)(g, t->shape);
+        if (!r->crosses[t->id])
+            r->copies[t->id] = copy.outputs[i];
+    }
+    g->scope = original->scope;
+    g->scope.recomputed = true;
+    graph_add(g, &copy);
+}
+
+void recompute_layers(graph *g)
+{
+    const rewriter r = {g, find_boundaries(g), graph_alloc(g, g->tensors.count + 1, sizeof(tensor *))};
+    size_t layers = 0;
+    LIST_EACH (n, g->nodes)
+        layers = MAX(layers, (*n)->scope.layer);
+    // By layer, the forward nodes that have not been repeated yet.
+    node_list *waiting = graph_alloc(g, layers + 1, sizeof *waiting);
+    const node_list old = g->nodes;
+    g->nodes = (node_list){0};
+    for (size_t at = 0; at < old.count && !graph_failed(g); at++) {
+        node *n = old.items[at];
+        if (n->scope.backward) {
+            LIST_EACH (original, waiting[n->scope.layer])
+                repeat(&r, *original);
+            waiting[n->scope.layer].count = 0;
+            read_copies(&r, n);
+        } else if (n->scope.layer) {
+            GRAPH_PUSH(g, waiting[n->scope.layer], n);
+        }
+        GRAPH_PUSH(g, g->nodes, n);
+    }
 }

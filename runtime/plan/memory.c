@@ -2,7 +2,6 @@
 // back after the last level that uses it. Gradients are written last to first, so until then the
 // start of their buffer holds activations.
 #include "base/numbers.h"
-#include "graph/padded.h"
 #include "plan/schedule.h"
 
 // Drivers refuse one huge allocation sooner than several large ones.
@@ -85,7 +84,7 @@ static void place(placer *p, const tensor *t, uint32_t first_level, uint32_t las
     address *where = &p->schedule->addresses[t->id];
     if (where->used || t->storage.buffer || graph_failed(p->graph))
         return;
-    const uint64_t size = padded_bytes(t->shape);
+    const uint64_t size = tensor_bytes(t);
     gap best = {0};
     LIST_EACH (s, p->slabs) {
         evict(s, first_level);
@@ -114,7 +113,7 @@ static void place(placer *p, const tensor *t, uint32_t first_level, uint32_t las
 // nothing would overwrite what a borrower left there.
 static void lend(placer *p, const tensor *t, uint32_t first_level)
 {
-    const uint64_t size = view_end(t->place) * sizeof(float);
+    const uint64_t size = view_end(t->place);
     if (t->storage.offset == 0)
         GRAPH_PUSH(p->graph, p->slabs, (slab){t->storage.buffer});
     LIST_EACH (s, p->slabs)
@@ -133,8 +132,6 @@ static void find_lifetimes(const schedule *s, lifetime *lives)
 {
     LIST_EACH (entry, s->order) {
         EACH_OPERAND (o, entry->launch) {
-            if (!o->access)
-                continue;
             lifetime *life = &lives[o->window.root->id];
             *life = (lifetime){life->used ? life->first : entry->level,
                                o->window.root->kept ? UINT32_MAX : entry->level, true};
@@ -158,7 +155,7 @@ void place_memory(graph *g, const target *t, schedule *s)
         if (own->content && lives[own->id].used) {
             s->addresses[own->id] =
                 (address){.offset = s->constant_bytes, .constant = true, .used = true};
-            s->bytes = s->constant_bytes += padded_bytes(own->shape);
+            s->bytes = s->constant_bytes += tensor_bytes(own);
         }
         // What a plugin's kernel fails to write must not be hidden by an earlier tenant's values.
         if (own->kept && own->dense && lives[own->id].used)
@@ -166,8 +163,7 @@ void place_memory(graph *g, const target *t, schedule *s)
     }
     LIST_EACH (entry, s->order)
         EACH_OPERAND (o, entry->launch)
-            if (o->access)
-                place(&p, o->window.root, entry->level, lives[o->window.root->id].last);
+            place(&p, o->window.root, entry->level, lives[o->window.root->id].last);
 
     for (size_t i = (size_t)p.borrowed_count; i < p.slabs.count; i++) {
         GRAPH_PUSH(g, s->slab_sizes, p.slabs.items[i].size);

@@ -27,8 +27,8 @@ static bool overlap(view a, view b)
 static bool writes_what_it_uses(const launch *writer, const launch *user)
 {
     EACH_OPERAND (w, writer)
-        for (size_t i = 0; w->access == WRITE && i < GPU_MAX_BINDINGS; i++)
-            if (user->operands[i].access && overlap(w->window, user->operands[i].window))
+        EACH_OPERAND (used, user)
+            if (is_written(w) && overlap(w->window, used->window))
                 return true;
     return false;
 }
@@ -45,8 +45,8 @@ static uint64_t bytes_written(const launch *what)
 {
     uint64_t most = 0;
     EACH_OPERAND (o, what)
-        if (o->access == WRITE)
-            most = MAX(most, (uint64_t)o->window.rows * o->window.cols * sizeof(float));
+        if (is_written(o))
+            most = MAX(most, view_bytes(o->window));
     return most;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "graph/padded.h"
+#include "kernels/compile.h"
 
 #include <math.h>
 
@@ -13,61 +14,37 @@ static gpu_span home_of(const plan *p, const tensor *root)
 {
     const address where = p->schedule.addresses[root->id];
     if (where.borrowed)
-        return (gpu_span){where.borrowed, where.offset, padded_bytes(root->shape)};
+        return (gpu_span){where.borrowed, where.offset, tensor_bytes(root)};
     return root->storage.buffer
                ? root->storage
                : gpu_subspan(where.constant ? p->constants : p->slabs->slabs.items[where.slab],
-                             where.offset, padded_bytes(root->shape));
+                             where.offset, tensor_bytes(root));
 }
 
-gpu_pipeline_desc pipeline_of(const launch *what)
-{
-    const shader *code = what->shader;
-    gpu_pipeline_desc desc = {
-        .name = code->name,
-        .spirv = what->texels ? code->texel : code->storage,
-        .spirv_size = what->texels ? code->texel_size : code->storage_size,
-        .specialized = !what->foreign,
-        .full_subgroups = what->full_subgroups,
-    };
-    memcpy(desc.constants, what->constants, sizeof desc.constants);
-    for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++) {
-        if (what->operands[i].access == READ_QUADS && what->texels)
-            desc.texel_bindings |= 1U << i;
-        else if (what->operands[i].access)
-            desc.storage_bindings |= 1U << i;
-    }
-    return desc;
-}
-
-static tfvk_status make_command(const plan *p, gpu *device, const launch *what, gpu_command *out,
-                                tfvk_error *err)
+static gpu_command make_command(const plan *p, const launch *what, const gpu_pipeline *pipeline)
 {
     const uint64_t folds = DIV_UP(what->groups, GPU_MAX_GROUPS);
-    *out = (gpu_command){
+    gpu_command command = {
+        .pipeline = pipeline,
         .groups = {(uint32_t)DIV_UP(what->groups, folds), (uint32_t)folds, MAX(what->layers, 1)}};
     launch_push push = what->push;
 
-    for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++) {
-        const view window = what->operands[i].window;
-        if (!what->operands[i].access)
-            continue;
-        const gpu_span range = bound_range(window);
-        out->spans[i] = window.root->storage.buffer
-                            ? range
-                            : gpu_subspan(home_of(p, window.root), range.offset, range.size);
-        if (what->operands[i].address_argument) {
-            const uint64_t start =
-                gpu_address(home_of(p, window.root)) + window.offset * sizeof(float);
-            memcpy(&push.arguments[what->operands[i].address_argument], &start, sizeof start);
+    EACH_OPERAND (o, what) {
+        const ptrdiff_t binding = o - what->operands;
+        const view window = o->window;
+        const gpu_span range = bound_range(window), home = home_of(p, window.root);
+        command.spans[binding] =
+            window.root->storage.buffer ? range : gpu_subspan(home, range.offset, range.size);
+        if (o->address_argument) {
+            const uint64_t start = gpu_address(home) + view_start(window);
+            memcpy(&push.arguments[o->address_argument], &start, sizeof start);
         }
-        if (!what->foreign)
-            push.operands[i] =
-                (window.rows > 1 ? window.stride << 6 : 0) | (uint32_t)(window.offset % 64);
+        if (!what->shader.spirv)
+            push.operands[binding] = pitch_of(window) << PUSHED_OFFSET_BITS |
+                (uint32_t)(view_start(window) % GPU_ALIGNMENT / element_bytes(window.format));
     }
-    memcpy(out->push, &push, sizeof out->push);
-    const gpu_pipeline_desc desc = pipeline_of(what);
-    return gpu_pipeline_get(device, &desc, &out->pipeline, err);
+    memcpy(command.push, &push, sizeof command.push);
+    return command;
 }
 
 static tfvk_status write_constants(plan *p, gpu *device, tfvk_error *err)
@@ -81,13 +58,11 @@ static tfvk_status write_constants(plan *p, gpu *device, tfvk_error *err)
     return TFVK_OK;
 }
 
-void plan_prepare_pipelines(plan *p, gpu *device)
+tfvk_status plan_compile(plan *p, gpu *device, tfvk_error *err)
 {
-    const size_t count = p->schedule.order.count;
-    gpu_pipeline_desc *descs = graph_alloc(&p->graph, count, sizeof *descs);
-    for (size_t i = 0; descs && i < count; i++)
-        descs[i] = pipeline_of(p->schedule.order.items[i].launch);
-    gpu_pipelines_prepare(device, descs, descs ? count : 0);
+    p->pipelines = graph_alloc(&p->graph, p->schedule.launches.count, sizeof(gpu_pipeline *));
+    return p->pipelines ? compile_launches(device, &p->schedule.launches, p->pipelines, err)
+                        : FAIL_MEMORY(err);
 }
 
 tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err)
@@ -103,16 +78,16 @@ tfvk_status plan_build_in(plan *p, gpu *device, const workspace *shared, tfvk_er
     if (!(p->commands = graph_alloc(&p->graph, s->order.count, sizeof *p->commands)))
         return FAIL_MEMORY(err);
     TRY(write_constants(p, device, err));
-    plan_prepare_pipelines(p, device);
+    TRY(plan_compile(p, device, err));
     double submitted = 0;
     for (size_t i = 0; i < s->order.count; i++) {
         const scheduled *entry = &s->order.items[i];
         gpu_command *command = &p->commands[i];
-        TRY(make_command(p, device, entry->launch, command, err));
+        *command = make_command(p, entry->launch, p->pipelines[entry->launch - s->launches.items]);
         const double work =
             fmax(entry->launch->flops, (double)launch_bytes(entry->launch) * FLOPS_PER_BYTE);
         command->barrier = i > 0 && entry->level != entry[-1].level;
-        command->new_submission = submitted + work > 2 * MAX_LAUNCH_FLOPS;
+        command->new_submission = submitted + work > s->submission_flops;
         submitted = command->new_submission ? work : submitted + work;
     }
     return gpu_program_create(device, p->commands, s->order.count, false, &p->program, err);
@@ -136,7 +111,7 @@ tfvk_status plan_fill(const plan *p, float value, tfvk_error *err)
 
 tfvk_status plan_poison(const plan *p, tfvk_error *err)
 {
-    return plan_fill(p, NAN, err);
+    return plan_fill(p, bits_float(POISON), err);
 }
 
 tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error *err)

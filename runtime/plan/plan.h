@@ -10,6 +10,7 @@ typedef struct plan {
     const workspace *slabs; // Its own, or one that it shares.
     workspace own_slabs;
     gpu_span constants;
+    const gpu_pipeline **pipelines; // One for each of the schedule's launches.
     gpu_command *commands; // One for each entry of the schedule's order.
     gpu_program *program;
 } plan;
@@ -18,6 +19,8 @@ typedef struct plan {
 tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err);
 tfvk_status plan_build_in(plan *p, gpu *device, const workspace *shared, tfvk_error *err);
 void plan_destroy(plan *p);
+
+#define POISON 0x7fc07fc0U // NaN in every format.
 
 // Fills the plan's own memory with NaN, so that a value that is read but never written shows.
 tfvk_status plan_poison(const plan *p, tfvk_error *err);
@@ -28,8 +31,5 @@ tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error 
 tfvk_status plan_read_row(const plan *p, const tensor *t, uint32_t row, float *values,
                           tfvk_error *err);
 
-// What a launch asks of the device's compiler.
-gpu_pipeline_desc pipeline_of(const launch *what);
-
-// Compiles side by side what plan_build would, for a plan that is only scheduled.
-void plan_prepare_pipelines(plan *p, gpu *device);
+// The part of plan_build that finds the pipelines, which a plan that is only scheduled can have too.
+tfvk_status plan_compile(plan *p, gpu *device, tfvk_error *err);

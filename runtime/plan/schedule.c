@@ -1,27 +1,26 @@
 #include "plan/schedule.h"
 
 #include "base/numbers.h"
-#include "graph/padded.h"
 #include "passes/passes.h"
 
 gpu_span bound_range(view window)
 {
     const gpu_span storage = window.root->storage;
-    const uint64_t first = window.offset * sizeof(float) / GPU_ALIGNMENT * GPU_ALIGNMENT;
-    return gpu_subspan(storage, first, view_end(window) * sizeof(float) - first);
+    const uint64_t first = view_start(window) / GPU_ALIGNMENT * GPU_ALIGNMENT;
+    return gpu_subspan(storage, first, view_end(window) - first);
 }
 
 uint64_t launch_bytes(const launch *what)
 {
-    uint64_t words = 0;
+    uint64_t total = 0;
     EACH_OPERAND (o, what) {
-        bool stands_in = false;
+        bool read_twice = false;
         for (const operand *earlier = what->operands; earlier < o; earlier++)
-            stands_in |= earlier->access == o->access && earlier->window.root == o->window.root &&
-                         earlier->window.offset == o->window.offset;
-        words += stands_in ? 0 : (uint64_t)o->window.rows * o->window.cols;
+            read_twice |= earlier->access == o->access && earlier->window.root == o->window.root &&
+                          earlier->window.offset == o->window.offset;
+        total += read_twice ? 0 : view_bytes(o->window);
     }
-    return words * sizeof(float);
+    return total;
 }
 
 // Lets tensors share memory wherever that saves a copy. A whole is placed before its parts.
@@ -40,11 +39,11 @@ static tfvk_status check_allocations(const graph *g, const gpu_info *device, tfv
 {
     const uint64_t most = device->max_allocation;
     LIST_EACH (n, g->nodes) {
-        const tfvk_shape shape = (*n)->outputs[0]->place.root->shape;
-        if (padded_bytes(shape) > most)
+        const tensor *root = node_result(*n)->place.root;
+        if (tensor_bytes(root) > most)
             return FAIL(err, TFVK_ERR_MEMORY,
                         "a tensor of %s needs %s, and %s allocates at most %s at a time",
-                        shape_text(shape).text, text_bytes(padded_bytes(shape)).text, device->name,
+                        shape_text(root->shape).text, text_bytes(tensor_bytes(root)).text, device->name,
                         text_bytes(most).text);
     }
     return TFVK_OK;
@@ -59,14 +58,14 @@ static uint64_t rough_bytes(graph *g)
         const node *n = g->nodes.items[i];
         for (uint32_t j = 0; j < n->input_count; j++) {
             const tensor *root = n->inputs[j]->place.root;
-            alive += needed_later[root->id] || root->storage.buffer ? 0 : padded_bytes(root->shape);
+            alive += needed_later[root->id] || root->storage.buffer ? 0 : tensor_bytes(root);
             needed_later[root->id] = true;
         }
         most = MAX(most, alive);
         for (uint32_t j = 0; j < n->output_count; j++) {
             const tensor *root = n->outputs[j]->place.root;
             if (root->producer == n && needed_later[root->id] && !root->storage.buffer)
-                alive -= padded_bytes(root->shape);
+                alive -= tensor_bytes(root);
         }
     }
     return most;
@@ -76,20 +75,20 @@ static uint64_t rough_bytes(graph *g)
 static tfvk_status check_total(graph *g, const gpu_info *device, tfvk_error *err)
 {
     const uint64_t needed = rough_bytes(g);
-    if (needed / 2 > device->memory_bytes)
+    if (needed / 2 > gpu_room(device))
         return FAIL(err, TFVK_ERR_MEMORY, "a step needs about %s, and %s has %s",
-                    text_bytes(needed).text, device->name, text_bytes(device->memory_bytes).text);
+                    text_bytes(needed).text, device->name, gpu_room_text(device).text);
     return TFVK_OK;
 }
 
 static tfvk_status check_bindings(const launch *what, const gpu_info *device, tfvk_error *err)
 {
     EACH_OPERAND (o, what)
-        if (o->access && bound_range(o->window).size > device->max_binding)
+        if (bound_range(o->window).size > device->max_binding)
             return FAIL(err, TFVK_ERR_MEMORY,
                         "kernel %s needs %s of a tensor at once, and %s binds at most %s; use a "
                         "shorter context",
-                        what->shader->name, text_bytes(bound_range(o->window).size).text,
+                        what->shader.name, text_bytes(bound_range(o->window).size).text,
                         device->name, text_bytes(device->max_binding).text);
     return TFVK_OK;
 }
@@ -97,10 +96,14 @@ static tfvk_status check_bindings(const launch *what, const gpu_info *device, tf
 tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error *err)
 {
     *out = (schedule){0};
+    if (t->recompute)
+        recompute_layers(g);
     g->scope = (scope){0};
+    g->precision = t->precision;
     prune(g);
     fuse(g);
-    recompute_activations(g);
+    remake_activations(g);
+    narrow_operands(g);
     TRY(graph_status(g, err));
     share_memory(g);
     TRY(check_allocations(g, &t->device, err));
@@ -115,7 +118,9 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     LIST_EACH (what, l.launches)
         TRY(check_bindings(what, &t->device, err));
 
+    out->launches = l.launches;
     out->decisions = l.decisions;
+    out->submission_flops = 2 * launch_flops_limit(t);
     order_launches(g, l.launches.items, l.launches.count, out);
     place_memory(g, t, out);
     return graph_status(g, err);

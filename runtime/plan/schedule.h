@@ -21,12 +21,14 @@ typedef struct address {
 
 // Lives in its graph's memory.
 typedef struct schedule {
+    launch_list launches; // As they were emitted.
     LIST(scheduled) order;
     LIST(uint64_t) slab_sizes;
     decision_list decisions;
     address *addresses; // By tensor id.
     uint64_t constant_bytes;
     uint64_t bytes; // Of all slabs, and the constants.
+    double submission_flops; // The most work in one submission.
 } schedule;
 
 // Prunes, fuses and lowers the graph, which cannot be built on afterwards.

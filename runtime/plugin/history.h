@@ -5,7 +5,7 @@
 
 // Set the first two fields, and leave the rest zero.
 typedef struct history {
-    gpu *device;
+    gpu *device;            // With none, buffers are only laid out.
     uint32_t capacity;      // In tokens.
     LIST(gpu_span) buffers; // In the order in which a recording asks for them.
     bool incomplete; // Some operation mixes tokens without its history, so decoding cannot use it.
@@ -13,5 +13,5 @@ typedef struct history {
 } history;
 
 // The index-th buffer as a tensor. It is made, full of zeros, when it is first asked for.
-tensor *history_tensor(history *h, graph *g, size_t index, tfvk_shape shape);
+tensor *history_tensor(history *h, graph *g, size_t index, tfvk_shape shape, precision format);
 void history_free(history *h);

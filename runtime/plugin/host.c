@@ -108,14 +108,15 @@ static tfvk_tensor attention(tfvk_rec *rec, const tfvk_attention_desc *given)
         k = op_rope(GRAPH, k, r->rope_angles);
     }
     if (is_decoding(r)) {
-        k = (desc.cross ? record_source_history : record_history)(r, k);
-        v = (desc.cross ? record_source_history : record_history)(r, v);
+        k = (desc.cross ? record_source_history : record_history)(r, k, GRAPH->precision);
+        v = (desc.cross ? record_source_history : record_history)(r, v, GRAPH->precision);
     }
     const attention_options options = {
         .d_head = SETTINGS->d_head,
         .scale = SETTINGS->attn_scale ? 1 / sqrt(SETTINGS->d_head) : 1,
         .dropout = r->training && SETTINGS->dropout > 0,
         .other_length = desc.cross || is_decoding(r),
+        .unmasked = desc.cross || GRAPH->scope.on_source || SETTINGS->task == TFVK_TASK_MASKED,
     };
     const bool on_source = GRAPH->scope.on_source;
     GRAPH->scope.part = desc.cross ? "cross" : "attn";
@@ -172,7 +173,7 @@ static tfvk_tensor history_of(tfvk_rec *rec, tfvk_tensor x)
 {
     if (!GRAPH->scope.custom)
         graph_fail(GRAPH, "tfvk_history works only inside a custom operation");
-    return handle_of(record_history(recorder_of(rec), tensor_of(rec, x, "tfvk_history")));
+    return handle_of(record_history(recorder_of(rec), tensor_of(rec, x, "tfvk_history"), PRECISION_F32));
 }
 
 const tfvk_host host_calls = {

@@ -126,7 +126,7 @@ tensor *record_dense(recorder *r, const char *name, tensor *x, uint32_t channels
     return op_linear(r->graph, x, weight, bias);
 }
 
-tensor *record_history(recorder *r, tensor *x)
+tensor *record_history(recorder *r, tensor *x, precision format)
 {
     if (graph_failed(r->graph))
         return NULL;
@@ -136,15 +136,15 @@ tensor *record_history(recorder *r, tensor *x)
     if (!is_decoding(r))
         return x;
     const tfvk_shape all = TFVK_SHAPE(x->shape.dims[0], r->history->capacity, x->shape.dims[2]);
-    return op_append(r->graph, x, history_tensor(r->history, r->graph, r->histories++, all));
+    return op_append(r->graph, x, history_tensor(r->history, r->graph, r->histories++, all, format));
 }
 
-tensor *record_source_history(recorder *r, tensor *x)
+tensor *record_source_history(recorder *r, tensor *x, precision format)
 {
     if (graph_failed(r->graph) || !is_decoding(r))
         return x;
-    tensor *stored = history_tensor(r->history, r->graph, r->histories++, x->shape);
-    return stored && r->stores_source ? op_store(r->graph, x, stored->storage) : stored;
+    tensor *stored = history_tensor(r->history, r->graph, r->histories++, x->shape, format);
+    return stored && r->stores_source ? op_copy_to(r->graph, x, stored) : stored;
 }
 
 tensor *record_dropout(recorder *r, tensor *x)

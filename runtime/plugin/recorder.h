@@ -63,5 +63,5 @@ static inline bool is_decoding(const recorder *r)
 }
 
 // In decoding, these give x with all tokens before it, and x as it was first made from the source.
-tensor *record_history(recorder *r, tensor *x);
-tensor *record_source_history(recorder *r, tensor *x);
+tensor *record_history(recorder *r, tensor *x, precision format);
+tensor *record_source_history(recorder *r, tensor *x, precision format);

@@ -40,11 +40,10 @@ static tfvk_status time_on_host(const plan *p, gpu *device, double *seconds, tfv
 static bool append(const launch *what, double seconds, arena *memory, breakdown *out)
 {
     const node *n = what->node;
-    const bool finishes = what->operands[STEP_BINDING].access && !what->foreign;
     const timed_launch timed = {
-        .kernel = arena_format(memory, "%s", what->shader->name),
+        .kernel = arena_format(memory, "%s", what->shader.name),
         .variant = what->variant ? what->variant : "only",
-        .fused = arena_format(memory, "%s", finishes ? formula_text(&n->end).text : ""),
+        .fused = arena_format(memory, "%s", what->epilogue ? epilogue_text(what->epilogue).text : ""),
         .scope = {arena_format(memory, "%s", n->scope.part ? n->scope.part : "other"),
                   n->scope.layer, n->scope.backward},
         .flops = what->flops,

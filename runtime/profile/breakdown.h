@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 
 typedef struct timed_launch {
-    const char *kernel, *variant, *fused; // `fused` is its end, such as "add gelu".
+    const char *kernel, *variant, *fused; // `fused` is its epilogue, such as "add gelu".
     scope scope;
     double flops, bytes;
     double seconds;

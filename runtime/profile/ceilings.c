@@ -1,8 +1,7 @@
 #include "profile/ceilings.h"
 
 #include "base/numbers.h"
-#include "profile/timing.h"
-#include "shaders.h"
+#include "plan/timing.h"
 
 #include <math.h>
 
@@ -18,31 +17,29 @@ enum { MAX_SIZE = 1 << 16 };
 #define COPIED_BYTES (128 * MIB)
 enum { COPY_COLS = 1024 };
 
-static launch spinning(const shader *code, const node *n)
+static launch spinning(const char *name, const node *n)
 {
     const view sink = n->outputs[0]->place;
-    return (launch){code, .operands = {WRITE_ROWS(sink)},
+    return (launch){.shader.name = name, .operands = {WRITE_ROWS("sink", sink)},
                     .push.arguments = {PASSES, float_bits(0.5F)}, .groups = sink.rows};
 }
 
 static void lower_arithmetic(lowering *l, const node *n)
 {
-    launch what = spinning(&shader_ceiling_arithmetic, n);
+    launch what = spinning("ceiling_arithmetic", n);
     what.flops = 2.0 * MULTIPLY_ADDS * THREADS * PASSES * (double)what.groups;
     emit(l, &what);
 }
 
-#ifdef TFVK_COOPERATIVE_MATRIX
 static void lower_matrices(lowering *l, const node *n)
 {
     const gpu_info *device = &l->target->device;
-    launch what = spinning(&shader_ceiling_matrices, n);
+    launch what = spinning("ceiling_matrices", n);
     what.flops = 2.0 * device->matrix.m * device->matrix.n * device->matrix.k * PRODUCTS * THREADS /
-                 device->subgroup_size * PASSES * (double)what.groups;
+                 device->matrix.lanes * PASSES * (double)what.groups;
     launch_with_matrices(l, &what);
     emit(l, &what);
 }
-#endif
 
 static void lower_copy(lowering *l, const node *n)
 {
@@ -56,7 +53,6 @@ static tfvk_status time_alone(plan *p, gpu *device, const operation *op, tfvk_sh
 {
     const target t = {*gpu_describe(device), PRECISION_F16};
     graph *g = &p->graph;
-    g->step = graph_tensor(g, TFVK_SHAPE(4));
     tensor *result = GRAPH_ADD(g, op, .outputs = {graph_tensor(g, shape)});
     TRY(graph_status(g, err));
     result->kept = true;
@@ -92,12 +88,10 @@ tfvk_status ceilings_measure(gpu *device, ceilings *out, tfvk_error *err)
     const gpu_info *info = gpu_describe(device);
     *out = (ceilings){0};
     TRY(peak_rate(device, &arithmetic, TFVK_SHAPE(4, 4), MAX_SIZE, &out->flops, err));
-#ifdef TFVK_COOPERATIVE_MATRIX
     static const operation matrices = {"matrix units", .lower = lower_matrices};
     if (!lacks_matrices(&(target){*info, PRECISION_F16}))
         TRY(peak_rate(device, &matrices, TFVK_SHAPE(4, 4), MAX_SIZE, &out->matrix_flops, err));
-#endif
-    const uint64_t size = MIN(COPIED_BYTES, MIN(info->max_allocation, info->memory_bytes / 8));
+    const uint64_t size = MIN(COPIED_BYTES, MIN(info->max_allocation, gpu_room(info) / 8));
     const uint32_t rows = (uint32_t)MAX(size / (COPY_COLS * sizeof(float)), 1);
     return peak_rate(device, &copy, TFVK_SHAPE(rows, COPY_COLS), rows, &out->bytes, err);
 }

@@ -4,10 +4,8 @@
 #include "model/checkpoint.h"
 #include "model/decoder.h"
 #include "profile/breakdown.h"
+#include "train/outline.h"
 #include "train/trainer.h"
-
-typedef enum run_mode { MODE_TRAIN, MODE_INFER, MODE_DECODE } run_mode;
-#define MODE_NAMES "train|infer|decode"
 
 typedef struct contender_spec {
     const blueprint *blueprint;

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "ops/tuning.h"
-#include "profile/timing.h"
+#include "plan/timing.h"
 
 #include <math.h>
 
@@ -52,7 +52,8 @@ static double distance(const float *a, const float *b)
 static tfvk_status check_step(const tuner *t, float loss, tfvk_error *err)
 {
     const parameter_list *parameters = &t->model.blueprint->parameters;
-    const double tolerance = t->trial.precision == PRECISION_F16 ? 5e-2 : 2e-3;
+    static const double tolerances[] = {[PRECISION_F32] = 2e-3, [PRECISION_F16] = 5e-2, [PRECISION_BF16] = 1e-1};
+    const double tolerance = tolerances[t->trial.precision];
     if (!(fabsf(loss - t->expected_loss) <= 0.1 * tolerance * t->expected_loss))
         return FAIL(err, TFVK_ERR_RESULT, "its loss is %g, not %g", (double)loss,
                     (double)t->expected_loss);
@@ -219,7 +220,7 @@ static void return_to_sound_defaults(tuner *t)
 tfvk_status tune(const tuner_job *job, tuner_report *out, tfvk_error *err)
 {
     *out = (tuner_report){0};
-    tuner t = {job, out, {job->target->device, job->target->precision}};
+    tuner t = {job, out, target_untuned(job->target)};
     tfvk_status status = prepare(&t, err);
     if (status == TFVK_OK)
         return_to_sound_defaults(&t);

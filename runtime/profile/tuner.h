@@ -2,7 +2,7 @@
 //
 // Each variant is forced in turn on the whole step. If its loss and gradients agree with those of
 // the kernels that need only core Vulkan, each problem that it solved is timed where it stands,
-// with its fused end.
+// with its epilogue.
 #pragma once
 
 #include "model/pass.h"

@@ -6,15 +6,19 @@
 
 #define PIECE_BYTES (8 * MIB)
 
-static tfvk_status move_piece(const team *t, gpu_span piece, bool summed, float *values,
-                              tfvk_error *err)
+// A piece of a bank's weights names the bank, which keeps their copy in 16 bits too.
+static tfvk_status move_piece(const team *t, const model *m, const bank *weights_of, gpu_span piece,
+                              bool summed, float *values, tfvk_error *err)
 {
     const bool first = team_rank(t) == 0;
+    const size_t count = piece.size / sizeof *values;
     if (summed || first)
         TRY(gpu_read(piece, values, err));
-    TRY(summed ? team_sum_to_first(t, values, piece.size / sizeof *values, err)
-               : team_share(t, values, piece.size, 0, err));
-    return summed == first ? gpu_write(piece, values, err) : TFVK_OK;
+    TRY(summed ? team_sum_to_first(t, values, count, err) : team_share(t, values, piece.size, 0, err));
+    if (summed != first)
+        return TFVK_OK;
+    return weights_of ? model_write_bank(m, weights_of, piece.offset, values, count, err)
+                      : gpu_write(piece, values, err);
 }
 
 // Training has made sure that all ranks lay out their banks alike.
@@ -25,11 +29,11 @@ static tfvk_status move_all(const team *t, const model *m, holding what, gpu_spa
         return TFVK_OK;
     float *values = malloc(PIECE_BYTES);
     tfvk_status status =
-        values ? move_piece(t, scalars, what == GRADIENTS, values, err) : FAIL_MEMORY(err);
+        values ? move_piece(t, m, NULL, scalars, what == GRADIENTS, values, err) : FAIL_MEMORY(err);
     LIST_EACH (each, m->banks) {
         const gpu_span whole = each->holdings[what];
         for (uint64_t done = 0; status == TFVK_OK && done < whole.size; done += PIECE_BYTES)
-            status = move_piece(t, gpu_subspan(whole, done, MIN(PIECE_BYTES, whole.size - done)),
+            status = move_piece(t, m, what == WEIGHTS ? each : NULL, gpu_subspan(whole, done, MIN(PIECE_BYTES, whole.size - done)),
                                 what == GRADIENTS, values, err);
     }
     free(values);

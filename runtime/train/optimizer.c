@@ -1,5 +1,7 @@
 #include "train/optimizer.h"
 
+#include "plan/first_use.h"
+
 #include <math.h>
 
 optimizer_options optimizer_defaults(void)
@@ -27,13 +29,13 @@ static tfvk_status schedule_update(const model *m, gpu_span hyper, plan *out, tf
 {
     graph *g = &out->graph;
     g->scope.part = "optimizer";
-    g->step = graph_external(g, ADAMW_ROWS, hyper); // Kernels bind a step; these read none.
+    g->precision = m->target->precision;
     LIST(adamw_bank) banks = {0};
     LIST_EACH (b, m->banks)
         GRAPH_PUSH(g, banks,
                    (adamw_bank){TFVK_SHAPE(b->rows, BANK_COLS), b->decayed_rows,
                                 b->holdings[WEIGHTS], b->holdings[GRADIENTS], b->holdings[MEANS],
-                                b->holdings[SQUARES]});
+                                b->holdings[SQUARES], b->narrow_weights});
     op_adamw(g, banks.items, banks.count, hyper, m->scalars, m->target->precision == PRECISION_F16);
     return schedule_graph(g, m->target, &out->schedule, err);
 }
@@ -49,7 +51,11 @@ tfvk_status optimizer_create(const model *m, optimizer *out, tfvk_error *err)
     *out = (optimizer){0};
     TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
     TRY(mailbox_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
-    TRY(schedule_update(m, out->hyper, &out->plan, err));
+    for (bool outdated = true; outdated;) {
+        plan_destroy(&out->plan);
+        TRY(schedule_update(m, out->hyper, &out->plan, err));
+        TRY(first_use_check(m->device, m->target, &out->plan.schedule, &outdated, err));
+    }
     return plan_build(&out->plan, m->device, err);
 }
 

@@ -1,14 +1,13 @@
 // Reading through device addresses, for software drivers that turn a load whose address is the same
 // in every lane into one plain load. Storage buffers' bounds checks defeat that. Such drivers also
 // perform loads that are masked off, one pass past a loop's end among them, so every address must
-// be clamped to stay valid. The workgroup is one subgroup. Include this before any other code.
+// be clamped to stay valid. The workgroup is one subgroup of LANES.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_KHR_shader_subgroup_basic : require
 
-layout(local_size_x_id = 2) in;
-const uint LANES = gl_WorkGroupSize.x;
+layout(local_size_x = LANES) in;
 
 layout(buffer_reference, buffer_reference_align = 4) readonly buffer Floats { float at[]; };
 layout(buffer_reference, buffer_reference_align = 4) writeonly buffer Results { float at[]; };

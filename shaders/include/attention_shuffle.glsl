@@ -1,11 +1,12 @@
 // The attention engine for software drivers: one subgroup, no shared memory, no barrier.
 // A lane keeps whole rows of the own side in registers. The lanes fetch different parts of each
 // row of the other side, and shuffles with a constant index hand them round.
-layout(local_size_x_id = 2) in;
-layout(constant_id = 3) const uint ROWS = 2;
-layout(constant_id = 4) const uint COLS = 2;
+#include "attention_engine.glsl"
+#include "lanes.glsl"
 
-const uint LANES = gl_WorkGroupSize.x, OWN_TILE = ROWS * LANES, OTHER_TILE = COLS, SCORES = ROWS * COLS;
+layout(local_size_x = LANES) in;
+
+const uint OWN_TILE = ROWS * LANES, OTHER_TILE = COLS, SCORES = ROWS * COLS;
 const uint FETCHES = (HEAD_QUADS + LANES - 1) / LANES, PARTS = COLS * FETCHES;
 
 vec4 held[2 * ROWS * HEAD_QUADS], sums[2 * ROWS * HEAD_QUADS];
@@ -19,13 +20,13 @@ void begin(uint own)
 {
     UNROLLED (uint r = 0; r < ROWS; r++)
         UNROLLED (uint quad = 0; quad < HEAD_QUADS; quad++)
-            held[at(set_of(own), r, quad)] = narrow(head_quad(own, own_first + own_row(r), quad));
+            held[at(set_of(own), r, quad)] = head_quad(own, own_first + own_row(r), quad);
 }
 
 void fetch_tile(uint other, out vec4 parts[PARTS])
 {
     UNROLLED (uint i = 0; i < PARTS; i++)
-        parts[i] = narrow(head_quad(other, other_first + i / FETCHES, i % FETCHES * LANES + gl_SubgroupInvocationID));
+        parts[i] = head_quad(other, other_first + i / FETCHES, i % FETCHES * LANES + gl_SubgroupInvocationID);
 }
 
 #define HANDED_ROUND(parts, c, quad) FROM_LANE(parts[c * FETCHES + quad / LANES], quad % LANES, LANES)
@@ -64,8 +65,6 @@ void accumulate(uint sum, float weights[SCORES], uint other)
 {
     vec4 parts[PARTS];
     fetch_tile(other, parts);
-    UNROLLED (uint i = 0; i < SCORES; i++)
-        weights[i] = narrow(vec4(weights[i])).x;
     UNROLLED (uint quad = 0; quad < HEAD_QUADS; quad++) {
         UNROLLED (uint c = 0; c < COLS; c++) {
             const vec4 theirs = HANDED_ROUND(parts, c, quad);

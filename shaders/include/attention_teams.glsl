@@ -1,7 +1,6 @@
-// How the GPU engines spread a tile over their threads: teams of 8, each team sharing its rows.
-layout(local_size_x_id = 2) in;
-layout(constant_id = 3) const uint ROWS = 4;
-layout(constant_id = 4) const uint COLS = 4; // A multiple of 4.
+// How the tiled engine spreads a tile over its threads: teams of 8, each team sharing its ROWS rows.
+// COLS is a multiple of 4.
+layout(local_size_x = 128) in;
 
 const uint TEAM = 8, TEAMS = gl_WorkGroupSize.x / TEAM, OWN_TILE = TEAMS * ROWS, OTHER_TILE = TEAM * COLS;
 const uint SCORES = ROWS * COLS;

@@ -1,5 +1,6 @@
 // The attention engine for GPUs: tiles in shared memory, sums in registers. Heads pass through
 // in slices of 32 channels, so 16 KiB of shared memory serve any head size.
+#include "attention_engine.glsl"
 #include "attention_teams.glsl"
 
 const uint SLICES = (HEAD_QUADS + TEAM - 1) / TEAM;
@@ -18,7 +19,7 @@ void stage_other(uint other, uint slice)
 {
     UNROLLED (uint i = 0; i < OTHER_TILE / TEAMS; i++) {
         const uint row = team() + i * TEAMS;
-        other_tile[row * PITCH + member()] = narrow(head_quad(other, other_first + row, slice * TEAM + member()));
+        other_tile[row * PITCH + member()] = head_quad(other, other_first + row, slice * TEAM + member());
     }
 }
 
@@ -29,7 +30,7 @@ void dot_rows(uint own, uint other, out float scores[SCORES])
     [[dont_unroll]] for (uint slice = 0; slice < SLICES; slice++) {
         barrier();
         UNROLLED (uint r = 0; r < ROWS; r++)
-            own_tile[own_row(r) * PITCH + member()] = narrow(head_quad(own, own_first + own_row(r), slice * TEAM + member()));
+            own_tile[own_row(r) * PITCH + member()] = head_quad(own, own_first + own_row(r), slice * TEAM + member());
         stage_other(other, slice);
         barrier();
         [[dont_unroll]] for (uint quad = 0; quad < min(TEAM, HEAD_QUADS - slice * TEAM); quad++) {
@@ -62,7 +63,7 @@ void accumulate(uint sum, float weights[SCORES], uint other)
     barrier();
     UNROLLED (uint i = 0; i < SCORES; i += 4)
         own_tile[own_row(i / COLS) * WEIGHT_PITCH + i % COLS / 4 * TEAM + member()] =
-            narrow(vec4(weights[i], weights[i + 1], weights[i + 2], weights[i + 3]));
+            vec4(weights[i], weights[i + 1], weights[i + 2], weights[i + 3]);
 
     UNROLLED (uint slice = 0; slice < SLICES; slice++) {
         if (slice > 0)

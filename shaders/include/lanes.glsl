@@ -1,4 +1,4 @@
-// Handing one lane's value to all, on a software driver. Include this before any other code.
+// Handing one lane's value to all, on a software driver.
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_ballot : require
 

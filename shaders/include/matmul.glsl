@@ -1,4 +1,4 @@
-// What the matrix products share: result[i, j] = sum over k of A[i, k] B[j, k], then finish().
+// What the matrix products share: result[i, j] = sum over k of A[i, k] B[j, k], then the epilogue.
 //
 // Reads      a [rows, depth], or [depth, rows] if A_TRANSPOSED
 //            b [cols, depth], or [depth, cols] if B_TRANSPOSED
@@ -8,8 +8,7 @@
 #endif
 #include "operands.glsl"
 
-#include "finish.glsl"
-#include "matmul_operands.glsl"
+#include "matmul_sides.glsl"
 
 // The first row and column of this workgroup's tile; past the rows if it has none. Tiles are
 // taken in bands of 8 down the rows, so that those running together share operands in the cache.
@@ -23,8 +22,11 @@ uvec2 locate_tile(uvec2 tile)
     return tile * uvec2(8 * band + place % height, place / height);
 }
 
-void finish_if_inside(uint row, uint quad, vec4 result)
+void epilogue_if_inside(uint row, uint quad, vec4 result)
 {
-    if (row < launch.rows && 4 * quad < launch.cols)
-        finish(row, quad, result);
+#ifndef WHOLE_TILES
+    if (row >= launch.rows || 4 * quad >= launch.cols)
+        return;
+#endif
+    epilogue(row, quad, result);
 }

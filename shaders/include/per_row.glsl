@@ -1,8 +1,7 @@
-// For kernels that reduce along rows. A team of threads shares each row; a software device does
+// For kernels that reduce along rows. A team of TEAM threads shares each row; a software device does
 // best with teams of one, which need no barrier. Any subgroup size will do, and sums run in a
 // fixed order.
 layout(local_size_x = 128) in;
-layout(constant_id = 0) const uint TEAM = 32;
 
 shared vec2 team_values[TEAM > 1 ? 128 : 1];
 

@@ -1,5 +1,5 @@
 // What changes from step to step: step_header in runtime/graph/step.h, then each row's length.
-layout(binding = 11) readonly buffer Step {
+layout(binding = STEP_BINDING) readonly buffer Step {
     uint causal;
     uint seed;
     uint drop_below;
@@ -24,4 +24,11 @@ uint dropout_row(uint salt, uint row) { return scramble(scramble(step.seed + sal
 float dropout_factor(uint row_key, uint col)
 {
     return scramble(row_key + col * 0x9e3779b9u) < step.drop_below ? 0.0 : step.keep_scale;
+}
+
+vec4 dropout_factors(uint salt, uint row, uint quad)
+{
+    const uint key = dropout_row(salt, launch.first_row + row), col = launch.first_col + 4 * quad;
+    return vec4(dropout_factor(key, col), dropout_factor(key, col + 1),
+                dropout_factor(key, col + 2), dropout_factor(key, col + 3));
 }

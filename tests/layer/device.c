@@ -92,6 +92,17 @@ static void FreeMemory(VkDevice device, VkDeviceMemory memory,
     NEXT(FreeMemory)(device, memory, allocator);
 }
 
+static void UpdateDescriptorSets(VkDevice device, uint32_t count, const VkWriteDescriptorSet *writes,
+                                 uint32_t copy_count, const VkCopyDescriptorSet *copies)
+{
+    require(count == 1 && writes->descriptorCount == 1, "several descriptors were written at once");
+    VkWriteDescriptorSet write = *writes;
+    VkDescriptorBufferInfo range = *write.pBufferInfo;
+    range.range = wish("wide-bindings") ? VK_WHOLE_SIZE : range.range;
+    write.pBufferInfo = &range;
+    NEXT(UpdateDescriptorSets)(device, 1, &write, copy_count, copies);
+}
+
 static VkResult unless_lost(VkResult result)
 {
     return submissions >= wished_number("lose=", UINT64_MAX) ? VK_ERROR_DEVICE_LOST : result;
@@ -145,6 +156,7 @@ const hook device_hooks[] = {
     HOOK(GetBufferMemoryRequirements),
     HOOK(AllocateMemory),
     HOOK(FreeMemory),
+    HOOK(UpdateDescriptorSets),
     HOOK(QueueSubmit),
     HOOK(QueueWaitIdle),
     HOOK(GetQueryPoolResults),

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEVICES = 8, MAX_HOOKS = 16 };
+enum { MAX_DEVICES = 8, MAX_HOOKS = 20 };
 
 // With several devices, each is a stand-in for the one real one.
 typedef struct stand_in {
@@ -60,9 +60,14 @@ static VkResult EnumeratePhysicalDevices(VkInstance instance, uint32_t *count,
     return VK_SUCCESS;
 }
 
+static const char *kind_of(VkPhysicalDevice device)
+{
+    return (device_count > 1 ? (const stand_in *)device : stand_ins)->kind;
+}
+
 static void disguise(VkPhysicalDevice device, VkPhysicalDeviceProperties *p)
 {
-    const char *kind = (device_count > 1 ? (const stand_in *)device : stand_ins)->kind;
+    const char *kind = kind_of(device);
     if (strcmp(kind, "software") != 0) {
         p->vendorID = !strcmp(kind, "intel") ? 0x8086 : !strcmp(kind, "nvidia") ? 0x10de : 0x1002;
         p->deviceType = strcmp(kind, "intel") ? VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
@@ -75,6 +80,7 @@ static void disguise(VkPhysicalDevice device, VkPhysicalDeviceProperties *p)
         (uint32_t)wished_number("shared=", l->maxComputeSharedMemorySize);
     l->maxComputeWorkGroupInvocations =
         (uint32_t)wished_number("invocations=", l->maxComputeWorkGroupInvocations);
+    l->maxComputeWorkGroupSize[1] = (uint32_t)wished_number("height=", l->maxComputeWorkGroupSize[1]);
     l->maxStorageBufferRange = (uint32_t)wished_number("binding=", l->maxStorageBufferRange);
     l->maxPerStageDescriptorStorageBuffers =
         (uint32_t)wished_number("buffers=", l->maxPerStageDescriptorStorageBuffers);
@@ -100,11 +106,20 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
 {
     NEXT(GetPhysicalDeviceProperties2)(real_device, all);
     disguise(device, &all->properties);
+    VkPhysicalDeviceVulkan12Properties *v12 =
+        in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+    if (v12 && strcmp(kind_of(device), "amdvlk") == 0)
+        v12->driverID = VK_DRIVER_ID_AMD_OPEN_SOURCE;
+    VkPhysicalDeviceMaintenance4Properties *buffers =
+        in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+    if (buffers)
+        buffers->maxBufferSize = wished_number("buffer=", buffers->maxBufferSize);
     VkPhysicalDeviceVulkan11Properties *v11 =
         in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
     if (!v11)
         return;
     v11->maxMemoryAllocationSize = wished_number("allocation=", v11->maxMemoryAllocationSize);
+    v11->subgroupSize = (uint32_t)wished_number("subgroup=", v11->subgroupSize);
     if (wish("no-subgroups"))
         v11->subgroupSupportedOperations = VK_SUBGROUP_FEATURE_BASIC_BIT;
 }
@@ -118,6 +133,7 @@ static void GetPhysicalDeviceFeatures2(VkPhysicalDevice device, VkPhysicalDevice
         in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
     if (v12) {
         v12->shaderFloat16 &= !wish("no-float16");
+        v12->shaderSubgroupExtendedTypes &= !wish("no-subgroups");
         v12->bufferDeviceAddress &= !wish("no-addresses");
     }
 }
@@ -132,6 +148,8 @@ static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice device, cons
         if ((wish("no-size-control") && strstr(list[i].extensionName, "subgroup_size_control")) ||
             (wish("no-matrices") && strstr(list[i].extensionName, "cooperative_matrix")))
             memcpy(list[i].extensionName, "VK_hidden", strlen("VK_hidden"));
+    if (list && result >= 0 && wish("others=")) // In place of one that tfvk does not use.
+        strcpy(list[0].extensionName, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME); // NOLINT: it fits
     return result;
 }
 
@@ -162,6 +180,15 @@ static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
             {{1 << 30, 0},
              {size / 2, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT},
              {size, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
+}
+
+static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties2 *all)
+{
+    GetPhysicalDeviceMemoryProperties(device, &all->memoryProperties);
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT *budgets =
+        in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
+    for (uint32_t i = 0; budgets && i < all->memoryProperties.memoryHeapCount; i++)
+        budgets->heapBudget[i] = all->memoryProperties.memoryHeaps[i].size - wished_number("others=", 0);
 }
 
 // The loader's chain has two structures of one type, which their `function` tells apart.
@@ -224,6 +251,7 @@ static const hook hooks[MAX_HOOKS] = {
     HOOK(GetPhysicalDeviceFeatures2),
     HOOK(GetPhysicalDeviceQueueFamilyProperties),
     HOOK(GetPhysicalDeviceMemoryProperties),
+    HOOK(GetPhysicalDeviceMemoryProperties2),
     {0},
 };
 

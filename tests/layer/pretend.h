@@ -1,11 +1,15 @@
 // A Vulkan layer, for tests alone, that makes lavapipe play other devices. TFVK_PRETEND holds
 // words:
 //
-//   devices=amd,intel,...      one device each: amd, nvidia, intel, ancient or software
-//   shared=N invocations=N binding=N allocation=N buffers=N     limits
+//   devices=amd,intel,...      one device each: amd, nvidia, intel, ancient, software, or amdvlk,
+//                              which is the same card under AMD's own driver
+//   shared=N invocations=N binding=N allocation=N buffers=N buffer=N height=N   limits
 //   no-float16 no-int64 no-addresses no-subgroups no-size-control no-matrices no-timestamps
 //   heaps=N                    a card's three kinds of memory, with N bytes of its own
 //   wrapping                   a short, slow counter, in which every command takes a microsecond
+//   others=N                   other programs hold N bytes of that
+//   wide-bindings              a storage binding reaches to the end of its buffer
+//   subgroup=N                 the subgroup size that is reported, and is not true
 //   lose=N                     the N-th submission loses the device
 //   fail=N                     the N-th object since TFVK_PRETEND last changed cannot be made
 //

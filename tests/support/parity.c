@@ -24,10 +24,15 @@ static double distance(const stored_tensor *a, const stored_tensor *b)
     return sqrt(squares);
 }
 
+double logit_tolerance(precision used)
+{
+    return used == PRECISION_F32 ? 1e-4 : used == PRECISION_F16 ? 1e-2 : 5e-2;
+}
+
 void assert_dump_matches(const char *dump, const char *name, precision used, bool gradients)
 {
-    const double forward_tolerance = used == PRECISION_F16 ? 1e-2 : 1e-4;
-    const double gradient_tolerance = used == PRECISION_F16 ? 1e-1 : 1e-3;
+    const double forward_tolerance = logit_tolerance(used);
+    const double gradient_tolerance = used == PRECISION_F32 ? 1e-3 : 1e-1;
     safetensors got, want;
     ASSERT_OK(safetensors_open(dump, &got, &err));
     ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &want, &err));

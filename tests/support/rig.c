@@ -10,7 +10,7 @@ static gpu_span guarded(rig *r, tfvk_shape shape)
     gpu_span whole;
     ASSERT_OK(gpu_buffer_create(r->fx->device, padded_bytes(shape) + 2 * (uint64_t)GUARD_BYTES,
                                 GPU_ON_DEVICE, &whole, &err));
-    ASSERT_OK(gpu_fill(whole, float_bits(NAN), &err));
+    ASSERT_OK(gpu_fill(whole, POISON, &err));
     assert_true(LIST_PUSH(&r->fx->memory, r->buffers, whole));
     return gpu_subspan(whole, GUARD_BYTES, padded_bytes(shape));
 }
@@ -26,6 +26,7 @@ void rig_open(rig *r, fixture *fx, step_spec step)
 {
     *r = (rig){fx, .graph = &r->plan.graph};
     step_header *header = test_alloc(fx, 1, sizeof *header + sizeof step.lengths);
+    r->graph->precision = fx->target.precision;
     header->causal = !step.bidirectional;
     header->loss_weight = 1;
     step_set_dropout(header, step.dropout, TEST_SEED);

@@ -37,6 +37,22 @@ void assert_all_close(const char *what, const float *got, const double *want, si
                 tolerance * largest);
 }
 
+void pretend(const char *wishes, bool validated)
+{
+    static path others;
+    if (!*others.text)
+        others =
+            path_format("%s", variable_or("VK_LAYER_PATH", "/usr/share/vulkan/explicit_layer.d"));
+    setenv("VK_LAYER_PATH", path_format("%s:%s", others.text, built_file("tests/layer").text).text,
+           1);
+    setenv("VK_INSTANCE_LAYERS",
+           validated ? "VK_LAYER_KHRONOS_validation:VK_LAYER_TFVK_pretend"
+                     : "VK_LAYER_TFVK_pretend",
+           1);
+    setenv("NODEVICE_SELECT", "1", 1);
+    setenv("TFVK_PRETEND", wishes, 1);
+}
+
 path built_file(const char *name)
 {
     return path_format("%s/%s", install_prefix().text, name);

@@ -47,6 +47,10 @@ void assert_near(const char *what, double got, double want, double allowed);
 
 const char *variable_or(const char *name, const char *fallback); // Of the environment.
 
+// Puts tests/layer under the devices that open from now on. The validation layer lies above, so it
+// holds tfvk to what is pretended. It cannot take stand-ins.
+void pretend(const char *wishes, bool validated);
+
 // Paths are found from the test program, so that a build can be moved to another machine.
 path built_file(const char *name);
 path parity_file(const char *name, const char *file);

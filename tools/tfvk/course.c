@@ -177,6 +177,8 @@ static json_t *recipe_json(const arguments *args, const training *p, uint64_t ep
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_object_set_new(recipe, numbers[i].flag,
                             json_string(text_number(numbers[i].value).text));
+    if (p->target->recompute)
+        json_object_set_new(recipe, "recompute", json_string(""));
     if (p->data->has_pairs)
         json_object_set_new(recipe, "pairs", json_string(""));
     return recipe;

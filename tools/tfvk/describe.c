@@ -62,6 +62,7 @@ json_t *workload_json(const subject *s, const target *t)
     json_object_set_new(result, "device", device_json(&t->device));
     json_object_set_new(result, "precision",
                         json_string(choice_name(PRECISION_NAMES, t->precision).text));
+    json_object_set_new(result, "recompute", json_boolean(t->recompute));
     json_object_set_new(result, "batch", json_count(s->shape.rows));
     json_object_set_new(result, "length", json_count(s->shape.length));
     return result;

@@ -25,14 +25,16 @@ static void print_device(const gpu_info *info, json_t *as_json)
         printf("   unusable   %s\n", info->unusable);
         return;
     }
-    printf("   memory     %s; %s in a binding; %s shared\n", text_bytes(info->memory_bytes).text,
+    if (info->duplicate)
+        printf("   duplicate  of an earlier device: the same card, under another driver\n");
+    printf("   memory     %s; %s in a binding; %s shared\n", gpu_room_text(info).text,
            text_bytes(info->max_binding).text, text_bytes(info->shared_bytes).text);
     if (info->matrix.m)
-        printf("   matrices   %u x %u x %u, for --precision f16\n", info->matrix.m, info->matrix.n,
-               info->matrix.k);
-    if (info->unused_matrices)
-        printf(
-            "   matrices   unused: this tfvk was built with too old a glslang or Vulkan headers\n");
+        printf("   matrices   %u x %u x %u, for --precision f16%s\n", info->matrix.m, info->matrix.n,
+               info->matrix.k, info->matrix.bfloat16 ? " and bf16" : "");
+    if (info->unused_matrices || info->unused_bfloat16)
+        printf("   matrices   %sunused: this tfvk was built with too old a glslang or Vulkan headers\n",
+               info->unused_bfloat16 ? "for bf16 " : "");
     print_variants(as_json);
 }
 

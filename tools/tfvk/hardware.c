@@ -8,9 +8,15 @@ const flag device_flags[] = {
     {"device", "INDEX|TEXT",
      "an index from `tfvk devices`, or part of a name; under mpirun, a list (the best)"},
     {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
+    {"recompute", NULL, "in training, keep only each layer's input, and run the layer again"},
     {"variant", "OP=NAME", "force a kernel variant, as `tfvk devices` lists them; may repeat"},
     {0},
 };
+
+static void warn(const char *message)
+{
+    complain("warning", "%s", message);
+}
 
 static tfvk_status open_for(const arguments *args, const hardware_request *request,
                             const char *name, hardware *out, subjects *models, tfvk_error *err)
@@ -19,12 +25,8 @@ static tfvk_status open_for(const arguments *args, const hardware_request *reque
     *models = (subjects){0};
     TRY(argument_choice(args, "precision", PRECISION_NAMES, &(uint32_t){0}, err));
     tfvk_error device_error;
-    const tfvk_status opened =
-        request->statistics
-            ? device_open(&(gpu_options){name, .statistics = true}, precision_name, &out->device,
-                          &device_error)
-            : tfvk_device_open(TFVK_DEVICE(.name = name, .precision = precision_name), &out->device,
-                               &device_error);
+    const tfvk_status opened = device_open(&(gpu_options){.device = name, .statistics = request->statistics},
+                                           precision_name, warn, &out->device, &device_error);
 
     // A mistake on the command line is told first, even on a machine with no driver.
     const bool on_gpu = opened == TFVK_OK && out->device->target.device.type != GPU_SOFTWARE;
@@ -38,13 +40,14 @@ static tfvk_status open_for(const arguments *args, const hardware_request *reque
     }
 
     target *t = &out->device->target;
+    t->recompute = argument_text(args, "recompute") != NULL;
     LIST_EACH (a, args->given)
         if (strcmp(a->name, "variant") == 0)
             TRY_IN(target_force(t, a->value, err), err, "--variant");
-    if (on_gpu && t->precision == PRECISION_F16 && t->device.unused_matrices)
+    if (t->precision != PRECISION_F32 && (t->device.unused_matrices || (t->precision == PRECISION_BF16 && t->device.unused_bfloat16)))
         complain("warning",
-                 "%s has matrix units, which this tfvk cannot use: build it with a newer glslang "
-                 "and Vulkan headers",
+                 "%s has matrix units, which this tfvk cannot use: build it with glslang 15.3 "
+                 "or newer, and Vulkan headers to match",
                  t->device.name);
     return TFVK_OK;
 }
@@ -63,7 +66,7 @@ static tfvk_status on_device(const arguments *args, const hardware_request *requ
     return status;
 }
 
-// The ranks of a host take the items of --device in turn, or else its devices of the best kind.
+// The ranks of a host take the items of --device in turn, or else its cards of the best kind.
 static label device_of_rank(const arguments *args)
 {
     const char *list = argument_text(args, "device");
@@ -76,10 +79,10 @@ static label device_of_rank(const arguments *args)
     gpu_enumerate(&memory, &devices, &ignored);
     gpu_type best = GPU_SOFTWARE;
     LIST_EACH (info, devices)
-        best = !info->unusable && info->type < best ? info->type : best;
+        best = !info->unusable && !info->duplicate && info->type < best ? info->type : best;
     size_t count = 0;
     LIST_EACH (info, devices)
-        if (!info->unusable && info->type == best)
+        if (!info->unusable && !info->duplicate && info->type == best)
             devices.items[count++] = *info;
     const label index = text_format("%u", count ? devices.items[place % count].index : 0);
     arena_free(&memory);

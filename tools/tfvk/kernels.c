@@ -1,14 +1,19 @@
+#include "base/folder.h"
 #include "commands.h"
 #include "hardware.h"
+#include "kernels/source.h"
 #include "output.h"
 #include "report/table.h"
-#include "train/trainer.h"
+#include "train/outline.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct survey {
     hardware *hardware;
     json_t *results;
+    const char *dump; // A folder, or NULL.
     LIST(const gpu_pipeline *) seen;
     arena memory;
 } survey;
@@ -24,12 +29,40 @@ static json_t *statistics_json(const gpu_statistics *statistics)
     return object;
 }
 
-static tfvk_status add_pipeline(survey *s, const launch *what, bool is_default, tfvk_error *err)
+static tfvk_status dump_source(const launch *what, const char *file, tfvk_error *err)
 {
-    gpu *device = s->hardware->device->gpu;
-    const gpu_pipeline_desc desc = pipeline_of(what);
-    const gpu_pipeline *pipeline;
-    TRY(gpu_pipeline_get(device, &desc, &pipeline, err));
+    char *source = kernel_source(what);
+    const tfvk_status status = source ? file_write(file, bytes_of(source), err) : FAIL_MEMORY(err);
+    free(source);
+    return status;
+}
+
+// A plugin's kernel has no GLSL here.
+static tfvk_status dump(survey *s, const launch *what, const gpu_pipeline *pipeline, const char *stem, tfvk_error *err)
+{
+    if (!what->shader.spirv)
+        TRY(dump_source(what, path_format("%s/%s.comp", s->dump, stem).text, err));
+    gpu_representations forms;
+    output_file file;
+    TRY(gpu_pipeline_representations(s->hardware->device->gpu, pipeline, &s->memory, &forms, err));
+    TRY(file_create(path_format("%s/%s.txt", s->dump, stem).text, &file, err));
+    LIST_EACH (form, forms)
+        fprintf(file.stream, "### %s\n%s\n", form->name, form->text);
+    return file_commit(&file, err);
+}
+
+// "matmul_tiled-12", by its place among the results. A plugin may put anything in a name.
+static label file_stem(const survey *s, const launch *what)
+{
+    label stem = text_format("%.64s-%zu", what->shader.name, json_array_size(s->results));
+    for (char *c = stem.text; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '-')
+            *c = '_';
+    return stem;
+}
+
+static tfvk_status add_pipeline(survey *s, const launch *what, const gpu_pipeline *pipeline, bool is_default, tfvk_error *err)
+{
     LIST_EACH (seen, s->seen)
         if (*seen == pipeline)
             return TFVK_OK;
@@ -37,37 +70,41 @@ static tfvk_status add_pipeline(survey *s, const launch *what, bool is_default, 
         return FAIL_MEMORY(err);
 
     gpu_statistics statistics;
-    TRY(gpu_pipeline_statistics(device, pipeline, &s->memory, &statistics, err));
+    TRY(gpu_pipeline_statistics(s->hardware->device->gpu, pipeline, &s->memory, &statistics, err));
+    const label stem = file_stem(s, what);
+    if (s->dump)
+        TRY(dump(s, what, pipeline, stem.text, err));
+    bool texels = false;
+    EACH_OPERAND (o, what)
+        texels |= o->as_texels;
     json_array_append_new(s->results,
-                          json_pack("{s:o, s:s, s:s, s:s, s:b, s:o}", "name", json_text(desc.name),
+                          json_pack("{s:o, s:s, s:s, s:s, s:b, s:o, s:s*}", "name", json_text(what->shader.name),
                                     "variant", what->variant ? what->variant : "only", "loads",
-                                    what->texels ? "texel" : "storage", "fused",
-                                    formula_text(&what->node->end).text, "default", is_default,
-                                    "statistics", statistics_json(&statistics)));
+                                    texels ? "texel" : "storage", "fused",
+                                    what->epilogue ? epilogue_text(what->epilogue).text : "", "default", is_default,
+                                    "statistics", statistics_json(&statistics), "dump", s->dump ? stem.text : NULL));
+    return TFVK_OK;
+}
+
+static tfvk_status add_plan(survey *s, plan *p, bool is_default, tfvk_error *err)
+{
+    const launch_list *launches = &p->schedule.launches;
+    TRY(plan_compile(p, s->hardware->device->gpu, err));
+    for (size_t i = 0; i < launches->count; i++)
+        TRY(add_pipeline(s, &launches->items[i], p->pipelines[i], is_default, err));
     return TFVK_OK;
 }
 
 static tfvk_status add_training_step(survey *s, const subject *which, const target *t,
                                      bool is_default, tfvk_error *err)
 {
-    model outline;
-    pass step = {0};
-    optimizer update = {0};
-    target roomy = *t;
-    roomy.device.memory_bytes = UINT64_MAX; // Nothing runs, so it need not fit.
-    tfvk_status status = model_outline(which->blueprint, &roomy, &outline, err);
+    step_outline step;
+    tfvk_status status = step_outline_create(which->blueprint, t, MODE_TRAIN, which->shape, &step, err);
     if (status == TFVK_OK)
-        status = pass_outline(&outline, (pass_options){which->shape, true}, &step, err);
+        status = add_plan(s, &step.pass.plan, is_default, err);
     if (status == TFVK_OK)
-        status = optimizer_outline(&outline, &update, err);
-    plan_prepare_pipelines(&step.plan, s->hardware->device->gpu);
-    const schedule *schedules[] = {&step.plan.schedule, &update.plan.schedule};
-    for (size_t i = 0; i < 2; i++)
-        LIST_EACH (entry, schedules[i]->order)
-            status = status == TFVK_OK ? add_pipeline(s, entry->launch, is_default, err) : status;
-    optimizer_destroy(&update);
-    pass_destroy(&step);
-    model_destroy(&outline);
+        status = add_plan(s, &step.update.plan, is_default, err);
+    step_outline_destroy(&step);
     return status;
 }
 
@@ -117,8 +154,8 @@ static tfvk_status print_table(json_t *results, tfvk_error *err)
 static tfvk_status survey_all(const arguments *args, hardware *h, const subjects *set,
                               json_t *results, tfvk_error *err)
 {
-    survey s = {h, results};
-    tfvk_status status = TFVK_OK;
+    survey s = {h, results, argument_text(args, "dump")};
+    tfvk_status status = s.dump ? folder_create(s.dump, err) : TFVK_OK;
     // Every default comes first, so that none is taken for another variant's.
     for (size_t i = 0; i < set->list.count && status == TFVK_OK; i++)
         status = add_training_step(&s, &set->list.items[i], &h->device->target, true, err);
@@ -137,6 +174,7 @@ static tfvk_status list_kernels(const arguments *args, tfvk_error *err)
 
 static const flag kernel_flags[] = {
     {"all-variants", NULL, "also those that the device can run and would not choose"},
+    {"dump", "DIR", "write each kernel's GLSL, and the forms that the driver compiles it to"},
     {0},
 };
 

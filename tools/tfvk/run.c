@@ -15,6 +15,7 @@ typedef struct request {
     optimizer_options optimizer;
     uint64_t seed;
     const char *data, *tokens, *dump;
+    bool dry;
 } request;
 
 // Everything that one model's run holds. Zero is an empty one.
@@ -33,7 +34,8 @@ static tfvk_status parse_request(const arguments *args, request *r, tfvk_error *
     *r = (request){.optimizer = optimizer_defaults(),
                    .data = argument_text(args, "data"),
                    .tokens = argument_text(args, "tokens"),
-                   .dump = argument_text(args, "dump")};
+                   .dump = argument_text(args, "dump"),
+                   .dry = argument_text(args, "dry-run") != NULL};
     r->optimizer.steps = r->dump ? 1 : 30;
     TRY(argument_choice(args, "mode", MODE_NAMES, &r->mode, err));
     TRY(argument_integer(args, "steps", 1, MAX_STEPS, &r->optimizer.steps, err));
@@ -41,6 +43,7 @@ static tfvk_status parse_request(const arguments *args, request *r, tfvk_error *
     TRY(refuse_together(args, "tokens", "data", err));
     TRY(refuse_together(args, "tokens", "batch", err));
     TRY(refuse_together(args, "dump", "steps", err));
+    TRY(refuse_together(args, "dump", "dry-run", err));
     if (r->dump && (!r->tokens || r->mode == MODE_DECODE))
         return FAIL_INPUT(err, "--dump needs --tokens FILE, and a mode of train or infer");
     TRY(argument_number(args, "lr", 0, MAX_RATE, &r->optimizer.rate, err));
@@ -168,7 +171,7 @@ static tfvk_status perform(job *j, tfvk_error *err)
     if (r->mode != MODE_DECODE)
         TRY(pass_foresee(s->blueprint, j->log.device->gpu, &j->log.device->target, use, options,
                          err));
-    gpu_reset_peak(j->log.device->gpu);
+    gpu_set_peak(j->log.device->gpu, 0);
     TRY(model_adopt(j->log.device, s->blueprint, s->saved, use, r->seed, &j->model, err));
 
     pass *p = NULL;
@@ -182,6 +185,19 @@ static tfvk_status perform(job *j, tfvk_error *err)
     return (r->mode == MODE_TRAIN ? train : r->mode == MODE_INFER ? infer : decode)(j, err);
 }
 
+static tfvk_status plan_only(job *j, json_t *results, tfvk_error *err)
+{
+    TRY(load_data(j, err));
+    j->log.shape = j->tokens.shape;
+    step_outline step;
+    const tfvk_status status = step_outline_create(j->log.subject->blueprint, &j->log.device->target,
+                                                   j->log.mode, j->log.shape, &step, err);
+    if (status == TFVK_OK)
+        json_array_append_new(results, run_log_cost(&j->log, step_outline_cost(&step)));
+    step_outline_destroy(&step);
+    return status;
+}
+
 static tfvk_status run_all(const arguments *args, hardware *h, const subjects *set, json_t *results,
                            tfvk_error *err)
 {
@@ -193,8 +209,8 @@ static tfvk_status run_all(const arguments *args, hardware *h, const subjects *s
                  {s, h->device, r->mode, .steps = r->optimizer.steps, .quiet = wants_json(args)}};
         if (s != set->list.items && !j.log.quiet)
             putchar('\n');
-        const tfvk_status status = perform(&j, err);
-        if (status == TFVK_OK)
+        const tfvk_status status = r->dry ? plan_only(&j, results, err) : perform(&j, err);
+        if (status == TFVK_OK && !r->dry)
             json_array_append_new(results, run_log_end(&j.log));
         decoder_destroy(&j.decoder);
         tfvk_model_destroy(j.model);
@@ -222,6 +238,7 @@ static const flag run_flags[] = {
     {"data", "FILE", "text, in bytes or by the tokenizer of --model (a built-in text)"},
     {"tokens", "FILE", "safetensors with `tokens` [batch, length + 1], used for every step"},
     {"dump", "FILE", "make one pass over --tokens; write logits, loss and gradients"},
+    {"dry-run", NULL, "only plan a step; show its launches, arithmetic, traffic and memory"},
     {0},
 };
 

@@ -22,3 +22,5 @@ typedef struct run_log {
 void run_log_begin(run_log *log);
 void run_log_step(run_log *log, double loss, bool skipped);
 json_t *run_log_end(const run_log *log);
+
+json_t *run_log_cost(const run_log *log, step_cost cost); // In place of all those, for --dry-run.

@@ -39,7 +39,7 @@ typedef struct tfvk_device tfvk_device;
 typedef struct tfvk_device_desc {
     uint32_t struct_size;
     const char *name;      // An index, or part of a name, vendor or driver. NULL takes the best.
-    const char *precision; // "f32", which NULL means too, or "f16".
+    const char *precision; // "f32", which NULL means too, "f16" or "bf16".
 } tfvk_device_desc;
 
 #define TFVK_DEVICE(...) (&(tfvk_device_desc){.struct_size = sizeof(tfvk_device_desc), __VA_ARGS__})

@@ -1,4 +1,4 @@
-#include "profile/timing.h"
+#include "plan/timing.h"
 
 #include "base/system.h"
 

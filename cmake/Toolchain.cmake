@@ -1,0 +1,45 @@
+# Finds glslang and Vulkan's headers, and works out which kernels they allow.
+# TFVK_GLSLANG names the program. Its library and the headers are looked for beside it first.
+find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR REQUIRED)
+get_filename_component(toolchain ${TFVK_GLSLANG}/../.. ABSOLUTE)
+
+# Not cached, so that they follow TFVK_GLSLANG when it changes.
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${toolchain}/include NO_CACHE REQUIRED)
+find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
+find_path(glslang_include glslang/Public/resource_limits_c.h HINTS ${toolchain}/include NO_CACHE)
+find_library(glslang_library glslang HINTS ${toolchain}/lib NO_CACHE)
+if(NOT glslang_include OR NOT glslang_library)
+    message(FATAL_ERROR "tfvk needs glslang's library, version 12 or newer. Debian calls it "
+        "glslang-dev, and environment.yml has a newer one.")
+endif()
+
+# In the order in which static ones must be linked. Newer versions have fewer of them.
+get_filename_component(glslang_folder ${glslang_library} DIRECTORY)
+set(glslang_libraries)
+foreach(name glslang-default-resource-limits glslang SPIRV MachineIndependent GenericCodeGen
+        OSDependent OGLCompiler SPIRV-Tools-opt SPIRV-Tools)
+    unset(found)
+    find_library(found ${name} PATHS ${glslang_folder} NO_DEFAULT_PATH NO_CACHE)
+    if(found)
+        list(APPEND glslang_libraries ${found})
+    endif()
+endforeach()
+
+file(STRINGS ${glslang_include}/glslang/build_info.h glslang_version
+    REGEX "define GLSLANG_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" glslang_version "${glslang_version}")
+list(JOIN glslang_version . glslang_version)
+
+function(offer_kernels definition title least_glslang extension)
+    file(STRINGS ${VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h in_headers REGEX "define ${extension} ")
+    if(in_headers AND glslang_version VERSION_GREATER_EQUAL least_glslang)
+        add_compile_definitions(${definition})
+        message(STATUS "${title}: yes")
+    else()
+        message(WARNING "${title}: no. They need glslang ${least_glslang} (this is "
+            "${glslang_version}) and Vulkan headers with ${extension}. environment.yml has both.")
+    endif()
+endfunction()
+
+offer_kernels(TFVK_COOPERATIVE_MATRIX "Cooperative-matrix kernels" 14 VK_KHR_cooperative_matrix)
+offer_kernels(TFVK_BFLOAT16_MATRIX "Matrix kernels for bf16" 15.3 VK_KHR_shader_bfloat16)

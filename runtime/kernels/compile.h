@@ -1,0 +1,8 @@
+// From launches to pipelines: GLSL, then SPIR-V, which is kept in the cache folder, then the driver.
+#pragma once
+
+#include "ops/launch.h"
+
+// Sets pipelines[i] to that of the i-th launch. Those that the device lacks are made on all cores.
+tfvk_status compile_launches(gpu *device, const launch_list *launches,
+                             const gpu_pipeline **pipelines, tfvk_error *err);

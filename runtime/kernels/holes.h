@@ -1,0 +1,9 @@
+// The short pieces of GLSL that are written for each launch.
+#pragma once
+
+#include "ops/launch.h"
+
+void write_constants(FILE *out, const launch *what);
+void write_operands(FILE *out, const launch *what);
+void write_epilogue(FILE *out, const launch *what);
+void write_engine(FILE *out, const launch *what);

@@ -1,0 +1,152 @@
+// Chooses each tensor's format from who reads it.
+//
+//   products and attention, and no one who needs fp32     16 bits
+//   both kinds                                            fp32, and its kernel stores a narrow copy
+//   only readers that take either                         16 bits, if a product or attention made
+//                                                         it and it is not a running sum
+//
+// The stream between layers is read by norms and additions, so it stays fp32, as does all that a
+// plugin's kernel or the host reads. A cast of its own is the last resort.
+#include "passes/passes.h"
+
+#include "ops/ops.h"
+
+typedef enum reading { UNREAD = 0, AS_NARROW = 1, AS_F32 = 2, AS_EITHER = 4 } reading;
+
+typedef struct narrower {
+    graph *graph;
+    uint8_t *readings; // By tensor id, all the ways in which it is read.
+} narrower;
+
+static reading reading_of(const node *n, uint32_t input)
+{
+    if (input >= n->input_count - n->epilogue.input_count) {
+        const node *maker = n->inputs[input]->producer;
+        const bool waited = n->scope.backward && maker && !maker->scope.backward;
+        return waited ? AS_EITHER : AS_F32;
+    }
+    return n->op->operands >> input & 1        ? AS_NARROW
+           : n->op->either_inputs >> input & 1 ? AS_EITHER
+           : n->op->unread_inputs >> input & 1 ? UNREAD
+                                               : AS_F32;
+}
+
+static bool is_fixed(const tensor *t)
+{
+    return t->storage.buffer || t->kept || t->dense;
+}
+
+// What is asked of a slice, or of any other moved tensor, is asked of what it came from.
+static void find_readings(const narrower *w)
+{
+    LIST_EACH (t, w->graph->tensors)
+        if (is_fixed(*t))
+            w->readings[(*t)->id] = is_narrow((*t)->place) ? AS_NARROW : AS_F32;
+    for (size_t at = w->graph->nodes.count; at-- > 0;) {
+        const node *n = w->graph->nodes.items[at];
+        for (uint32_t i = 0; i < n->input_count; i++)
+            w->readings[n->inputs[i]->id] |= n->op->moved_inputs >> i & 1
+                                                 ? w->readings[n->outputs[0]->id]
+                                                 : (uint8_t)reading_of(n, i);
+    }
+}
+
+static tensor *narrowest(tensor *t)
+{
+    return t->narrow_copy ? t->narrow_copy : t;
+}
+
+static tensor *add_narrow_copy(graph *g, tensor *t)
+{
+    if ((t->narrow_copy = graph_tensor(g, t->shape)))
+        tensor_set_format(t->narrow_copy, g->precision);
+    return t->narrow_copy;
+}
+
+static void choose_inputs(graph *g, node *n)
+{
+    for (uint32_t i = 0; i < n->input_count; i++) {
+        tensor *t = n->inputs[i];
+        const reading how = reading_of(n, i);
+        if (how == AS_NARROW && !is_narrow(narrowest(t)->place))
+            op_copy_to(g, t, add_narrow_copy(g, t));
+        if (how == AS_NARROW || how == AS_EITHER)
+            n->inputs[i] = narrowest(t);
+    }
+}
+
+// A residual, or a sum of gradients: anything but a bias has been added to it.
+static bool is_running_sum(const node *n, uint32_t value)
+{
+    const epilogue *e = &n->epilogue;
+    for (uint32_t i = 0; i + VALUE_STEP <= value; i++) {
+        const epilogue_step step = e->steps[i];
+        const bool adds_bias = step.b >= VALUE_INPUT && step.b < VALUE_STEP &&
+                               epilogue_inputs(n)[step.b - VALUE_INPUT]->shape.rank == 1;
+        if (step.op == ELEMENTWISE_ADD && !adds_bias)
+            return true;
+    }
+    return false;
+}
+
+static void choose_output(const narrower *w, node *n, uint32_t index)
+{
+    tensor *t = n->outputs[index];
+    const uint8_t readings = w->readings[t->id];
+    const uint32_t own_count = n->output_count - n->epilogue.output_count;
+    const bool in_epilogue = index >= own_count;
+    const uint8_t value = in_epilogue ? n->epilogue.outputs[index - own_count] : VALUE_RESULT;
+    if (is_narrow(t->place) || !(in_epilogue || n->op->narrow_outputs >> index & 1))
+        return;
+    if (!(readings & AS_F32)) {
+        if (readings & AS_NARROW || (n->op->operands && !is_running_sum(n, value)))
+            tensor_set_format(t, w->graph->precision);
+    } else if (readings & AS_NARROW && in_epilogue && can_store_more(n, 1) &&
+               add_narrow_copy(w->graph, t)) {
+        t->narrow_copy->producer = n;
+        append_output(n, value, t->narrow_copy);
+    }
+}
+
+// The narrow form of a moved tensor is moved from the narrow forms of its sources.
+static void choose_for_move(const narrower *w, node *n)
+{
+    graph *g = w->graph;
+    tensor *t = n->outputs[0];
+    const uint8_t readings = w->readings[t->id];
+    node twin = *n;
+    for (uint32_t i = 0; i < n->input_count; i++)
+        twin.inputs[i] = narrowest(n->inputs[i]);
+    if (!(readings & AS_F32) && (readings & AS_NARROW || is_narrow(twin.inputs[0]->place))) {
+        tensor_set_format(t, g->precision);
+        *n = twin;
+    } else if (readings & AS_NARROW) {
+        twin.outputs[0] = add_narrow_copy(g, t);
+        graph_add(g, &twin);
+    }
+}
+
+void narrow_operands(graph *g)
+{
+    if (g->precision == PRECISION_F32)
+        return;
+    const narrower w = {g, graph_alloc(g, g->tensors.count + 1, sizeof *w.readings)};
+    if (!w.readings)
+        return;
+    find_readings(&w);
+    const node_list old = g->nodes;
+    g->nodes = (node_list){0};
+    for (size_t at = 0; at < old.count && !graph_failed(g); at++) {
+        node *n = old.items[at];
+        g->scope = n->scope;
+        if (n->op->moved_inputs) {
+            choose_for_move(&w, n);
+        } else {
+            choose_inputs(g, n);
+            for (uint32_t i = 0, count = n->output_count; i < count; i++)
+                choose_output(&w, n, i);
+        }
+        GRAPH_PUSH(g, g->nodes, n);
+    }
+    g->scope = (scope){0};
+}

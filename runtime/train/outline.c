@@ -1,0 +1,46 @@
+#include "train/outline.h"
+
+#include "model/decoder.h"
+
+tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mode,
+                                batch_shape shape, step_outline *out, tfvk_error *err)
+{
+    *out = (step_outline){.mode = mode, .target = *t, .history.capacity = shape.length};
+    out->target.device.memory_bytes = UINT64_MAX;
+    TRY(model_outline(b, &out->target, &out->model, err));
+    if (mode == MODE_DECODE)
+        return decoder_outline(&out->model, shape, &out->history, &out->pass, err);
+    TRY(pass_outline(&out->model, (pass_options){.shape = shape, .gradients = mode == MODE_TRAIN}, &out->pass, err));
+    return mode == MODE_TRAIN ? optimizer_outline(&out->model, &out->update, err) : TFVK_OK;
+}
+
+void step_outline_destroy(step_outline *o)
+{
+    optimizer_destroy(&o->update);
+    pass_destroy(&o->pass);
+    history_free(&o->history);
+    model_destroy(&o->model);
+}
+
+static void add_work(const schedule *s, step_cost *cost)
+{
+    cost->launches += s->launches.count;
+    LIST_EACH (what, s->launches) {
+        cost->flops += what->flops;
+        cost->bytes += launch_bytes(what);
+    }
+}
+
+step_cost step_outline_cost(const step_outline *o)
+{
+    const bool trains = o->mode == MODE_TRAIN;
+    step_cost cost = {.activation_bytes = o->pass.plan.schedule.bytes};
+    add_work(&o->pass.plan.schedule, &cost);
+    add_work(&o->update.plan.schedule, &cost);
+    cost.peak_bytes = cost.activation_bytes + o->pass.inputs.whole.size +
+                      model_exact_bytes(&o->model, trains ? FOR_TRAINING : FOR_INFERENCE) +
+                      o->update.plan.schedule.bytes + (trains ? sizeof(adamw_hyper) : 0);
+    LIST_EACH (buffer, o->history.buffers)
+        cost.peak_bytes += buffer->size;
+    return cost;
+}

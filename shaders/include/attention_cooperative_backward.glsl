@@ -1,0 +1,55 @@
+// The derivative of a tile's scores, for both backward kernels on matrix units. As in
+// attention_backward.glsl:  dscore = p * (d - dy . y)
+#include "attention_cooperative.glsl"
+
+// For `count` queries: log2 of the sum of their weights, and dy . y. One past the end gets weights
+// of 0. Those of the other side lie as its rows do, even ones before odd.
+void stage_stats(uint first, uint count)
+{
+    for (uint row = gl_LocalInvocationIndex; row < count; row += THREADS) {
+        const vec3 saved = stats(row_of(first + row), head).xyz;
+        const uint at = OWNS_KEYS ? staged_row(row / 2) + row % 2 * MATRIX_N : row;
+        put_float(LOG_TOTALS + at, first + row < launch.tokens ? saved.x * LOG2_E - log2(saved.y) : -MASKED);
+        put_float(DELTAS + at, saved.z);
+    }
+}
+
+// One of those for each element of scores[r * COL_TILES + c].
+MatrixSum stats_matrix(uint part, uint r, uint c)
+{
+    MatrixSum values;
+    if (OWNS_KEYS)
+        load_by_col(values, words, part + c * MATRIX_N);
+    else
+        load_by_row(values, words, part + first_own_row(r));
+    return values;
+}
+
+// Puts the scores' gradients as the weights of sum 0. The keys' kernel also gets the weights of the
+// forward pass, for sum 1. A tile is one strip.
+void differentiate()
+{
+    MatrixSum p[SCORES], d[SCORES];
+    dot_rows(0, 0, p);
+    apply_mask(0, p);
+    dot_rows(1, 0, d);
+
+    UNROLLED (uint i = 0; i < SCORES; i++) {
+        const uint r = i / COL_TILES, c = i % COL_TILES;
+        const MatrixSum log_totals = stats_matrix(LOG_TOTALS, r, c), deltas = stats_matrix(DELTAS, r, c);
+        EACH_ELEMENT(e) {
+            const uint own = own_first + own_row(r, e), other = other_first + other_row(c, e);
+            const float keep = OWNS_KEYS ? kept(other, own) : kept(own, other);
+            const float weight = exp2(p[i][e] * EXPONENT_SCALE - log_totals[e]);
+            d[i][e] = weight * (d[i][e] * keep - deltas[e]);
+            p[i][e] = weight * keep;
+        }
+    }
+    UNROLLED (uint i = 0; i < SCORES; i += 2) {
+        EACH_ELEMENT(e) {
+            put_weights(0, i / COL_TILES, i % COL_TILES, e, vec2(d[i][e], d[i + 1][e]));
+            if (OWNS_KEYS)
+                put_weights(1, i / COL_TILES, i % COL_TILES, e, vec2(p[i][e], p[i + 1][e]));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+// shaders/include/matrices.glsl for a driver that has neither such matrices nor such subgroups.
+//
+// A lane has two rows by four columns of the sums, in an order that no real card uses, and holds all
+// the operands that those need. Barriers and votes take in the whole workgroup.
+
+// Registers do not matter here, and the time to compile does.
+#undef UNROLLED
+#define UNROLLED [[dont_unroll]] for
+#define EACH_STEP UNROLLED
+
+const uint ELEMENTS = 8, STEP_QUADS = MATRIX_K / 4;
+
+uint subgroup() { return gl_LocalInvocationIndex / LANES; }
+uint lane() { return gl_LocalInvocationIndex % LANES; }
+void subgroup_barrier() { barrier(); }
+
+shared bool votes;
+
+bool any_lane(bool condition)
+{
+    barrier();
+    votes = false;
+    barrier();
+    if (condition)
+        votes = true;
+    barrier();
+    return votes;
+}
+
+uint shuffled_lane() { return (5 * lane() + 3) % LANES; }
+uint emulated_row(uint i) { return shuffled_lane() % (MATRIX_M / 2) + i * MATRIX_M / 2; }
+uint emulated_col(uint j) { return shuffled_lane() / (MATRIX_M / 2) + j * MATRIX_N / 4; }
+
+struct MatrixA { uvec2 quads[2 * STEP_QUADS]; };
+struct MatrixB { uvec2 quads[4 * STEP_QUADS]; };
+#define MatrixSum float[ELEMENTS]
+
+MatrixSum zero_sums() { return MatrixSum(0, 0, 0, 0, 0, 0, 0, 0); }
+
+MatrixSum multiply_add(MatrixA a, MatrixB b, MatrixSum sums)
+{
+    UNROLLED (uint k = 0; k < STEP_QUADS; k++)
+        [[unroll]] for (uint e = 0; e < ELEMENTS; e++)
+            sums[e] += dot(unpack_quad(a.quads[e % 2 * STEP_QUADS + k]), unpack_quad(b.quads[e / 2 * STEP_QUADS + k]));
+    return sums;
+}
+
+// A word of a matrix's row. Vulkan wants each row on 16 bytes, so one that is not reads as NaN.
+#define tiles_word(row_start, word) tiles[(row_start) + (word) / 4][(word) % 4]
+#define words_word(row_start, word) words[(row_start) + (word)]
+#define tiles_read(row_start, word) tiles_word(row_start, word)
+#define words_read(row_start, word) ((row_start) % 4 == 0 ? words_word(row_start, word) : 0x7fc07fc0)
+
+#define LOAD_OPERAND(matrix, array, start, pitch, count, line) \
+    UNROLLED (uint q_ = 0; q_ < count * STEP_QUADS; q_++) \
+        matrix.quads[q_] = uvec2(array##_read((start) + line(q_ / STEP_QUADS) * (pitch), q_ % STEP_QUADS * 2), \
+                                 array##_read((start) + line(q_ / STEP_QUADS) * (pitch), q_ % STEP_QUADS * 2 + 1))
+#define load_a(matrix, array, start, pitch) LOAD_OPERAND(matrix, array, start, pitch, 2, emulated_row)
+#define load_b(matrix, array, start, pitch) LOAD_OPERAND(matrix, array, start, pitch, 4, emulated_col)
+
+#define EACH_SUM UNROLLED (uint e_ = 0; e_ < ELEMENTS; e_++)
+#define load_sums(sums, array, start, pitch) \
+    EACH_SUM sums[e_] = uintBitsToFloat(array##_read((start) + emulated_row(e_ % 2) * (pitch), emulated_col(e_ / 2)))
+#define store_sums(sums, array, start, pitch) \
+    EACH_SUM array##_word((start) + emulated_row(e_ % 2) * (pitch), emulated_col(e_ / 2)) = floatBitsToUint(sums[e_])
+#define load_by_row(sums, array, start) EACH_SUM sums[e_] = uintBitsToFloat(array##_read(start, emulated_row(e_ % 2)))
+#define load_by_col(sums, array, start) load_sums(sums, array, start, 0)

@@ -1,0 +1,35 @@
+#include "support/cards.h"
+
+void prepare_for_cards(void)
+{
+    pretend("shared=65536 wide-bindings", true);
+}
+
+void play_card(fixture *fx, card which, precision format)
+{
+    static const struct {
+        gpu_matrices matrix;
+        uint32_t shared_bytes;
+    } cards[] = {
+        [RADEON] = {{16, 16, 16, .lanes = 32, .bfloat16 = true}, 64 * KIB},
+        [GEFORCE] = {{16, 16, 16, .lanes = 32, .bfloat16 = true}, 48 * KIB},
+        [BATTLEMAGE] = {{8, 16, 16, .lanes = 16, .bfloat16 = true}, 48 * KIB},
+        [ALCHEMIST] = {{8, 8, 16, .lanes = 8, .bfloat16 = true}, 48 * KIB},
+    };
+    input_file file;
+    ASSERT_OK(file_open(built_file("tests/cards/matrices.glsl").text, &file, &err));
+    target *t = &fx->target;
+    t->emulated_matrices = arena_format(&fx->memory, "%.*s", (int)file.content.size, file.content.data);
+    file_close(&file);
+
+    t->precision = format;
+    t->device.type = GPU_DISCRETE;
+    t->device.matrix = cards[which].matrix;
+    t->device.shared_bytes = cards[which].shared_bytes;
+    t->device.few_registers = cards[which].matrix.lanes < 32;
+    t->device.unused_matrices = t->device.unused_bfloat16 = false;
+    ASSERT_OK(target_force(t, "matmul=cooperative", &err));
+    ASSERT_OK(target_force(t, "attention=cooperative", &err));
+    print_message("%ux%ux%u, %s shared, %s\n", t->device.matrix.m, t->device.matrix.n, t->device.matrix.k,
+                  text_bytes(t->device.shared_bytes).text, choice_name(PRECISION_NAMES, format).text);
+}

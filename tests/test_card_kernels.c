@@ -1,0 +1,125 @@
+// The matrix kernels, at the shapes and tilings that real cards get.
+#include "support/cards.h"
+#include "support/cases.h"
+
+// Each card takes one of the two, so that both are covered at every shape but the last.
+static precision precision_for(card which)
+{
+    return which == RADEON || which == BATTLEMAGE ? PRECISION_BF16 : PRECISION_F16;
+}
+
+static void products_match_in_every_form_and_tile(void **state)
+{
+    fixture *fx = *state;
+    for (card which = GEFORCE; which < CARD_COUNT; which++) {
+        play_card(fx, which, precision_for(which));
+        ASSERT_OK(target_force(&fx->target, "matmul=cooperative-128", &err));
+        check_forms(fx, 130, 137, 131);
+        check_form(fx, (product_spec){128, 256, 192, true, true}); // Whole tiles.
+        ASSERT_OK(target_force(&fx->target, "matmul=cooperative-64", &err));
+        check_form(fx, (product_spec){67, 3, 7, .b_transposed = true}); // Less than one step deep.
+    }
+}
+
+static tensor *build_sliced(rig *r, const op_case *c, tensor **in)
+{
+    (void)c;
+    graph *g = r->graph;
+    tensor *x = op_scale(g, in[0], 1), *weight = op_scale(g, in[1], 1);
+    return op_linear(g, op_slice(g, x, ALONG_COLS, 4, 44), op_slice(g, weight, ALONG_COLS, 8, 44), NULL);
+}
+
+static void sliced(const op_case *c, double *const *in, double *out)
+{
+    const size_t width = shape_cols(c->inputs[0]);
+    for (size_t row = 0; row < shape_rows(c->inputs[0]); row++)
+        for (size_t col = 0; col < shape_rows(c->inputs[1]); col++)
+            ref_matmul(in[0] + row * width + 4, false, in[1] + col * width + 8, false, 1, 1, 44, out++);
+}
+
+// One starts in the middle of an octet, and the other ends there, beside other data.
+static void operands_need_not_fill_their_octets(void **state)
+{
+    play_card(*state, GEFORCE, PRECISION_F16);
+    CHECK_OP(*state, build_sliced, sliced, {{2, {37, 56}}, {2, {21, 56}}});
+}
+
+static void a_split_depth_is_summed(void **state)
+{
+    fixture *fx = *state;
+    play_card(fx, RADEON, PRECISION_BF16);
+    fx->target.device.cores = 96;
+    assert_true(check_form(fx, (product_spec){33, 40, 2051, true, true}) > 4);
+}
+
+static void attention_matches_at_the_usual_heads(void **state)
+{
+    static const struct {
+        card card;
+        uint32_t d_head;
+    } cases[] = {{RADEON, 64}, {RADEON, 128}, {GEFORCE, 96}, {GEFORCE, 128}, {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        play_card(*state, cases[i].card, precision_for(cases[i].card));
+        check_attention(*state, (attention_spec){2, 150, 1, 1, cases[i].d_head, {.lengths = {150, 33}}});
+    }
+}
+
+static void attention_matches_with_odd_heads_groups_and_dropout(void **state)
+{
+    play_card(*state, GEFORCE, PRECISION_F16);
+    check_attention(*state, (attention_spec){2, 70, 4, 2, 20, {.lengths = {70, 1}, .dropout = 0.3}});
+    play_card(*state, BATTLEMAGE, PRECISION_F16);
+    check_attention(*state, (attention_spec){2, 37, 2, 2, 42, {.bidirectional = true, .lengths = {5, 37}}});
+}
+
+enum { RISING_LENGTH = 150, RISING_HEAD = 16 };
+
+// Keys grow along the sequence, so that later strips pass the peaks by far more than the headroom.
+// Queries and keys are small integers, which 16 bits hold exactly.
+static void rising_inputs(double *q, double *k)
+{
+    for (size_t i = 0; i < (size_t)RISING_LENGTH * RISING_HEAD; i++) {
+        const size_t token = i / RISING_HEAD, channel = i % RISING_HEAD;
+        q[i] = channel == 0 ? (double)(token % 5) - 2 : 0;
+        k[i] = channel == 0 ? (double)(token / 40 * 60 + token % 3) : 0;
+    }
+}
+
+static tensor *build_rising(rig *r, const op_case *c, tensor **in)
+{
+    double q[RISING_LENGTH * RISING_HEAD], k[COUNT_OF(q)];
+    rising_inputs(q, k);
+    return op_attention(r->graph, rig_input(r, c->inputs[0], q), rig_input(r, c->inputs[0], k), in[0],
+                        (attention_options){.d_head = RISING_HEAD, .scale = 1});
+}
+
+static void rising(const op_case *c, double *const *in, double *out)
+{
+    double q[RISING_LENGTH * RISING_HEAD], k[COUNT_OF(q)];
+    rising_inputs(q, k);
+    ref_attention(&(ref_attention_spec){1, RISING_LENGTH, 1, 1, RISING_HEAD, 1, .causal = true, c->step.lengths},
+                  q, k, in[0], out);
+}
+
+static void peaks_follow_scores_that_rise_by_hundreds(void **state)
+{
+    for (card which = GEFORCE; which <= BATTLEMAGE; which++) {
+        play_card(*state, which, PRECISION_F16);
+        CHECK_OP(*state, build_rising, rising, {TFVK_SHAPE(1, RISING_LENGTH, RISING_HEAD)},
+                 .step.lengths = {RISING_LENGTH});
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        DEVICE_TEST(products_match_in_every_form_and_tile),
+        DEVICE_TEST(operands_need_not_fill_their_octets),
+        DEVICE_TEST(a_split_depth_is_summed),
+        DEVICE_TEST(attention_matches_at_the_usual_heads),
+        DEVICE_TEST(attention_matches_with_odd_heads_groups_and_dropout),
+        DEVICE_TEST(peaks_follow_scores_that_rise_by_hundreds),
+    };
+    prepare_for_cards();
+    return RUN_DEVICE_TESTS(tests);
+}
