@@ -1,7 +1,7 @@
 // The matrix product for GPUs: tiles in shared memory, sums in registers.
 //
 // Dispatch   THREADS to a square TILE; needs only core Vulkan, and any subgroup size
-// Constants  a thread sums 4 * ROW_QUADS rows by 4 * COL_QUADS columns, UNROLLED_DEPTH depths at a time
+// Constants  a thread sums 4 * ROW_QUADS rows by 4 * COL_QUADS columns; ROLLED saves registers
 // Method     2 * TILE threads each fetch a 4 x 4 block of the next 16 depths while the current 16
 //            are multiplied, into the other half of a double buffer. The last depths, which may be
 //            ragged, go first, so that the loop has no bounds to check.
@@ -25,15 +25,18 @@ uint place(uint buffer_index, bool which, uint k, uint quad)
 uint row_quad = gl_LocalInvocationIndex / COL_SPACING, col_quad = gl_LocalInvocationIndex % COL_SPACING;
 vec4 sums[4 * ROW_QUADS * COL_QUADS];
 
-void multiply(uint current, uint k)
+// The four depths of a quad, whose rows in a tile are flipped alike.
+void multiply(uint current, uint quad)
 {
-    vec4 from_b[COL_QUADS];
-    UNROLLED (uint c = 0; c < COL_QUADS; c++)
-        from_b[c] = tiles[place(current, B, k, col_quad + c * COL_SPACING)];
-    UNROLLED (uint r = 0; r < ROW_QUADS; r++) {
-        const vec4 from_a = tiles[place(current, A, k, row_quad + r * ROW_SPACING)];
-        UNROLLED (uint i = 0; i < 4 * COL_QUADS; i++)
-            sums[4 * COL_QUADS * r + i] += from_a[i / COL_QUADS] * from_b[i % COL_QUADS];
+    UNROLLED (uint d = 0; d < 4; d++) {
+        vec4 from_b[COL_QUADS];
+        UNROLLED (uint c = 0; c < COL_QUADS; c++)
+            from_b[c] = tiles[place(current, B, 4 * quad, col_quad + c * COL_SPACING) + d * TILE_QUADS];
+        UNROLLED (uint r = 0; r < ROW_QUADS; r++) {
+            const vec4 from_a = tiles[place(current, A, 4 * quad, row_quad + r * ROW_SPACING) + d * TILE_QUADS];
+            UNROLLED (uint i = 0; i < 4 * COL_QUADS; i++)
+                sums[4 * COL_QUADS * r + i] += from_a[i / COL_QUADS] * from_b[i % COL_QUADS];
+        }
     }
 }
 
@@ -62,14 +65,22 @@ void main()
         if (fetches && next < last)
             block = fetched == A ? load_block(A, outer, next + fetch_k, false) : load_block(B, outer, next + fetch_k, false);
 
-        [[dont_unroll]] for (uint first = 0; first < DEPTH; first += UNROLLED_DEPTH)
-            UNROLLED (uint k = 0; k < UNROLLED_DEPTH; k++)
-                multiply(current, first + k);
+#ifdef ROLLED
+        [[dont_unroll]] for (uint quad = 0; quad < DEPTH / 4; quad++)
+#else
+        UNROLLED (uint quad = 0; quad < DEPTH / 4; quad++)
+#endif
+            multiply(current, quad);
     }
 
-    UNROLLED (uint i = 0; i < 4 * ROW_QUADS * COL_QUADS; i++) {
-        const uint row = i / COL_QUADS, c = i % COL_QUADS;
-        epilogue_if_inside(corner.x + 4 * (row_quad + row / 4 * ROW_SPACING) + row % 4,
-                           corner.y / 4 + col_quad + c * COL_SPACING, sums[i]);
+    // Unrolled, the epilogues would all start their loads at once, and spill. Registers take no
+    // variable index, so each pass picks its row.
+    [[dont_unroll]] for (uint row = 0; row < 4 * ROW_QUADS; row++) {
+        vec4 picked[COL_QUADS];
+        UNROLLED (uint i = 0; i < 4 * ROW_QUADS * COL_QUADS; i++)
+            picked[i % COL_QUADS] = i < COL_QUADS || i / COL_QUADS == row ? sums[i] : picked[i % COL_QUADS];
+        UNROLLED (uint c = 0; c < COL_QUADS; c++)
+            epilogue_if_inside(corner.x + 4 * (row_quad + row / 4 * ROW_SPACING) + row % 4,
+                               corner.y / 4 + col_quad + c * COL_SPACING, picked[c]);
     }
 }

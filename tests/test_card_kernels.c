@@ -2,7 +2,7 @@
 #include "support/cards.h"
 #include "support/cases.h"
 
-// Each card takes one of the two, so that both are covered at every shape but the last.
+// The formats differ only in their conversions, so each card takes one.
 static precision precision_for(card which)
 {
     return which == RADEON || which == BATTLEMAGE ? PRECISION_BF16 : PRECISION_F16;
@@ -18,6 +18,20 @@ static void products_match_in_every_form_and_tile(void **state)
         check_form(fx, (product_spec){128, 256, 192, true, true}); // Whole tiles.
         ASSERT_OK(target_force(&fx->target, "matmul=cooperative-64", &err));
         check_form(fx, (product_spec){67, 3, 7, .b_transposed = true}); // Less than one step deep.
+    }
+}
+
+static void fp32_kernels_match_with_few_registers_and_with_many(void **state)
+{
+    fixture *fx = *state;
+    for (card which = GEFORCE; which <= BATTLEMAGE; which++) {
+        play_card(fx, which, PRECISION_F16);
+        fx->target.precision = PRECISION_F32;
+        ASSERT_OK(target_force(&fx->target, "matmul=tiled-128", &err));
+        ASSERT_OK(target_force(&fx->target, "attention=tiled", &err));
+        check_form(fx, (product_spec){130, 137, 35, .b_transposed = true});
+        check_form(fx, (product_spec){128, 128, 32, .a_transposed = true});
+        check_attention(fx, (attention_spec){1, 150, 1, 1, 8});
     }
 }
 
@@ -114,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(products_match_in_every_form_and_tile),
+        DEVICE_TEST(fp32_kernels_match_with_few_registers_and_with_many),
         DEVICE_TEST(operands_need_not_fill_their_octets),
         DEVICE_TEST(a_split_depth_is_summed),
         DEVICE_TEST(attention_matches_at_the_usual_heads),

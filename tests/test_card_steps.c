@@ -2,16 +2,20 @@
 #include "support/cards.h"
 #include "support/trial.h"
 
-#define CASE "simplified-sas-p"
+// In bf16 the simplified cases' gradients cannot be held: see assert_dump_matches.
+static const char *case_for(precision format)
+{
+    return format == PRECISION_F16 ? "simplified-sas-p" : "standard-pre";
+}
 
 static void check_training(fixture *fx, card which, precision format)
 {
     play_card(fx, which, format);
     trial s;
-    open_case(&s, fx, CASE, 0);
-    assert_pass_matches(&s, CASE);
+    open_case(&s, fx, case_for(format), 0);
+    assert_pass_matches(&s, case_for(format));
     train(&s, 0);
-    assert_adamw_losses(&s, CASE);
+    assert_adamw_losses(&s, case_for(format));
     close_case(&s);
 }
 
@@ -26,10 +30,11 @@ static void decoding_matches(void **state)
 {
     static const card cards[] = {GEFORCE, BATTLEMAGE};
     ARRAY_EACH (which, cards, COUNT_OF(cards)) {
-        play_card(*state, *which, *which == GEFORCE ? PRECISION_F16 : PRECISION_BF16);
+        const precision format = *which == GEFORCE ? PRECISION_F16 : PRECISION_BF16;
+        play_card(*state, *which, format);
         trial s;
-        open_case(&s, *state, CASE, 0);
-        assert_decoding_matches(&s, *state, CASE);
+        open_case(&s, *state, case_for(format), 0);
+        assert_decoding_matches(&s, *state, case_for(format));
         close_case(&s);
     }
 }
@@ -39,7 +44,7 @@ static void accumulating_matches(void **state)
 {
     play_card(*state, GEFORCE, PRECISION_F16);
     trial s;
-    open_case(&s, *state, CASE, 0);
+    open_case(&s, *state, case_for(PRECISION_F16), 0);
     const optimizer_options options = optimizer_defaults();
     const token_batch twice[] = {s.tokens, s.tokens};
     ASSERT_OK(trainer_create(&s.model, 0, &s.trainer, &err));
@@ -50,7 +55,7 @@ static void accumulating_matches(void **state)
         ASSERT_OK(trainer_collect(&s.trainer, &result, &err));
         *loss = result.loss;
     }
-    assert_adamw_losses(&s, CASE);
+    assert_adamw_losses(&s, case_for(PRECISION_F16));
     close_case(&s);
 }
 

@@ -144,7 +144,7 @@ static void read_subgroups(gpu_adapter *adapter, const VkPhysicalDeviceVulkan11P
 
     // Vulkan does not count registers. GPUs that offer narrow subgroups do so because they have few.
     const uint32_t narrowest = adapter->least_lanes ? adapter->least_lanes : v11->subgroupSize;
-    info->few_registers = narrowest < 32;
+    info->few_registers = narrowest < 32 && info->type != GPU_SOFTWARE;
 }
 
 static gpu_half_modes half_modes(const VkPhysicalDeviceVulkan12Properties *v12)

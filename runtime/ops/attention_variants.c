@@ -32,7 +32,7 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
     // As many sums as leave a GPU's registers unspilled.
     const uint32_t summed = s == KEYS ? 2 * a->d_head : a->d_head;
     const uint32_t most = (s == QUERIES ? 96U : 128U) / (device->few_registers ? 2 : 1);
-    const uint32_t rows = summed <= most ? 4 : summed <= 2 * most ? 2 : 1;
+    const uint32_t rows = summed <= most && !device->few_registers ? 4 : summed <= 2 * most ? 2 : 1;
     const bool wide = s == FORWARD && a->d_head <= 96 && a->length > 128 &&
                       device->shared_bytes >= 32 * KIB && !device->few_registers;
     what->shader.stem = common_templates[s];

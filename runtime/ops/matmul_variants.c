@@ -89,9 +89,13 @@ static void emit_packed(lowering *l, const product *p, launch *what, uint32_t ti
 
 // ---- For GPUs ----------------------------------------------------------------------------------
 
+// With few registers, twice as many threads share a large tile.
 static const char *lacks_large_tiles(const target *t)
 {
-    return t->device.max_invocations >= 256 && t->device.shared_bytes >= 32 * KIB
+    const gpu_info *device = &t->device;
+    if (device->few_registers && device->max_invocations < 512)
+        return "512 invocations";
+    return device->max_invocations >= 256 && device->shared_bytes >= 32 * KIB
                ? NULL
                : "256 invocations and 32 KiB of shared memory";
 }
@@ -108,10 +112,10 @@ static void emit_in_tiles(lowering *l, const product *p, launch *what, uint32_t 
 static void emit_tiled(lowering *l, const product *p, launch *what, uint32_t tile)
 {
     const gpu_info *device = &l->target->device;
-    const uint32_t row_quads = tile > 32 ? 2 : 1, col_quads = tile > 64 ? 2 : 1;
+    const uint32_t row_quads = tile > 32 ? 2 : 1, col_quads = tile > 64 && !device->few_registers ? 2 : 1;
     use_kernel(what, "matmul_tiled", p->a_transposed, p->b_transposed);
     LAUNCH_DEFINE(what, NUMBER(ROW_QUADS, row_quads), NUMBER(COL_QUADS, col_quads),
-                  NUMBER(UNROLLED_DEPTH, device->few_registers ? 2 : 16));
+                  MACRO(ROLLED, device->few_registers || device->type == GPU_SOFTWARE));
     emit_in_tiles(l, p, what, tile);
 }
 
@@ -123,18 +127,26 @@ static void emit_vector(lowering *l, const product *p, launch *what, uint32_t ti
     emit(l, what);
 }
 
+static const char *lacks_large_matrix_tiles(const target *t)
+{
+    if (lacks_matrices(t) || !t->device.few_registers)
+        return lacks_matrices(t);
+    return t->device.max_invocations >= 512 && t->device.shared_bytes >= 48 * KIB
+               ? NULL
+               : "512 invocations and 48 KiB of shared memory";
+}
+
 // A thread sums up to 128 results, or 32 where registers are few.
 static void emit_cooperative(lowering *l, const product *p, launch *what, uint32_t tile)
 {
     const gpu_info *device = &l->target->device;
     const bool crowded = tile > 64 && device->few_registers;
-    const bool roomy = device->max_invocations >= 512 && device->shared_bytes >= 48 * KIB;
-    const uint32_t threads = !crowded ? 128 : roomy ? 512 : 256;
-    const uint32_t depth = threads == 512 ? 64 : 32; // At least two octets of each operand a thread.
+    const uint32_t threads = crowded ? 512 : 128;
+    const uint32_t depth = crowded ? 64 : 32; // At least two octets of each operand a thread.
     const uint32_t patch = tile * tile / (threads / device->matrix.lanes); // A subgroup's results.
     const uint32_t patch_cols = patch >= 4096 ? 64 : patch >= 1024 ? 32 : 16;
     use_kernel(what, "matmul_cooperative", p->a_transposed, p->b_transposed);
-    LAUNCH_DEFINE(what, NUMBER(THREADS, threads), NUMBER(DEPTH, depth), MACRO(ROLLED, device->hoists_loads || device->type == GPU_SOFTWARE),
+    LAUNCH_DEFINE(what, NUMBER(THREADS, threads), NUMBER(DEPTH, depth), MACRO(ROLLED, device->hoists_loads || crowded || device->type == GPU_SOFTWARE),
                   NUMBER(PATCH_ROWS, patch / patch_cols / device->matrix.m),
                   NUMBER(PATCH_COLS, patch_cols / device->matrix.n));
     launch_with_matrices(l, what);
@@ -155,7 +167,7 @@ const variant matmul_variants[] = {
     {"vector", NULL, &(matmul_kernel){emit_vector, 4}},
     {"cooperative", .stands_for_sizes = true},
     {"cooperative-64", lacks_matrices, &(matmul_kernel){emit_cooperative, 64}},
-    {"cooperative-128", lacks_matrices, &(matmul_kernel){emit_cooperative, 128}},
+    {"cooperative-128", lacks_large_matrix_tiles, &(matmul_kernel){emit_cooperative, 128}},
     {0},
 };
 

@@ -97,9 +97,11 @@ static void UpdateDescriptorSets(VkDevice device, uint32_t count, const VkWriteD
 {
     require(count == 1 && writes->descriptorCount == 1, "several descriptors were written at once");
     VkWriteDescriptorSet write = *writes;
-    VkDescriptorBufferInfo range = *write.pBufferInfo;
-    range.range = wish("wide-bindings") ? VK_WHOLE_SIZE : range.range;
-    write.pBufferInfo = &range;
+    VkDescriptorBufferInfo wide;
+    if (write.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER && wish("wide-bindings")) {
+        wide = (VkDescriptorBufferInfo){write.pBufferInfo->buffer, write.pBufferInfo->offset, VK_WHOLE_SIZE};
+        write.pBufferInfo = &wide;
+    }
     NEXT(UpdateDescriptorSets)(device, 1, &write, copy_count, copies);
 }
 

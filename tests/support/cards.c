@@ -30,6 +30,7 @@ void play_card(fixture *fx, card which, precision format)
     t->device.unused_matrices = t->device.unused_bfloat16 = false;
     ASSERT_OK(target_force(t, "matmul=cooperative", &err));
     ASSERT_OK(target_force(t, "attention=cooperative", &err));
+    ASSERT_OK(target_force(t, "loads=storage", &err));
     print_message("%ux%ux%u, %s shared, %s\n", t->device.matrix.m, t->device.matrix.n, t->device.matrix.k,
                   text_bytes(t->device.shared_bytes).text, choice_name(PRECISION_NAMES, format).text);
 }
