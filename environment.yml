@@ -1,10 +1,7 @@
-# A newer toolchain than Debian 12's, which builds the cooperative-matrix kernels, and a newer
-# lavapipe, which runs them.
+# What the matrix kernels need, and Debian 12 lacks. tools/dev installs it into build/toolchain.
 name: tfvk
 channels:
   - conda-forge
 dependencies:
-  - glslang
-  - libvulkan-headers
-  - vulkan-validation-layers
-  - mesa-lavapipe
+  - glslang>=15.3
+  - libvulkan-headers>=1.4.311

@@ -71,3 +71,4 @@ endif()
 set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul test_attention test_check PROPERTIES COST 100)
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
     test_adamw PROPERTIES LABELS operations)
+set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated)

@@ -40,7 +40,8 @@ static tensor *build_sliced(rig *r, const op_case *c, tensor **in)
     (void)c;
     graph *g = r->graph;
     tensor *x = op_scale(g, in[0], 1), *weight = op_scale(g, in[1], 1);
-    return op_linear(g, op_slice(g, x, ALONG_COLS, 4, 44), op_slice(g, weight, ALONG_COLS, 8, 44), NULL);
+    return op_linear(g, op_slice(g, x, ALONG_COLS, 4, 44), op_slice(g, weight, ALONG_COLS, 8, 44),
+                     NULL);
 }
 
 static void sliced(const op_case *c, double *const *in, double *out)
@@ -48,7 +49,8 @@ static void sliced(const op_case *c, double *const *in, double *out)
     const size_t width = shape_cols(c->inputs[0]);
     for (size_t row = 0; row < shape_rows(c->inputs[0]); row++)
         for (size_t col = 0; col < shape_rows(c->inputs[1]); col++)
-            ref_matmul(in[0] + row * width + 4, false, in[1] + col * width + 8, false, 1, 1, 44, out++);
+            ref_matmul(in[0] + row * width + 4, false, in[1] + col * width + 8, false, 1, 1, 44,
+                       out++);
 }
 
 // One starts in the middle of an octet, and the other ends there, beside other data.
@@ -71,19 +73,23 @@ static void attention_matches_at_the_usual_heads(void **state)
     static const struct {
         card card;
         uint32_t d_head;
-    } cases[] = {{RADEON, 64}, {RADEON, 128}, {GEFORCE, 96}, {GEFORCE, 128}, {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}};
+    } cases[] = {{RADEON, 64},     {RADEON, 128},     {GEFORCE, 96},  {GEFORCE, 128},
+                 {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play_card(*state, cases[i].card, precision_for(cases[i].card));
-        check_attention(*state, (attention_spec){2, 150, 1, 1, cases[i].d_head, {.lengths = {150, 33}}});
+        check_attention(*state,
+                        (attention_spec){2, 150, 1, 1, cases[i].d_head, {.lengths = {150, 33}}});
     }
 }
 
 static void attention_matches_with_odd_heads_groups_and_dropout(void **state)
 {
     play_card(*state, GEFORCE, PRECISION_F16);
-    check_attention(*state, (attention_spec){2, 70, 4, 2, 20, {.lengths = {70, 1}, .dropout = 0.3}});
+    check_attention(*state,
+                    (attention_spec){2, 70, 4, 2, 20, {.lengths = {70, 1}, .dropout = 0.3}});
     play_card(*state, BATTLEMAGE, PRECISION_F16);
-    check_attention(*state, (attention_spec){2, 37, 2, 2, 42, {.bidirectional = true, .lengths = {5, 37}}});
+    check_attention(*state,
+                    (attention_spec){2, 37, 2, 2, 42, {.bidirectional = true, .lengths = {5, 37}}});
 }
 
 enum { RISING_LENGTH = 150, RISING_HEAD = 16 };
@@ -103,15 +109,16 @@ static tensor *build_rising(rig *r, const op_case *c, tensor **in)
 {
     double q[RISING_LENGTH * RISING_HEAD], k[COUNT_OF(q)];
     rising_inputs(q, k);
-    return op_attention(r->graph, rig_input(r, c->inputs[0], q), rig_input(r, c->inputs[0], k), in[0],
-                        (attention_options){.d_head = RISING_HEAD, .scale = 1});
+    return op_attention(r->graph, rig_input(r, c->inputs[0], q), rig_input(r, c->inputs[0], k),
+                        in[0], (attention_options){.d_head = RISING_HEAD, .scale = 1});
 }
 
 static void rising(const op_case *c, double *const *in, double *out)
 {
     double q[RISING_LENGTH * RISING_HEAD], k[COUNT_OF(q)];
     rising_inputs(q, k);
-    ref_attention(&(ref_attention_spec){1, RISING_LENGTH, 1, 1, RISING_HEAD, 1, .causal = true, c->step.lengths},
+    ref_attention(&(ref_attention_spec){1, RISING_LENGTH, 1, 1, RISING_HEAD, 1, .causal = true,
+                                        c->step.lengths},
                   q, k, in[0], out);
 }
 

@@ -23,6 +23,13 @@ static void the_shipped_blocks_and_the_examples_pass(void **state)
                   9);
 }
 
+static void they_pass_in_16_bits_and_when_recomputed(void **state)
+{
+    (void)state;
+    assert_passes("--block simplified --precision f16 --recompute", 9);
+    assert_passes("--block standard --precision bf16", 9);
+}
+
 static void they_pass_as_encoders_and_as_encoder_decoders(void **state)
 {
     (void)state;
@@ -113,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shipped_blocks_and_the_examples_pass),
+        cmocka_unit_test(they_pass_in_16_bits_and_when_recomputed),
         cmocka_unit_test(they_pass_as_encoders_and_as_encoder_decoders),
         cmocka_unit_test(an_operation_with_no_history_still_decodes),
         cmocka_unit_test(each_fault_is_caught_by_its_check_and_named),

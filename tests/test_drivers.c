@@ -38,6 +38,10 @@ static void each_optional_feature_can_be_missing(void **state)
         assert_parity(wishes[i], "standard-pre", PRECISION_F32);
     pretend("no-subgroups", false);
     assert_tfvk_fails(2, "cannot run on", "run --variant matmul=shuffle");
+    pretend("height=8", false);
+    assert_tfvk_fails(2, "its local_size_y is 16", "run --preset check --block simplified");
+    pretend("buffer=4096", false);
+    assert_tfvk_fails(1, "allocates at most 4.0 KiB", "run --preset check");
     pretend("invocations=64", false);
     assert_tfvk_fails(2, "its workgroups have 128 threads",
                       "run --preset check --block simplified");
@@ -50,6 +54,9 @@ static void weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named(vo
     tfvk_results("run --model '%s' --steps 1 --batch 2", parity_file("standard-pre", "").text);
     assert_tfvk_fails(1, "has 28.6 MiB; --batch 8 would fit", "run --preset tiny --batch 32");
     assert_tfvk_fails(1, "a step needs about", "run --preset tiny --batch 128");
+    assert_tfvk_fails(1, "; with --recompute this batch would fit", "run --preset tiny --batch 16");
+    pretend("devices=amd heaps=30000000 others=10000000", false);
+    assert_tfvk_fails(1, "has 19.1 MiB free of 28.6 MiB", "run --preset tiny --batch 8");
     pretend("devices=intel heaps=30000000", false);
     assert_int_equal(number_at(tfvk_results("devices"), "0.memory_bytes"), 45000000 + GIB);
 }
@@ -80,6 +87,52 @@ static void the_best_device_is_taken_in_any_order_and_each_can_be_named(void **s
     assert_contains(all.err, "left out pretended ancient");
     assert_contains(all.out, ", device 2");
     assert_contains(all.out, "against the first device");
+}
+
+static void a_card_under_two_drivers_is_known_and_imitated_matrices_are_not_used(void **state)
+{
+    (void)state;
+    pretend("no-matrices devices=amd,amd,amdvlk", false);
+    const json_t *results = tfvk_results("devices");
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(json_is_true(value_at(json_array_get(results, i), "duplicate")), i == 2);
+    pretend("devices=amdvlk", false);
+    assert_tfvk_fails(2, "it needs cooperative matrices",
+                      "run --precision f16 --variant matmul=cooperative");
+}
+
+static void a_misreported_subgroup_size_costs_variants_and_no_result(void **state)
+{
+    (void)state;
+    pretend("no-size-control subgroup=32", false);
+    const double wanted =
+        number_at(tfvk_results("run --model '%s' --steps 1", parity_file("standard-pre", "").text),
+                  "0.loss_last");
+    pretend("no-size-control subgroup=16", false);
+    const outcome run = tfvk("run --model '%s' --steps 1", parity_file("standard-pre", "").text);
+    assert_int_equal(run.status, 0);
+    assert_contains(run.err, "warning: left out attention=shuffle f32, which failed its check");
+    assert_contains(run.out, text_format("%.4f", wanted).text);
+}
+
+// Wherever among the checks it happens, the next run finds every variant sound.
+static void a_lost_device_is_no_verdict(void **state)
+{
+    (void)state;
+    size_t lost_in_checks = 0;
+    set_command_environment(
+        path_format("TFVK_CACHE_DIR='%s'", scratch_file("lost-cache").text).text);
+    for (int submission = 1;; submission++) {
+        pretend(path_format("lose=%d", 3 * submission).text, false);
+        const outcome run = tfvk("run --preset check --layers 1 --steps 1 --mode infer");
+        assert_null(strstr(run.err, "left out"));
+        lost_in_checks += strstr(run.err, "checking") != NULL;
+        if (run.status == 0)
+            break;
+        assert_contains(run.err, "the device was lost");
+    }
+    assert_true(lost_in_checks > 3);
+    set_command_environment("");
 }
 
 static void timestamps_may_wrap_or_be_absent(void **state)
@@ -175,6 +228,9 @@ int main(void)
         cmocka_unit_test(each_optional_feature_can_be_missing),
         cmocka_unit_test(weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named),
         cmocka_unit_test(the_best_device_is_taken_in_any_order_and_each_can_be_named),
+        cmocka_unit_test(a_card_under_two_drivers_is_known_and_imitated_matrices_are_not_used),
+        cmocka_unit_test(a_misreported_subgroup_size_costs_variants_and_no_result),
+        cmocka_unit_test(a_lost_device_is_no_verdict),
         cmocka_unit_test(timestamps_may_wrap_or_be_absent),
         cmocka_unit_test(models_that_do_not_fit_together_run_in_heats),
         cmocka_unit_test(a_lost_device_ends_the_run_and_its_checkpoint_resumes),

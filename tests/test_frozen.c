@@ -8,7 +8,12 @@ static path frozen(const char *name)
     return built_file(path_format("tests/frozen/0.1/%s", name).text);
 }
 
+// What the release itself built, where that can run.
+#ifdef __x86_64__
+#define PLUGIN frozen("x86_64/frozen.so").text
+#else
 #define PLUGIN built_file("tests/plugins/frozen.so").text
+#endif
 
 static void its_plugin_passes_every_check(void **state)
 {
@@ -25,6 +30,19 @@ static void its_checkpoint_scores_as_it_did(void **state)
         tfvk_results("eval --model '%s' --block '%s' --data '%s' %s", frozen("run/best").text,
                      PLUGIN, frozen("data.txt").text, device_flag());
     assert_near("the loss", number_at(results, "0.loss"), 2.537292, 1e-4);
+}
+
+static void its_kernels_still_see_fp32_among_16_bit_tensors(void **state)
+{
+    (void)state;
+    static const char command[] = "run --model '%s' --block '%s' --data '%s' --steps 5 %s %s";
+    const double wanted = number_at(tfvk_results(command, frozen("run/best").text, PLUGIN,
+                                                 frozen("data.txt").text, "", device_flag()),
+                                    "0.loss_last");
+    const json_t *results =
+        tfvk_results(command, frozen("run/best").text, PLUGIN, frozen("data.txt").text,
+                     "--precision f16 --recompute", device_flag());
+    assert_near("the last loss", number_at(results, "0.loss_last"), wanted, 1e-3);
 }
 
 static void its_run_resumes_to_where_it_would_have_come(void **state)
@@ -81,6 +99,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(its_plugin_passes_every_check),
         cmocka_unit_test(its_checkpoint_scores_as_it_did),
+        cmocka_unit_test(its_kernels_still_see_fp32_among_16_bit_tensors),
         cmocka_unit_test(its_run_resumes_to_where_it_would_have_come),
         cmocka_unit_test(its_program_prints_what_it_did),
         cmocka_unit_test(its_results_are_reported_whole),

@@ -75,7 +75,8 @@ static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
                        .max_allocation = 4 * GIB,
                        .max_binding = 128 * MIB,
                        .shared_bytes = 16 * KIB,
-                       .max_invocations = 128, .max_workgroup = {128, 128, 64}}};
+                       .max_invocations = 128,
+                       .max_workgroup = {128, 128, 64}}};
     catalog blocks = {0};
     settings_draft draft;
     block_spec spec;

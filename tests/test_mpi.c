@@ -54,6 +54,16 @@ static void two_ranks_match_one_with_equal_and_unequal_shares(void **state)
                                                     scratch_file("unequal").text, device_flag()));
 }
 
+// The second rank's products read its own copy of the weights, which must follow the first's.
+static void two_ranks_match_one_in_16_bits(void **state)
+{
+    (void)state;
+    use_ranks(2, ":");
+    const json_t *results = tfvk_results(RUN "--precision f16", text_folder().text,
+                                         scratch_file("narrow").text, device_flag());
+    assert_near("the last loss", number_at(results, "0.loss_last"), alone[STEPS - 1], 2e-3);
+}
+
 static void a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes(void **state)
 {
     (void)state;
@@ -109,6 +119,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_ranks_match_one_with_equal_and_unequal_shares),
+        cmocka_unit_test(two_ranks_match_one_in_16_bits),
         cmocka_unit_test(a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes),
         cmocka_unit_test(ranks_that_disagree_say_on_what),
         cmocka_unit_test(a_sweep_is_shared_out_and_a_benchmark_gathered),

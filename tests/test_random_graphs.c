@@ -81,8 +81,10 @@ static tensor *build(rig *r, const op_case *c, tensor **in)
     const program *p = c->detail;
     tensor *values[INPUTS + STEPS];
     memcpy(values, in, INPUTS * sizeof(tensor *));
-    for (size_t i = 0; i < STEPS; i++)
+    for (uint32_t i = 0; i < STEPS; i++) {
+        r->graph->scope.layer = 1 + i / 3;
         values[INPUTS + i] = build_step(r->graph, p, p->steps[i], values);
+    }
 
     // So that every input has a gradient.
     tensor *last = op_linear(r->graph, values[INPUTS + STEPS - 1], in[WEIGHT], in[GAIN]);
@@ -152,8 +154,20 @@ static void random_graphs_and_their_gradients_match(void **state)
     }
 }
 
+// A layer is three steps of the program, and later ones read any of its values.
+static void they_match_in_16_bits_and_when_recomputed(void **state)
+{
+    fixture *fx = *state;
+    fx->target.precision = PRECISION_F16;
+    fx->target.recompute = true;
+    random_graphs_and_their_gradients_match(state);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {DEVICE_TEST(random_graphs_and_their_gradients_match)};
+    const struct CMUnitTest tests[] = {
+        DEVICE_TEST(random_graphs_and_their_gradients_match),
+        DEVICE_TEST(they_match_in_16_bits_and_when_recomputed),
+    };
     return RUN_DEVICE_TESTS(tests);
 }

@@ -8,7 +8,8 @@ const char *tfvk_version(void)
     return TFVK_VERSION;
 }
 
-static tfvk_status start(tfvk_device *device, const gpu_options *options, precision chosen, tfvk_error *err)
+static tfvk_status start(tfvk_device *device, const gpu_options *options, precision chosen,
+                         tfvk_error *err)
 {
     TRY(gpu_open(options, &device->gpu, err));
     device->target = (target){.device = *gpu_describe(device->gpu), .precision = chosen};

@@ -23,8 +23,8 @@ struct tfvk_model {
 };
 
 // tfvk_device_open, with all that the GPU layer takes. `warn` may be NULL.
-tfvk_status device_open(const gpu_options *options, const char *precision_name, void (*warn)(const char *message), tfvk_device **out,
-                        tfvk_error *err);
+tfvk_status device_open(const gpu_options *options, const char *precision_name,
+                        void (*warn)(const char *message), tfvk_device **out, tfvk_error *err);
 
 // tfvk_model_create for a blueprint that the caller keeps. With no checkpoint it starts afresh.
 // Destroy it whether or not this succeeds.

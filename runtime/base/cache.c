@@ -38,7 +38,8 @@ void cache_save(const char *file, bytes data)
     const uint64_t checksum = hash_bytes(data.data, data.size);
     output_file out;
     tfvk_error ignored;
-    if (!slash || folder_create(path_format("%.*s", (int)(slash - file), file).text, &ignored) != TFVK_OK ||
+    if (!slash ||
+        folder_create(path_format("%.*s", (int)(slash - file), file).text, &ignored) != TFVK_OK ||
         file_create(file, &out, &ignored) != TFVK_OK)
         return;
     fwrite(&checksum, sizeof checksum, 1, out.stream);

@@ -79,7 +79,8 @@ static tfvk_status loss_moved_by(trial *t, const specimen *s, double step, doubl
 static tfvk_status compare_along(trial *t, const specimen *s, double loss, tfvk_error *err)
 {
     static const double steps[] = {4e-3, 1e-3, 2.5e-4, 1.6e-2};
-    static const double roundings[] = {[PRECISION_F32] = 1e-7, [PRECISION_F16] = 1e-4, [PRECISION_BF16] = 8e-4};
+    static const double roundings[] = {
+        [PRECISION_F32] = 1e-7, [PRECISION_F16] = 1e-4, [PRECISION_BF16] = 8e-4};
     const double rounding = loss * roundings[t->job->target->precision];
     double claimed = 0, nearest = NAN;
     for (size_t i = 0; i < s->count; i++)

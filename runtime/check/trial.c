@@ -63,7 +63,8 @@ const pass *watched_pass(trial *t)
 
 bool is_close(const trial *t, float got, float wanted, double scale)
 {
-    static const double tolerances[] = {[PRECISION_F32] = 1e-4, [PRECISION_F16] = 1e-2, [PRECISION_BF16] = 5e-2};
+    static const double tolerances[] = {
+        [PRECISION_F32] = 1e-4, [PRECISION_F16] = 1e-2, [PRECISION_BF16] = 5e-2};
     return fabsf(got - wanted) <= tolerances[t->job->target->precision] * scale;
 }
 

@@ -63,8 +63,8 @@ static bool find_queue(gpu_adapter *adapter)
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     const VkQueueFamilyProperties *best = NULL;
     ARRAY_EACH (family, families, count) {
-        const bool frees_desktop = best && best->queueFlags & ~family->queueFlags &
-                                               VK_QUEUE_GRAPHICS_BIT;
+        const bool frees_desktop =
+            best && best->queueFlags & ~family->queueFlags & VK_QUEUE_GRAPHICS_BIT;
         if (family->queueFlags & VK_QUEUE_COMPUTE_BIT &&
             (!best || (frees_desktop && family->timestampValidBits)))
             best = family;
@@ -142,7 +142,8 @@ static void read_subgroups(gpu_adapter *adapter, const VkPhysicalDeviceVulkan11P
     }
     info->subgroup_size = MAX(adapter->least_lanes, MIN(adapter->most_lanes, 32U));
 
-    // Vulkan does not count registers. GPUs that offer narrow subgroups do so because they have few.
+    // Vulkan does not count registers. GPUs that offer narrow subgroups do so because they have
+    // few.
     const uint32_t narrowest = adapter->least_lanes ? adapter->least_lanes : v11->subgroupSize;
     info->few_registers = narrowest < 32 && info->type != GPU_SOFTWARE;
 }

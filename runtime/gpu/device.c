@@ -85,7 +85,8 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
         .ppEnabledExtensionNames = extensions,
-        .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt16 = adapter->info.int16, .shaderInt64 = adapter->info.int64},
+        .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt16 = adapter->info.int16,
+                                                        .shaderInt64 = adapter->info.int64},
     };
     if (adapter->portability)
         extensions[info.enabledExtensionCount++] = "VK_KHR_portability_subset";

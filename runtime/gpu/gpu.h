@@ -80,7 +80,11 @@ tfvk_status gpu_fill(gpu_span span, uint32_t word, tfvk_error *err);
 enum { GPU_MAX_BINDINGS = 17, GPU_PUSH_WORDS = 32 };
 
 // Subgroups that are full have gpu_info.subgroup_size lanes, or those of its matrices.
-typedef enum gpu_subgroups { GPU_ANY_SUBGROUPS, GPU_FULL_SUBGROUPS, GPU_MATRIX_SUBGROUPS } gpu_subgroups;
+typedef enum gpu_subgroups {
+    GPU_ANY_SUBGROUPS,
+    GPU_FULL_SUBGROUPS,
+    GPU_MATRIX_SUBGROUPS
+} gpu_subgroups;
 
 typedef struct gpu_pipeline_desc {
     uint64_t code_hash; // Of all the code, or of all the source that it was made from.

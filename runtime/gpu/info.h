@@ -59,7 +59,8 @@ typedef struct gpu_info {
     bool addresses;          // Shaders can read through device addresses.
     bool slow_storage_loads; // Texel fetches are several times faster than storage-buffer loads.
     bool short_loops;        // A thread's loops silently end after 65,535 passes in all.
-    bool hoists_loads; // Its compiler starts all of an unrolled loop's loads, and runs out of registers.
+    bool hoists_loads;       // Its compiler starts all of an unrolled loop's loads, and runs out of
+                             // registers.
     gpu_matrices matrix;     // Zero if it has none that this build can use.
     bool unused_matrices;    // It has some, and this build's toolchain was too old for them.
     bool unused_bfloat16;    // The same, for its bf16 ones alone.

@@ -60,9 +60,12 @@ static tfvk_status compile(const gpu *device, gpu_pipeline *pipeline, tfvk_error
     const gpu_adapter *adapter = &device->adapter;
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-        .requiredSubgroupSize = desc->subgroups == GPU_MATRIX_SUBGROUPS ? adapter->info.matrix.lanes : adapter->info.subgroup_size,
+        .requiredSubgroupSize = desc->subgroups == GPU_MATRIX_SUBGROUPS
+                                    ? adapter->info.matrix.lanes
+                                    : adapter->info.subgroup_size,
     };
-    const bool full = desc->subgroups != GPU_ANY_SUBGROUPS && adapter->size_control && size.requiredSubgroupSize;
+    const bool full =
+        desc->subgroups != GPU_ANY_SUBGROUPS && adapter->size_control && size.requiredSubgroupSize;
     const VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .flags = device->options.statistics

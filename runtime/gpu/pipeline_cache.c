@@ -44,7 +44,8 @@ static void save(const gpu *device)
         return;
     uint8_t *content = malloc(size);
     if (content &&
-        device->vk.vkGetPipelineCacheData(device->handle, device->pipeline_cache, &size, content) == VK_SUCCESS &&
+        device->vk.vkGetPipelineCacheData(device->handle, device->pipeline_cache, &size, content) ==
+            VK_SUCCESS &&
         hash_bytes(content, size) != device->cached_hash)
         cache_save(cache_file(device).text, (bytes){content, size});
     free(content);

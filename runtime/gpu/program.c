@@ -85,7 +85,8 @@ static tfvk_status bind_span(gpu_program *program, VkDescriptorSet set, uint32_t
         const VkBufferViewCreateInfo texels = {
             .sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
             .buffer = span.buffer->handle,
-            .format = desc->narrow_texels >> binding & 1 ? VK_FORMAT_R32G32_UINT : VK_FORMAT_R32G32B32A32_SFLOAT,
+            .format = desc->narrow_texels >> binding & 1 ? VK_FORMAT_R32G32_UINT
+                                                         : VK_FORMAT_R32G32B32A32_SFLOAT,
             .offset = span.offset,
             .range = span.size,
         };
@@ -124,8 +125,7 @@ static tfvk_status record_dispatch(gpu_program *program, VkCommandBuffer command
     VK_TRY(device->vk.vkAllocateDescriptorSets(device->handle, &info, &set), "making descriptors");
     for (uint32_t i = 0; i < GPU_MAX_BINDINGS; i++)
         if ((pipeline->desc.storage_bindings | pipeline->desc.texel_bindings) >> i & 1)
-            TRY(bind_span(program, set, i, command->spans[i],
-                          &pipeline->desc, err));
+            TRY(bind_span(program, set, i, command->spans[i], &pipeline->desc, err));
 
     device->vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
     device->vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->layout,

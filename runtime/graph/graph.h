@@ -16,12 +16,12 @@ typedef struct lowering lowering;
 typedef struct tensor {
     uint32_t id; // From 1, in order of creation.
     tfvk_shape shape;
-    node *producer;       // NULL for what comes from outside.
-    gpu_span storage;     // Memory that outlives the plan, such as a parameter's; or none.
+    node *producer;             // NULL for what comes from outside.
+    gpu_span storage;           // Memory that outlives the plan, such as a parameter's; or none.
     struct tensor *narrow_copy; // The same elements in 16 bits, where they are stored so too.
-    const float *content; // A constant's elements.
-    bool dense;           // Rows are not padded, and it starts at a bindable offset: for plugins.
-    bool kept;            // Wanted after the run, so its memory is never reused.
+    const float *content;       // A constant's elements.
+    bool dense; // Rows are not padded, and it starts at a bindable offset: for plugins.
+    bool kept;  // Wanted after the run, so its memory is never reused.
     bool lends; // Its storage is written whole and not read before, so others may use it first.
     view place; // Its own memory, until planning finds that it can share another's.
 } tensor;
@@ -138,7 +138,7 @@ tensor *graph_tensor(graph *g, tfvk_shape shape);
 tensor *graph_dense_tensor(graph *g, tfvk_shape shape);
 tensor *graph_external(graph *g, tfvk_shape shape, gpu_span storage);
 tensor *graph_narrow_external(graph *g, tfvk_shape shape, gpu_span storage); // In its precision.
-tensor *graph_constant(graph *g, tfvk_shape shape, const float *content); // Not copied.
+tensor *graph_constant(graph *g, tfvk_shape shape, const float *content);    // Not copied.
 
 // Appends a node, counting its inputs and outputs up to the first NULL. Returns its last output.
 tensor *graph_add(graph *g, const node *description);

@@ -57,7 +57,8 @@ tfvk_status write_narrow(gpu_span to, precision format, tfvk_shape shape, const 
         return FAIL_MEMORY(err);
     for (size_t row = 0; row < rows; row++)
         narrow_floats(values + row * cols, cols, format, padded + row * stride);
-    const tfvk_status status = gpu_write(gpu_subspan(to, 0, rows * stride * sizeof *padded), padded, err);
+    const tfvk_status status =
+        gpu_write(gpu_subspan(to, 0, rows * stride * sizeof *padded), padded, err);
     free(padded);
     return status;
 }

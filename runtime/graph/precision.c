@@ -22,9 +22,10 @@ void narrow_floats(const float *values, size_t count, precision format, uint16_t
     enum { NOT_A_NUMBER = 0x7fff, SIGN = 0x8000 };
     for (size_t i = 0; i < count; i++) {
         const float size = fabsf(values[i]);
-        const uint32_t magnitude = isnan(size)               ? NOT_A_NUMBER
-                                   : format == PRECISION_F16 ? f16_magnitude(size)
-                                                             : shift_to_nearest_even(float_bits(size), 16);
+        const uint32_t magnitude = isnan(size) ? NOT_A_NUMBER
+                                   : format == PRECISION_F16
+                                       ? f16_magnitude(size)
+                                       : shift_to_nearest_even(float_bits(size), 16);
         out[i] = (uint16_t)(magnitude | (signbit(values[i]) ? SIGN : 0));
     }
 }

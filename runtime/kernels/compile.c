@@ -25,7 +25,8 @@ typedef struct batch {
 static tfvk_status compile_source(const launch *what, spirv_code *out, tfvk_error *err)
 {
     void *module; // Stays loaded.
-    TRY_IN(library_open(path_format("%s/lib/tfvk/glslang.so", install_prefix().text).text, &module, err),
+    TRY_IN(library_open(path_format("%s/lib/tfvk/glslang.so", install_prefix().text).text, &module,
+                        err),
            err, "cannot load the GLSL compiler, lib/tfvk/glslang.so");
     const glsl_compiler *compile = library_symbol(module, GLSL_COMPILER_SYMBOL);
     if (!compile)

@@ -1,4 +1,5 @@
-// From launches to pipelines: GLSL, then SPIR-V, which is kept in the cache folder, then the driver.
+// From launches to pipelines: GLSL, then SPIR-V, which is kept in the cache folder, then the
+// driver.
 #pragma once
 
 #include "ops/launch.h"

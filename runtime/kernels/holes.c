@@ -31,18 +31,30 @@ typedef struct accessor {
 
 static const accessor f32_accessors[] = {
     [READ_QUADS] = {"vec4", 4, "vec4 $n(uint row, uint quad) { return $m; }"},
-    [READ_ELEMENTS] = {"float", 1, "float $n(uint row, uint col) { return $n_memory[$n_at(row, col)]; }"},
-    [READ_WORDS] = {"uint", 1, "uint $n(uint row, uint col) { return $n_memory[$n_at(row, col)]; }"},
+    [READ_ELEMENTS] = {"float", 1,
+                       "float $n(uint row, uint col) { return $n_memory[$n_at(row, col)]; }"},
+    [READ_WORDS] = {"uint", 1,
+                    "uint $n(uint row, uint col) { return $n_memory[$n_at(row, col)]; }"},
     [WRITE_QUADS] = {"vec4", 4, "void $n(uint row, uint quad, vec4 value) { $m = value; }"},
-    [WRITE_ELEMENTS] = {"float", 1, "void $n(uint row, uint col, float value) { $n_memory[$n_at(row, col)] = value; }"},
+    [WRITE_ELEMENTS] =
+        {"float", 1,
+         "void $n(uint row, uint col, float value) { $n_memory[$n_at(row, col)] = value; }"},
 };
 
 static const accessor narrow_accessors[] = {
     [READ_QUADS] = {"uvec2", 4, "vec4 $n(uint row, uint quad) { return unpack_quad($m.xy); }"},
-    [READ_OCTETS] = {"uvec4", 8, "uvec4 $n(uint row, uint first, uint octet, uint last) { return $n_memory[$n_at(row, first / 2 + octet)]; }"},
-    [READ_QUAD_PAIRS] = {"uvec2", 4, "uvec4 $n(uint row, uint first, uint octet, uint last) { const uint quad = first + 2 * octet; return uvec4($m, $n_memory[$n_at(row, min(quad + 1, last))]); }"},
-    [READ_ELEMENTS] = {"uint", 1, "float $n(uint row, uint col) { const uint at = $n_at(row, col); return unpack_pair($n_memory[at / 2])[at % 2]; }"},
-    [WRITE_QUADS] = {"uvec2", 4, "void $n(uint row, uint quad, vec4 value) { $m = pack_quad(value); }"},
+    [READ_OCTETS] = {"uvec4", 8,
+                     "uvec4 $n(uint row, uint first, uint octet, uint last) { return "
+                     "$n_memory[$n_at(row, first / 2 + octet)]; }"},
+    [READ_QUAD_PAIRS] =
+        {"uvec2", 4,
+         "uvec4 $n(uint row, uint first, uint octet, uint last) { const uint quad = first + 2 * "
+         "octet; return uvec4($m, $n_memory[$n_at(row, min(quad + 1, last))]); }"},
+    [READ_ELEMENTS] = {"uint", 1,
+                       "float $n(uint row, uint col) { const uint at = $n_at(row, col); return "
+                       "unpack_pair($n_memory[at / 2])[at % 2]; }"},
+    [WRITE_QUADS] = {"uvec2", 4,
+                     "void $n(uint row, uint quad, vec4 value) { $m = pack_quad(value); }"},
 };
 
 static const accessor *accessor_of(const operand *o)
@@ -67,9 +79,13 @@ static void declare(FILE *out, const launch *what, const operand *o)
                 is_narrow(o->window) ? "u" : "", o->name);
     else
         fprintf(out, "layout(binding = %d) %sbuffer %s_block { %s %s_memory[]; };\n", binding,
-                is_updated(what, o) ? "" : is_written(o) ? "writeonly " : "readonly ", o->name, how->type, o->name);
-    const label pitch = what->constant_pitches ? text_format("%u", pitch_of(o->window) / how->width)
-                                               : text_format("pitch_of(%d, %u)", binding, how->width);
+                is_updated(what, o) ? ""
+                : is_written(o)     ? "writeonly "
+                                    : "readonly ",
+                o->name, how->type, o->name);
+    const label pitch = what->constant_pitches
+                            ? text_format("%u", pitch_of(o->window) / how->width)
+                            : text_format("pitch_of(%d, %u)", binding, how->width);
     fprintf(out, "uint %s_at(uint row, uint col) { return start_of(%d, %u) + row * %s + col; }\n",
             o->name, binding, how->width, pitch.text);
 }
@@ -77,8 +93,9 @@ static void declare(FILE *out, const launch *what, const operand *o)
 static void define(FILE *out, const launch *what, const operand *o)
 {
     const char *owner = o->writer ? what->operands[o->writer].name : o->name;
-    const label memory = o->as_texels ? text_format("texelFetch(%s_texels, int(%s_at(row, quad)))", owner, owner)
-                                      : text_format("%s_memory[%s_at(row, quad)]", owner, owner);
+    const label memory =
+        o->as_texels ? text_format("texelFetch(%s_texels, int(%s_at(row, quad)))", owner, owner)
+                     : text_format("%s_memory[%s_at(row, quad)]", owner, owner);
     fill_in(out, accessor_of(o)->function, "nm", (const char *[]){o->name, memory.text});
     fputc('\n', out);
 }
@@ -115,14 +132,16 @@ static void write_steps(FILE *out, const epilogue *e)
         const label immediate = text_format("launch.immediates[%u]", immediates);
         immediates += has_immediate(step.op);
         fprintf(out, "    const vec4 %s = ", value_name(VALUE_STEP + i).text);
-        fill_in(out, elementwise_rules[step.op].glsl, "abi", (const char *[]){a.text, b.text, immediate.text});
+        fill_in(out, elementwise_rules[step.op].glsl, "abi",
+                (const char *[]){a.text, b.text, immediate.text});
         fputs(";\n", out);
     }
 }
 
 void write_epilogue(FILE *out, const launch *what)
 {
-    static const char *const places[] = {[FULL] = "(row, quad)", [ONE_ROW] = "(0, quad)", [SCALAR] = "(0, 0).xxxx"};
+    static const char *const places[] = {
+        [FULL] = "(row, quad)", [ONE_ROW] = "(0, quad)", [SCALAR] = "(0, 0).xxxx"};
     const epilogue *e = what->epilogue;
     if (!e)
         return;
@@ -136,8 +155,8 @@ void write_epilogue(FILE *out, const launch *what)
             fprintf(out, "#include \"%s\"\n", elementwise_rules[step->op].library);
     fputs("void epilogue(uint row, uint quad, vec4 result)\n{\n", out);
     for (uint32_t i = 0; i < e->input_count; i++)
-        fprintf(out, "    const vec4 %s = %s%s;\n", value_name(VALUE_INPUT + i).text, inputs[i].name,
-                places[broadcast_of(inputs[i].window)]);
+        fprintf(out, "    const vec4 %s = %s%s;\n", value_name(VALUE_INPUT + i).text,
+                inputs[i].name, places[broadcast_of(inputs[i].window)]);
     write_steps(out, e);
     for (uint32_t i = 0; i < e->output_count; i++)
         fprintf(out, "    %s(row, quad, padded(%s, quad));\n", inputs[e->input_count + i].name,

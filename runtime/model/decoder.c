@@ -28,10 +28,12 @@ static tfvk_status check_task(const model *m, tfvk_error *err)
 
 static pass_options one_token(batch_shape shape, history *h)
 {
-    return (pass_options){.shape = {shape.rows, 1, shape.source_length}, .end = TO_LOGITS, .history = h};
+    return (pass_options){
+        .shape = {shape.rows, 1, shape.source_length}, .end = TO_LOGITS, .history = h};
 }
 
-tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out, tfvk_error *err)
+tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out,
+                            tfvk_error *err)
 {
     *out = (pass){0};
     TRY(check_task(m, err));

@@ -27,4 +27,5 @@ tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float 
 tfvk_status decoder_step_pass(decoder *d, pass **out, tfvk_error *err);
 
 // Only the schedule of its largest step, which needs no device.
-tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out, tfvk_error *err);
+tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out,
+                            tfvk_error *err);

@@ -54,7 +54,8 @@ uint64_t model_exact_bytes(const model *m, model_use use)
 {
     uint64_t total = sizeof(model_scalars);
     LIST_EACH (each, m->banks)
-        total += (uint64_t)each->rows * BANK_COLS * (sizeof(float) * use + narrow_bytes(m->target->precision));
+        total += (uint64_t)each->rows * BANK_COLS *
+                 (sizeof(float) * use + narrow_bytes(m->target->precision));
     return total;
 }
 
@@ -163,12 +164,13 @@ tfvk_status model_read(const model *m, size_t index, holding what, float *values
 }
 
 // `offset` is that of the fp32 weights.
-static tfvk_status write_narrow_weights(const model *m, const bank *to, uint64_t offset, tfvk_shape shape,
-                                        const float *values, tfvk_error *err)
+static tfvk_status write_narrow_weights(const model *m, const bank *to, uint64_t offset,
+                                        tfvk_shape shape, const float *values, tfvk_error *err)
 {
     if (!to->narrow_weights.buffer)
         return TFVK_OK;
-    return write_narrow(gpu_subspan(to->narrow_weights, offset / 2, 0), m->target->precision, shape, values, err);
+    return write_narrow(gpu_subspan(to->narrow_weights, offset / 2, 0), m->target->precision, shape,
+                        values, err);
 }
 
 tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
@@ -185,7 +187,8 @@ tfvk_status model_write_bank(const model *m, const bank *to, uint64_t offset, co
                              size_t count, tfvk_error *err)
 {
     TRY(write_narrow_weights(m, to, offset, TFVK_SHAPE((uint32_t)count), values, err));
-    return gpu_write(gpu_subspan(to->holdings[WEIGHTS], offset, count * sizeof *values), values, err);
+    return gpu_write(gpu_subspan(to->holdings[WEIGHTS], offset, count * sizeof *values), values,
+                     err);
 }
 
 // The copy lies as the bank does, so that the optimizer can write it, and may start between two

@@ -13,8 +13,10 @@ static void lower_prepare(lowering *l, const node *n)
     emit(l, &(launch){
                 .shader.name = "adamw_prepare",
                 .constants = {FLAG(DYNAMIC_SCALE, *(const bool *)n->attributes)},
-                .operands = {READ_WHOLE("squares", n->inputs[0]->place), READ_WHOLE("hyper", n->inputs[1]->place),
-                             READ_WHOLE("state", n->inputs[2]->place), WRITE_ROWS("next_state", n->outputs[0]->place)},
+                .operands = {READ_WHOLE("squares", n->inputs[0]->place),
+                             READ_WHOLE("hyper", n->inputs[1]->place),
+                             READ_WHOLE("state", n->inputs[2]->place),
+                             WRITE_ROWS("next_state", n->outputs[0]->place)},
                 .groups = 1,
             });
 }
@@ -22,12 +24,14 @@ static void lower_prepare(lowering *l, const node *n)
 static void lower_update(lowering *l, const node *n)
 {
     static const char *const inputs[] = {"weight", "mean", "square", "gradient", "hyper", "state"};
-    static const char *const outputs[] = {"next_weight", "next_mean", "next_square", "narrow_weight"};
+    static const char *const outputs[] = {"next_weight", "next_mean", "next_square",
+                                          "narrow_weight"};
     launch what = {.shader.name = "adamw",
                    .constants = {MACRO(NARROW_COPY, n->outputs[NARROW_WEIGHT] != NULL)},
                    .push.arguments = {*(const uint32_t *)n->attributes}};
     for (uint32_t i = 0; i < COUNT_OF(inputs); i++)
-        launch_add_operand(&what, (operand){inputs[i], READ_QUADS, n->inputs[i]->place, .by_rows = i < HYPER});
+        launch_add_operand(
+            &what, (operand){inputs[i], READ_QUADS, n->inputs[i]->place, .by_rows = i < HYPER});
     for (uint32_t i = 0; i < COUNT_OF(outputs) && n->outputs[i]; i++)
         launch_add_operand(&what, WRITE_ROWS(outputs[i], n->outputs[i]->place));
     emit_per_quad(l, &what, n->outputs[WEIGHT]->place);
@@ -61,7 +65,8 @@ void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, g
         for (size_t i = 0; i < GRADIENT; i++)
             update.outputs[i] = graph_external(g, bank->shape, spans[i]);
         if (bank->narrow_weight.buffer)
-            update.outputs[NARROW_WEIGHT] = graph_narrow_external(g, bank->shape, bank->narrow_weight);
+            update.outputs[NARROW_WEIGHT] =
+                graph_narrow_external(g, bank->shape, bank->narrow_weight);
         graph_add(g, &update);
     }
 }

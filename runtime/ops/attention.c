@@ -47,7 +47,8 @@ static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32
 static void emit_stage(lowering *l, const node *n, stage s)
 {
     static const char *const inputs[] = {"q", "k", "v", "dy", "stats"};
-    static const char *const outputs[][2] = {[FORWARD] = {"y", "stats"}, [QUERIES] = {"dq"}, [KEYS] = {"dk", "dv"}};
+    static const char *const outputs[][2] = {
+        [FORWARD] = {"y", "stats"}, [QUERIES] = {"dq"}, [KEYS] = {"dk", "dv"}};
     static const double products[] = {[FORWARD] = 2, [QUERIES] = 3, [KEYS] = 4};
     const attention *a = n->attributes;
     launch what = {
@@ -88,16 +89,21 @@ static void lower_stats(lowering *l, const node *n)
     const attention *a = n->attributes;
     launch what = {
         .shader.name = "attention_stats",
-        .operands = {READ_ROWS("y", by_token(n->inputs[0])), READ_ROWS("dy", by_token(n->inputs[1])),
-                     READ_ROWS("stats", n->inputs[2]->place), WRITE_ROWS("all_stats", n->outputs[0]->place)},
+        .operands = {READ_ROWS("y", by_token(n->inputs[0])),
+                     READ_ROWS("dy", by_token(n->inputs[1])),
+                     READ_ROWS("stats", n->inputs[2]->place),
+                     WRITE_ROWS("all_stats", n->outputs[0]->place)},
         .push.arguments = {quads_of(a->d_head)},
     };
     emit_per_quad(l, &what, n->outputs[0]->place);
 }
 
-static const operation stats_operation = {"attention", .lower = lower_stats, .operands = 1 << 1, .either_inputs = 1 << 0};
-static const operation queries_operation = {"attention", .lower = lower_queries, .operands = 0xf, .narrow_outputs = 1};
-static const operation keys_operation = {"attention", .lower = lower_keys, .operands = 0xf, .narrow_outputs = 3};
+static const operation stats_operation = {"attention", .lower = lower_stats, .operands = 1 << 1,
+                                          .either_inputs = 1 << 0};
+static const operation queries_operation = {"attention", .lower = lower_queries, .operands = 0xf,
+                                            .narrow_outputs = 1};
+static const operation keys_operation = {"attention", .lower = lower_keys, .operands = 0xf,
+                                         .narrow_outputs = 3};
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
@@ -112,8 +118,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     GRAPH_ADD(g, &queries_operation, {q, k, v, dy, stats}, {dx[0]}, .attributes = n->attributes);
 }
 
-static const operation attention_operation = {"attention", .backward = backward,
-                                              .lower = lower_forward, .operands = 7, .narrow_outputs = 1};
+static const operation attention_operation = {
+    "attention", .backward = backward, .lower = lower_forward, .operands = 7, .narrow_outputs = 1};
 
 // Kernels want every head to start on a quad, which a row of its own gives it.
 static tensor *with_aligned_heads(graph *g, tensor *x, uint32_t d_head)
@@ -145,7 +151,8 @@ tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_option
                          d_head,
                          k->shape.dims[1],
                          (float)options.scale,
-                         options.dropout ? ++g->dropouts : 0, options.unmasked};
+                         options.dropout ? ++g->dropouts : 0,
+                         options.unmasked};
 
     node n = {
         .op = &attention_operation, .inputs = {q, k, v}, .attributes = graph_copy(g, &a, sizeof a)};

@@ -30,13 +30,16 @@ static uint32_t padded_head(const attention *a, const tiling *t)
     return ROUND_UP(a->d_head, 16 * t->splits);
 }
 
-static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, stage s, const tiling *t)
+static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, stage s,
+                             const tiling *t)
 {
     const uint32_t own = own_rows(matrix, t), channels = padded_head(a, t);
     const uint32_t head_pitch = channels / 8 + 1, other_pitch = t->other_rows / 8 + 1;
     const uint32_t staying = (dots_of(s) - t->held) * own * head_pitch;
-    const uint32_t in_loop = dots_of(s) * t->other_rows * head_pitch + sums_of(s) * channels / t->splits * other_pitch;
-    const uint32_t words = sums_of(s) * own * STRIP_PITCH + own + matrix->n + 2 * MAX(own, t->other_rows);
+    const uint32_t in_loop =
+        dots_of(s) * t->other_rows * head_pitch + sums_of(s) * channels / t->splits * other_pitch;
+    const uint32_t words =
+        sums_of(s) * own * STRIP_PITCH + own + matrix->n + 2 * MAX(own, t->other_rows);
     return 16 * (staying + MAX(in_loop, t->held ? own * head_pitch : 0)) + 4 * words;
 }
 
@@ -45,13 +48,19 @@ static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, sta
 static tiling with_few_registers(const attention *a, stage s)
 {
     const uint32_t channels = s == QUERIES ? 64 : s == KEYS && a->salt ? 16 : 32;
-    return (tiling){.subgroups = 8, .row_tiles = 1, .other_rows = STRIP, .splits = DIV_UP(a->d_head, channels)};
+    return (tiling){
+        .subgroups = 8, .row_tiles = 1, .other_rows = STRIP, .splits = DIV_UP(a->d_head, channels)};
 }
 
 static tiling with_many_registers(const attention *a, stage s)
 {
     const bool wide = a->d_head > 64;
-    tiling t = {.subgroups = 4, .row_tiles = 1, .other_rows = STRIP, .splits = 1, .held = wide ? 1 : dots_of(s), .prefetch = true};
+    tiling t = {.subgroups = 4,
+                .row_tiles = 1,
+                .other_rows = STRIP,
+                .splits = 1,
+                .held = wide ? 1 : dots_of(s),
+                .prefetch = true};
     if (s == KEYS && a->d_head > (a->salt ? 64 : 96))
         t.splits = 2;
     if (s == FORWARD && a->length > 64) {
@@ -93,9 +102,11 @@ attention_tiles configure_cooperative(const lowering *l, const attention *a, sta
     while (shared_bytes(&device->matrix, a, s, &t) > device->shared_bytes)
         if (!shrink(device, s, &t))
             return (attention_tiles){0};
-    LAUNCH_DEFINE(what, NUMBER(THREADS, t.subgroups * device->matrix.lanes), NUMBER(ROW_TILES, t.row_tiles),
-                  NUMBER(OWN_TILE, own_rows(&device->matrix, &t)), NUMBER(OTHER_TILE, t.other_rows),
-                  NUMBER(HEAD_OCTETS, padded_head(a, &t) / 8), NUMBER(HELD, t.held), FLAG(PREFETCH, t.prefetch), MACRO(ROLLED, device->type == GPU_SOFTWARE));
+    LAUNCH_DEFINE(what, NUMBER(THREADS, t.subgroups * device->matrix.lanes),
+                  NUMBER(ROW_TILES, t.row_tiles), NUMBER(OWN_TILE, own_rows(&device->matrix, &t)),
+                  NUMBER(OTHER_TILE, t.other_rows), NUMBER(HEAD_OCTETS, padded_head(a, &t) / 8),
+                  NUMBER(HELD, t.held), FLAG(PREFETCH, t.prefetch),
+                  MACRO(ROLLED, device->type == GPU_SOFTWARE));
     launch_with_matrices(l, what);
     launch_specialize(l, what);
     for (uint32_t i = 0; i < 2 + dots_of(s); i++)

@@ -11,7 +11,8 @@ typedef struct engine {
 
 static const char *const common_templates[] = {"attention", "attention_dq", "attention_dkv"};
 
-static attention_tiles configure_shuffle(const lowering *l, const attention *a, stage s, launch *what)
+static attention_tiles configure_shuffle(const lowering *l, const attention *a, stage s,
+                                         launch *what)
 {
     const gpu_info *device = &l->target->device;
     // A head's channels are unrolled, and the time to compile grows faster than the code.
@@ -20,8 +21,8 @@ static attention_tiles configure_shuffle(const lowering *l, const attention *a, 
     what->shader.stem = common_templates[s];
     what->shader.engine = "#include \"attention_shuffle.glsl\"\n";
     what->subgroups = GPU_FULL_SUBGROUPS;
-    LAUNCH_DEFINE(what, NUMBER(LANES, device->subgroup_size), NUMBER(ROWS, rows), NUMBER(COLS, cols),
-                  MACRO(MIXED_TURNS, true));
+    LAUNCH_DEFINE(what, NUMBER(LANES, device->subgroup_size), NUMBER(ROWS, rows),
+                  NUMBER(COLS, cols), MACRO(MIXED_TURNS, true));
     return (attention_tiles){.own_rows = rows * device->subgroup_size, .splits = 1};
 }
 
@@ -42,7 +43,10 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
     return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1};
 }
 
-#define KERNELS(engine) {"attention_" engine, "attention_dq_" engine, "attention_dkv_" engine}
+#define KERNELS(engine)                                                                            \
+    {                                                                                              \
+        "attention_" engine, "attention_dq_" engine, "attention_dkv_" engine                       \
+    }
 
 const variant attention_variants[] = {
     {"shuffle", lacks_narrow_subgroups, &(engine){KERNELS("shuffle"), configure_shuffle}},
@@ -64,7 +68,8 @@ static const variant *usual_variant(const lowering *l, const attention *a)
     const target *t = l->target;
     const char *plain =
         t->device.type == GPU_SOFTWARE && a->d_head <= MAX_UNROLLED_HEAD ? "shuffle" : "tiled";
-    return FIRST_THAT_RUNS(t, FAMILY_ATTENTION, suits_matrices(l, a) ? "cooperative" : plain, plain, "tiled");
+    return FIRST_THAT_RUNS(t, FAMILY_ATTENTION, suits_matrices(l, a) ? "cooperative" : plain, plain,
+                           "tiled");
 }
 
 attention_tiles configure_attention(lowering *l, const attention *a, stage s, launch *what)

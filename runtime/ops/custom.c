@@ -47,7 +47,9 @@ static void lower_dispatch(lowering *l, const node *n)
     for (uint32_t i = 0; i < count; i++) {
         const bool input = i < n->input_count;
         const tensor *t = input ? n->inputs[i] : n->outputs[i - n->input_count];
-        what.operands[i] = (operand){.access = input ? READ_ELEMENTS : WRITE_ELEMENTS, .window = t->place, .by_rows = has_batch(d, n, i)};
+        what.operands[i] = (operand){.access = input ? READ_ELEMENTS : WRITE_ELEMENTS,
+                                     .window = t->place,
+                                     .by_rows = has_batch(d, n, i)};
         if (has_batch(d, n, i) && t->shape.rank == 1)
             what.operands[i].window = (view){t->place.root, t->place.offset, d->batch, 1, 1};
     }
@@ -156,8 +158,12 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
             dx[i] = op_sum_to(g, dx[i], NULL, n->inputs[i]->shape);
 }
 
-static const operation custom_operation = {
-    "custom", backward, .place_outputs = reshape_place_output, .lower = reshape_lower, .moved_inputs = 1, .unread_inputs = ~1U};
+static const operation custom_operation = {"custom",
+                                           backward,
+                                           .place_outputs = reshape_place_output,
+                                           .lower = reshape_lower,
+                                           .moved_inputs = 1,
+                                           .unread_inputs = ~1U};
 
 tensor *op_custom(graph *g, tensor *result, tensor *const *inputs, uint32_t count,
                   custom_backward backward_call)

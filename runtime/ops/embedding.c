@@ -17,8 +17,8 @@ static void lower_backward(lowering *l, const node *n)
     for (uint32_t first = 0; first < dy.rows; first += most) {
         const view tokens = view_rows(dy, first, MIN(most, dy.rows - first));
         const bound_epilogue end = first + tokens.rows == dy.rows
-                               ? final
-                               : plain_epilogue(scratch(l, final.outputs[0].rows, dy.cols));
+                                       ? final
+                                       : plain_epilogue(scratch(l, final.outputs[0].rows, dy.cols));
         launch what = {
             .shader.name = "embedding_backward",
             .constants = {MACRO(CARRIES, first > 0)},
@@ -49,7 +49,8 @@ static void lower(lowering *l, const node *n)
         const view entries = view_rows(table, first, MIN(most, table.rows - first));
         launch what = {
             .shader.name = "embedding",
-            .operands = {READ_WHOLE("table", entries), READ_WHOLE_WORDS("ids", n->inputs[IDS]->place)},
+            .operands = {READ_WHOLE("table", entries),
+                         READ_WHOLE_WORDS("ids", n->inputs[IDS]->place)},
             .push.arguments = {first, entries.rows},
         };
         emit_with_epilogue(l, &what, &end);

@@ -31,8 +31,9 @@ choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
     else if (tuned && variant_runs(tuned->variant, t))
         chosen = *tuned;
     if (t->forced[kind] && chosen.variant != t->forced[kind])
-        graph_fail(l->graph, "%s=%s cannot run on %s: it needs %s", choice_name(FAMILY_NAMES, kind).text,
-                   t->forced[kind]->name, t->device.name, variant_lack(t->forced[kind], t));
+        graph_fail(l->graph, "%s=%s cannot run on %s: it needs %s",
+                   choice_name(FAMILY_NAMES, kind).text, t->forced[kind]->name, t->device.name,
+                   variant_lack(t->forced[kind], t));
     if (kind == FAMILY_MATMUL && t->forced_splits)
         chosen.splits = t->forced_splits;
     return chosen;
@@ -101,7 +102,8 @@ static void define_conversions(const target *t, launch *what)
 {
     const gpu_half_modes modes = t->device.half;
     const bool f16 = t->precision == PRECISION_F16;
-    const bool native = f16 && modes.nearest && (modes.subnormals || t->device.type == GPU_SOFTWARE);
+    const bool native =
+        f16 && modes.nearest && (modes.subnormals || t->device.type == GPU_SOFTWARE);
     LAUNCH_DEFINE(what, MACRO(F16, f16), MACRO(BF16, !f16), MACRO(NATIVE_F16, native),
                   MACRO(ROUND_F32_TOO, native && modes.fp32_must_match),
                   MACRO(KEEP_SUBNORMALS, f16 && modes.subnormals));
@@ -133,7 +135,8 @@ void launch_with_matrices(const lowering *l, launch *what)
     const gpu_matrices matrix = t->device.matrix;
     LAUNCH_DEFINE(what, NUMBER(LANES, matrix.lanes), NUMBER(MATRIX_M, matrix.m),
                   NUMBER(MATRIX_N, matrix.n), NUMBER(MATRIX_K, matrix.k));
-    what->shader.engine = t->emulated_matrices ? t->emulated_matrices : "#include \"matrices.glsl\"\n";
+    what->shader.engine =
+        t->emulated_matrices ? t->emulated_matrices : "#include \"matrices.glsl\"\n";
     what->subgroups = GPU_MATRIX_SUBGROUPS;
 }
 
@@ -154,8 +157,8 @@ uint32_t rows_that_fit(const lowering *l, view v)
 {
     // A binding starts up to one alignment before the view. Staying under 2 GiB keeps a
     // kernel's indices in range.
-    const uint64_t elements =
-        (MIN(l->target->device.max_binding, 2 * GIB) - GPU_ALIGNMENT - 16) / element_bytes(v.format);
+    const uint64_t elements = (MIN(l->target->device.max_binding, 2 * GIB) - GPU_ALIGNMENT - 16) /
+                              element_bytes(v.format);
     const uint64_t more_rows = elements > v.cols ? (elements - v.cols) / MAX(v.stride, 1) : 0;
     return (uint32_t)(more_rows + 1);
 }
@@ -187,9 +190,10 @@ void emit_per_quad(lowering *l, launch *what, view result)
 
 const variant *choose_rows(lowering *l, const launch *what, view result)
 {
-    const variant *usual = l->target->device.type == GPU_SOFTWARE
-                               ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial", "team")
-                               : variant_named(FAMILY_ROWS, "team");
+    const variant *usual =
+        l->target->device.type == GPU_SOFTWARE
+            ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial", "team")
+            : variant_named(FAMILY_ROWS, "team");
     const choice chosen =
         decide(l, FAMILY_ROWS,
                text_format("%s %ux%u", what->shader.name, result.rows, result.cols).text, usual);

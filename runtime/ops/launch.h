@@ -7,8 +7,8 @@
 
 typedef struct shader {
     const char *name;
-    const char *stem;   // Its template is shaders/STEM.comp; NULL if that is its name.
-    const char *engine; // GLSL for a template that includes "generated/engine".
+    const char *stem;      // Its template is shaders/STEM.comp; NULL if that is its name.
+    const char *engine;    // GLSL for a template that includes "generated/engine".
     const uint32_t *spirv; // A plugin's code, in place of all that.
     size_t spirv_size;
 } shader;
@@ -34,7 +34,8 @@ typedef struct operand {
     uint8_t address_argument; // If not 0, this argument and the next get its device address.
     // Set by emit.
     bool as_texels;
-    uint8_t writer; // If not 0, it is read through the binding of that operand, which overwrites it.
+    uint8_t
+        writer; // If not 0, it is read through the binding of that operand, which overwrites it.
 } operand;
 
 #define READ_ROWS(name, v) ((operand){name, READ_QUADS, v, true})
@@ -171,10 +172,13 @@ bound_epilogue epilogue_window(bound_epilogue e, uint32_t first_row, uint32_t ro
                                uint32_t first_col, uint32_t cols);
 uint32_t epilogue_rows_that_fit(const lowering *l, const bound_epilogue *e);
 void launch_add_epilogue(const lowering *l, launch *what, const bound_epilogue *e);
-void emit_with_epilogue(lowering *l, launch *what, const bound_epilogue *e); // That, then emit_per_quad.
+void emit_with_epilogue(lowering *l, launch *what,
+                        const bound_epilogue *e); // That, then emit_per_quad.
 
-// Copies the elements in order, converting them. With `pad`, `to` ends a padded row, whose padding is written too.
+// Copies the elements in order, converting them. With `pad`, `to` ends a padded row, whose padding
+// is written too.
 void emit_copy(lowering *l, view from, view to, bool pad);
 
 // The sum of `count` matrices that start `pitch` rows apart in `parts`.
-void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch, const bound_epilogue *e);
+void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch,
+                       const bound_epilogue *e);

@@ -41,10 +41,11 @@ static void lower(lowering *l, const node *n)
     launch what = {
         .shader.name = "cross_entropy",
         .constants = {FLAG(WITH_GRADIENT, part->with_gradient)},
-        .operands =
-            {READ_ROWS("logits", logits), READ_WHOLE_WORDS("targets", n->inputs[TARGETS]->place),
-             READ_WHOLE("loss_scale", n->inputs[LOSS_SCALE]->place), WRITE_ROWS("losses", n->outputs[LOSSES]->place),
-             WRITE_ROWS("gradient_or_hits", second), step_operand(l)},
+        .operands = {READ_ROWS("logits", logits),
+                     READ_WHOLE_WORDS("targets", n->inputs[TARGETS]->place),
+                     READ_WHOLE("loss_scale", n->inputs[LOSS_SCALE]->place),
+                     WRITE_ROWS("losses", n->outputs[LOSSES]->place),
+                     WRITE_ROWS("gradient_or_hits", second), step_operand(l)},
         .push.arguments = {part->first_row},
     };
     if (logits.cols >= LEAST_STREAMED_VOCAB && !is_narrow(second) &&
@@ -70,7 +71,9 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
     const uint32_t rows = x->place.rows;
     const uint32_t vocab = weight->place.rows;
     const bool in_place = options.gradients && !options.logits;
-    const uint64_t fitting = options.chunk_bytes / (ROUND_UP((uint64_t)vocab, 8) * element_bytes(in_place ? g->precision : PRECISION_F32));
+    const uint64_t fitting =
+        options.chunk_bytes /
+        (ROUND_UP((uint64_t)vocab, 8) * element_bytes(in_place ? g->precision : PRECISION_F32));
     const uint32_t most =
         (uint32_t)MIN(fitting >= 128 ? fitting / 128 * 128 : MAX(fitting, 1), rows);
 
@@ -81,8 +84,8 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         tensor *logits = op_linear(g, part, weight, options.bias);
         tensor *losses = graph_tensor(g, TFVK_SHAPE(count, 1));
         tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
-        GRAPH_ADD(g, in_place ? &in_place_operation : &cross_entropy_operation, {logits, options.targets, options.loss_scale},
-                  {losses, second},
+        GRAPH_ADD(g, in_place ? &in_place_operation : &cross_entropy_operation,
+                  {logits, options.targets, options.loss_scale}, {losses, second},
                   .attributes = ATTRIBUTES(g, chunk, first, options.gradients));
         GRAPH_PUSH(g, all_losses, losses);
         GRAPH_PUSH(g, all_logits, logits);

@@ -65,14 +65,16 @@ static product largest_piece(const lowering *l, const product *p, const bound_ep
         rows = MIN(
             rows,
             rows_that_fit(l, (view){.cols = piece.cols, .stride = 4 * quads_of(piece.cols)}) / 3);
-    rows = MIN(rows, MAX((uint64_t)(launch_flops_limit(l->target) / 2 / piece.cols / piece.depth), 128));
+    rows = MIN(rows,
+               MAX((uint64_t)(launch_flops_limit(l->target) / 2 / piece.cols / piece.depth), 128));
     piece.rows = piece_size(p->rows, rows);
     return piece;
 }
 
 // One launch, for the part of the result that `end` covers.
 static void emit_piece(lowering *l, const product *whole, const variant *chosen,
-                       const bound_epilogue *where, uint32_t first_k, uint32_t depth, const bound_epilogue *end)
+                       const bound_epilogue *where, uint32_t first_k, uint32_t depth,
+                       const bound_epilogue *end)
 {
     product p = *whole;
     p.rows = end->outputs[0].rows;
@@ -125,8 +127,8 @@ static void lower(lowering *l, const node *n)
     const product piece = largest_piece(l, &p, &end, &chosen);
     for (uint32_t row = 0; row < p.rows; row += piece.rows) {
         for (uint32_t col = 0; col < p.cols; col += piece.cols) {
-            const bound_epilogue tile = epilogue_window(end, row, MIN(piece.rows, p.rows - row), col,
-                                              MIN(piece.cols, p.cols - col));
+            const bound_epilogue tile = epilogue_window(end, row, MIN(piece.rows, p.rows - row),
+                                                        col, MIN(piece.cols, p.cols - col));
             emit_tile(l, &p, chosen.variant, piece.depth, &tile);
         }
     }
@@ -146,7 +148,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[1] = op_reshape(g, db, b->shape);
 }
 
-static const operation matmul_operation = {"matmul", .backward = backward, .lower = lower, .operands = 3};
+static const operation matmul_operation = {"matmul", .backward = backward, .lower = lower,
+                                           .operands = 3};
 
 tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_transposed)
 {

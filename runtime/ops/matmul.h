@@ -11,8 +11,8 @@ typedef struct product {
 
 // The `detail` of a matmul variant.
 typedef struct matmul_kernel {
-    // Completes and emits a launch that has the product's operands, epilogue and depth, all of which
-    // fit.
+    // Completes and emits a launch that has the product's operands, epilogue and depth, all of
+    // which fit.
     void (*emit)(lowering *l, const product *p, launch *what, uint32_t tile);
     uint32_t tile; // The side of a workgroup's share of the result, where that can vary.
     bool packs;    // It copies its operands first.

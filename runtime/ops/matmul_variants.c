@@ -27,7 +27,8 @@ static void emit_shuffle(lowering *l, const product *p, launch *what, uint32_t t
         lanes <= 8 && p->cols > tile && (uint64_t)p->rows * p->cols * p->depth >= 40 * MIB;
     const uint32_t width = wide ? 2 : 1;
     use_kernel(what, "matmul_shuffle", p->a_transposed, p->b_transposed);
-    LAUNCH_DEFINE(what, NUMBER(LANES, lanes), NUMBER(DEPTH, lanes > 8 ? 4 : 8), NUMBER(WIDTH, width));
+    LAUNCH_DEFINE(what, NUMBER(LANES, lanes), NUMBER(DEPTH, lanes > 8 ? 4 : 8),
+                  NUMBER(WIDTH, width));
     what->subgroups = GPU_FULL_SUBGROUPS;
     what->groups = tile_count(p, tile, width * tile);
     emit(l, what);
@@ -112,7 +113,8 @@ static void emit_in_tiles(lowering *l, const product *p, launch *what, uint32_t 
 static void emit_tiled(lowering *l, const product *p, launch *what, uint32_t tile)
 {
     const gpu_info *device = &l->target->device;
-    const uint32_t row_quads = tile > 32 ? 2 : 1, col_quads = tile > 64 && !device->few_registers ? 2 : 1;
+    const uint32_t row_quads = tile > 32 ? 2 : 1,
+                   col_quads = tile > 64 && !device->few_registers ? 2 : 1;
     use_kernel(what, "matmul_tiled", p->a_transposed, p->b_transposed);
     LAUNCH_DEFINE(what, NUMBER(ROW_QUADS, row_quads), NUMBER(COL_QUADS, col_quads),
                   MACRO(ROLLED, device->few_registers || device->type == GPU_SOFTWARE));
@@ -146,7 +148,8 @@ static void emit_cooperative(lowering *l, const product *p, launch *what, uint32
     const uint32_t patch = tile * tile / (threads / device->matrix.lanes); // A subgroup's results.
     const uint32_t patch_cols = patch >= 4096 ? 64 : patch >= 1024 ? 32 : 16;
     use_kernel(what, "matmul_cooperative", p->a_transposed, p->b_transposed);
-    LAUNCH_DEFINE(what, NUMBER(THREADS, threads), NUMBER(DEPTH, depth), MACRO(ROLLED, device->hoists_loads || crowded || device->type == GPU_SOFTWARE),
+    LAUNCH_DEFINE(what, NUMBER(THREADS, threads), NUMBER(DEPTH, depth),
+                  MACRO(ROLLED, device->hoists_loads || crowded || device->type == GPU_SOFTWARE),
                   NUMBER(PATCH_ROWS, patch / patch_cols / device->matrix.m),
                   NUMBER(PATCH_COLS, patch_cols / device->matrix.n));
     launch_with_matrices(l, what);
@@ -221,9 +224,9 @@ choice choose_matmul(lowering *l, const product *p)
         chosen.variant = size_to_fit(t, p, chosen.variant);
     const uint32_t tile = ((const matmul_kernel *)chosen.variant->detail)->tile;
     if (!chosen.splits)
-        chosen.splits =
-            tile ? (uint32_t)MIN(MAX(wanted_tiles(t) / tile_count(p, tile, tile), 1), most_splits(p))
-                 : 1;
+        chosen.splits = tile ? (uint32_t)MIN(MAX(wanted_tiles(t) / tile_count(p, tile, tile), 1),
+                                             most_splits(p))
+                             : 1;
     record_decision(l, FAMILY_MATMUL, &chosen);
     return chosen;
 }

@@ -26,7 +26,8 @@ static void lower_backward(lowering *l, const node *n)
     emit_per_row(l, &what, x);
 }
 
-static const operation norm_backward_operation = {"norm", .lower = lower_backward, .either_inputs = 1 << 3};
+static const operation norm_backward_operation = {"norm", .lower = lower_backward,
+                                                  .either_inputs = 1 << 3};
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
@@ -35,9 +36,9 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     if (n->inputs[BIAS])
         dx[BIAS] = op_sum_to(g, dy, NULL, n->inputs[BIAS]->shape);
     dx[WEIGHT] = op_sum_normed(g, dy, x, stats);
-    dx[X] =
-        GRAPH_ADD(g, &norm_backward_operation, {x, n->inputs[WEIGHT], stats, dy},
-                  {graph_tensor(g, x->shape)}, .attributes = n->attributes, .epilogue = PLAIN_EPILOGUE);
+    dx[X] = GRAPH_ADD(g, &norm_backward_operation, {x, n->inputs[WEIGHT], stats, dy},
+                      {graph_tensor(g, x->shape)}, .attributes = n->attributes,
+                      .epilogue = PLAIN_EPILOGUE);
 }
 
 static void lower(lowering *l, const node *n)
@@ -68,5 +69,6 @@ tensor *op_norm(graph *g, tensor *x, tensor *weight, tensor *bias, bool centred,
     tensor *y = graph_tensor(g, x->shape);
     tensor *stats = graph_tensor(g, shape_with_cols(x->shape, 2));
     return GRAPH_ADD(g, &norm_operation, {x, weight, bias}, {stats, y},
-                     .attributes = ATTRIBUTES(g, norm_attributes, centred, (float)eps), .epilogue = PLAIN_EPILOGUE);
+                     .attributes = ATTRIBUTES(g, norm_attributes, centred, (float)eps),
+                     .epilogue = PLAIN_EPILOGUE);
 }

@@ -14,9 +14,11 @@ void emit_copy(lowering *l, view from, view to, bool pad)
 
     const bool whole_quads = view_is_aligned(to) && (pad || to.cols % 4 == 0);
     if (from.cols == to.cols && view_is_aligned(from) && whole_quads) {
-        static const epilogue as_it_is = {.input_count = 1, .output_count = 1, .outputs = {VALUE_INPUT}};
-        emit_with_epilogue(l, &(launch){.shader.name = "map"},
-                           &(bound_epilogue){.steps = &as_it_is, .inputs = {from}, .outputs = {to}});
+        static const epilogue as_it_is = {
+            .input_count = 1, .output_count = 1, .outputs = {VALUE_INPUT}};
+        emit_with_epilogue(
+            l, &(launch){.shader.name = "map"},
+            &(bound_epilogue){.steps = &as_it_is, .inputs = {from}, .outputs = {to}});
         return;
     }
 
@@ -33,7 +35,8 @@ void emit_copy(lowering *l, view from, view to, bool pad)
             .shader.name = "copy",
             .constants = {MACRO(WHOLE_QUADS, whole_quads)},
             .operands = {{"source", READ_ELEMENTS, source},
-                         {"target", whole_quads ? WRITE_QUADS : WRITE_ELEMENTS, part, .by_rows = true}},
+                         {"target", whole_quads ? WRITE_QUADS : WRITE_ELEMENTS, part,
+                          .by_rows = true}},
             .push.arguments = {from.cols, (uint32_t)(first % from.cols), padded_cols},
         };
         emit_per_quad(l, &what, part);
@@ -50,14 +53,16 @@ void reshape_place_output(const node *n)
     const tensor *x = n->inputs[0];
     tensor *y = n->outputs[0];
     view shared = x->place;
-    if (!can_be_placed(y) || shared.format != y->place.format || (y->dense && shared.offset % (GPU_ALIGNMENT / sizeof(float))))
+    if (!can_be_placed(y) || shared.format != y->place.format ||
+        (y->dense && shared.offset % (GPU_ALIGNMENT / sizeof(float))))
         return;
     const bool keeps_rows =
         shared.cols == y->place.cols && !y->dense && (!x->dense || shared.cols % 4 == 0);
     if (keeps_rows)
         y->place = shared;
     else if (view_is_contiguous(shared) && y->place.stride == y->place.cols)
-        y->place = (view){shared.root, shared.offset, y->place.rows, y->place.cols, y->place.cols, shared.format};
+        y->place = (view){shared.root,   shared.offset, y->place.rows,
+                          y->place.cols, y->place.cols, shared.format};
 }
 
 void reshape_lower(lowering *l, const node *n)
@@ -80,8 +85,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[0] = op_reshape(g, dy, n->inputs[0]->shape);
 }
 
-static const operation reshape_operation = {"reshape", backward, place_input, reshape_place_output,
-                                            reshape_lower, .moved_inputs = 1};
+static const operation reshape_operation = {
+    "reshape", backward, place_input, reshape_place_output, reshape_lower, .moved_inputs = 1};
 
 tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape)
 {

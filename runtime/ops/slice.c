@@ -73,8 +73,8 @@ static const operation concat_operation = {"concat", concat_backward, .place_inp
                                            .lower = concat_lower, .moved_inputs = ~0U};
 
 // Parts that share a quad are written an element at a time, which only fp32 can be.
-static const operation ragged_concat_operation = {"concat", concat_backward, .place_inputs = concat_place,
-                                                  .lower = concat_lower};
+static const operation ragged_concat_operation = {
+    "concat", concat_backward, .place_inputs = concat_place, .lower = concat_lower};
 
 static tensor *concat_few(graph *g, node *n, uint32_t count, axis along)
 {

@@ -231,12 +231,12 @@ tfvk_status spirv_check_device(const spirv_interface *needs, const gpu_info *dev
     const uint32_t *sides = needs->workgroup;
     const uint64_t threads = (uint64_t)capped((uint64_t)sides[0] * sides[1]) * sides[2];
     if (threads > device->max_invocations)
-        return FAIL_INPUT(err, "its workgroups have %" PRIu64 " threads, and %s allows %u",
-                          threads, device->name, device->max_invocations);
+        return FAIL_INPUT(err, "its workgroups have %" PRIu64 " threads, and %s allows %u", threads,
+                          device->name, device->max_invocations);
     for (size_t axis = 0; axis < 3; axis++)
         if (sides[axis] > device->max_workgroup[axis])
             return FAIL_INPUT(err, "its local_size_%c is %u, and %s allows %u", "xyz"[axis],
-                              sides[axis], device->name, device->max_workgroup[axis]);
+                              sides[axis], device -> name, device -> max_workgroup[axis]);
     if (needs->shared_bytes > device->shared_bytes)
         return FAIL_INPUT(err, "it needs %" PRIu64 " bytes of shared memory, and %s has %u",
                           needs->shared_bytes, device->name, device->shared_bytes);

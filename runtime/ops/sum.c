@@ -46,9 +46,8 @@ static void emit_stage(lowering *l, const factors *terms, row_sum sum, uint32_t 
             .push.arguments = {sum.count, span, sum.inner, sum.pitch, first_term, end->first_row},
         };
         for (uint32_t i = 0; i < terms->count; i++)
-            what.operands[i] =
-                READ_WHOLE(names[i], view_rows(terms->views[i], first_term,
-                                     last_term + sum.inner - first_term));
+            what.operands[i] = READ_WHOLE(names[i], view_rows(terms->views[i], first_term,
+                                                              last_term + sum.inner - first_term));
         const bound_epilogue part =
             epilogue_window(*end, first * sum.inner, count * sum.inner, 0, end->outputs[0].cols);
         emit_with_epilogue(l, &what, &part);
@@ -74,7 +73,8 @@ static void emit_row_sum(lowering *l, factors terms, row_sum sum, const bound_ep
     emit_stage(l, &terms, sum, sum.count, end);
 }
 
-void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch, const bound_epilogue *e)
+void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch,
+                       const bound_epilogue *e)
 {
     emit_row_sum(l, (factors){{parts}, 1}, (row_sum){1, count, e->outputs[0].rows, pitch}, e);
 }
@@ -91,10 +91,11 @@ static void lower_rows(lowering *l, const node *n)
 static void lower_columns(lowering *l, const node *n)
 {
     const view x = n->inputs[0]->place;
-    emit_per_row(l,
-                 &(launch){.shader.name = "sum_columns",
-                           .operands = {READ_ROWS("x", x), WRITE_ROWS("total", n->outputs[0]->place)}},
-                 x);
+    emit_per_row(
+        l,
+        &(launch){.shader.name = "sum_columns",
+                  .operands = {READ_ROWS("x", x), WRITE_ROWS("total", n->outputs[0]->place)}},
+        x);
 }
 
 static const operation sum_rows_operation = {"sum", .lower = lower_rows, .either_inputs = 3};
@@ -105,8 +106,9 @@ static const operation sum_columns_operation = {"sum", .lower = lower_columns};
 static tensor *sum_rows(graph *g, tensor *x, tensor *y, tensor *stats, row_sum sum,
                         tfvk_shape shape)
 {
-    return GRAPH_ADD(g, stats ? &sum_normed_operation : &sum_rows_operation, {x, y, stats}, {graph_tensor(g, shape)},
-                     .attributes = graph_copy(g, &sum, sizeof sum), .epilogue = PLAIN_EPILOGUE);
+    return GRAPH_ADD(g, stats ? &sum_normed_operation : &sum_rows_operation, {x, y, stats},
+                     {graph_tensor(g, shape)}, .attributes = graph_copy(g, &sum, sizeof sum),
+                     .epilogue = PLAIN_EPILOGUE);
 }
 
 tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats)

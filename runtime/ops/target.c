@@ -42,13 +42,17 @@ double launch_flops_limit(const target *t)
 {
     const double seconds = 0.25;
     const double flops = t->verdicts ? t->verdicts->flops : 0;
-    return flops > 0 ? fmin(exp2(floor(log2(flops * seconds))), MAX_LAUNCH_FLOPS) : MAX_LAUNCH_FLOPS;
+    return flops > 0 ? fmin(exp2(floor(log2(flops * seconds))), MAX_LAUNCH_FLOPS)
+                     : MAX_LAUNCH_FLOPS;
 }
 
 target target_untuned(const target *t)
 {
-    return (target){.device = t->device, .precision = t->precision, .recompute = t->recompute,
-                    .verdicts = t->verdicts, .emulated_matrices = t->emulated_matrices};
+    return (target){.device = t->device,
+                    .precision = t->precision,
+                    .recompute = t->recompute,
+                    .verdicts = t->verdicts,
+                    .emulated_matrices = t->emulated_matrices};
 }
 
 tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)

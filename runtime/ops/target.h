@@ -47,8 +47,8 @@ typedef struct verdicts {
 struct target {
     gpu_info device;
     precision precision;
-    bool recompute;     // Training keeps only each layer's input.
-    verdicts *verdicts; // Shared by copies of the target. With NULL, nothing is checked.
+    bool recompute;                // Training keeps only each layer's input.
+    verdicts *verdicts;            // Shared by copies of the target. With NULL, nothing is checked.
     const char *emulated_matrices; // For tests: GLSL in place of matrices.glsl.
     const variant *forced[FAMILY_COUNT];
     uint32_t forced_splits; // 0 for none.

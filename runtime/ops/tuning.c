@@ -84,8 +84,8 @@ json_t *tuning_json(const target *t)
             json_array_append_new(
                 forced,
                 json_sprintf("%s=%s", choice_name(FAMILY_NAMES, kind).text, t->forced[kind]->name));
-    return json_pack("{s:o, s:o, s:o}", "for", tuning_identity(&t->device), "choices", choices, "forced",
-                     forced);
+    return json_pack("{s:o, s:o, s:o}", "for", tuning_identity(&t->device), "choices", choices,
+                     "forced", forced);
 }
 
 tfvk_status tuning_save(const target *t, tfvk_error *err)

@@ -49,7 +49,8 @@ static void repeat(const rewriter *r, const node *original)
 
 void recompute_layers(graph *g)
 {
-    const rewriter r = {g, find_boundaries(g), graph_alloc(g, g->tensors.count + 1, sizeof(tensor *))};
+    const rewriter r = {g, find_boundaries(g),
+                        graph_alloc(g, g->tensors.count + 1, sizeof(tensor *))};
     size_t layers = 0;
     LIST_EACH (n, g->nodes)
         layers = MAX(layers, (*n)->scope.layer);

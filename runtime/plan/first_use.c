@@ -13,25 +13,29 @@ static label verdict_key(const target *t, family kind, const variant *v)
                        choice_name(PRECISION_NAMES, t->precision).text);
 }
 
-static tfvk_status drop(first_use *known, const target *t, family kind, const variant *v, tfvk_error *err)
+static tfvk_status drop(first_use *known, const target *t, family kind, const variant *v,
+                        tfvk_error *err)
 {
     const label key = verdict_key(t, kind, v);
     if (known->warn)
-        known->warn(path_format("left out %s, which failed its check on %s: %s", key.text, t->device.name,
-                                json_text_at(json_object_get(known->saved, "wrong"), key.text)).text);
+        known->warn(path_format("left out %s, which failed its check on %s: %s", key.text,
+                                t->device.name,
+                                json_text_at(json_object_get(known->saved, "wrong"), key.text))
+                        .text);
     return LIST_PUSH(&known->memory, known->verdicts.wrong, v) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
 static json_t *nothing_known(const target *t)
 {
-    return json_pack("{s:[o, s, i], s:{}, s:{}}", "for", tuning_identity(&t->device), templates_digest,
-                     t->device.subgroup_size, "right", "wrong");
+    return json_pack("{s:[o, s, i], s:{}, s:{}}", "for", tuning_identity(&t->device),
+                     templates_digest, t->device.subgroup_size, "right", "wrong");
 }
 
 static bool is_current(const json_t *saved, const json_t *fresh)
 {
     return json_equal(json_object_get(saved, "for"), json_object_get(fresh, "for")) &&
-           json_is_object(json_object_get(saved, "right")) && json_is_object(json_object_get(saved, "wrong"));
+           json_is_object(json_object_get(saved, "right")) &&
+           json_is_object(json_object_get(saved, "wrong"));
 }
 
 tfvk_status first_use_open(target *t, first_use *known, tfvk_error *err)
@@ -41,15 +45,16 @@ tfvk_status first_use_open(target *t, first_use *known, tfvk_error *err)
         return FAIL_MEMORY(err);
     json_t *read;
     tfvk_error ignored;
-    if (json_read_file(known->file.text, &read, &ignored) == TFVK_OK && is_current(read, known->saved))
+    if (json_read_file(known->file.text, &read, &ignored) == TFVK_OK &&
+        is_current(read, known->saved))
         json_object_update(known->saved, read);
     json_decref(read);
 
     known->verdicts.flops = json_number_value(json_object_get(known->saved, "flops_per_second"));
     for (family kind = 0; kind < FAMILY_COUNT; kind++)
         for (const variant *v = variants_of(kind); v->name; v++)
-            if (v != core_variant(kind) &&
-                json_object_get(json_object_get(known->saved, "wrong"), verdict_key(t, kind, v).text))
+            if (v != core_variant(kind) && json_object_get(json_object_get(known->saved, "wrong"),
+                                                           verdict_key(t, kind, v).text))
                 TRY(drop(known, t, kind, v, err));
     return TFVK_OK;
 }
@@ -69,7 +74,8 @@ static void save(const first_use *known)
 }
 
 // A software device has no watchdog.
-static tfvk_status measure(first_use *known, gpu *device, const target *t, bool *outdated, tfvk_error *err)
+static tfvk_status measure(first_use *known, gpu *device, const target *t, bool *outdated,
+                           tfvk_error *err)
 {
     if (known->verdicts.flops > 0 || t->device.type == GPU_SOFTWARE)
         return TFVK_OK;
@@ -95,7 +101,8 @@ static tfvk_status judge(first_use *known, gpu *device, const target *t, const d
     if (fault.status == TFVK_OK) {
         json_object_set_new(right, sized.text, json_true());
     } else {
-        json_object_set_new(json_object_get(known->saved, "wrong"), key.text, json_text(fault.message));
+        json_object_set_new(json_object_get(known->saved, "wrong"), key.text,
+                            json_text(fault.message));
         TRY(drop(known, t, d->kind, v, err));
         *outdated = true;
     }

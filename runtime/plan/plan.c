@@ -40,7 +40,8 @@ static gpu_command make_command(const plan *p, const launch *what, const gpu_pip
             memcpy(&push.arguments[o->address_argument], &start, sizeof start);
         }
         if (!what->shader.spirv)
-            push.operands[binding] = pitch_of(window) << PUSHED_OFFSET_BITS |
+            push.operands[binding] =
+                pitch_of(window) << PUSHED_OFFSET_BITS |
                 (uint32_t)(view_start(window) % GPU_ALIGNMENT / element_bytes(window.format));
     }
     memcpy(command.push, &push, sizeof command.push);

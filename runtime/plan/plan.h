@@ -11,7 +11,7 @@ typedef struct plan {
     workspace own_slabs;
     gpu_span constants;
     const gpu_pipeline **pipelines; // One for each of the schedule's launches.
-    gpu_command *commands; // One for each entry of the schedule's order.
+    gpu_command *commands;          // One for each entry of the schedule's order.
     gpu_program *program;
 } plan;
 
@@ -31,5 +31,6 @@ tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error 
 tfvk_status plan_read_row(const plan *p, const tensor *t, uint32_t row, float *values,
                           tfvk_error *err);
 
-// The part of plan_build that finds the pipelines, which a plan that is only scheduled can have too.
+// The part of plan_build that finds the pipelines, which a plan that is only scheduled can have
+// too.
 tfvk_status plan_compile(plan *p, gpu *device, tfvk_error *err);

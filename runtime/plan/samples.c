@@ -36,7 +36,8 @@ static tensor *input(sample *s, tfvk_shape shape)
 
 static tensor *words(graph *g, const void *data, size_t size)
 {
-    return graph_constant(g, TFVK_SHAPE((uint32_t)(size / sizeof(float))), graph_copy(g, data, size));
+    return graph_constant(g, TFVK_SHAPE((uint32_t)(size / sizeof(float))),
+                          graph_copy(g, data, size));
 }
 
 static void keep(sample *s, tensor *t)
@@ -69,14 +70,16 @@ static void record_attention(sample *s, uint32_t d_head)
     tensor *qkv[3];
     for (size_t i = 0; i < COUNT_OF(qkv); i++)
         qkv[i] = input(s, TFVK_SHAPE(BATCH, LENGTH, HEADS * d_head));
-    keep_with_gradients(s, op_attention(&s->plan.graph, qkv[0], qkv[1], qkv[2],
-                                        (attention_options){.d_head = d_head, .scale = 2 / sqrt(d_head)}));
+    keep_with_gradients(
+        s, op_attention(&s->plan.graph, qkv[0], qkv[1], qkv[2],
+                        (attention_options){.d_head = d_head, .scale = 2 / sqrt(d_head)}));
 }
 
 static void record_norm(sample *s)
 {
     tensor *x = input(s, TFVK_SHAPE(LENGTH, WIDTH));
-    keep_with_gradients(s, op_norm(&s->plan.graph, x, input(s, TFVK_SHAPE(WIDTH)), NULL, true, 1e-5));
+    keep_with_gradients(s,
+                        op_norm(&s->plan.graph, x, input(s, TFVK_SHAPE(WIDTH)), NULL, true, 1e-5));
 }
 
 static void record_loss(sample *s)
@@ -87,10 +90,12 @@ static void record_loss(sample *s)
     ARRAY_EACH (id, targets, LENGTH)
         *id = (uint32_t)rng_below(&s->stream, WIDTH);
     tensor *x = random_tensor(s, TFVK_SHAPE(LENGTH, DEPTH));
-    const head_loss head = op_head_loss(g, x, random_tensor(s, TFVK_SHAPE(WIDTH, DEPTH)),
-        (head_loss_options){.targets = words(g, targets, sizeof targets),
-                            .loss_scale = graph_constant(g, TFVK_SHAPE(1), &one),
-                            .gradients = true, .chunk_bytes = MIB});
+    const head_loss head =
+        op_head_loss(g, x, random_tensor(s, TFVK_SHAPE(WIDTH, DEPTH)),
+                     (head_loss_options){.targets = words(g, targets, sizeof targets),
+                                         .loss_scale = graph_constant(g, TFVK_SHAPE(1), &one),
+                                         .gradients = true,
+                                         .chunk_bytes = MIB});
     keep(s, head.token_losses);
     keep(s, head.dx);
 }
@@ -121,8 +126,10 @@ static tfvk_status run(sample *s, gpu *device, const target *t, tfvk_error *err)
 
 static tfvk_status compare(sample *got, const sample *wanted, size_t index, tfvk_error *err)
 {
-    // Against the largest wanted value. Kernels round at different places, and no fault is as small.
-    static const double tolerances[] = {[PRECISION_F32] = 1e-3, [PRECISION_F16] = 1e-2, [PRECISION_BF16] = 5e-2};
+    // Against the largest wanted value. Kernels round at different places, and no fault is as
+    // small.
+    static const double tolerances[] = {
+        [PRECISION_F32] = 1e-3, [PRECISION_F16] = 1e-2, [PRECISION_BF16] = 5e-2};
     const size_t count = shape_elements(wanted->results.items[index]->shape);
     float *own = graph_alloc(&got->plan.graph, 2 * count, sizeof *own);
     if (!own)
@@ -140,7 +147,8 @@ static tfvk_status compare(sample *got, const sample *wanted, size_t index, tfvk
     return TFVK_OK;
 }
 
-static tfvk_status try_out(sample *got, const sample *wanted, gpu *device, const target *t, tfvk_error *fault)
+static tfvk_status try_out(sample *got, const sample *wanted, gpu *device, const target *t,
+                           tfvk_error *fault)
 {
     TRY(run(got, device, t, fault));
     for (size_t i = 0; i < wanted->results.count; i++)
@@ -170,7 +178,8 @@ tfvk_status sample_variant(gpu *device, const target *t, const decision *d, tfvk
     *fault = (tfvk_error){0};
     tfvk_status status = run(&wanted, device, &core, err);
     if (status == TFVK_OK && try_out(&got, &wanted, device, &trial, fault) != TFVK_OK &&
-        (fault->status == TFVK_ERR_MEMORY || fault->status == TFVK_ERR_SYSTEM || gpu_is_lost(device)))
+        (fault->status == TFVK_ERR_MEMORY || fault->status == TFVK_ERR_SYSTEM ||
+         gpu_is_lost(device)))
         status = (*err = *fault).status;
     plan_destroy(&got.plan);
     plan_destroy(&wanted.plan);
@@ -189,7 +198,8 @@ tfvk_status sample_speed(gpu *device, const target *t, double *flops, tfvk_error
     keep(&s, y);
     double seconds;
     tfvk_status status = run(&s, device, &core, err);
-    if (status == TFVK_OK && (status = time_node(&s.plan, device, y->producer, 0.05, &seconds, err)) == TFVK_OK)
+    if (status == TFVK_OK &&
+        (status = time_node(&s.plan, device, y->producer, 0.05, &seconds, err)) == TFVK_OK)
         *flops = 2.0 * ROWS * SIDE * SIDE / seconds;
     plan_destroy(&s.plan);
     return status;

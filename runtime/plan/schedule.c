@@ -43,8 +43,8 @@ static tfvk_status check_allocations(const graph *g, const gpu_info *device, tfv
         if (tensor_bytes(root) > most)
             return FAIL(err, TFVK_ERR_MEMORY,
                         "a tensor of %s needs %s, and %s allocates at most %s at a time",
-                        shape_text(root->shape).text, text_bytes(tensor_bytes(root)).text, device->name,
-                        text_bytes(most).text);
+                        shape_text(root->shape).text, text_bytes(tensor_bytes(root)).text,
+                        device->name, text_bytes(most).text);
     }
     return TFVK_OK;
 }

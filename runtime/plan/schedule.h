@@ -27,7 +27,7 @@ typedef struct schedule {
     decision_list decisions;
     address *addresses; // By tensor id.
     uint64_t constant_bytes;
-    uint64_t bytes; // Of all slabs, and the constants.
+    uint64_t bytes;          // Of all slabs, and the constants.
     double submission_flops; // The most work in one submission.
 } schedule;
 

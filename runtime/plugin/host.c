@@ -173,7 +173,8 @@ static tfvk_tensor history_of(tfvk_rec *rec, tfvk_tensor x)
 {
     if (!GRAPH->scope.custom)
         graph_fail(GRAPH, "tfvk_history works only inside a custom operation");
-    return handle_of(record_history(recorder_of(rec), tensor_of(rec, x, "tfvk_history"), PRECISION_F32));
+    return handle_of(
+        record_history(recorder_of(rec), tensor_of(rec, x, "tfvk_history"), PRECISION_F32));
 }
 
 const tfvk_host host_calls = {

@@ -136,7 +136,8 @@ tensor *record_history(recorder *r, tensor *x, precision format)
     if (!is_decoding(r))
         return x;
     const tfvk_shape all = TFVK_SHAPE(x->shape.dims[0], r->history->capacity, x->shape.dims[2]);
-    return op_append(r->graph, x, history_tensor(r->history, r->graph, r->histories++, all, format));
+    return op_append(r->graph, x,
+                     history_tensor(r->history, r->graph, r->histories++, all, format));
 }
 
 tensor *record_source_history(recorder *r, tensor *x, precision format)

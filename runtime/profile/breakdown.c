@@ -43,7 +43,8 @@ static bool append(const launch *what, double seconds, arena *memory, breakdown 
     const timed_launch timed = {
         .kernel = arena_format(memory, "%s", what->shader.name),
         .variant = what->variant ? what->variant : "only",
-        .fused = arena_format(memory, "%s", what->epilogue ? epilogue_text(what->epilogue).text : ""),
+        .fused =
+            arena_format(memory, "%s", what->epilogue ? epilogue_text(what->epilogue).text : ""),
         .scope = {arena_format(memory, "%s", n->scope.part ? n->scope.part : "other"),
                   n->scope.layer, n->scope.backward},
         .flops = what->flops,

@@ -20,8 +20,10 @@ enum { COPY_COLS = 1024 };
 static launch spinning(const char *name, const node *n)
 {
     const view sink = n->outputs[0]->place;
-    return (launch){.shader.name = name, .operands = {WRITE_ROWS("sink", sink)},
-                    .push.arguments = {PASSES, float_bits(0.5F)}, .groups = sink.rows};
+    return (launch){.shader.name = name,
+                    .operands = {WRITE_ROWS("sink", sink)},
+                    .push.arguments = {PASSES, float_bits(0.5F)},
+                    .groups = sink.rows};
 }
 
 static void lower_arithmetic(lowering *l, const node *n)

@@ -111,7 +111,8 @@ tfvk_status contender_check(contender *c, tfvk_error *err)
     if (c->spec.mode == MODE_TRAIN && c->spec.blueprint->settings.dropout > 0)
         return TFVK_OK; // Each row drops other elements.
     TRY(reference_loss(c, &wanted, err));
-    static const float tolerances[] = {[PRECISION_F32] = 1e-4F, [PRECISION_F16] = 2e-3F, [PRECISION_BF16] = 1e-2F};
+    static const float tolerances[] = {
+        [PRECISION_F32] = 1e-4F, [PRECISION_F16] = 2e-3F, [PRECISION_BF16] = 1e-2F};
     const float tolerance = tolerances[c->model.target->precision];
     if (!(fabsf(loss - wanted) <= tolerance * wanted))
         return FAIL(err, TFVK_ERR_RESULT,

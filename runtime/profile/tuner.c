@@ -52,7 +52,8 @@ static double distance(const float *a, const float *b)
 static tfvk_status check_step(const tuner *t, float loss, tfvk_error *err)
 {
     const parameter_list *parameters = &t->model.blueprint->parameters;
-    static const double tolerances[] = {[PRECISION_F32] = 2e-3, [PRECISION_F16] = 5e-2, [PRECISION_BF16] = 1e-1};
+    static const double tolerances[] = {
+        [PRECISION_F32] = 2e-3, [PRECISION_F16] = 5e-2, [PRECISION_BF16] = 1e-1};
     const double tolerance = tolerances[t->trial.precision];
     if (!(fabsf(loss - t->expected_loss) <= 0.1 * tolerance * t->expected_loss))
         return FAIL(err, TFVK_ERR_RESULT, "its loss is %g, not %g", (double)loss,

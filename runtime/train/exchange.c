@@ -14,7 +14,8 @@ static tfvk_status move_piece(const team *t, const model *m, const bank *weights
     const size_t count = piece.size / sizeof *values;
     if (summed || first)
         TRY(gpu_read(piece, values, err));
-    TRY(summed ? team_sum_to_first(t, values, count, err) : team_share(t, values, piece.size, 0, err));
+    TRY(summed ? team_sum_to_first(t, values, count, err)
+               : team_share(t, values, piece.size, 0, err));
     if (summed != first)
         return TFVK_OK;
     return weights_of ? model_write_bank(m, weights_of, piece.offset, values, count, err)
@@ -33,7 +34,8 @@ static tfvk_status move_all(const team *t, const model *m, holding what, gpu_spa
     LIST_EACH (each, m->banks) {
         const gpu_span whole = each->holdings[what];
         for (uint64_t done = 0; status == TFVK_OK && done < whole.size; done += PIECE_BYTES)
-            status = move_piece(t, m, what == WEIGHTS ? each : NULL, gpu_subspan(whole, done, MIN(PIECE_BYTES, whole.size - done)),
+            status = move_piece(t, m, what == WEIGHTS ? each : NULL,
+                                gpu_subspan(whole, done, MIN(PIECE_BYTES, whole.size - done)),
                                 what == GRADIENTS, values, err);
     }
     free(values);

@@ -10,7 +10,8 @@ tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mo
     TRY(model_outline(b, &out->target, &out->model, err));
     if (mode == MODE_DECODE)
         return decoder_outline(&out->model, shape, &out->history, &out->pass, err);
-    TRY(pass_outline(&out->model, (pass_options){.shape = shape, .gradients = mode == MODE_TRAIN}, &out->pass, err));
+    TRY(pass_outline(&out->model, (pass_options){.shape = shape, .gradients = mode == MODE_TRAIN},
+                     &out->pass, err));
     return mode == MODE_TRAIN ? optimizer_outline(&out->model, &out->update, err) : TFVK_OK;
 }
 

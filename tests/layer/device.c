@@ -92,14 +92,16 @@ static void FreeMemory(VkDevice device, VkDeviceMemory memory,
     NEXT(FreeMemory)(device, memory, allocator);
 }
 
-static void UpdateDescriptorSets(VkDevice device, uint32_t count, const VkWriteDescriptorSet *writes,
-                                 uint32_t copy_count, const VkCopyDescriptorSet *copies)
+static void UpdateDescriptorSets(VkDevice device, uint32_t count,
+                                 const VkWriteDescriptorSet *writes, uint32_t copy_count,
+                                 const VkCopyDescriptorSet *copies)
 {
     require(count == 1 && writes->descriptorCount == 1, "several descriptors were written at once");
     VkWriteDescriptorSet write = *writes;
     VkDescriptorBufferInfo wide;
     if (write.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER && wish("wide-bindings")) {
-        wide = (VkDescriptorBufferInfo){write.pBufferInfo->buffer, write.pBufferInfo->offset, VK_WHOLE_SIZE};
+        wide = (VkDescriptorBufferInfo){write.pBufferInfo->buffer, write.pBufferInfo->offset,
+                                        VK_WHOLE_SIZE};
         write.pBufferInfo = &wide;
     }
     NEXT(UpdateDescriptorSets)(device, 1, &write, copy_count, copies);

@@ -80,7 +80,8 @@ static void disguise(VkPhysicalDevice device, VkPhysicalDeviceProperties *p)
         (uint32_t)wished_number("shared=", l->maxComputeSharedMemorySize);
     l->maxComputeWorkGroupInvocations =
         (uint32_t)wished_number("invocations=", l->maxComputeWorkGroupInvocations);
-    l->maxComputeWorkGroupSize[1] = (uint32_t)wished_number("height=", l->maxComputeWorkGroupSize[1]);
+    l->maxComputeWorkGroupSize[1] =
+        (uint32_t)wished_number("height=", l->maxComputeWorkGroupSize[1]);
     l->maxStorageBufferRange = (uint32_t)wished_number("binding=", l->maxStorageBufferRange);
     l->maxPerStageDescriptorStorageBuffers =
         (uint32_t)wished_number("buffers=", l->maxPerStageDescriptorStorageBuffers);
@@ -182,13 +183,15 @@ static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
              {size, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
 }
 
-static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties2 *all)
+static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device,
+                                               VkPhysicalDeviceMemoryProperties2 *all)
 {
     GetPhysicalDeviceMemoryProperties(device, &all->memoryProperties);
     VkPhysicalDeviceMemoryBudgetPropertiesEXT *budgets =
         in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
     for (uint32_t i = 0; budgets && i < all->memoryProperties.memoryHeapCount; i++)
-        budgets->heapBudget[i] = all->memoryProperties.memoryHeaps[i].size - wished_number("others=", 0);
+        budgets->heapBudget[i] =
+            all->memoryProperties.memoryHeaps[i].size - wished_number("others=", 0);
 }
 
 // The loader's chain has two structures of one type, which their `function` tells apart.

@@ -19,7 +19,8 @@ void play_card(fixture *fx, card which, precision format)
     input_file file;
     ASSERT_OK(file_open(built_file("tests/cards/matrices.glsl").text, &file, &err));
     target *t = &fx->target;
-    t->emulated_matrices = arena_format(&fx->memory, "%.*s", (int)file.content.size, file.content.data);
+    t->emulated_matrices =
+        arena_format(&fx->memory, "%.*s", (int)file.content.size, file.content.data);
     file_close(&file);
 
     t->precision = format;
@@ -31,6 +32,7 @@ void play_card(fixture *fx, card which, precision format)
     ASSERT_OK(target_force(t, "matmul=cooperative", &err));
     ASSERT_OK(target_force(t, "attention=cooperative", &err));
     ASSERT_OK(target_force(t, "loads=storage", &err));
-    print_message("%ux%ux%u, %s shared, %s\n", t->device.matrix.m, t->device.matrix.n, t->device.matrix.k,
-                  text_bytes(t->device.shared_bytes).text, choice_name(PRECISION_NAMES, format).text);
+    print_message("%ux%ux%u, %s shared, %s\n", t->device.matrix.m, t->device.matrix.n,
+                  t->device.matrix.k, text_bytes(t->device.shared_bytes).text,
+                  choice_name(PRECISION_NAMES, format).text);
 }

@@ -5,8 +5,8 @@
 
 typedef enum card { RADEON, GEFORCE, BATTLEMAGE, ALCHEMIST, CARD_COUNT } card;
 
-// Call it before the device opens. Below the validation layer, every binding then reaches to the end
-// of its buffer, so that lavapipe's own bounds checks hide no stray access.
+// Call it before the device opens. Below the validation layer, every binding then reaches to the
+// end of its buffer, so that lavapipe's own bounds checks hide no stray access.
 void prepare_for_cards(void);
 
 // Makes the fixture's target that card, with the matrix kernels forced.

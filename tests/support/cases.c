@@ -56,6 +56,7 @@ void check_attention(fixture *fx, attention_spec a)
                                      !a.step.bidirectional,
                                      a.step.lengths};
     const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
-        CHECK_OP(fx, build_attention, attention, {shape_with_cols(keys, a.heads * a.d_head), keys, keys},
-                 &spec, a.step, .forward_only = a.forward_only);
+    CHECK_OP(fx, build_attention, attention,
+             {shape_with_cols(keys, a.heads * a.d_head), keys, keys}, &spec, a.step,
+             .forward_only = a.forward_only);
 }

@@ -4,7 +4,8 @@
 
 // Against the largest wanted value: a few roundings of fp32 sums, or of 16-bit operands.
 // bf16 has three bits fewer than f16.
-static const double tolerances[] = {[PRECISION_F32] = 2e-5, [PRECISION_F16] = 4e-3, [PRECISION_BF16] = 8 * 4e-3};
+static const double tolerances[] = {
+    [PRECISION_F32] = 2e-5, [PRECISION_F16] = 4e-3, [PRECISION_BF16] = 8 * 4e-3};
 
 typedef struct trial {
     fixture *fx;

@@ -44,7 +44,8 @@ void train(trial *s, uint64_t seed)
 
 void assert_adamw_losses(const trial *s, const char *name)
 {
-    static const double tolerances[] = {[PRECISION_F32] = 1e-3, [PRECISION_F16] = 1e-2, [PRECISION_BF16] = 5e-2};
+    static const double tolerances[] = {
+        [PRECISION_F32] = 1e-3, [PRECISION_F16] = 1e-2, [PRECISION_BF16] = 5e-2};
     safetensors expected;
     float want[COUNT_OF(s->losses)];
     ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &expected, &err));
@@ -58,7 +59,9 @@ void assert_adamw_losses(const trial *s, const char *name)
 void assert_pass_matches(trial *s, const char *name)
 {
     pass *p = &s->pass;
-    ASSERT_OK(pass_create(&s->model, (pass_options){.shape = s->tokens.shape, .gradients = true, .logits = true}, p, &err));
+    ASSERT_OK(pass_create(
+        &s->model, (pass_options){.shape = s->tokens.shape, .gradients = true, .logits = true}, p,
+        &err));
     ASSERT_OK(plan_poison(&p->plan, &err));
     ASSERT_OK(pass_submit(p, &s->tokens, (step_options){0}, &err));
     ASSERT_OK(dump_pass(p, scratch_file("dump").text, &err));
@@ -74,13 +77,15 @@ void assert_decoding_matches(trial *s, fixture *fx, const char *name)
     safetensors expected;
     ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &expected, &err));
     const stored_tensor *all = safetensors_find(&expected, "logits");
-    float *logits = test_alloc(fx, all->count, sizeof *logits), *got = test_alloc(fx, vocab, sizeof *got);
+    float *logits = test_alloc(fx, all->count, sizeof *logits),
+          *got = test_alloc(fx, vocab, sizeof *got);
     double *want = test_alloc(fx, vocab, sizeof *want);
     ASSERT_OK(stored_floats(all, logits, &err));
     safetensors_close(&expected);
 
     decoder d;
-    ASSERT_OK(decoder_create(&s->model, (batch_shape){1, b->shape.length, b->shape.source_length}, &d, &err));
+    ASSERT_OK(decoder_create(&s->model, (batch_shape){1, b->shape.length, b->shape.source_length},
+                             &d, &err));
     batch_set_source(&d.seen, 0, b->source_ids, b->source_lengths[0]);
     for (uint32_t count = PROMPT; d.position < b->lengths[0]; count = 1) {
         ASSERT_OK(decoder_feed(&d, b->ids + d.position, count, got, &err));

@@ -24,7 +24,7 @@ PEERS = {
     "torch-cuda-compiled": ["--device", "cuda", "--compile"],
     "torchvulkan": ["--device", "vulkan"],
 }
-LOSS_TOLERANCE = {"f32": 2e-3, "f16": 2e-2}
+LOSS_TOLERANCE = {"f32": 2e-3, "f16": 2e-2, "bf16": 5e-2}
 COMPARED_STEPS = 3  # Later ones drift apart by rounding alone.
 
 Result = dict[str, Any]

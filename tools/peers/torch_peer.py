@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from transformer import Transformer
 
 WARM_UP_STEPS = 2
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
 def make_step(args: argparse.Namespace) -> Callable[[], torch.Tensor]:
@@ -30,12 +31,11 @@ def make_step(args: argparse.Namespace) -> Callable[[], torch.Tensor]:
     # torchvulkan runs a fused optimizer on the CPU, so there the default is the fast one.
     fused = None if args.device == "vulkan" else True
     optimizer = torch.optim.AdamW(groups, lr=1e-3, betas=(0.9, 0.95), eps=1e-8, fused=fused)
-    half = args.precision == "f16"
-    scaler = torch.amp.GradScaler(args.device, init_scale=2.0**14, enabled=half)
+    scaler = torch.amp.GradScaler(args.device, init_scale=2.0**14, enabled=args.precision == "f16")
 
     def step() -> torch.Tensor:
         optimizer.zero_grad()
-        with torch.autocast(args.device, torch.float16, enabled=half):
+        with torch.autocast(args.device, DTYPES[args.precision], enabled=args.precision != "f32"):
             loss = loss_of(windows)
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)
@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--tokens", type=Path, required=True)
     parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--precision", choices=["f32", "f16"], required=True)
+    parser.add_argument("--precision", choices=DTYPES, required=True)
     parser.add_argument("--device", choices=["cpu", "cuda", "vulkan"], required=True)
     parser.add_argument("--compile", action="store_true")
     args = parser.parse_args()

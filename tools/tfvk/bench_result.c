@@ -14,8 +14,9 @@ static bool shapes_the_tokens(const setting *which)
 }
 
 // What the models of a comparison share: the preset, and where the flags depart from it.
-static json_t *workload_of(const subjects *set, const subject *s)
+static json_t *workload_of(const finished_race *f, const subject *s)
 {
+    const subjects *set = f->subjects;
     json_t *changes = json_object();
     for (const setting *which = all_settings; which < all_settings + SETTING_COUNT && !s->saved;
          which++) {
@@ -25,6 +26,8 @@ static json_t *workload_of(const subjects *set, const subject *s)
                 0)
             json_object_set_new(changes, which->name, setting_json(which, own));
     }
+    if (f->race->target->recompute)
+        json_object_set_new(changes, "recompute", json_true());
     return json_pack("{s:s, s:i, s:i, s:i, s:o}", "name", s->saved ? "checkpoint" : set->preset,
                      "version", WORKLOAD_VERSION, "batch", s->shape.rows, "length", s->shape.length,
                      "changes", changes);
@@ -37,7 +40,7 @@ static void set_speedup(const finished_race *f, size_t index, bool same_settings
     const subject *all = f->subjects->list.items;
     size_t baseline = 0;
     for (bool found = false; !found; baseline += !found) {
-        json_t *workload = workload_of(f->subjects, &all[baseline]);
+        json_t *workload = workload_of(f, &all[baseline]);
         found = baseline == index ||
                 (json_equal(workload, json_object_get(result, "workload")) &&
                  (same_settings ? all[baseline].combination == all[index].combination
@@ -139,13 +142,13 @@ tfvk_status bench_add_results(const finished_race *f, json_t *results, tfvk_erro
         json_t *result = workload_json(s, f->race->target);
         if (json_array_append_new(results, result) != 0)
             return FAIL_MEMORY(err);
-        json_object_update_new(
-            result, json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "mode",
-                              choice_name(MODE_NAMES, e->spec.mode).text, "workload",
-                              workload_of(f->subjects, s), "varied", varied_json(f->subjects, s),
-                              "status", choice_name(RACE_STATUS_NAMES, e->status).text, "cause",
-                              e->cause ? json_text(e->cause) : json_null(), "parameters_by_part",
-                              parameters_by_part(s->blueprint)));
+        json_object_update_new(result,
+                               json_pack("{s:s, s:o, s:o, s:s, s:o, s:o}", "mode",
+                                         choice_name(MODE_NAMES, e->spec.mode).text, "workload",
+                                         workload_of(f, s), "varied", varied_json(f->subjects, s),
+                                         "status", choice_name(RACE_STATUS_NAMES, e->status).text,
+                                         "cause", e->cause ? json_text(e->cause) : json_null(),
+                                         "parameters_by_part", parameters_by_part(s->blueprint)));
         json_object_update_new(result, timing_json(f, e));
         set_speedup(f, i, true, "speedup", result);
         set_speedup(f, i, false, "settings_speedup", result);

@@ -30,10 +30,11 @@ static void print_device(const gpu_info *info, json_t *as_json)
     printf("   memory     %s; %s in a binding; %s shared\n", gpu_room_text(info).text,
            text_bytes(info->max_binding).text, text_bytes(info->shared_bytes).text);
     if (info->matrix.m)
-        printf("   matrices   %u x %u x %u, for --precision f16%s\n", info->matrix.m, info->matrix.n,
-               info->matrix.k, info->matrix.bfloat16 ? " and bf16" : "");
+        printf("   matrices   %u x %u x %u, for --precision f16%s\n", info->matrix.m,
+               info->matrix.n, info->matrix.k, info->matrix.bfloat16 ? " and bf16" : "");
     if (info->unused_matrices || info->unused_bfloat16)
-        printf("   matrices   %sunused: this tfvk was built with too old a glslang or Vulkan headers\n",
+        printf("   matrices   %sunused: this tfvk was built with too old a glslang or Vulkan "
+               "headers\n",
                info->unused_bfloat16 ? "for bf16 " : "");
     print_variants(as_json);
 }
@@ -46,6 +47,7 @@ static tfvk_status list_devices(const arguments *args, tfvk_error *err)
     json_t *results = json_array();
     LIST_EACH (info, devices) {
         json_t *result = device_json(info);
+        json_object_set_new(result, "duplicate", json_boolean(info->duplicate));
         if (!wants_json(args))
             print_device(info, result);
         json_array_append_new(results, result);

@@ -25,8 +25,9 @@ static tfvk_status open_for(const arguments *args, const hardware_request *reque
     *models = (subjects){0};
     TRY(argument_choice(args, "precision", PRECISION_NAMES, &(uint32_t){0}, err));
     tfvk_error device_error;
-    const tfvk_status opened = device_open(&(gpu_options){.device = name, .statistics = request->statistics},
-                                           precision_name, warn, &out->device, &device_error);
+    const tfvk_status opened =
+        device_open(&(gpu_options){.device = name, .statistics = request->statistics},
+                    precision_name, warn, &out->device, &device_error);
 
     // A mistake on the command line is told first, even on a machine with no driver.
     const bool on_gpu = opened == TFVK_OK && out->device->target.device.type != GPU_SOFTWARE;
@@ -44,7 +45,9 @@ static tfvk_status open_for(const arguments *args, const hardware_request *reque
     LIST_EACH (a, args->given)
         if (strcmp(a->name, "variant") == 0)
             TRY_IN(target_force(t, a->value, err), err, "--variant");
-    if (t->precision != PRECISION_F32 && (t->device.unused_matrices || (t->precision == PRECISION_BF16 && t->device.unused_bfloat16)))
+    if (t->precision != PRECISION_F32 &&
+        (t->device.unused_matrices ||
+         (t->precision == PRECISION_BF16 && t->device.unused_bfloat16)))
         complain("warning",
                  "%s has matrix units, which this tfvk cannot use: build it with glslang 15.3 "
                  "or newer, and Vulkan headers to match",

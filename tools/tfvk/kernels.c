@@ -38,7 +38,8 @@ static tfvk_status dump_source(const launch *what, const char *file, tfvk_error 
 }
 
 // A plugin's kernel has no GLSL here.
-static tfvk_status dump(survey *s, const launch *what, const gpu_pipeline *pipeline, const char *stem, tfvk_error *err)
+static tfvk_status dump(survey *s, const launch *what, const gpu_pipeline *pipeline,
+                        const char *stem, tfvk_error *err)
 {
     if (!what->shader.spirv)
         TRY(dump_source(what, path_format("%s/%s.comp", s->dump, stem).text, err));
@@ -61,7 +62,8 @@ static label file_stem(const survey *s, const launch *what)
     return stem;
 }
 
-static tfvk_status add_pipeline(survey *s, const launch *what, const gpu_pipeline *pipeline, bool is_default, tfvk_error *err)
+static tfvk_status add_pipeline(survey *s, const launch *what, const gpu_pipeline *pipeline,
+                                bool is_default, tfvk_error *err)
 {
     LIST_EACH (seen, s->seen)
         if (*seen == pipeline)
@@ -77,12 +79,13 @@ static tfvk_status add_pipeline(survey *s, const launch *what, const gpu_pipelin
     bool texels = false;
     EACH_OPERAND (o, what)
         texels |= o->as_texels;
-    json_array_append_new(s->results,
-                          json_pack("{s:o, s:s, s:s, s:s, s:b, s:o, s:s*}", "name", json_text(what->shader.name),
-                                    "variant", what->variant ? what->variant : "only", "loads",
-                                    texels ? "texel" : "storage", "fused",
-                                    what->epilogue ? epilogue_text(what->epilogue).text : "", "default", is_default,
-                                    "statistics", statistics_json(&statistics), "dump", s->dump ? stem.text : NULL));
+    json_array_append_new(
+        s->results,
+        json_pack("{s:o, s:s, s:s, s:s, s:b, s:o, s:s*}", "name", json_text(what->shader.name),
+                  "variant", what->variant ? what->variant : "only", "loads",
+                  texels ? "texel" : "storage", "fused",
+                  what->epilogue ? epilogue_text(what->epilogue).text : "", "default", is_default,
+                  "statistics", statistics_json(&statistics), "dump", s->dump ? stem.text : NULL));
     return TFVK_OK;
 }
 
@@ -99,7 +102,8 @@ static tfvk_status add_training_step(survey *s, const subject *which, const targ
                                      bool is_default, tfvk_error *err)
 {
     step_outline step;
-    tfvk_status status = step_outline_create(which->blueprint, t, MODE_TRAIN, which->shape, &step, err);
+    tfvk_status status =
+        step_outline_create(which->blueprint, t, MODE_TRAIN, which->shape, &step, err);
     if (status == TFVK_OK)
         status = add_plan(s, &step.pass.plan, is_default, err);
     if (status == TFVK_OK)

@@ -190,8 +190,8 @@ static tfvk_status plan_only(job *j, json_t *results, tfvk_error *err)
     TRY(load_data(j, err));
     j->log.shape = j->tokens.shape;
     step_outline step;
-    const tfvk_status status = step_outline_create(j->log.subject->blueprint, &j->log.device->target,
-                                                   j->log.mode, j->log.shape, &step, err);
+    const tfvk_status status = step_outline_create(
+        j->log.subject->blueprint, &j->log.device->target, j->log.mode, j->log.shape, &step, err);
     if (status == TFVK_OK)
         json_array_append_new(results, run_log_cost(&j->log, step_outline_cost(&step)));
     step_outline_destroy(&step);

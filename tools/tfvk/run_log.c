@@ -64,15 +64,19 @@ json_t *run_log_cost(const run_log *log, step_cost cost)
         printf("arithmetic  %.4g GFLOP\n", cost.flops / 1e9);
         printf("traffic     %s read and written\n", text_bytes(cost.bytes).text);
         printf("memory      %s, of which %s are activations; the device has %s\n",
-               text_bytes(cost.peak_bytes).text, text_bytes(cost.activation_bytes).text, gpu_room_text(device).text);
+               text_bytes(cost.peak_bytes).text, text_bytes(cost.activation_bytes).text,
+               gpu_room_text(device).text);
     }
     if (!fits)
         complain("warning", "this step does not fit the device%s",
-                 log->mode == MODE_TRAIN && !log->device->target.recompute ? "; try --recompute or a smaller --batch" : "");
+                 log->mode == MODE_TRAIN && !log->device->target.recompute
+                     ? "; try --recompute or a smaller --batch"
+                     : "");
     json_t *result = step_json(log, cost.peak_bytes);
-    json_object_update_new(result, json_pack("{s:o, s:o, s:o, s:o, s:b}", "launches", json_count(cost.launches),
-                                             "flops", json_number(cost.flops), "bytes", json_count(cost.bytes),
-                                             "activation_bytes", json_count(cost.activation_bytes), "fits", fits));
+    json_object_update_new(
+        result, json_pack("{s:o, s:o, s:o, s:o, s:b}", "launches", json_count(cost.launches),
+                          "flops", json_number(cost.flops), "bytes", json_count(cost.bytes),
+                          "activation_bytes", json_count(cost.activation_bytes), "fits", fits));
     return result;
 }
 

@@ -72,7 +72,8 @@ static json_t *model_result(const subjects *set, const cell *first, const cell *
     }
     const json_t *run = json_array_get(best->runs, 0);
     json_t *result = subject_json(best->subject);
-    static const char *const shared[] = {"device", "precision", "batch", "length", "recipe"};
+    static const char *const shared[] = {"device", "precision", "recompute",
+                                         "batch",  "length",    "recipe"};
     for (size_t i = 0; i < COUNT_OF(shared); i++)
         json_object_set(result, shared[i], json_object_get(run, shared[i]));
     json_object_set_new(result, "fine_tuned", json_boolean(best->subject->saved));

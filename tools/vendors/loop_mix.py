@@ -137,7 +137,11 @@ def read_nvk(assembly: str) -> Listing:
 
 
 def multiplying_loops(file: Path) -> list[Loop]:
-    readers = {"### NAK assembly": read_nvk, "### GEN Assembly": read_intel, "### Assembly": read_amd}
+    readers = {
+        "### NAK assembly": read_nvk,
+        "### GEN Assembly": read_intel,
+        "### Assembly": read_amd,
+    }
     text = file.read_text(errors="replace")
     title = next((title for title in readers if title in text), None)
     if not title:

@@ -58,8 +58,9 @@ static void add_device_charts(page *p, const comparison *c, const measurement *f
 {
     const json_t *ceilings = json_object_get(first->json, "ceilings");
     const double bandwidth = json_number_at(ceilings, "bytes_per_second");
-    const double matrices =
-        !strcmp(first->precision, "f32") ? NAN : json_number_at(ceilings, "matrix_flops_per_second");
+    const double matrices = !strcmp(first->precision, "f32")
+                                ? NAN
+                                : json_number_at(ceilings, "matrix_flops_per_second");
     const double roof = fmax(json_number_at(ceilings, "flops_per_second"), matrices);
     const path ms = path_format("ms on %s", first->device);
     const path intensity = path_format("FLOP/byte on %s", first->device);
