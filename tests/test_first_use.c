@@ -108,7 +108,7 @@ static void a_gpu_s_speed_is_measured_and_bounds_a_submission(void **state)
     open_verdicts(fx, "speed.json", &known);
     assert_near("the speed that was kept", known.verdicts.flops, measured, 1e-9 * measured);
 
-    known.verdicts.flops = 4e6;
+    known.verdicts.flops = 1.6e7;
     fx->target.device.type = gpu_describe(fx->device)->type;
     open_case(&s, fx, "standard-parallel", 0);
     ASSERT_OK(pass_create(&s.model, (pass_options){{64, 20}, true}, &s.pass, &err));

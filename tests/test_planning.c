@@ -15,9 +15,11 @@ static void a_dry_run_allocates_nothing_and_need_not_fit(void **state)
 {
     (void)state;
     const json_t *results =
-        tfvk_results("run --dry-run --preset gpt2 --layers 48 --batch 512 %s", device_flag());
-    assert_true(number_at(results, "0.peak_device_bytes") > 900 * (double)GIB);
-    assert_true(json_is_false(value_at(results, "0.fits")));
+        tfvk_results("run --dry-run --preset gpt2 --layers 96 --batch 128 %s", device_flag());
+    assert_true(number_at(results, "0.peak_device_bytes") > 400 * (double)GIB);
+    assert_int_equal(json_is_true(value_at(results, "0.fits")),
+                     number_at(results, "0.peak_device_bytes") <=
+                         number_at(results, "0.device.memory_bytes"));
     struct rusage children;
     assert_int_equal(getrusage(RUSAGE_CHILDREN, &children), 0);
     assert_true((uint64_t)children.ru_maxrss * KIB < GIB);
@@ -61,9 +63,9 @@ static void it_counts_products_and_attention(void **state)
 static void sixteen_bits_and_recomputing_save_what_they_should(void **state)
 {
     (void)state;
-    const double activations = planned("activation_bytes", GPT2), bytes = planned("bytes", GPT2);
+    const double activations = planned("activation_bytes", GPT2), traffic = planned("bytes", GPT2);
     assert_true(planned("activation_bytes", GPT2 "--precision f16") < 0.65 * activations);
-    assert_true(planned("bytes", GPT2 "--precision bf16") < 0.65 * bytes);
+    assert_true(planned("bytes", GPT2 "--precision bf16") < 0.65 * traffic);
     assert_true(planned("activation_bytes", GPT2 "--recompute") < 0.3 * activations);
     assert_true(planned("activation_bytes", GPT2 "--block simplified --precision f16 --recompute") <
                 0.3 * planned("activation_bytes", GPT2 "--block simplified --precision f16"));

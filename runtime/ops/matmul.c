@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "ops/ops.h"
 
-enum { SHORT_LOOP_DEPTH = 16384 };
+enum { SHORT_LOOP_DEPTH = 16384, LARGEST_TILE = 128 };
 
 // Every few rows read a whole panel, which should stay in a core's own cache.
 enum { CACHED_PANEL_DEPTH = 2048 };
@@ -60,13 +60,15 @@ static product largest_piece(const lowering *l, const product *p, const bound_ep
         cols = MIN(cols, most);
     }
 
-    product piece = {.cols = piece_size(p->cols, cols), .depth = piece_size(p->depth, depth)};
+    // The work is bounded by taking fewer rows, down to one tile, and then fewer columns.
+    product piece = {.depth = piece_size(p->depth, depth)};
+    const uint64_t results = (uint64_t)(launch_flops_limit(l->target) / 2 / piece.depth);
+    piece.cols = piece_size(p->cols, MIN(cols, MAX(results / LARGEST_TILE, LARGEST_TILE)));
     if (piece.depth < p->depth) // At least two partial results must fit a binding, to be summed.
         rows = MIN(
             rows,
             rows_that_fit(l, (view){.cols = piece.cols, .stride = 4 * quads_of(piece.cols)}) / 3);
-    rows = MIN(rows,
-               MAX((uint64_t)(launch_flops_limit(l->target) / 2 / piece.cols / piece.depth), 128));
+    rows = MIN(rows, MAX(results / piece.cols, LARGEST_TILE));
     piece.rows = piece_size(p->rows, rows);
     return piece;
 }
