@@ -101,7 +101,7 @@ static void rising_inputs(double *q, double *k)
     for (size_t i = 0; i < (size_t)RISING_LENGTH * RISING_HEAD; i++) {
         const size_t token = i / RISING_HEAD, channel = i % RISING_HEAD;
         q[i] = channel == 0 ? (double)(token % 5) - 2 : 0;
-        k[i] = channel == 0 ? (double)(token / 40 * 60 + token % 3) : 0;
+        k[i] = channel == 0 ? floor((double)token / 40) * 60 + (double)(token % 3) : 0;
     }
 }
 

@@ -66,6 +66,8 @@ static void sixteen_bits_and_recomputing_save_what_they_should(void **state)
     const double activations = planned("activation_bytes", GPT2), traffic = planned("bytes", GPT2);
     assert_true(planned("activation_bytes", GPT2 "--precision f16") < 0.65 * activations);
     assert_true(planned("bytes", GPT2 "--precision bf16") < 0.65 * traffic);
+    assert_true(planned("activation_bytes", GPT2 "--block simplified --precision f16") <
+                0.65 * planned("activation_bytes", GPT2 "--block simplified"));
     assert_true(planned("activation_bytes", GPT2 "--recompute") < 0.3 * activations);
     assert_true(planned("activation_bytes", GPT2 "--block simplified --precision f16 --recompute") <
                 0.3 * planned("activation_bytes", GPT2 "--block simplified --precision f16"));

@@ -60,7 +60,8 @@ static void lower(lowering *l, const node *n)
     emit_per_row(l, &what, x);
 }
 
-static const operation norm_operation = {"norm", .backward = backward, .lower = lower};
+static const operation norm_operation = {"norm", .backward = backward, .lower = lower,
+                                         .cheap = true};
 
 tensor *op_norm(graph *g, tensor *x, tensor *weight, tensor *bias, bool centred, double eps)
 {

@@ -27,5 +27,9 @@ void fuse(graph *g);
 // After fusing: makes activations again in the backward pass, where that is only one more store.
 void remake_activations(graph *g);
 
-// Last: stores in the graph's precision what products and attention read, and what waits for them.
+// Then: stores in the graph's precision what products and attention read, and what waits for them.
 void narrow_operands(graph *g);
+
+// After that: a cheap node runs again for the backward pass, if its result would otherwise wait in
+// both formats, and take more memory than in f32.
+void recompute_doubles(graph *g);

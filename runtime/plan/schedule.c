@@ -104,6 +104,7 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     fuse(g);
     remake_activations(g);
     narrow_operands(g);
+    recompute_doubles(g);
     TRY(graph_status(g, err));
     share_memory(g);
     TRY(check_allocations(g, &t->device, err));
