@@ -1,7 +1,8 @@
 # Finds glslang and Vulkan's headers, and works out which kernels they allow.
 # TFVK_GLSLANG names the program. Its library and the headers are looked for beside it first.
 find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR REQUIRED)
-get_filename_component(toolchain ${TFVK_GLSLANG}/../.. ABSOLUTE)
+get_filename_component(program ${TFVK_GLSLANG} REALPATH)
+get_filename_component(toolchain ${program}/../.. ABSOLUTE)
 
 # Not cached, so that they follow TFVK_GLSLANG when it changes.
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${toolchain}/include NO_CACHE REQUIRED)

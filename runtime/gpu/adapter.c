@@ -137,6 +137,7 @@ static void read_subgroups(gpu_adapter *adapter, const VkPhysicalDeviceVulkan11P
     if (adapter->size_control) {
         adapter->least_lanes = sizes->minSubgroupSize;
         adapter->most_lanes = sizes->maxSubgroupSize;
+        adapter->most_subgroups = sizes->maxComputeWorkgroupSubgroups;
     } else if (info->type == GPU_SOFTWARE) {
         adapter->least_lanes = adapter->most_lanes = v11->subgroupSize;
     }

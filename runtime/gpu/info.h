@@ -16,8 +16,9 @@ typedef enum gpu_type {
 // Cooperative matrices with fp16 operands and fp32 sums: [m, k] times [k, n].
 typedef struct gpu_matrices {
     uint32_t m, n, k;
-    uint32_t lanes; // Of the subgroup that holds one.
-    bool bfloat16;  // The operands may be bf16 too.
+    uint32_t lanes;       // Of the subgroup that holds one.
+    uint32_t max_threads; // In a workgroup of such subgroups.
+    bool bfloat16;        // The operands may be bf16 too.
 } gpu_matrices;
 
 // What a kernel may ask of its conversions to fp16.

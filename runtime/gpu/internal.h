@@ -20,6 +20,7 @@ typedef struct gpu_adapter {
     uint8_t uuid[VK_UUID_SIZE];
     VkDriverId driver_id;
     uint32_t least_lanes, most_lanes; // The subgroup sizes that a kernel can be sure of; or 0.
+    uint32_t most_subgroups;          // In a workgroup, if it asks for their size.
     bool size_control;                // A kernel can ask for full subgroups,
     bool pins_size;                   // and for their size.
     bool executable_properties, portability;

@@ -31,6 +31,8 @@ static gpu_matrices largest_of(const gpu_adapter *adapter, const shape *shapes, 
             s->MSize * s->NSize * s->KSize > best.m * best.n * best.k)
             best = (gpu_matrices){.m = s->MSize, .n = s->NSize, .k = s->KSize, .lanes = lanes};
     }
+    best.max_threads = (uint32_t)MIN((uint64_t)best.lanes * adapter->most_subgroups,
+                                     adapter->info.max_invocations);
     return best;
 }
 

@@ -9,7 +9,7 @@ enum { MAX_QUADS_PER_THREAD = 4096 };
 
 static const char *lacks_texels(const target *t)
 {
-    return t->device.max_texels * 8 >= t->device.max_binding
+    return t->device.max_texels * 4 * element_bytes(t->precision) >= t->device.max_binding
                ? NULL
                : "texel buffers as large as storage buffers";
 }
@@ -137,7 +137,7 @@ void launch_with_matrices(const lowering *l, launch *what)
                   NUMBER(MATRIX_N, matrix.n), NUMBER(MATRIX_K, matrix.k));
     what->shader.engine =
         t->emulated_matrices ? t->emulated_matrices : "#include \"matrices.glsl\"\n";
-    what->subgroups = GPU_MATRIX_SUBGROUPS;
+    what->subgroups = t->emulated_matrices ? GPU_ANY_SUBGROUPS : GPU_MATRIX_SUBGROUPS;
 }
 
 void launch_read_octets(launch *what, uint32_t index, bool aligned)

@@ -133,7 +133,7 @@ static const char *lacks_large_matrix_tiles(const target *t)
 {
     if (lacks_matrices(t) || !t->device.few_registers)
         return lacks_matrices(t);
-    return t->device.max_invocations >= 512 && t->device.shared_bytes >= 48 * KIB
+    return t->device.matrix.max_threads >= 512 && t->device.shared_bytes >= 48 * KIB
                ? NULL
                : "512 invocations and 48 KiB of shared memory";
 }

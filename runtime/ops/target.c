@@ -135,7 +135,7 @@ const char *lacks_matrices(const target *t)
     const bool bf16 = t->precision == PRECISION_BF16;
     if (device->unused_matrices || (bf16 && device->unused_bfloat16))
         return "a tfvk built with a newer glslang and Vulkan headers";
-    if (!device->matrix.m || device->max_invocations < 256 || device->shared_bytes < 32 * KIB)
+    if (device->matrix.max_threads < 256 || device->shared_bytes < 32 * KIB)
         return "cooperative matrices";
     if (bf16 && !device->matrix.bfloat16)
         return "cooperative matrices of bf16";

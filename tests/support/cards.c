@@ -26,6 +26,7 @@ void play_card(fixture *fx, card which, precision format)
     t->precision = format;
     t->device.type = GPU_DISCRETE;
     t->device.matrix = cards[which].matrix;
+    t->device.matrix.max_threads = t->device.max_invocations;
     t->device.shared_bytes = cards[which].shared_bytes;
     t->device.few_registers = cards[which].matrix.lanes < 32;
     t->device.unused_matrices = t->device.unused_bfloat16 = false;
