@@ -27,13 +27,22 @@ static void tiny_bindings_and_allocations_change_nothing(void **state)
     close_case(&s);
 }
 
+// To the layer, a binding that is read and written is only written, and it lets two writes pass.
+static bool works_in_place(const launch *what)
+{
+    EACH_OPERAND (o, what)
+        if (o->writer)
+            return true;
+    return false;
+}
+
 // The layer judges commands as they are recorded, so these programs never run.
 static void the_layer_catches_any_dropped_barrier(void **state)
 {
     fixture *fx = *state;
     trial s;
     open_case(&s, fx, "simplified-sas-p", 0);
-    // At the whole context, no barrier is only between two writes, which the layer lets pass.
+    // At the whole context, no other barrier is only between two writes.
     ASSERT_OK(pass_create(&s.model, (pass_options){{2, s.saved.blueprint.settings.context}, true},
                           &s.pass, &err));
     assert_int_equal(fx->complaints, 0);
@@ -42,7 +51,8 @@ static void the_layer_catches_any_dropped_barrier(void **state)
     size_t barriers = 0;
     for (gpu_command *command = p->commands; command < p->commands + p->schedule.order.count;
          command++) {
-        if (!command->barrier)
+        if (!command->barrier ||
+            works_in_place(p->schedule.order.items[command - p->commands].launch))
             continue;
         gpu_program *broken;
         command->barrier = false;
