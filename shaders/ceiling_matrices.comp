@@ -1,7 +1,7 @@
-// Nothing but products on the matrix units, 8 in each pass.
+// Nothing but products on the matrix units, 8 in each iteration.
 //
 // Writes     sink, only so that the compiler cannot drop the work
-#define ARGUMENTS uint passes; float factor;
+#define ARGUMENTS uint iterations; float factor;
 #include "operands.glsl"
 #include "generated/engine"
 
@@ -10,7 +10,7 @@ layout(local_size_x = 128) in;
 const uint PRODUCTS = 8, OCTETS = 512, PITCH = MATRIX_K / 8 + 1;
 shared uvec4 tiles[OCTETS];
 
-// Each product is another, and each pass loads one operand, or a compiler could do them only once.
+// Each product is another, and each iteration loads one operand, or a compiler could do them only once.
 void main()
 {
     for (uint i = gl_LocalInvocationIndex; i < OCTETS; i += gl_WorkGroupSize.x)
@@ -23,9 +23,9 @@ void main()
         load_b(others[i], tiles, 4 * i, PITCH);
         sums[i] = zero_sums();
     }
-    for (uint pass = 0; pass < launch.passes; pass++) {
+    for (uint iteration = 0; iteration < launch.iterations; iteration++) {
         MatrixA own;
-        load_a(own, tiles, 4 * (pass % 8), PITCH);
+        load_a(own, tiles, 4 * (iteration % 8), PITCH);
         UNROLLED (uint i = 0; i < PRODUCTS; i++)
             sums[i] = multiply_add(own, others[i], sums[i]);
     }

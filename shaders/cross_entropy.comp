@@ -20,7 +20,7 @@ void main()
     const uint row = team_row();
     const uint target = targets(0, launch.first_target + launch.first_row + row);
 
-    // One pass finds the peak and the sum of exponentials, by rescaling as the peak rises.
+    // One loop finds the peak and the sum of exponentials, by rescaling as the peak rises.
     float peak = LOWEST, total = 0, chosen = 0;
     EACH_QUAD(quad) {
         const vec4 x = mix(vec4(LOWEST), logits(row, quad), within(quad, launch.cols));

@@ -30,7 +30,7 @@ uvec2 fetch_of(bool which, uint i)
 }
 
 // At depth first + offset. Only a `ragged` load may pass the depth, and there it gives zeros. The
-// other clamp is for a depth that is all ragged, and is the same in every pass.
+// other clamp is for a depth that is all ragged, and is the same in every iteration.
 uvec4 load_octet(bool which, uint outer, uint first, uint offset, bool ragged)
 {
     const bool across = is_transposed(which);
@@ -112,7 +112,7 @@ void main()
     UNROLLED (uint i = 0; i < PATCH_ROWS * PATCH_COLS; i++)
         sums[i] = zero_sums();
 
-    // The first product stands outside the loop, or NVK would copy every sum in every pass.
+    // The first product stands outside the loop, or NVK would copy every sum each time round.
     const uint last = (launch.depth - 1) / DEPTH * DEPTH;
     fetch(corner, last, true);
     stage();

@@ -1,7 +1,7 @@
 // The matrix product for software drivers, where loads cost more than arithmetic.
 //
 // Dispatch   one subgroup to 4 * LANES rows by WIDTH times as many columns; no shared memory
-// Constants  LANES, WIDTH, and the DEPTH of one pass
+// Constants  LANES, WIDTH, and the DEPTH of one iteration
 // Method     each lane owns WIDTH quads of every row. It fetches its own quads of B and a
 //            different part of A, which shuffles with a constant index hand round.
 #include "lanes.glsl"

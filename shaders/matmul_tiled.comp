@@ -74,7 +74,7 @@ void main()
     }
 
     // Unrolled, the epilogues would all start their loads at once, and spill. Registers take no
-    // variable index, so each pass picks its row.
+    // variable index, so each iteration picks its row.
     [[dont_unroll]] for (uint row = 0; row < 4 * ROW_QUADS; row++) {
         vec4 picked[COL_QUADS];
         UNROLLED (uint i = 0; i < 4 * ROW_QUADS * COL_QUADS; i++)

@@ -2,7 +2,7 @@
 //
 // Reads      x [rows, cols], weight [cols], and bias [cols] if HAS_BIAS
 // Writes     y [rows, cols], through the epilogue; stats [rows, 2], the mean and the reciprocal deviation
-// Numerics   the variance is a second pass, so a large mean costs no digits
+// Numerics   the variance is a second loop, so a large mean costs no digits
 #define ARGUMENTS float eps;
 #include "operands.glsl"
 

@@ -1,7 +1,7 @@
 // Sizes past the limits of docs/compatibility.md, and sizes within them that a driver could not
 // take whole.
+#include "model/batch_plan.h"
 #include "model/checkpoint.h"
-#include "model/pass.h"
 #include "support/command.h"
 
 #include <sys/resource.h>
@@ -83,7 +83,7 @@ static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
     tfvk_settings settings;
     blueprint b;
     model m;
-    pass p;
+    batch_plan p;
     ASSERT_OK(catalog_scan_usual_places(&blocks, &err));
     ASSERT_OK(settings_preset("gpt2", &draft, &err));
     ASSERT_OK(block_spec_parse(&blocks, "standard:layers=1,d_model=2048,heads=16,context=16000",
@@ -92,16 +92,16 @@ static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
     ASSERT_OK(blueprint_make(&spec, &settings, true, &b, &err));
     ASSERT_OK(model_outline(&b, &t, &m, &err));
     tfvk_error refusal;
-    assert_int_equal(pass_outline(&m, (pass_options){{4, 16000}, true}, &p, &refusal),
+    assert_int_equal(batch_plan_outline(&m, (plan_options){{4, 16000}, true}, &p, &refusal),
                      TFVK_ERR_MEMORY);
     assert_contains(refusal.message, "use a shorter context");
-    pass_destroy(&p);
-    ASSERT_OK(pass_outline(&m, (pass_options){{16, 4096}, true}, &p, &err));
+    batch_plan_destroy(&p);
+    ASSERT_OK(batch_plan_outline(&m, (plan_options){{16, 4096}, true}, &p, &err));
     LIST_EACH (entry, p.plan.schedule.order) {
         assert_true(entry->launch->flops <= MAX_LAUNCH_FLOPS);
         assert_true(entry->launch->groups <= (uint64_t)GPU_MAX_GROUPS * GPU_MAX_GROUPS);
     }
-    pass_destroy(&p);
+    batch_plan_destroy(&p);
     model_destroy(&m);
     blueprint_free(&b);
     catalog_close(&blocks);

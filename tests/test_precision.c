@@ -117,10 +117,11 @@ static void operands_are_narrow_and_the_stream_and_plugins_are_not(void **state)
     ARRAY_EACH (name, cases, COUNT_OF(cases)) {
         trial s;
         open_case(&s, fx, *name, 0);
-        ASSERT_OK(pass_outline(&s.model, (pass_options){.shape = s.tokens.shape, .gradients = true},
-                               &s.pass, &err));
+        ASSERT_OK(batch_plan_outline(&s.model,
+                                     (plan_options){.shape = s.tokens.shape, .gradients = true},
+                                     &s.batch_plan, &err));
         size_t casts = 0;
-        LIST_EACH (what, s.pass.plan.schedule.launches) {
+        LIST_EACH (what, s.batch_plan.plan.schedule.launches) {
             assert_formats(what);
             casts += is_named(what->shader.name, "map") && what->epilogue->step_count == 0;
         }

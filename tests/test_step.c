@@ -43,11 +43,12 @@ static void the_layer_catches_any_dropped_barrier(void **state)
     trial s;
     open_case(&s, fx, "simplified-sas-p", 0);
     // At the whole context, no other barrier is only between two writes.
-    ASSERT_OK(pass_create(&s.model, (pass_options){{2, s.saved.blueprint.settings.context}, true},
-                          &s.pass, &err));
+    ASSERT_OK(batch_plan_create(&s.model,
+                                (plan_options){{2, s.saved.blueprint.settings.context}, true},
+                                &s.batch_plan, &err));
     assert_int_equal(fx->complaints, 0);
 
-    const plan *p = &s.pass.plan;
+    const plan *p = &s.batch_plan.plan;
     size_t barriers = 0;
     for (gpu_command *command = p->commands; command < p->commands + p->schedule.order.count;
          command++) {
@@ -85,10 +86,10 @@ static void dropout_is_off_in_inference(void **state)
 {
     trial s;
     open_case(&s, *state, "standard-pre", 0.5);
-    pass *p = &s.pass;
-    ASSERT_OK(pass_create(&s.model, (pass_options){s.tokens.shape, .logits = true}, p, &err));
-    ASSERT_OK(pass_submit(p, &s.tokens, (step_options){1}, &err));
-    ASSERT_OK(dump_pass(p, scratch_file("dump").text, &err));
+    batch_plan *p = &s.batch_plan;
+    ASSERT_OK(batch_plan_create(&s.model, (plan_options){s.tokens.shape, .logits = true}, p, &err));
+    ASSERT_OK(batch_plan_submit(p, &s.tokens, (step_options){1}, &err));
+    ASSERT_OK(dump_results(p, scratch_file("dump").text, &err));
     assert_dump_matches(scratch_file("dump").text, "standard-pre", PRECISION_F32, false);
     close_case(&s);
 }
@@ -100,13 +101,14 @@ static void a_batch_that_does_not_fit_names_one_that_does(void **state)
     open_case(&s, fx, "standard-pre", 0);
     fx->target.device.memory_bytes = 4 * MIB;
     tfvk_error refusal;
-    assert_int_equal(pass_create(&s.model, (pass_options){{256, 20}, true}, &s.pass, &refusal),
-                     TFVK_ERR_MEMORY);
-    pass_destroy(&s.pass);
+    assert_int_equal(
+        batch_plan_create(&s.model, (plan_options){{256, 20}, true}, &s.batch_plan, &refusal),
+        TFVK_ERR_MEMORY);
+    batch_plan_destroy(&s.batch_plan);
     assert_contains(refusal.message, "has 4.0 MiB; --batch ");
     const uint32_t batch =
         (uint32_t)strtoul(strstr(refusal.message, "--batch ") + strlen("--batch "), NULL, 10);
-    ASSERT_OK(pass_create(&s.model, (pass_options){{batch, 20}, true}, &s.pass, &err));
+    ASSERT_OK(batch_plan_create(&s.model, (plan_options){{batch, 20}, true}, &s.batch_plan, &err));
     close_case(&s);
 }
 

@@ -1,5 +1,5 @@
+#include "lower/tuning.h"
 #include "model/checkpoint.h"
-#include "ops/tuning.h"
 #include "profile/tuner.h"
 #include "support/command.h"
 #include "support/fixture.h"

@@ -1,5 +1,5 @@
 #include "api/handles.h"
-#include "ops/tuning.h"
+#include "lower/tuning.h"
 
 #include <stdlib.h>
 

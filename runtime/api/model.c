@@ -8,7 +8,7 @@ static tfvk_status start(tfvk_model *handle, tfvk_device *device, const blueprin
 {
     model *m = &handle->model;
     TRY(model_create(b, device->gpu, &device->target, use, m, err));
-    handle->trainer.passes.model = m;
+    handle->trainer.plans.model = m;
     if (use == FOR_TRAINING)
         TRY(trainer_create(m, seed, &handle->trainer, err));
     return saved ? checkpoint_load(saved, m, err) : model_initialize(m, seed, 0, err);

@@ -35,16 +35,16 @@ static tfvk_status copy_row(const tfvk_batch *from, uint32_t row, uint32_t vocab
 }
 
 // Checks the caller's batch, and queues a pass on a copy of it.
-static tfvk_status submit(tfvk_model *handle, const tfvk_batch *given, pass_options options,
-                          arena *memory, pass **out, tfvk_error *err)
+static tfvk_status submit(tfvk_model *handle, const tfvk_batch *given, plan_options options,
+                          arena *memory, batch_plan **out, tfvk_error *err)
 {
     tfvk_batch batch;
     read_sized(&batch, sizeof batch, given);
     if (!batch.ids || (batch.source_length && !batch.source_ids) ||
-        (options.end == TO_LOSS && !batch.targets))
+        (options.output == TO_LOSS && !batch.targets))
         return FAIL_INPUT(err, "the batch lacks its ids, its targets or its source_ids");
     options.shape = (batch_shape){batch.rows, batch.length, batch.source_length};
-    TRY(pass_cache_get(&handle->trainer.passes, options, out, err));
+    TRY(plan_cache_get(&handle->trainer.plans, options, out, err));
     token_batch copy;
     TRY(batch_create(memory, options.shape, &copy, err));
     for (uint32_t row = 0; row < batch.rows; row++)
@@ -52,7 +52,7 @@ static tfvk_status submit(tfvk_model *handle, const tfvk_batch *given, pass_opti
                "row %u of the batch", row);
     return options.gradients
                ? trainer_submit_gradients(&handle->trainer, (step_work){&copy, 1}, err)
-               : pass_submit(*out, &copy, (step_options){0}, err);
+               : batch_plan_submit(*out, &copy, (step_options){0}, err);
 }
 
 static tfvk_status read_adamw(const tfvk_adamw *given, optimizer_options *out, tfvk_error *err)
@@ -79,9 +79,9 @@ tfvk_status tfvk_model_step(tfvk_model *handle, const tfvk_batch *batch, const t
     if (trainer_waiting(&handle->trainer) == 2)
         TRY(trainer_collect(&handle->trainer, &dropped, err));
     arena memory = {0};
-    pass *p;
+    batch_plan *p;
     const tfvk_status status =
-        submit(handle, batch, (pass_options){.gradients = true}, &memory, &p, err);
+        submit(handle, batch, (plan_options){.gradients = true}, &memory, &p, err);
     arena_free(&memory);
     TRY(status);
     return trainer_submit_update(&handle->trainer, &options, err);
@@ -103,14 +103,15 @@ tfvk_status tfvk_model_evaluate(tfvk_model *handle, const tfvk_batch *batch, dou
                                 float *logits, tfvk_error *err)
 {
     arena memory = {0};
-    pass *p;
-    const tfvk_status status = submit(
-        handle, batch, (pass_options){.logits = logits != NULL, .end = loss ? TO_LOSS : TO_LOGITS},
-        &memory, &p, err);
+    batch_plan *p;
+    const tfvk_status status =
+        submit(handle, batch,
+               (plan_options){.logits = logits != NULL, .output = loss ? TO_LOSS : TO_LOGITS},
+               &memory, &p, err);
     arena_free(&memory);
     TRY(status);
     float mean;
-    TRY(pass_read_loss(p, &mean, err));
+    TRY(batch_plan_read_loss(p, &mean, err));
     if (loss)
         *loss = mean;
     return logits ? plan_read(&p->plan, p->logits, logits, err) : TFVK_OK;

@@ -71,9 +71,9 @@ static tfvk_status run_checks(trial *t, tfvk_error *err)
 tfvk_status check_block(const check_job *job, check_report *out, tfvk_error *err)
 {
     *out = (check_report){0};
-    trial t = {job, &job->blueprint->settings, .passes = {&t.model}, .report = out};
+    trial t = {job, &job->blueprint->settings, .plans = {&t.model}, .report = out};
     const tfvk_status status = run_checks(&t, err);
-    pass_cache_clear(&t.passes);
+    plan_cache_clear(&t.plans);
     model_destroy(&t.model);
     arena_free(&t.memory);
     return status;

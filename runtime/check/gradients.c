@@ -15,16 +15,16 @@ typedef struct specimen {
     double norm; // Of the gradient.
 } specimen;
 
-static pass_options with_gradients(const trial *t)
+static plan_options with_gradients(const trial *t)
 {
-    return (pass_options){t->tokens.shape, .gradients = true, .scores = true};
+    return (plan_options){t->tokens.shape, .gradients = true, .scores = true};
 }
 
 // Summed on the host in float64, which keeps the digits that a difference needs.
 static tfvk_status measure_loss(trial *t, double *loss, tfvk_error *err)
 {
-    pass *p;
-    TRY(pass_cache_submit(&t->passes, with_gradients(t), &t->tokens, (step_options){0}, &p, err));
+    batch_plan *p;
+    TRY(plan_cache_submit(&t->plans, with_gradients(t), &t->tokens, (step_options){0}, &p, err));
     float *losses = ARENA_NEW(&t->memory, float, p->targets);
     TRY(losses ? plan_read(&p->plan, p->token_losses, losses, err) : FAIL_MEMORY(err));
     *loss = 0;
@@ -111,7 +111,7 @@ static tfvk_status compare_specimen(trial *t, const specimen *s, double loss, tf
 // The gradient reached the parameter through the first custom operation that follows it.
 static void name_suspect(trial *t, size_t index, tfvk_error *err)
 {
-    const pass *p = watched_pass(t);
+    const batch_plan *p = watched_plan(t);
     if (!p)
         return;
     LIST_EACH (each, p->probes) {

@@ -135,7 +135,7 @@ static tfvk_status compare_decoding(trial *t, decoder *d, const float *wanted, u
 
 static void name_suspects(trial *t, tfvk_error *err)
 {
-    const pass *p = watched_pass(t);
+    const batch_plan *p = watched_plan(t);
     if (!p)
         return;
     LIST_EACH (each, p->probes)

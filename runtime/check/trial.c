@@ -12,7 +12,7 @@ static sighting *add_sighting(trial *t, sightings *all, const char *title, tfvk_
                : NULL;
 }
 
-static tfvk_status read_probe(trial *t, const pass *p, const probe *which, sightings *all,
+static tfvk_status read_probe(trial *t, const batch_plan *p, const probe *which, sightings *all,
                               tfvk_error *err)
 {
     sighting *seen = add_sighting(t, all, which->title, which->tensor->shape);
@@ -39,12 +39,12 @@ tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float f
                     sightings *out, tfvk_error *err)
 {
     *out = (sightings){0};
-    pass *p;
-    TRY(pass_cache_get(&t->passes,
-                       (pass_options){tokens->shape, gradients, .logits = true, .watch = WATCH_ALL},
+    batch_plan *p;
+    TRY(plan_cache_get(&t->plans,
+                       (plan_options){tokens->shape, gradients, .logits = true, .watch = WATCH_ALL},
                        &p, err));
     TRY(plan_fill(&p->plan, filler, err));
-    TRY(pass_submit(p, tokens, (step_options){0}, err));
+    TRY(batch_plan_submit(p, tokens, (step_options){0}, err));
     LIST_EACH (each, p->probes)
         TRY(each->scope.backward ? TFVK_OK : read_probe(t, p, each, out, err));
     TRY(read_probe(t, p, &(probe){p->logits, "the logits"}, out, err));
@@ -53,12 +53,12 @@ tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float f
     return gradients ? read_gradients(t, out, err) : TFVK_OK;
 }
 
-const pass *watched_pass(trial *t)
+const batch_plan *watched_plan(trial *t)
 {
-    const pass_options options = {t->tokens.shape, .logits = true, .watch = WATCH_ALL};
-    pass *p;
+    const plan_options options = {t->tokens.shape, .logits = true, .watch = WATCH_ALL};
+    batch_plan *p;
     tfvk_error ignored;
-    return pass_cache_get(&t->passes, options, &p, &ignored) == TFVK_OK ? p : NULL;
+    return plan_cache_get(&t->plans, options, &p, &ignored) == TFVK_OK ? p : NULL;
 }
 
 bool is_close(const trial *t, float got, float wanted, double scale)

@@ -3,19 +3,19 @@
 #pragma once
 
 #include "check/check.h"
-#include "model/pass_cache.h"
+#include "model/plan_cache.h"
 
 typedef struct trial {
     const check_job *job;
     const tfvk_settings *settings;
     model model;
-    pass_cache passes;
+    plan_cache plans;
     token_batch tokens; // Random and full when a check starts.
     check_report *report;
     arena memory; // Freed after each check.
 } trial;
 
-// Every value of a pass that could be looked at, in the order in which they were made.
+// Every value of a plan that could be looked at, in the order in which they were made.
 typedef struct sighting {
     const char *title;
     tfvk_shape shape;
@@ -31,7 +31,7 @@ tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float f
                     sightings *out, tfvk_error *err);
 
 // The forward pass with a probe on every value, for naming a culprit. NULL if it cannot be made.
-const pass *watched_pass(trial *t);
+const batch_plan *watched_plan(trial *t);
 
 // Within rounding of `wanted`, whose size is `scale`. NaN is not.
 bool is_close(const trial *t, float got, float wanted, double scale);

@@ -6,8 +6,8 @@
 
 static tfvk_status measure_layers(trial *t, tfvk_error *err)
 {
-    pass *p;
-    TRY(pass_cache_submit(&t->passes, (pass_options){.watch = WATCH_LAYERS}, &t->tokens,
+    batch_plan *p;
+    TRY(plan_cache_submit(&t->plans, (plan_options){.watch = WATCH_LAYERS}, &t->tokens,
                           (step_options){0}, &p, err));
     LIST_EACH (layer, p->probes) {
         const size_t count = shape_elements(layer->tensor->shape);
@@ -69,7 +69,7 @@ tfvk_status check_repeatable(trial *t, tfvk_error *err)
     sightings first, again;
     TRY(observe(t, &t->tokens, true, 0, &first, err));
     for (int run = 1; run < RUNS; run++) {
-        pass_cache_clear(&t->passes); // So that the block records again.
+        plan_cache_clear(&t->plans); // So that the block records again.
         TRY(observe(t, &t->tokens, true, 0, &again, err));
         TRY(compare_bits(&first, &again, err));
     }

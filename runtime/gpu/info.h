@@ -59,7 +59,7 @@ typedef struct gpu_info {
     gpu_half_modes half;
     bool addresses;          // Shaders can read through device addresses.
     bool slow_storage_loads; // Texel fetches are several times faster than storage-buffer loads.
-    bool short_loops;        // A thread's loops silently end after 65,535 passes in all.
+    bool short_loops;        // A thread's loops silently end after 65,535 iterations in all.
     bool hoists_loads;       // Its compiler starts all of an unrolled loop's loads, and runs out of
                              // registers.
     gpu_matrices matrix;     // Zero if it has none that this build can use.

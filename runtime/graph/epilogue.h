@@ -1,6 +1,6 @@
 // An epilogue is a short elementwise computation that a kernel applies to its result before storing
 // it. Every elementwise operation is one, and fusing appends one epilogue to another.
-// runtime/kernels/source.c writes it as GLSL.
+// runtime/kernels/holes.c writes it as GLSL.
 #pragma once
 
 #include "base/text.h"

@@ -2,7 +2,7 @@
 // driver.
 #pragma once
 
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 // Sets pipelines[i] to that of the i-th launch. Those that the device lacks are made on all cores.
 tfvk_status compile_launches(gpu *device, const launch_list *launches,

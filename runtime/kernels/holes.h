@@ -1,7 +1,7 @@
 // The short pieces of GLSL that are written for each launch.
 #pragma once
 
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 void write_constants(FILE *out, const launch *what);
 void write_operands(FILE *out, const launch *what);

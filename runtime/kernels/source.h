@@ -4,7 +4,7 @@
 // files. The launch's constants come before all of it.
 #pragma once
 
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 // The whole shader, with nothing left to include. NULL when memory runs out. Free it.
 char *kernel_source(const launch *what);

@@ -1,4 +1,4 @@
-// The tokens of one pass, on the host.
+// The tokens of one batch, on the host.
 #pragma once
 
 #include "base/arena.h"

@@ -10,12 +10,12 @@ static batch_shape with_length(const decoder *d, uint32_t length)
     return (batch_shape){d->seen.shape.rows, length, d->seen.shape.source_length};
 }
 
-static pass_options options_for(decoder *d, pass_end end, uint32_t length)
+static plan_options options_for(decoder *d, batch_output output, uint32_t length)
 {
     if (d->history.incomplete)
-        return (pass_options){with_length(d, bucket_length(length, d->history.capacity)),
-                              .end = TO_LOGITS};
-    return (pass_options){with_length(d, length), .end = end, .history = &d->history};
+        return (plan_options){with_length(d, bucket_length(length, d->history.capacity)),
+                              .output = TO_LOGITS};
+    return (plan_options){with_length(d, length), .output = output, .history = &d->history};
 }
 
 static tfvk_status check_task(const model *m, tfvk_error *err)
@@ -26,30 +26,30 @@ static tfvk_status check_task(const model *m, tfvk_error *err)
     return TFVK_OK;
 }
 
-static pass_options one_token(batch_shape shape, history *h)
+static plan_options one_token(batch_shape shape, history *h)
 {
-    return (pass_options){
-        .shape = {shape.rows, 1, shape.source_length}, .end = TO_LOGITS, .history = h};
+    return (plan_options){
+        .shape = {shape.rows, 1, shape.source_length}, .output = TO_LOGITS, .history = h};
 }
 
-tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out,
+tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, batch_plan *out,
                             tfvk_error *err)
 {
-    *out = (pass){0};
+    *out = (batch_plan){0};
     TRY(check_task(m, err));
-    TRY(pass_outline(m, one_token(shape, h), out, err));
+    TRY(batch_plan_outline(m, one_token(shape, h), out, err));
     if (!h->incomplete)
         return TFVK_OK;
-    pass_destroy(out);
-    return pass_outline(m, (pass_options){.shape = shape, .end = TO_LOGITS}, out, err);
+    batch_plan_destroy(out);
+    return batch_plan_outline(m, (plan_options){.shape = shape, .output = TO_LOGITS}, out, err);
 }
 
 tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk_error *err)
 {
     *out = (decoder){{m}, {m->device, shape.length}};
     TRY(check_task(m, err));
-    pass *first;
-    TRY(pass_cache_get(&out->passes, one_token(shape, &out->history), &first, err));
+    batch_plan *first;
+    TRY(plan_cache_get(&out->plans, one_token(shape, &out->history), &first, err));
     TRY(batch_create(&out->memory, shape, &out->seen, err));
     TRY(batch_create(&out->memory, shape, &out->fed, err));
     out->fed.source_ids = out->seen.source_ids;
@@ -59,24 +59,24 @@ tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk
 
 void decoder_destroy(decoder *d)
 {
-    pass_cache_clear(&d->passes);
+    plan_cache_clear(&d->plans);
     history_free(&d->history);
     arena_free(&d->memory);
     *d = (decoder){0};
 }
 
-static tfvk_status submit(decoder *d, pass_options options, uint32_t first, uint32_t count,
-                          pass **out, tfvk_error *err)
+static tfvk_status submit(decoder *d, plan_options options, uint32_t first, uint32_t count,
+                          batch_plan **out, tfvk_error *err)
 {
     d->fed.shape = options.shape;
     for (uint32_t row = 0; row < options.shape.rows; row++)
         batch_set_row(&d->fed, row, d->seen.ids + (size_t)row * d->history.capacity + first, NULL,
                       count);
-    return pass_cache_submit(&d->passes, options, &d->fed, (step_options){.position = first}, out,
+    return plan_cache_submit(&d->plans, options, &d->fed, (step_options){.position = first}, out,
                              err);
 }
 
-static tfvk_status run_with_history(decoder *d, uint32_t first, pass **last, tfvk_error *err)
+static tfvk_status run_with_history(decoder *d, uint32_t first, batch_plan **last, tfvk_error *err)
 {
     // The chunks take the last token too, since a source comes in with the first of them.
     const uint32_t chunk = MIN(PROMPT_CHUNK, d->history.capacity);
@@ -98,7 +98,7 @@ tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float 
         memcpy(d->seen.ids + row * capacity + first, ids + row * count, count * sizeof *ids);
     d->position += count;
 
-    pass *p;
+    batch_plan *p;
     if (!d->history.incomplete) {
         TRY(run_with_history(d, first, &p, err));
         return plan_read(&p->plan, p->logits, logits, err);
@@ -110,9 +110,9 @@ tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float 
     return TFVK_OK;
 }
 
-tfvk_status decoder_step_pass(decoder *d, pass **out, tfvk_error *err)
+tfvk_status decoder_step_plan(decoder *d, batch_plan **out, tfvk_error *err)
 {
-    return pass_cache_get(
-        &d->passes, options_for(d, TO_LOGITS, d->history.incomplete ? MAX(d->position, 1) : 1), out,
+    return plan_cache_get(
+        &d->plans, options_for(d, TO_LOGITS, d->history.incomplete ? MAX(d->position, 1) : 1), out,
         err);
 }

@@ -2,11 +2,11 @@
 // cannot use one, each step runs the whole prefix again: slower, and as right.
 #pragma once
 
-#include "model/pass_cache.h"
+#include "model/plan_cache.h"
 
 // Zero is an empty decoder. It must stay in place.
 typedef struct decoder {
-    pass_cache passes;
+    plan_cache plans;
     history history;
     token_batch seen; // Every token so far, in rows of the capacity. Set its source, if it has one.
     token_batch fed;
@@ -23,9 +23,9 @@ void decoder_destroy(decoder *d);
 tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float *logits,
                          tfvk_error *err);
 
-// The pass of a single token, or of the whole prefix where there is no history.
-tfvk_status decoder_step_pass(decoder *d, pass **out, tfvk_error *err);
+// The plan of a single token, or of the whole prefix where there is no history.
+tfvk_status decoder_step_plan(decoder *d, batch_plan **out, tfvk_error *err);
 
 // Only the schedule of its largest step, which needs no device.
-tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, pass *out,
+tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, batch_plan *out,
                             tfvk_error *err);

@@ -77,11 +77,11 @@ tfvk_status token_batch_read(const char *file, const tfvk_settings *settings, ar
 
 static tfvk_status read_result(void *context, size_t index, float *values, tfvk_error *err)
 {
-    const pass *p = context;
+    const batch_plan *p = context;
     if (index == LOGITS)
         return plan_read(&p->plan, p->logits, values, err);
     if (index == LOSS)
-        return pass_read_loss(p, values, err);
+        return batch_plan_read_loss(p, values, err);
 
     const model *m = p->model;
     TRY(model_read(m, index - FIRST_GRADIENT, GRADIENTS, values, err));
@@ -92,7 +92,7 @@ static tfvk_status read_result(void *context, size_t index, float *values, tfvk_
     return TFVK_OK;
 }
 
-tfvk_status dump_pass(const pass *p, const char *file, tfvk_error *err)
+tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)
 {
     const parameter_list *parameters = &p->model->blueprint->parameters;
     const size_t count = FIRST_GRADIENT + (p->options.gradients ? parameters->count : 0);

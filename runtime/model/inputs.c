@@ -30,7 +30,7 @@ tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shap
     out->whole.size = size;
     if (device) {
         TRY(gpu_buffer_create(device, size, GPU_ON_DEVICE, &out->whole, err));
-        TRY(mailbox_create(device, out->whole, TO_DEVICE, &out->upload, err));
+        TRY(staging_create(device, out->whole, TO_DEVICE, &out->upload, err));
     }
     for (input_part i = 0; i < INPUT_PART_COUNT; i++)
         out->parts[i].buffer = device ? out->whole.buffer : gpu_placeholder(out).buffer;
@@ -39,7 +39,7 @@ tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shap
 
 void inputs_destroy(step_inputs *in)
 {
-    mailbox_destroy(&in->upload);
+    staging_destroy(&in->upload);
     gpu_buffer_destroy(in->whole.buffer);
     *in = (step_inputs){0};
 }
@@ -93,7 +93,7 @@ tfvk_status inputs_post(step_inputs *in, const token_batch *b, step_options step
     const tfvk_settings *s = in->settings;
     const batch_shape shape = in->shape;
     void *slot;
-    TRY(mailbox_next(&in->upload, &slot, err));
+    TRY(staging_next(&in->upload, &slot, err));
     put_header(in, part_of(in, slot, INPUT_HEADER), s->task != TFVK_TASK_MASKED, step, b->lengths);
     put_ids(in, slot, INPUT_IDS, b->ids, shape.length, s->vocab);
     if (shape.source_length) {
@@ -110,5 +110,5 @@ tfvk_status inputs_post(step_inputs *in, const token_batch *b, step_options step
         positions[t] = step.position + MIN(t, b->lengths[0] - 1);
     memcpy(part_of(in, slot, INPUT_TARGETS), b->targets,
            (size_t)shape.rows * shape.length * sizeof *b->targets);
-    return mailbox_post(&in->upload, err);
+    return staging_post(&in->upload, err);
 }

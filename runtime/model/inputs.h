@@ -3,7 +3,7 @@
 
 #include "model/batch.h"
 #include "model/network.h"
-#include "plan/mailbox.h"
+#include "plan/staging.h"
 
 typedef struct step_options {
     uint32_t seed;     // Dropout's.
@@ -31,7 +31,7 @@ typedef struct step_inputs {
     batch_shape shape;
     bool gradients;
     gpu_span whole, parts[INPUT_PART_COUNT];
-    mailbox upload;
+    staging upload;
 } step_inputs;
 
 // With no device it is only laid out. Destroy it whether or not this succeeds.

@@ -1,9 +1,9 @@
 // A blueprint's parameters on a device.
 #pragma once
 
+#include "lower/target.h"
 #include "model/blueprint.h"
 #include "ops/adamw.h"
-#include "ops/target.h"
 
 // What a model holds for each parameter. Each use needs those before it too.
 typedef enum holding { WEIGHTS, GRADIENTS, MEANS, SQUARES, HOLDING_COUNT } holding;
@@ -13,7 +13,7 @@ typedef enum model_use {
     FOR_TRAINING = HOLDING_COUNT
 } model_use;
 
-// Many parameters side by side, so that the optimizer takes them in one pass. Those that decay
+// Many parameters side by side, so that the optimizer takes them in one launch. Those that decay
 // come first.
 typedef struct bank {
     uint32_t rows, decayed_rows; // Of BANK_COLS floats.

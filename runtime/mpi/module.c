@@ -1,10 +1,10 @@
-// train/team.h's calls, through MPI. This is built apart from the runtime, as lib/tfvk/mpi.so.
-#include "train/team.h"
+// train/ranks.h's calls, through MPI. This is built apart from the runtime, as lib/tfvk/mpi.so.
+#include "train/ranks.h"
 
 #include <mpi.h>
 #include <unistd.h>
 
-static team world;
+static mpi_world world;
 
 // MPI spins while it waits, which would take a core from a software device or a neighbour's timing.
 static bool gather_quietly(void)
@@ -48,7 +48,7 @@ static void leave(int exit_status)
     MPI_Finalize();
 }
 
-static const team *join(void)
+static const mpi_world *join(void)
 {
     int threading, rank, size, local_rank;
     MPI_Comm host;
@@ -62,10 +62,10 @@ static const team *join(void)
     MPI_Bcast(&lowest, 1, MPI_INT, 0, host);
     MPI_Comm_free(&host);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    world = (team){
+    world = (mpi_world){
         (uint32_t)rank, (uint32_t)size, (uint32_t)lowest, (uint32_t)local_rank, sum_to_first, sum,
         share,          leave};
     return &world;
 }
 
-__attribute__((visibility("default"))) const team *(*const tfvk_team_join)(void) = join;
+__attribute__((visibility("default"))) const mpi_world *(*const tfvk_mpi_world)(void) = join;

@@ -1,72 +1,12 @@
 #include "ops/custom.h"
 
 #include "base/numbers.h"
+#include "lower/nodes.h"
 #include "ops/ops.h"
 #include "ops/reshape.h"
-#include "ops/spirv.h"
 
 // The runtime's share of a plugin's push constants; tfvk/kernel.glsl is the other side.
 enum { RUNTIME_PUSH_BYTES = 16, MAX_CONSTANTS_SIZE = sizeof(launch_push) - RUNTIME_PUSH_BYTES };
-
-typedef struct dispatch {
-    shader shader;
-    spirv_interface code;
-    uint32_t shared_inputs, groups, batch;
-    launch_push push;
-} dispatch;
-
-static bool has_batch(const dispatch *d, const node *n, uint32_t binding)
-{
-    return binding >= n->input_count || !(d->shared_inputs >> binding & 1);
-}
-
-// The most batch rows for one launch. A piece must start where every operand can be bound.
-static uint32_t batch_that_fits(const lowering *l, const launch *what, uint32_t batch)
-{
-    uint64_t most = GPU_MAX_GROUPS;
-    uint32_t grain = 1;
-    EACH_OPERAND (o, what) {
-        if (!o->by_rows)
-            continue;
-        const uint32_t rows_each = o->window.rows / batch;
-        most = MIN(most, rows_that_fit(l, o->window) / rows_each);
-        while ((uint64_t)grain * rows_each * o->window.cols * sizeof(float) % GPU_ALIGNMENT)
-            grain *= 2;
-    }
-    return most >= batch ? batch : (uint32_t)MAX(most / grain, 1) * grain;
-}
-
-static void lower_dispatch(lowering *l, const node *n)
-{
-    const dispatch *d = n->attributes;
-    tfvk_error lack;
-    if (spirv_check_device(&d->code, &l->target->device, &lack) != TFVK_OK)
-        graph_fail(l->graph, "kernel %s: %s", n->kernel, lack.message);
-    launch what = {.shader = d->shader, .push = d->push, .groups = d->groups};
-    const uint32_t count = n->input_count + n->output_count;
-    for (uint32_t i = 0; i < count; i++) {
-        const bool input = i < n->input_count;
-        const tensor *t = input ? n->inputs[i] : n->outputs[i - n->input_count];
-        what.operands[i] = (operand){.access = input ? READ_ELEMENTS : WRITE_ELEMENTS,
-                                     .window = t->place,
-                                     .by_rows = has_batch(d, n, i)};
-        if (has_batch(d, n, i) && t->shape.rank == 1)
-            what.operands[i].window = (view){t->place.root, t->place.offset, d->batch, 1, 1};
-    }
-    what.operands[count] = step_operand(l);
-
-    const uint32_t most = batch_that_fits(l, &what, d->batch);
-    for (uint32_t first = 0; first < d->batch; first += most) {
-        launch part = what;
-        part.layers = MIN(most, d->batch - first);
-        memcpy(&part.push, &first, sizeof first);
-        EACH_OPERAND (o, &part)
-            if (o->by_rows)
-                o->window = view_rows(o->window, first * (o->window.rows / d->batch),
-                                      part.layers * (o->window.rows / d->batch));
-        emit(l, &part);
-    }
-}
 
 static const operation dispatch_operation = {"custom", .lower = lower_dispatch};
 
@@ -161,7 +101,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 static const operation custom_operation = {"custom",
                                            backward,
                                            .place_outputs = reshape_place_output,
-                                           .lower = reshape_lower,
+                                           .lower = lower_reshape,
                                            .moved_inputs = 1,
                                            .unread_inputs = ~1U};
 

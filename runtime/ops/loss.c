@@ -1,67 +1,23 @@
 // The output head's cross-entropy.
 #include "base/numbers.h"
+#include "lower/nodes.h"
 #include "ops/ops.h"
 #include "ops/reshape.h"
 
-enum { LEAST_STREAMED_VOCAB = 128 }; // One pass of that kernel's loop, at the widest subgroup.
-
-enum { LOGITS, TARGETS, LOSS_SCALE };
-enum { LOSSES, GRADIENT_OR_HITS };
-
-typedef struct chunk {
-    uint32_t first_row;
-    bool with_gradient;
-} chunk;
-
 static void place_outputs(const node *n)
 {
-    const view logits = n->inputs[LOGITS]->place;
-    if (logits.format == n->outputs[GRADIENT_OR_HITS]->place.format)
-        n->outputs[GRADIENT_OR_HITS]->place = logits;
+    const view logits = n->inputs[LOSS_LOGITS]->place;
+    if (logits.format == n->outputs[LOSS_GRADIENT_OR_HITS]->place.format)
+        n->outputs[LOSS_GRADIENT_OR_HITS]->place = logits;
 }
 
-static void emit_streamed(lowering *l, launch *what, view logits)
-{
-    enum { LOGITS_ADDRESS = 2, GRADIENT_ADDRESS = 4, SECOND_OUTPUT = 4, WHOLE_WORKGROUP = 128 };
-    what->shader.name = "cross_entropy_streamed";
-    what->variant = "streamed";
-    LAUNCH_DEFINE(what, NUMBER(LANES, l->target->device.subgroup_size));
-    what->subgroups = GPU_FULL_SUBGROUPS;
-    what->push.cols = logits.cols;
-    what->push.arguments[1] = logits.stride;
-    what->operands[LOGITS].address_argument = LOGITS_ADDRESS;
-    what->operands[SECOND_OUTPUT].address_argument = GRADIENT_ADDRESS;
-    emit_by_rows(l, what, logits.rows, WHOLE_WORKGROUP);
-}
-
-static void lower(lowering *l, const node *n)
-{
-    const chunk *part = n->attributes;
-    const view logits = n->inputs[LOGITS]->place, second = n->outputs[GRADIENT_OR_HITS]->place;
-    launch what = {
-        .shader.name = "cross_entropy",
-        .constants = {FLAG(WITH_GRADIENT, part->with_gradient)},
-        .operands = {READ_ROWS("logits", logits),
-                     READ_WHOLE_WORDS("targets", n->inputs[TARGETS]->place),
-                     READ_WHOLE("loss_scale", n->inputs[LOSS_SCALE]->place),
-                     WRITE_ROWS("losses", n->outputs[LOSSES]->place),
-                     WRITE_ROWS("gradient_or_hits", second), step_operand(l)},
-        .push.arguments = {part->first_row},
-    };
-    if (logits.cols >= LEAST_STREAMED_VOCAB && !is_narrow(second) &&
-        choose_rows(l, &what, logits) == variant_named(FAMILY_ROWS, "streamed"))
-        emit_streamed(l, &what, logits);
-    else
-        emit_per_row(l, &what, logits);
-}
-
-static const operation cross_entropy_operation = {"cross-entropy", .lower = lower,
-                                                  .narrow_outputs = 1 << GRADIENT_OR_HITS};
+static const operation cross_entropy_operation = {"cross-entropy", .lower = lower_cross_entropy,
+                                                  .narrow_outputs = 1 << LOSS_GRADIENT_OR_HITS};
 
 // When nothing else wants the logits, their gradient overwrites them, and they share its format.
-static const operation in_place_operation = {"cross-entropy", .place_outputs = place_outputs,
-                                             .lower = lower, .either_inputs = 1 << LOGITS,
-                                             .narrow_outputs = 1 << GRADIENT_OR_HITS};
+static const operation in_place_operation = {
+    "cross-entropy", .place_outputs = place_outputs, .lower = lower_cross_entropy,
+    .either_inputs = 1 << LOSS_LOGITS, .narrow_outputs = 1 << LOSS_GRADIENT_OR_HITS};
 
 head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options options)
 {
@@ -86,7 +42,7 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
         GRAPH_ADD(g, in_place ? &in_place_operation : &cross_entropy_operation,
                   {logits, options.targets, options.loss_scale}, {losses, second},
-                  .attributes = ATTRIBUTES(g, chunk, first, options.gradients));
+                  .attributes = ATTRIBUTES(g, loss_chunk, first, options.gradients));
         GRAPH_PUSH(g, all_losses, losses);
         GRAPH_PUSH(g, all_logits, logits);
         if (!options.gradients) {

@@ -1,6 +1,6 @@
 // Elementwise operations. Each starts as an epilogue of one step, which fusion may move.
 #include "base/numbers.h"
-#include "ops/launch.h"
+#include "lower/nodes.h"
 #include "ops/ops.h"
 
 // An epilogue broadcasts only a scalar or a single row.
@@ -96,10 +96,4 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     }
 }
 
-static void lower(lowering *l, const node *n)
-{
-    const bound_epilogue end = epilogue_of(n);
-    emit_with_epilogue(l, &(launch){.shader.name = "map"}, &end);
-}
-
-const operation map_operation = {"map", .backward = backward, .lower = lower};
+const operation map_operation = {"map", .backward = backward, .lower = lower_map};

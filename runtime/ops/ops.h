@@ -2,7 +2,7 @@
 // once the graph has failed.
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/cut.h"
 
 // ---- Elementwise (map.c) -----------------------------------------------------------------------
 
@@ -25,8 +25,6 @@ tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats); // Over 
 
 // ---- Layout (reshape.c, slice.c) ---------------------------------------------------------------
 // These cost nothing where the elements can stay in place.
-
-typedef enum axis { ALONG_ROWS, ALONG_COLS } axis;
 
 tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape);
 tensor *op_copy_to(graph *g, tensor *x, tensor *y); // Which has no producer yet. Returns y.

@@ -1,7 +1,6 @@
 // Rotary and sinusoidal positions. Their angles are tables made on the host, since a GPU's sine
 // is poor far from zero.
-#include "base/numbers.h"
-#include "ops/launch.h"
+#include "lower/nodes.h"
 #include "ops/ops.h"
 
 #include <math.h>
@@ -40,20 +39,6 @@ tensor *rope_angles(graph *g, uint32_t length, uint32_t d_head)
     return graph_constant(g, TFVK_SHAPE(length, 2 * d_head), table);
 }
 
-static void lower(lowering *l, const node *n)
-{
-    const view angles = n->inputs[1]->place;
-    const uint32_t d_head = angles.cols / 2;
-    launch what = {
-        .shader.name = "rope",
-        .constants = {FLAG(WHOLE_QUADS, d_head % 8 == 0)},
-        .operands = {READ_ROWS("x", n->inputs[0]->place), READ_WHOLE("angles", angles)},
-        .push.arguments = {angles.rows, d_head, float_bits(*(const float *)n->attributes)},
-    };
-    const bound_epilogue end = epilogue_of(n);
-    emit_with_epilogue(l, &what, &end);
-}
-
 static tensor *turn(graph *g, tensor *x, tensor *angles, float direction);
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
@@ -61,7 +46,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[0] = turn(g, dy, n->inputs[1], -1);
 }
 
-static const operation rope_operation = {"rope", .backward = backward, .lower = lower,
+static const operation rope_operation = {"rope", .backward = backward, .lower = lower_rope,
                                          .either_inputs = 1};
 
 static tensor *turn(graph *g, tensor *x, tensor *angles, float direction)

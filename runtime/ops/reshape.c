@@ -1,47 +1,8 @@
 // The same elements in another shape, layout or place.
 #include "ops/reshape.h"
-#include "base/numbers.h"
 
+#include "lower/nodes.h"
 #include "ops/ops.h"
-
-void emit_copy(lowering *l, view from, view to, bool pad)
-{
-    const bool same_layout = from.cols == to.cols
-                                 ? from.rows == 1 || from.stride == to.stride
-                                 : view_is_contiguous(from) && view_is_contiguous(to);
-    if (from.root == to.root && from.offset == to.offset && same_layout)
-        return;
-
-    const bool whole_quads = view_is_aligned(to) && (pad || to.cols % 4 == 0);
-    if (from.cols == to.cols && view_is_aligned(from) && whole_quads) {
-        static const epilogue as_it_is = {
-            .input_count = 1, .output_count = 1, .outputs = {VALUE_INPUT}};
-        emit_with_epilogue(
-            l, &(launch){.shader.name = "map"},
-            &(bound_epilogue){.steps = &as_it_is, .inputs = {from}, .outputs = {to}});
-        return;
-    }
-
-    const uint32_t padded_cols = to.cols + (pad ? (uint32_t)(-(to.offset + to.cols) % 4) : 0);
-    const uint64_t fitting = (uint64_t)(rows_that_fit(l, from) - 1) * from.cols / to.cols;
-    const uint32_t most = (uint32_t)MIN(MAX(fitting, 1), rows_that_fit(l, to));
-    for (uint32_t row = 0; row < to.rows; row += most) {
-        const view part = view_rows(to, row, MIN(most, to.rows - row));
-        const uint64_t first = (uint64_t)row * to.cols;
-        const uint64_t end = first + (uint64_t)part.rows * to.cols;
-        const view source = view_rows(from, (uint32_t)(first / from.cols),
-                                      (uint32_t)(DIV_UP(end, from.cols) - first / from.cols));
-        launch what = {
-            .shader.name = "copy",
-            .constants = {MACRO(WHOLE_QUADS, whole_quads)},
-            .operands = {{"source", READ_ELEMENTS, source},
-                         {"target", whole_quads ? WRITE_QUADS : WRITE_ELEMENTS, part,
-                          .by_rows = true}},
-            .push.arguments = {from.cols, (uint32_t)(first % from.cols), padded_cols},
-        };
-        emit_per_quad(l, &what, part);
-    }
-}
 
 bool can_be_placed(const tensor *t)
 {
@@ -65,11 +26,6 @@ void reshape_place_output(const node *n)
                           y->place.cols, y->place.cols, shared.format};
 }
 
-void reshape_lower(lowering *l, const node *n)
-{
-    emit_copy(l, n->inputs[0]->place, n->outputs[0]->place, !n->outputs[0]->dense);
-}
-
 // If the output has been placed, the input may as well be computed there.
 static void place_input(const node *n)
 {
@@ -86,7 +42,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 }
 
 static const operation reshape_operation = {
-    "reshape", backward, place_input, reshape_place_output, reshape_lower, .moved_inputs = 1};
+    "reshape", backward, place_input, reshape_place_output, lower_reshape, .moved_inputs = 1};
 
 tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape)
 {

@@ -1,10 +1,9 @@
 // For operations whose first output is their first input, or a part of it.
 #pragma once
 
-#include "ops/launch.h"
+#include "graph/graph.h"
 
 // Whether the tensor is still free to move into another's memory.
 bool can_be_placed(const tensor *t);
 
 void reshape_place_output(const node *n);
-void reshape_lower(lowering *l, const node *n);

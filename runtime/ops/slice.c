@@ -1,48 +1,19 @@
 // Taking parts of a tensor, and joining them. Each is the other's backward.
 #include "base/numbers.h"
+#include "lower/nodes.h"
 #include "ops/ops.h"
 #include "ops/reshape.h"
-
-// Where a part lies in its whole.
-typedef struct cut {
-    axis along;
-    uint32_t first;
-} cut;
-
-static uint32_t extent(const tensor *t, axis along)
-{
-    return along == ALONG_ROWS ? t->place.rows : t->place.cols;
-}
-
-static view window(const tensor *whole, cut at, const tensor *part)
-{
-    return (at.along == ALONG_ROWS ? view_rows : view_cols)(whole->place, at.first,
-                                                            extent(part, at.along));
-}
-
-static bool ends_rows(const tensor *whole, cut at, const tensor *part)
-{
-    return at.along == ALONG_ROWS || at.first + part->place.cols == whole->place.cols;
-}
 
 // A part can live inside its whole if it starts on a quad, and its padding is not another's data.
 static void place_part(const tensor *whole, cut at, tensor *part)
 {
-    const view inside = window(whole, at, part);
+    const view inside = cut_view(whole, at, part);
     if (can_be_placed(part) && part->place.format == inside.format && view_is_aligned(inside) &&
         (inside.cols % 4 == 0 || ends_rows(whole, at, part)))
         part->place = inside;
 }
 
 // ---- Concatenation -----------------------------------------------------------------------------
-
-static cut cut_of_input(const node *n, uint32_t index)
-{
-    cut at = {*(const axis *)n->attributes, 0};
-    for (uint32_t i = 0; i < index; i++)
-        at.first += extent(n->inputs[i], at.along);
-    return at;
-}
 
 static void concat_backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
@@ -59,22 +30,12 @@ static void concat_place(const node *n)
         place_part(n->outputs[0], cut_of_input(n, i), n->inputs[i]);
 }
 
-static void concat_lower(lowering *l, const node *n)
-{
-    for (uint32_t i = 0; i < n->input_count; i++) {
-        const cut at = cut_of_input(n, i);
-        const tensor *part = n->inputs[i];
-        emit_copy(l, part->place, window(n->outputs[0], at, part),
-                  ends_rows(n->outputs[0], at, part));
-    }
-}
-
 static const operation concat_operation = {"concat", concat_backward, .place_inputs = concat_place,
-                                           .lower = concat_lower, .moved_inputs = ~0U};
+                                           .lower = lower_concat, .moved_inputs = ~0U};
 
 // Parts that share a quad are written an element at a time, which only fp32 can be.
 static const operation ragged_concat_operation = {
-    "concat", concat_backward, .place_inputs = concat_place, .lower = concat_lower};
+    "concat", concat_backward, .place_inputs = concat_place, .lower = lower_concat};
 
 static tensor *concat_few(graph *g, node *n, uint32_t count, axis along)
 {
@@ -130,14 +91,8 @@ static void slice_place(const node *n)
     place_part(n->inputs[0], *(const cut *)n->attributes, n->outputs[0]);
 }
 
-static void slice_lower(lowering *l, const node *n)
-{
-    emit_copy(l, window(n->inputs[0], *(const cut *)n->attributes, n->outputs[0]),
-              n->outputs[0]->place, true);
-}
-
 static const operation slice_operation = {"slice", slice_backward, .place_outputs = slice_place,
-                                          .lower = slice_lower, .moved_inputs = 1};
+                                          .lower = lower_slice, .moved_inputs = 1};
 
 tensor *op_slice(graph *g, tensor *x, axis along, uint32_t first, uint32_t count)
 {

@@ -1,6 +1,6 @@
 // Linear layers on one input become one wider layer and slices of its result, which saves reading
 // the input again, and in the backward pass summing its gradients. A layer whose result goes into
-// an elementwise operation is left alone: fusing that into its end saves more.
+// an elementwise operation is left alone: fusing that into its epilogue saves more.
 #include "passes/passes.h"
 
 #include "ops/ops.h"

@@ -3,7 +3,7 @@
 #include "base/folder.h"
 #include "base/system.h"
 #include "kernels/templates.h"
-#include "ops/tuning.h"
+#include "lower/tuning.h"
 #include "plan/samples.h"
 
 // "attention=cooperative f16", which the key of a right verdict follows with the head's size.

@@ -1,7 +1,7 @@
 // Small made-up jobs that try a device out.
 #pragma once
 
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 // Runs a ragged case forward and backward, on the decision's variant and on the core kernels.
 // `fault` says how the variant failed, or has TFVK_OK. What is not its fault, such as a lost

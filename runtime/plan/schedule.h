@@ -2,7 +2,7 @@
 // needs no device.
 #pragma once
 
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 // Launches of one level are independent, and run with no barrier between them.
 typedef struct scheduled {

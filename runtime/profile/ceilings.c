@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum { THREADS = 128, PASSES = 1024 };
-// What one pass of each shader's loop does: multiply-adds in a thread, products in a subgroup.
+// What one iteration of each shader's loop does: multiply-adds in a thread, products in a subgroup.
 enum { MULTIPLY_ADDS = 384, PRODUCTS = 8 };
 
 // The work grows until a run takes this long, so that it fills any device and hangs none.

@@ -16,12 +16,12 @@ static uint32_t decoded_position(const contender *c)
 
 static tfvk_status build(contender *c, batch_shape shape, tfvk_error *err)
 {
-    c->trainer.passes.model = &c->model;
+    c->trainer.plans.model = &c->model;
     if (c->spec.mode == MODE_TRAIN)
         TRY(trainer_create(&c->model, 0, &c->trainer, err));
     if (c->spec.mode != MODE_DECODE)
-        return pass_cache_get(&c->trainer.passes, (pass_options){shape, c->spec.mode == MODE_TRAIN},
-                              &c->pass, err);
+        return plan_cache_get(&c->trainer.plans, (plan_options){shape, c->spec.mode == MODE_TRAIN},
+                              &c->batch_plan, err);
     TRY(decoder_create(&c->model, shape, &c->decoder, err));
     c->logits =
         arena_alloc(&c->memory, shape.rows, c->spec.blueprint->settings.vocab * sizeof(float));
@@ -36,8 +36,8 @@ tfvk_status contender_create(const contender_spec *spec, gpu *device, const targ
     const batch_shape shape = spec->shape;
     const model_use use = spec->mode == MODE_TRAIN ? FOR_TRAINING : FOR_INFERENCE;
     if (spec->mode != MODE_DECODE)
-        TRY(pass_foresee(spec->blueprint, device, t, use,
-                         (pass_options){shape, use == FOR_TRAINING}, err));
+        TRY(batch_plan_foresee(spec->blueprint, device, t, use,
+                               (plan_options){shape, use == FOR_TRAINING}, err));
     TRY(model_create(spec->blueprint, device, t, use, &out->model, err));
     TRY(build(out, shape, err));
     TRY(batch_create(&out->memory, shape, &out->tokens, err));
@@ -55,11 +55,12 @@ void contender_destroy(contender *c)
     arena_free(&c->memory);
 }
 
-static tfvk_status loss_of_pass(pass *p, const token_batch *tokens, float *loss, tfvk_error *err)
+static tfvk_status loss_of_plan(batch_plan *p, const token_batch *tokens, float *loss,
+                                tfvk_error *err)
 {
     TRY(plan_poison(&p->plan, err));
-    TRY(pass_submit(p, tokens, (step_options){0}, err));
-    return pass_read_loss(p, loss, err);
+    TRY(batch_plan_submit(p, tokens, (step_options){0}, err));
+    return batch_plan_read_loss(p, loss, err);
 }
 
 // Leaves the one target that it scored, so that a whole pass gives the same loss.
@@ -78,7 +79,7 @@ static tfvk_status loss_of_decoding(contender *c, float *loss, tfvk_error *err)
     *loss = (float)logits_loss(c->logits, c->spec.blueprint->settings.vocab, target_id);
     for (uint32_t t = 0; t < b->shape.length; t++)
         b->targets[t] = t + 1 == count ? target_id : IGNORED_TARGET;
-    return decoder_step_pass(&c->decoder, &c->pass, err);
+    return decoder_step_plan(&c->decoder, &c->batch_plan, err);
 }
 
 static tfvk_status reference_loss(const contender *c, float *loss, tfvk_error *err)
@@ -89,11 +90,11 @@ static tfvk_status reference_loss(const contender *c, float *loss, tfvk_error *e
     same_weights.target = &core;
     token_batch first_row = c->tokens;
     first_row.shape.rows = 1;
-    pass p;
-    tfvk_status status = pass_create(&same_weights, (pass_options){first_row.shape}, &p, err);
+    batch_plan p;
+    tfvk_status status = batch_plan_create(&same_weights, (plan_options){first_row.shape}, &p, err);
     if (status == TFVK_OK)
-        status = loss_of_pass(&p, &first_row, loss, err);
-    pass_destroy(&p);
+        status = loss_of_plan(&p, &first_row, loss, err);
+    batch_plan_destroy(&p);
     return status;
 }
 
@@ -105,7 +106,7 @@ tfvk_status contender_check(contender *c, tfvk_error *err)
                             c->spec.blueprint->settings.vocab);
     float loss, wanted;
     TRY(c->spec.mode == MODE_DECODE ? loss_of_decoding(c, &loss, err)
-                                    : loss_of_pass(c->pass, &c->tokens, &loss, err));
+                                    : loss_of_plan(c->batch_plan, &c->tokens, &loss, err));
     if (!isfinite(loss))
         return FAIL(err, TFVK_ERR_RESULT, "its first loss is not finite");
     if (c->spec.mode == MODE_TRAIN && c->spec.blueprint->settings.dropout > 0)
@@ -133,8 +134,8 @@ static tfvk_status take_step(contender *c, bool last, tfvk_error *err)
     c->steps++;
     if (c->spec.mode == MODE_INFER) {
         float loss = 0;
-        TRY(pass_submit(c->pass, &c->tokens, (step_options){0}, err));
-        TRY(last ? pass_read_loss(c->pass, &loss, err) : TFVK_OK);
+        TRY(batch_plan_submit(c->batch_plan, &c->tokens, (step_options){0}, err));
+        TRY(last ? batch_plan_read_loss(c->batch_plan, &loss, err) : TFVK_OK);
         return isfinite(loss) ? TFVK_OK : FAIL(err, TFVK_ERR_RESULT, "its loss is not finite");
     }
     optimizer_options options = optimizer_defaults();
@@ -156,7 +157,7 @@ tfvk_status contender_time(contender *c, uint64_t steps, double *seconds, tfvk_e
 
 tfvk_status contender_profile(const contender *c, arena *memory, breakdown *out, tfvk_error *err)
 {
-    TRY(breakdown_measure(&c->pass->plan, c->model.device, memory, out, err));
+    TRY(breakdown_measure(&c->batch_plan->plan, c->model.device, memory, out, err));
     if (c->spec.mode == MODE_TRAIN)
         TRY(breakdown_measure(&c->trainer.optimizer.plan, c->model.device, memory, out, err));
     return TFVK_OK;

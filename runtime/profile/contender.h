@@ -20,7 +20,7 @@ typedef struct contender {
     model model;
     trainer trainer; // For inference, only its passes.
     decoder decoder;
-    pass *pass;
+    batch_plan *batch_plan;
     token_batch tokens;
     float *logits; // Of a decoding step.
     uint64_t steps, device_bytes;

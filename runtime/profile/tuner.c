@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
-#include "ops/tuning.h"
+#include "lower/tuning.h"
 #include "plan/timing.h"
 
 #include <math.h>
@@ -26,19 +26,19 @@ typedef struct tuner {
     arena memory;
 } tuner;
 
-static tfvk_status run_step(tuner *t, pass *p, float *loss, float *gradients, tfvk_error *err)
+static tfvk_status run_step(tuner *t, batch_plan *p, float *loss, float *gradients, tfvk_error *err)
 {
-    TRY(pass_create(&t->model, (pass_options){t->tokens.shape, .gradients = true}, p, err));
+    TRY(batch_plan_create(&t->model, (plan_options){t->tokens.shape, .gradients = true}, p, err));
     TRY(plan_poison(&p->plan, err));
     LIST_EACH (each, t->model.banks)
         TRY(gpu_fill(each->holdings[GRADIENTS], 0, err));
-    TRY(pass_submit(p, &t->tokens, (step_options){0}, err));
+    TRY(batch_plan_submit(p, &t->tokens, (step_options){0}, err));
     for (size_t i = 0; i < t->model.blueprint->parameters.count; i++) {
         gpu_span span = model_span(&t->model, i, GRADIENTS);
         span.size = MIN(span.size, COMPARED_FLOATS * sizeof(float));
         TRY(gpu_read(span, gradients + i * COMPARED_FLOATS, err));
     }
-    return pass_read_loss(p, loss, err);
+    return batch_plan_read_loss(p, loss, err);
 }
 
 static double distance(const float *a, const float *b)
@@ -107,8 +107,8 @@ static tfvk_status time_problems(const tuner *t, const plan *p, family kind, boo
     return TFVK_OK;
 }
 
-// Destroy the pass whether or not this succeeds.
-static tfvk_status run_checked_step(tuner *t, pass *p, tfvk_error *err)
+// Destroy the plan whether or not this succeeds.
+static tfvk_status run_checked_step(tuner *t, batch_plan *p, tfvk_error *err)
 {
     float loss;
     TRY(run_step(t, p, &loss, t->got, err));
@@ -122,12 +122,12 @@ static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool u
     const label candidate = text_format("%s=%s", choice_name(FAMILY_NAMES, kind).text, name);
     if (t->job->progress)
         t->job->progress(t->done++ / t->total, candidate.text);
-    pass p;
+    batch_plan p;
     tfvk_status status = run_checked_step(t, &p, err);
     const bool sound = status == TFVK_OK;
     if (sound)
         status = time_problems(t, &p.plan, kind, usual, err);
-    pass_destroy(&p);
+    batch_plan_destroy(&p);
     if (sound || gpu_is_lost(t->job->device))
         return status;
     const rejection rejected = {candidate, arena_format(t->job->memory, "%s", err->message)};
@@ -177,8 +177,8 @@ static tfvk_status tune_family(tuner *t, family kind, tfvk_error *err)
 static tfvk_status prepare(tuner *t, tfvk_error *err)
 {
     const blueprint *b = t->job->blueprint;
-    TRY(pass_foresee(b, t->job->device, t->job->target, FOR_GRADIENTS,
-                     (pass_options){t->job->shape, true}, err));
+    TRY(batch_plan_foresee(b, t->job->device, t->job->target, FOR_GRADIENTS,
+                           (plan_options){t->job->shape, true}, err));
     TRY(model_create(b, t->job->device, &t->trial, FOR_GRADIENTS, &t->model, err));
     TRY(model_initialize(&t->model, 0, 0.02, err));
     TRY(batch_create(&t->memory, t->job->shape, &t->tokens, err));
@@ -194,9 +194,9 @@ static tfvk_status prepare(tuner *t, tfvk_error *err)
         for (const variant *v = variants_of(kind); v->name; v++)
             t->total += is_candidate(t, kind, v);
     t->total += FAMILY_COUNT + (t->trial.device.type == GPU_SOFTWARE ? 0 : 4);
-    pass p;
+    batch_plan p;
     const tfvk_status status = run_step(t, &p, &t->expected_loss, t->expected, err);
-    pass_destroy(&p);
+    batch_plan_destroy(&p);
     TRY(status);
     return isfinite(t->expected_loss)
                ? TFVK_OK
@@ -210,10 +210,10 @@ static void return_to_sound_defaults(tuner *t)
     const variant *const *asked = t->job->target->forced;
     const target core = t->trial;
     memcpy(t->trial.forced, asked, sizeof t->trial.forced);
-    pass p;
+    batch_plan p;
     tfvk_error ignored;
     const bool sound = run_checked_step(t, &p, &ignored) == TFVK_OK;
-    pass_destroy(&p);
+    batch_plan_destroy(&p);
     for (family kind = 0; kind < FAMILY_COUNT && !sound; kind++)
         t->trial.forced[kind] = asked[kind] ? asked[kind] : core.forced[kind];
 }

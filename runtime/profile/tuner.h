@@ -5,7 +5,7 @@
 // with its epilogue.
 #pragma once
 
-#include "model/pass.h"
+#include "model/batch_plan.h"
 
 typedef struct tuned_problem {
     family kind;

@@ -7,7 +7,8 @@
 #define TOO_LARGE 1e19F
 
 // Reads a kept tensor, or else what the model holds for a parameter.
-static bool is_spoiled(const pass *p, const tensor *kept, size_t parameter_index, holding what)
+static bool is_spoiled(const batch_plan *p, const tensor *kept, size_t parameter_index,
+                       holding what)
 {
     const size_t count = shape_elements(
         kept ? kept->shape : p->model->blueprint->parameters.items[parameter_index].shape);
@@ -22,11 +23,11 @@ static bool is_spoiled(const pass *p, const tensor *kept, size_t parameter_index
     return spoiled;
 }
 
-bool diagnose(pass_cache *passes, const token_batch *b, step_options step, tfvk_error *err)
+bool diagnose(plan_cache *plans, const token_batch *b, step_options step, tfvk_error *err)
 {
-    pass *p;
+    batch_plan *p;
     tfvk_error ignored;
-    if (pass_cache_submit(passes, (pass_options){.gradients = true, .watch = WATCH_LAYERS}, b, step,
+    if (plan_cache_submit(plans, (plan_options){.gradients = true, .watch = WATCH_LAYERS}, b, step,
                           &p, &ignored) != TFVK_OK)
         return false;
     LIST_EACH (layer, p->probes) {

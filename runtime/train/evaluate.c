@@ -36,8 +36,8 @@ static void count_pair(tally *t, bool exact)
 static tfvk_status score_batch(scorer *s, size_t first, score *out, tfvk_error *err)
 {
     const token_batch *b = &s->batch;
-    pass *p;
-    TRY(pass_cache_submit(s->job->passes, (pass_options){.scores = true}, b, (step_options){0}, &p,
+    batch_plan *p;
+    TRY(plan_cache_submit(s->job->plans, (plan_options){.scores = true}, b, (step_options){0}, &p,
                           err));
     TRY(plan_read(&p->plan, p->token_losses, s->losses, err));
     TRY(plan_read(&p->plan, p->token_hits, s->hits, err));
@@ -78,7 +78,7 @@ static tfvk_status score_all(scorer *s, score *out, tfvk_error *err)
     sort_pairs(s->pairs, c->pairs.count);
 
     // The longest first, so that the working memory grows once.
-    for (size_t done = team_rank(e->team); done < batches; done += team_size(e->team)) {
+    for (size_t done = rank_of(e->ranks); done < batches; done += rank_count(e->ranks)) {
         if (e->progress && !e->progress(e->context, (double)done / (double)batches))
             break;
         fill(s, (batches - 1 - done) * rows, count);
@@ -95,8 +95,8 @@ tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_erro
     arena_free(&s.memory);
     TRY(status);
     double sums[] = {out->loss_sum, out->targets, out->all.pairs, out->all.exact};
-    TRY(team_sum(e->team, sums, COUNT_OF(sums), err));
-    TRY(team_sum(e->team, (double *)out->cases, 2 * c->cases.tokens.count, err));
+    TRY(ranks_sum(e->ranks, sums, COUNT_OF(sums), err));
+    TRY(ranks_sum(e->ranks, (double *)out->cases, 2 * c->cases.tokens.count, err));
     *out = (score){sums[0], sums[1], {sums[2], sums[3]}, out->cases};
     return TFVK_OK;
 }

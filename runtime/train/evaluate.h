@@ -1,9 +1,9 @@
 // A model's score on a whole corpus.
 #pragma once
 
-#include "model/pass_cache.h"
+#include "model/plan_cache.h"
 #include "train/dataset.h"
-#include "train/team.h"
+#include "train/ranks.h"
 
 typedef struct tally {
     double pairs, exact;
@@ -16,11 +16,11 @@ typedef struct score {
 } score;
 
 typedef struct evaluation {
-    pass_cache *passes;
+    plan_cache *plans;
     const dataset *data;
     uint32_t rows, length;
-    const team *team; // Shares out the batches; may be NULL.
-    arena *memory;    // For the score.
+    const mpi_world *ranks; // Shares out the batches; may be NULL.
+    arena *memory;          // For the score.
     // Optional. Returning false ends the evaluation early, with a score that means nothing.
     bool (*progress)(void *context, double share_done);
     void *context;

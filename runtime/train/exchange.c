@@ -7,15 +7,15 @@
 #define PIECE_BYTES (8 * MIB)
 
 // A piece of a bank's weights names the bank, which keeps their copy in 16 bits too.
-static tfvk_status move_piece(const team *t, const model *m, const bank *weights_of, gpu_span piece,
-                              bool summed, float *values, tfvk_error *err)
+static tfvk_status move_piece(const mpi_world *world, const model *m, const bank *weights_of,
+                              gpu_span piece, bool summed, float *values, tfvk_error *err)
 {
-    const bool first = team_rank(t) == 0;
+    const bool first = rank_of(world) == 0;
     const size_t count = piece.size / sizeof *values;
     if (summed || first)
         TRY(gpu_read(piece, values, err));
-    TRY(summed ? team_sum_to_first(t, values, count, err)
-               : team_share(t, values, piece.size, 0, err));
+    TRY(summed ? ranks_sum_to_first(world, values, count, err)
+               : ranks_share(world, values, piece.size, 0, err));
     if (summed != first)
         return TFVK_OK;
     return weights_of ? model_write_bank(m, weights_of, piece.offset, values, count, err)
@@ -23,18 +23,19 @@ static tfvk_status move_piece(const team *t, const model *m, const bank *weights
 }
 
 // Training has made sure that all ranks lay out their banks alike.
-static tfvk_status move_all(const team *t, const model *m, holding what, gpu_span scalars,
+static tfvk_status move_all(const mpi_world *world, const model *m, holding what, gpu_span scalars,
                             tfvk_error *err)
 {
-    if (!t)
+    if (!world)
         return TFVK_OK;
     float *values = malloc(PIECE_BYTES);
-    tfvk_status status =
-        values ? move_piece(t, m, NULL, scalars, what == GRADIENTS, values, err) : FAIL_MEMORY(err);
+    tfvk_status status = values
+                             ? move_piece(world, m, NULL, scalars, what == GRADIENTS, values, err)
+                             : FAIL_MEMORY(err);
     LIST_EACH (each, m->banks) {
         const gpu_span whole = each->holdings[what];
         for (uint64_t done = 0; status == TFVK_OK && done < whole.size; done += PIECE_BYTES)
-            status = move_piece(t, m, what == WEIGHTS ? each : NULL,
+            status = move_piece(world, m, what == WEIGHTS ? each : NULL,
                                 gpu_subspan(whole, done, MIN(PIECE_BYTES, whole.size - done)),
                                 what == GRADIENTS, values, err);
     }
@@ -42,12 +43,12 @@ static tfvk_status move_all(const team *t, const model *m, holding what, gpu_spa
     return status;
 }
 
-tfvk_status exchange_gradients(const team *t, const model *m, tfvk_error *err)
+tfvk_status exchange_gradients(const mpi_world *world, const model *m, tfvk_error *err)
 {
-    return move_all(t, m, GRADIENTS, gpu_subspan(model_loss_span(m), 0, sizeof(float)), err);
+    return move_all(world, m, GRADIENTS, gpu_subspan(model_loss_span(m), 0, sizeof(float)), err);
 }
 
-tfvk_status exchange_weights(const team *t, const model *m, tfvk_error *err)
+tfvk_status exchange_weights(const mpi_world *world, const model *m, tfvk_error *err)
 {
-    return move_all(t, m, WEIGHTS, m->scalars, err);
+    return move_all(world, m, WEIGHTS, m->scalars, err);
 }

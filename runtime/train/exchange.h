@@ -3,10 +3,10 @@
 #pragma once
 
 #include "model/model.h"
-#include "train/team.h"
+#include "train/ranks.h"
 
 // Leaves the sums of all ranks' gradients and losses on the first.
-tfvk_status exchange_gradients(const team *t, const model *m, tfvk_error *err);
+tfvk_status exchange_gradients(const mpi_world *world, const model *m, tfvk_error *err);
 
 // Gives every rank the first's weights, loss and loss scale.
-tfvk_status exchange_weights(const team *t, const model *m, tfvk_error *err);
+tfvk_status exchange_weights(const mpi_world *world, const model *m, tfvk_error *err);

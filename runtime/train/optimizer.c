@@ -50,7 +50,7 @@ tfvk_status optimizer_create(const model *m, optimizer *out, tfvk_error *err)
 {
     *out = (optimizer){0};
     TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
-    TRY(mailbox_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
+    TRY(staging_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
     for (bool outdated = true; outdated;) {
         plan_destroy(&out->plan);
         TRY(schedule_update(m, out->hyper, &out->plan, err));
@@ -63,7 +63,7 @@ tfvk_status optimizer_submit(optimizer *o, const optimizer_options *options, uin
                              tfvk_error *err)
 {
     void *slot;
-    TRY(mailbox_next(&o->upload, &slot, err));
+    TRY(staging_next(&o->upload, &slot, err));
     *(adamw_hyper *)slot = (adamw_hyper){
         .rate = (float)rate_at(options, step),
         .weight_decay = (float)options->weight_decay,
@@ -72,14 +72,14 @@ tfvk_status optimizer_submit(optimizer *o, const optimizer_options *options, uin
         .one_minus_beta1 = (float)(1 - options->beta1),
         .one_minus_beta2 = (float)(1 - options->beta2),
     };
-    TRY(mailbox_post(&o->upload, err));
+    TRY(staging_post(&o->upload, err));
     return gpu_submit(o->plan.program, err);
 }
 
 void optimizer_destroy(optimizer *o)
 {
     plan_destroy(&o->plan);
-    mailbox_destroy(&o->upload);
+    staging_destroy(&o->upload);
     gpu_buffer_destroy(o->hyper.buffer);
     *o = (optimizer){0};
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/model.h"
-#include "plan/mailbox.h"
 #include "plan/plan.h"
+#include "plan/staging.h"
 
 typedef struct optimizer_options {
     double rate, min_rate; // The peak, and where the cosine ends.
@@ -22,7 +22,7 @@ double rate_at(const optimizer_options *options, uint64_t step);
 typedef struct optimizer {
     plan plan;
     gpu_span hyper;
-    mailbox upload;
+    staging upload;
 } optimizer;
 
 // Destroy it whether or not this succeeds.

@@ -9,16 +9,17 @@ tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mo
     out->target.device.memory_bytes = UINT64_MAX;
     TRY(model_outline(b, &out->target, &out->model, err));
     if (mode == MODE_DECODE)
-        return decoder_outline(&out->model, shape, &out->history, &out->pass, err);
-    TRY(pass_outline(&out->model, (pass_options){.shape = shape, .gradients = mode == MODE_TRAIN},
-                     &out->pass, err));
+        return decoder_outline(&out->model, shape, &out->history, &out->batch_plan, err);
+    TRY(batch_plan_outline(&out->model,
+                           (plan_options){.shape = shape, .gradients = mode == MODE_TRAIN},
+                           &out->batch_plan, err));
     return mode == MODE_TRAIN ? optimizer_outline(&out->model, &out->update, err) : TFVK_OK;
 }
 
 void step_outline_destroy(step_outline *o)
 {
     optimizer_destroy(&o->update);
-    pass_destroy(&o->pass);
+    batch_plan_destroy(&o->batch_plan);
     history_free(&o->history);
     model_destroy(&o->model);
 }
@@ -35,10 +36,10 @@ static void add_work(const schedule *s, step_cost *cost)
 step_cost step_outline_cost(const step_outline *o)
 {
     const bool trains = o->mode == MODE_TRAIN;
-    step_cost cost = {.activation_bytes = o->pass.plan.schedule.bytes};
-    add_work(&o->pass.plan.schedule, &cost);
+    step_cost cost = {.activation_bytes = o->batch_plan.plan.schedule.bytes};
+    add_work(&o->batch_plan.plan.schedule, &cost);
     add_work(&o->update.plan.schedule, &cost);
-    cost.peak_bytes = cost.activation_bytes + o->pass.inputs.whole.size +
+    cost.peak_bytes = cost.activation_bytes + o->batch_plan.inputs.whole.size +
                       model_exact_bytes(&o->model, trains ? FOR_TRAINING : FOR_INFERENCE) +
                       o->update.plan.schedule.bytes + (trains ? sizeof(adamw_hyper) : 0);
     LIST_EACH (buffer, o->history.buffers)

@@ -1,7 +1,7 @@
 // A whole step, planned and not built. It needs no device, and need not fit one.
 #pragma once
 
-#include "model/pass.h"
+#include "model/batch_plan.h"
 #include "train/optimizer.h"
 
 typedef enum run_mode { MODE_TRAIN, MODE_INFER, MODE_DECODE } run_mode;
@@ -13,7 +13,7 @@ typedef struct step_outline {
     target target;
     model model;
     history history;
-    pass pass;
+    batch_plan batch_plan;
     optimizer update; // Empty but in training.
 } step_outline;
 

@@ -1,6 +1,6 @@
 // What each task makes of a dataset's tokens.
 #include "base/numbers.h"
-#include "model/pass_cache.h"
+#include "model/plan_cache.h"
 #include "train/dataset.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "train/run_state.h"
 
 #include "base/numbers.h"
-#include "ops/tuning.h"
+#include "lower/tuning.h"
 
 #include <math.h>
 

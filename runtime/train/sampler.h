@@ -9,7 +9,7 @@ typedef struct sampler {
     const dataset *data;
     uint64_t seed;
     uint32_t rows, length; // Of a whole step.
-    bool by_epochs;        // Text goes in shuffled passes, as pairs always do, and not at random.
+    bool by_epochs;        // Text goes in shuffled epochs, as pairs always do, and not at random.
 
     uint64_t epoch; // From 1, of the order below.
     size_t *order;  // Of windows; or for pairs, of steps.

@@ -27,15 +27,15 @@ tfvk_status trainer_create(const model *m, uint64_t seed, trainer *out, tfvk_err
     *out = (trainer){{m}, .seed = seed};
     TRY(optimizer_create(m, &out->optimizer, err));
     TRY(record_clearing(m, &out->clear_totals, err));
-    return mailbox_create(m->device, m->scalars, FROM_DEVICE, &out->results, err);
+    return staging_create(m->device, m->scalars, FROM_DEVICE, &out->results, err);
 }
 
 void trainer_destroy(trainer *t)
 {
-    mailbox_destroy(&t->results);
+    staging_destroy(&t->results);
     gpu_program_destroy(t->clear_totals);
     optimizer_destroy(&t->optimizer);
-    pass_cache_clear(&t->passes);
+    plan_cache_clear(&t->plans);
     *t = (trainer){0};
 }
 
@@ -52,13 +52,13 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
         targets += batch_target_count(&work.parts[i]);
     t->queued[t->results.posted % 2] = (step_result){t->step, .targets = targets};
 
-    const pass_options options = {.gradients = true, .accumulates = work.count != 1};
+    const plan_options options = {.gradients = true, .accumulates = work.count != 1};
     if (options.accumulates)
         TRY(gpu_submit(t->clear_totals, err));
     for (uint32_t i = 0; i < work.count; i++) {
-        pass *p;
-        TRY(pass_cache_submit(
-            &t->passes, options, &work.parts[i],
+        batch_plan *p;
+        TRY(plan_cache_submit(
+            &t->plans, options, &work.parts[i],
             (step_options){dropout_seed(t->seed, t->step, work.first_part + i), targets}, &p, err));
     }
     return TFVK_OK;
@@ -67,12 +67,12 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
 tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, tfvk_error *err)
 {
     t->queued[t->results.posted % 2].rate = rate_at(options, t->step);
-    TRY(exchange_gradients(t->team, t->passes.model, err));
-    if (team_rank(t->team) == 0)
+    TRY(exchange_gradients(t->ranks, t->plans.model, err));
+    if (rank_of(t->ranks) == 0)
         TRY(optimizer_submit(&t->optimizer, options, t->step, err));
-    TRY(exchange_weights(t->team, t->passes.model, err));
+    TRY(exchange_weights(t->ranks, t->plans.model, err));
     t->step++;
-    return mailbox_post(&t->results, err);
+    return staging_post(&t->results, err);
 }
 
 tfvk_status trainer_submit(trainer *t, const token_batch *b, const optimizer_options *options,
@@ -86,7 +86,7 @@ tfvk_status trainer_collect(trainer *t, step_result *out, tfvk_error *err)
 {
     *out = t->queued[t->results.collected % 2];
     const void *slot;
-    TRY(mailbox_collect(&t->results, &slot, err));
+    TRY(staging_collect(&t->results, &slot, err));
     model_scalars scalars;
     memcpy(&scalars, slot, sizeof scalars);
     out->loss = (double)scalars.loss_sum / (double)MAX(out->targets, 1);

@@ -1,9 +1,9 @@
 // Steps of training. The host queues one while the device runs the one before.
 #pragma once
 
-#include "model/pass_cache.h"
+#include "model/plan_cache.h"
 #include "train/optimizer.h"
-#include "train/team.h"
+#include "train/ranks.h"
 
 typedef struct step_result {
     uint64_t step; // From 0.
@@ -17,15 +17,15 @@ typedef struct step_result {
 
 // Zero is an empty trainer.
 typedef struct trainer {
-    pass_cache passes;
+    plan_cache plans;
     optimizer optimizer;
     gpu_program *clear_totals;
-    mailbox results;
+    staging results;
     step_result queued[2];
     uint64_t seed;
     uint64_t step; // The next to be queued.
-    const team
-        *team; // If set, every rank takes each step, and the update is of all their gradients.
+    const mpi_world
+        *ranks; // If set, every rank takes each step, and the update is of all their gradients.
 } trainer;
 
 // Destroy it whether or not this succeeds.

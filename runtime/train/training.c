@@ -33,7 +33,7 @@ path resumable_folder(const char *run_folder)
 
 static bool leads(const session *s)
 {
-    return team_rank(s->run->team) == 0;
+    return rank_of(s->run->ranks) == 0;
 }
 
 static path in_folder(const session *s, const char *name)
@@ -53,7 +53,7 @@ static tfvk_status agree(const session *s, tfvk_error *err)
     json_object_update_new(facts, config_json(s->run->blueprint));
     json_object_update(facts, s->run->recipe);
     json_object_del(facts, "data"); // Its path may differ. Its hash may not.
-    const tfvk_status status = team_agree(s->run->team, facts, err);
+    const tfvk_status status = ranks_agree(s->run->ranks, facts, err);
     json_decref(facts);
     return status;
 }
@@ -73,10 +73,10 @@ static tfvk_status load_model(session *s, tfvk_error *err)
             err, "the run is at step %" PRIu64 " already, past the %" PRIu64 " that are asked for",
             s->state->step, p->optimizer.steps);
     TRY(agree(s, err));
-    return exchange_weights(p->team, &s->model, err);
+    return exchange_weights(p->ranks, &s->model, err);
 }
 
-static pass_options largest_pass(const training *p)
+static plan_options largest_plan(const training *p)
 {
     const bool has_source = p->data->task == TFVK_TASK_SEQ2SEQ;
     batch_shape shape = {p->rows, p->data->has_pairs ? 1 : p->length, has_source};
@@ -86,21 +86,21 @@ static pass_options largest_pass(const training *p)
         shape.source_length = MAX(
             shape.source_length, bucket_length(pair_shape(p->data, each).source_length, p->length));
     }
-    return (pass_options){shape, true, p->accumulate > 1};
+    return (plan_options){shape, true, p->accumulate > 1};
 }
 
 // The largest batch is planned first, so that the others find room in its memory.
-static tfvk_status prepare_steps(session *s, pass_options largest, tfvk_error *err)
+static tfvk_status prepare_steps(session *s, plan_options largest, tfvk_error *err)
 {
     const training *p = s->run;
     TRY(trainer_create(&s->model, p->seed, &s->trainer, err));
     s->trainer.step = s->state->step;
     s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
-    s->trainer.team = p->team;
+    s->trainer.ranks = p->ranks;
     s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
 
-    pass *planned;
-    TRY(pass_cache_get(&s->trainer.passes, largest, &planned, err));
+    batch_plan *planned;
+    TRY(plan_cache_get(&s->trainer.plans, largest, &planned, err));
     if (!(s->parts = ARENA_NEW(&s->memory, token_batch, p->accumulate)))
         return FAIL_MEMORY(err);
     for (uint32_t i = 0; i < p->accumulate; i++)
@@ -129,7 +129,7 @@ static tfvk_status fill_parts(session *s, uint64_t step, step_work *out, tfvk_er
         targets += (double)batch_target_count(&s->parts[i]);
     }
     *out =
-        (step_work){s->parts, p->accumulate, (uint64_t)targets, team_rank(p->team) * p->accumulate};
+        (step_work){s->parts, p->accumulate, (uint64_t)targets, rank_of(p->ranks) * p->accumulate};
     return TFVK_OK;
 }
 
@@ -139,7 +139,7 @@ static tfvk_status queue_step(session *s, tfvk_error *err)
     step_work work;
     TRY(fill_parts(s, s->trainer.step, &work, err));
     double shared[] = {(double)work.targets, p->hooks.should_stop(p->hooks.context)};
-    TRY(team_sum(p->team, shared, COUNT_OF(shared), err));
+    TRY(ranks_sum(p->ranks, shared, COUNT_OF(shared), err));
     if ((s->outcome->stopped = shared[1] > 0))
         return TFVK_OK;
     work.targets = (uint64_t)shared[0];
@@ -154,7 +154,7 @@ static void explain_divergence(session *s, uint64_t step, tfvk_error *err)
     tfvk_error ignored;
     bool told = fill_parts(s, step, &work, &ignored) != TFVK_OK;
     for (uint32_t i = 0; !told && i < work.count; i++)
-        told = diagnose(&s->trainer.passes, &work.parts[i],
+        told = diagnose(&s->trainer.plans, &work.parts[i],
                         (step_options){dropout_seed(s->run->seed, step, work.first_part + i)}, err);
     error_append(err, "; try a lower --lr or a longer --warmup");
 }
@@ -193,7 +193,7 @@ static tfvk_status take_steps(session *s, tfvk_error *err)
                                                      next_multiple(s->state->step, p->save_every)));
     for (double since = clock_seconds();;) {
         while (s->trainer.step < end && !s->outcome->stopped &&
-               trainer_waiting(&s->trainer) < (p->team ? 1 : 2))
+               trainer_waiting(&s->trainer) < (p->ranks ? 1 : 2))
             TRY(queue_step(s, err));
         if (trainer_waiting(&s->trainer) == 0)
             return TFVK_OK;
@@ -216,12 +216,12 @@ static tfvk_status score_split(session *s, split which, tfvk_error *err)
     const training *p = s->run;
     s->being_scored = which;
     const uint32_t rows =
-        DIV_UP(p->batch, team_size(p->team)); // Alike on all, to share batches out.
-    const evaluation job = {&s->trainer.passes, p->data,       rows, p->length, p->team,
-                            &s->state->memory,  keeps_scoring, s};
+        DIV_UP(p->batch, rank_count(p->ranks)); // Alike on all, to share batches out.
+    const evaluation job = {&s->trainer.plans, p->data,           rows,          p->length,
+                            p->ranks,          &s->state->memory, keeps_scoring, s};
     TRY(evaluate(&job, &p->data->splits[which], &s->outcome->scores[which], err));
     double stopped = s->outcome->stopped;
-    TRY(team_sum(p->team, &stopped, 1, err));
+    TRY(ranks_sum(p->ranks, &stopped, 1, err));
     s->outcome->stopped = stopped > 0;
     return TFVK_OK;
 }
@@ -282,7 +282,7 @@ static tfvk_status test_the_best(session *s, tfvk_error *err)
             path_format("%s/model.safetensors", folder_current(in_folder(s, "best").text).text)
                 .text,
             err));
-    TRY(exchange_weights(s->run->team, &s->model, err));
+    TRY(exchange_weights(s->run->ranks, &s->model, err));
     for (split which = SPLIT_TEST; which < SPLIT_COUNT && !s->outcome->stopped; which++)
         if (s->run->data->splits[which].name)
             TRY(score_split(s, which, err));
@@ -291,8 +291,9 @@ static tfvk_status test_the_best(session *s, tfvk_error *err)
 
 static tfvk_status run_session(session *s, tfvk_error *err)
 {
-    const pass_options largest = largest_pass(s->run);
-    TRY(pass_foresee(s->run->blueprint, s->run->device, &s->target, FOR_TRAINING, largest, err));
+    const plan_options largest = largest_plan(s->run);
+    TRY(batch_plan_foresee(s->run->blueprint, s->run->device, &s->target, FOR_TRAINING, largest,
+                           err));
     TRY(load_model(s, err));
     TRY(prepare_steps(s, largest, err));
     if (leads(s))

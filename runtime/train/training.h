@@ -19,7 +19,7 @@ typedef struct training {
     const dataset *data;
     gpu *device;
     const target *target;
-    const team *team;
+    const mpi_world *ranks;
 
     optimizer_options optimizer;
     uint32_t batch, length;

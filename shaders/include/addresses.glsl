@@ -1,6 +1,6 @@
 // Reading through device addresses, for software drivers that turn a load whose address is the same
 // in every lane into one plain load. Storage buffers' bounds checks defeat that. Such drivers also
-// perform loads that are masked off, one pass past a loop's end among them, so every address must
+// perform loads that are masked off, one iteration past a loop's end among them, so every address must
 // be clamped to stay valid. The workgroup is one subgroup of LANES.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require

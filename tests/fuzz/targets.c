@@ -2,8 +2,8 @@
 
 #include "io/encoding.h"
 #include "model/checkpoint.h"
-#include "ops/spirv.h"
 #include "report/report.h"
+#include "spirv/interface.h"
 #include "text/corpus.h"
 #include "text/subwords.h"
 

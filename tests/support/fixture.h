@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "gpu/gpu.h"
-#include "ops/target.h"
+#include "lower/target.h"
 
 typedef struct fixture {
     gpu *device;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/target.h"
+#include "lower/target.h"
 
 double logit_tolerance(precision used); // Relative.
 

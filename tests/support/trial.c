@@ -19,7 +19,7 @@ void open_case(trial *s, fixture *fx, const char *name, double dropout)
 
 void close_case(trial *s)
 {
-    pass_destroy(&s->pass);
+    batch_plan_destroy(&s->batch_plan);
     trainer_destroy(&s->trainer);
     model_destroy(&s->model);
     checkpoint_close(&s->saved);
@@ -30,7 +30,7 @@ void train(trial *s, uint64_t seed)
 {
     const optimizer_options options = optimizer_defaults();
     ASSERT_OK(trainer_create(&s->model, seed, &s->trainer, &err));
-    ASSERT_OK(pass_cache_get(&s->trainer.passes, (pass_options){s->tokens.shape, true}, &s->planned,
+    ASSERT_OK(plan_cache_get(&s->trainer.plans, (plan_options){s->tokens.shape, true}, &s->planned,
                              &err));
     ASSERT_OK(plan_poison(&s->planned->plan, &err));
     for (size_t done = 0; done < COUNT_OF(s->losses); done++) {
@@ -58,15 +58,15 @@ void assert_adamw_losses(const trial *s, const char *name)
 
 void assert_pass_matches(trial *s, const char *name)
 {
-    pass *p = &s->pass;
-    ASSERT_OK(pass_create(
-        &s->model, (pass_options){.shape = s->tokens.shape, .gradients = true, .logits = true}, p,
+    batch_plan *p = &s->batch_plan;
+    ASSERT_OK(batch_plan_create(
+        &s->model, (plan_options){.shape = s->tokens.shape, .gradients = true, .logits = true}, p,
         &err));
     ASSERT_OK(plan_poison(&p->plan, &err));
-    ASSERT_OK(pass_submit(p, &s->tokens, (step_options){0}, &err));
-    ASSERT_OK(dump_pass(p, scratch_file("dump").text, &err));
+    ASSERT_OK(batch_plan_submit(p, &s->tokens, (step_options){0}, &err));
+    ASSERT_OK(dump_results(p, scratch_file("dump").text, &err));
     assert_dump_matches(scratch_file("dump").text, name, s->model.target->precision, true);
-    pass_destroy(p);
+    batch_plan_destroy(p);
 }
 
 void assert_decoding_matches(trial *s, fixture *fx, const char *name)

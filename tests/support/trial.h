@@ -11,8 +11,8 @@ typedef struct trial {
     token_batch tokens;
     model model;
     trainer trainer;
-    pass *planned; // The trainer's.
-    pass pass;
+    batch_plan *planned; // The trainer's.
+    batch_plan batch_plan;
     double losses[8];
 } trial;
 

@@ -1,7 +1,7 @@
 // The command line: what a command accepts, and what it was given.
 #pragma once
 
-#include "train/team.h"
+#include "train/ranks.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ typedef struct arguments {
     const struct command *command;
     LIST(argument) given; // In order.
     LIST(const char *) operands;
-    const team *team; // NULL unless mpirun started several, and the command joins them.
+    const mpi_world *ranks; // NULL unless mpirun started several, and the command joins them.
     arena memory;
 } arguments;
 
@@ -36,7 +36,7 @@ typedef struct command {
     flag_group groups[8];
     tfvk_status (*run)(const arguments *args, tfvk_error *err);
     const char *operands; // For help: "FILE", or "FILE..." for one or more. NULL if it takes none.
-    bool joins_team;
+    bool uses_mpi;
 } command;
 
 // argv[0] is the command's name. Every command takes --json and --help.

@@ -38,7 +38,7 @@ static tfvk_status parse_benchmark(const arguments *args, benchmark *b, tfvk_err
     TRY(argument_integer(args, "rounds", MIN_MEDIAN_SAMPLES, MAX_ROUNDS, &b->rounds, err));
     TRY(argument_number(args, "seconds", 1e-3, 1e6, &b->seconds, err));
     TRY(refuse_together(args, "rounds", "seconds", err));
-    if (team_rank(args->team) > 0)
+    if (rank_of(args->ranks) > 0)
         return TFVK_OK;
     TRY(argument_output(args, "out", err));
     return argument_output(args, "trace", err);
@@ -130,7 +130,7 @@ static tfvk_status bench(const arguments *args, tfvk_error *err)
     const hardware_request request = {
         bench_device, &b, {"wide", .all_blocks = true, .keep_refused = true}};
     tfvk_status status = all ? on_each_device(args, &request, results, err) : FAIL_MEMORY(err);
-    const bool leads = team_rank(args->team) == 0;
+    const bool leads = rank_of(args->ranks) == 0;
     if (status == TFVK_OK && leads)
         status = deliver(args, all, b.events, err);
     if (status == TFVK_OK && leads)
@@ -155,5 +155,5 @@ const command bench_command = {
     "tfvk bench --block standard --block simplified --layers 2,4,8 --out results.json",
     {{"Benchmark", bench_flags}, MODEL_FLAG_GROUPS, {"Device", device_flags}},
     bench,
-    .joins_team = true,
+    .uses_mpi = true,
 };

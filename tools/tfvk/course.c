@@ -121,7 +121,7 @@ static tfvk_status parse_schedule(const arguments *args, training *p, uint64_t *
 // Rows go to the ranks in proportion to --shares.
 static tfvk_status share_batch(const arguments *args, training *p, tfvk_error *err)
 {
-    const uint32_t ranks = team_size(p->team), rank = team_rank(p->team);
+    const uint32_t ranks = rank_count(p->ranks), rank = rank_of(p->ranks);
     const char *list = argument_text(args, "shares");
     double before = list ? 0 : rank, own = 1, total = list ? 0 : ranks;
     if (list && list_length(list) != ranks)
@@ -189,7 +189,7 @@ tfvk_status plan_run(course *c, const hardware *h, const subject *s, run_choice 
 {
     const tfvk_settings *settings = &s->blueprint->settings;
     *out = (training){s->blueprint,         s->saved,           &c->data,
-                      h->device->gpu,       &h->device->target, chosen.team,
+                      h->device->gpu,       &h->device->target, chosen.ranks,
                       optimizer_defaults(), s->shape.rows,      s->shape.length,
                       .seed = chosen.seed};
     out->optimizer.rate = chosen.rate;
@@ -217,7 +217,7 @@ json_t *outcome_json(const subject *s, const training *run, const training_outco
     json_object_update_new(
         result,
         json_pack("{s:o, s:O, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "out",
-                  json_text(run->folder), "recipe", run->recipe, "ranks", team_size(run->team),
+                  json_text(run->folder), "recipe", run->recipe, "ranks", rank_count(run->ranks),
                   "steps", json_count(state->step), "loss_last", json_number(state->loss),
                   "valid_loss", json_number(best ? best->loss : NAN), "valid_perplexity",
                   json_number(best ? exp(best->loss) : NAN), "best_step",

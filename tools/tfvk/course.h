@@ -20,7 +20,7 @@ tfvk_status fit_to_data(void *context, settings_draft *draft, tfvk_error *err);
 typedef struct run_choice {
     double rate;
     uint64_t seed;
-    const team *team; // Among which the batch is shared; or NULL.
+    const mpi_world *ranks; // Among which the batch is shared; or NULL.
 } run_choice;
 
 // Leaves the folder and the hooks to the caller, who also releases the recipe.

@@ -24,7 +24,7 @@ static tfvk_status score_file(const arguments *args, hardware *h, const subject 
 
     const corpus *text = &data->splits[SPLIT_TEST];
     score outcome;
-    TRY(evaluate(&(evaluation){&(*loaded)->trainer.passes, data, s->shape.rows, s->shape.length,
+    TRY(evaluate(&(evaluation){&(*loaded)->trainer.plans, data, s->shape.rows, s->shape.length,
                                .memory = &h->memory, show_progress},
                  text, &outcome, err));
     progress_clear();

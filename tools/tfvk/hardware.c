@@ -73,7 +73,7 @@ static tfvk_status on_device(const arguments *args, const hardware_request *requ
 static label device_of_rank(const arguments *args)
 {
     const char *list = argument_text(args, "device");
-    const uint32_t place = args->team->local_rank;
+    const uint32_t place = args->ranks->local_rank;
     if (list)
         return list_item(list, place % list_length(list));
     arena memory = {0};
@@ -94,11 +94,11 @@ static label device_of_rank(const arguments *args)
 
 tfvk_status with_hardware(const arguments *args, const hardware_request *request, tfvk_error *err)
 {
-    const label own = args->team ? device_of_rank(args) : (label){""};
+    const label own = args->ranks ? device_of_rank(args) : (label){""};
     json_t *results = json_array();
     return finish_results(args,
                           on_device(args, request,
-                                    args->team ? own.text : argument_text(args, "device"), results,
+                                    args->ranks ? own.text : argument_text(args, "device"), results,
                                     err),
                           results, err);
 }
@@ -111,7 +111,7 @@ static bool is_done(const arguments *args, const gpu_info *info, const json_t *r
     size_t i;
     const json_t *result;
     json_array_foreach (results, i, result)
-        done |= args->team && json_number_at(result, "host") == args->team->host &&
+        done |= args->ranks && json_number_at(result, "host") == args->ranks->host &&
                 json_equal(json_object_get(result, "device"), own);
     json_decref(own);
     return done;
@@ -121,8 +121,8 @@ static tfvk_status on_own_devices(const arguments *args, const hardware_request 
                                   const json_t *earlier, json_t *results, tfvk_error *err)
 {
     const char *name = argument_text(args, "device");
-    if (name ? strcmp(name, "all") != 0 : !args->team)
-        return on_device(args, request, args->team ? device_of_rank(args).text : name, results,
+    if (name ? strcmp(name, "all") != 0 : !args->ranks)
+        return on_device(args, request, args->ranks ? device_of_rank(args).text : name, results,
                          err);
 
     arena memory = {0};
@@ -139,7 +139,7 @@ static tfvk_status on_own_devices(const arguments *args, const hardware_request 
     return json_array_size(results) ? TFVK_OK : status;
 }
 
-static tfvk_status gather(const team *ranks, json_t *own, json_t *results, tfvk_error *err)
+static tfvk_status gather(const mpi_world *ranks, json_t *own, json_t *results, tfvk_error *err)
 {
     size_t i;
     json_t *result;
@@ -147,7 +147,7 @@ static tfvk_status gather(const team *ranks, json_t *own, json_t *results, tfvk_
         json_object_set_new(result, "host", json_count(ranks->host));
     for (uint32_t rank = 0; rank < ranks->size; rank++) {
         json_t *heard;
-        TRY(team_share_json(ranks, own, rank, &heard, err));
+        TRY(ranks_share_json(ranks, own, rank, &heard, err));
         json_array_extend(results, json_object_get(heard, "results"));
         json_decref(heard);
     }
@@ -158,15 +158,15 @@ static tfvk_status gather(const team *ranks, json_t *own, json_t *results, tfvk_
 tfvk_status on_each_device(const arguments *args, const hardware_request *request, json_t *results,
                            tfvk_error *err)
 {
-    if (!args->team)
+    if (!args->ranks)
         return on_own_devices(args, request, NULL, results, err);
     tfvk_status status = TFVK_OK;
-    for (uint32_t turn = 0; turn < args->team->size && status == TFVK_OK; turn++) {
+    for (uint32_t turn = 0; turn < args->ranks->size && status == TFVK_OK; turn++) {
         json_t *own = json_pack("{s:[]}", "results");
-        if (turn == args->team->local_rank)
+        if (turn == args->ranks->local_rank)
             status = on_own_devices(args, request, results, json_object_get(own, "results"), err);
         if (status == TFVK_OK)
-            status = gather(args->team, own, results, err);
+            status = gather(args->ranks, own, results, err);
         json_decref(own);
     }
     return status;

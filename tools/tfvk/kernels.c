@@ -105,7 +105,7 @@ static tfvk_status add_training_step(survey *s, const subject *which, const targ
     tfvk_status status =
         step_outline_create(which->blueprint, t, MODE_TRAIN, which->shape, &step, err);
     if (status == TFVK_OK)
-        status = add_plan(s, &step.pass.plan, is_default, err);
+        status = add_plan(s, &step.batch_plan.plan, is_default, err);
     if (status == TFVK_OK)
         status = add_plan(s, &step.update.plan, is_default, err);
     step_outline_destroy(&step);

@@ -70,9 +70,9 @@ static tfvk_status dispatch(int argc, char **argv, arguments *args, tfvk_error *
         print_command_help(c);
         return TFVK_OK;
     }
-    if (c->joins_team)
-        TRY(team_join(&args->team, err));
-    if (team_rank(args->team) > 0 && !freopen("/dev/null", "w", stdout))
+    if (c->uses_mpi)
+        TRY(ranks_join(&args->ranks, err));
+    if (rank_of(args->ranks) > 0 && !freopen("/dev/null", "w", stdout))
         return FAIL(err, TFVK_ERR_SYSTEM, "cannot silence this rank: %s", strerror(errno));
     return c->run(args, err);
 }
@@ -89,8 +89,8 @@ int main(int argc, char **argv)
     arena_free(&args.memory);
     if (status == TFVK_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = FAIL(&err, TFVK_ERR_SYSTEM, "cannot write the output: %s", strerror(errno));
-    if (status != TFVK_OK && args.team)
-        error_prefix(&err, "rank %u", args.team->rank);
+    if (status != TFVK_OK && args.ranks)
+        error_prefix(&err, "rank %u", args.ranks->rank);
     if (status != TFVK_OK)
         complain("error", "%s", err.message);
 
@@ -98,7 +98,7 @@ int main(int argc, char **argv)
     const int exit_status = status == TFVK_OK          ? EXIT_DONE
                             : status == TFVK_ERR_INPUT ? EXIT_BAD_INPUT
                                                        : EXIT_FAILED;
-    if (args.team)
-        args.team->leave(exit_status);
+    if (args.ranks)
+        args.ranks->leave(exit_status);
     return exit_status;
 }

@@ -57,7 +57,7 @@ tfvk_status resume_arguments(const arguments *typed, const char *last, json_t *r
     static const char saved_flags[] =
         "data|pairs|seed|order|precision|steps|epochs|batch|context|accumulate|lr|min-lr|warmup|"
         "beta1|beta2|adam-eps|weight-decay|clip|eval-every|save-every|recompute";
-    *out = (arguments){typed->command, .team = typed->team};
+    *out = (arguments){typed->command, .ranks = typed->ranks};
     const bool has_new_length = argument_text(typed, "steps") || argument_text(typed, "epochs");
     const char *name;
     json_t *value;

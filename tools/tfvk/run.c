@@ -147,13 +147,13 @@ static tfvk_status decode(job *j, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status dump_one_pass(job *j, pass *p, tfvk_error *err)
+static tfvk_status dump_one_pass(job *j, batch_plan *p, tfvk_error *err)
 {
     float loss;
-    TRY(pass_submit(p, &j->tokens, (step_options){(uint32_t)j->request->seed}, err));
-    TRY(pass_read_loss(p, &loss, err));
+    TRY(batch_plan_submit(p, &j->tokens, (step_options){(uint32_t)j->request->seed}, err));
+    TRY(batch_plan_read_loss(p, &loss, err));
     run_log_step(&j->log, loss, false);
-    return dump_pass(p, j->request->dump, err);
+    return dump_results(p, j->request->dump, err);
 }
 
 static tfvk_status perform(job *j, tfvk_error *err)
@@ -167,16 +167,16 @@ static tfvk_status perform(job *j, tfvk_error *err)
         return FAIL_MEMORY(err);
     TRY(load_data(j, err));
     const batch_shape shape = j->log.shape = j->tokens.shape;
-    const pass_options options = {shape, r->mode == MODE_TRAIN, .logits = r->dump != NULL};
+    const plan_options options = {shape, r->mode == MODE_TRAIN, .logits = r->dump != NULL};
     if (r->mode != MODE_DECODE)
-        TRY(pass_foresee(s->blueprint, j->log.device->gpu, &j->log.device->target, use, options,
-                         err));
+        TRY(batch_plan_foresee(s->blueprint, j->log.device->gpu, &j->log.device->target, use,
+                               options, err));
     gpu_set_peak(j->log.device->gpu, 0);
     TRY(model_adopt(j->log.device, s->blueprint, s->saved, use, r->seed, &j->model, err));
 
-    pass *p = NULL;
+    batch_plan *p = NULL;
     TRY(r->mode == MODE_DECODE ? decoder_create(&j->model->model, shape, &j->decoder, err)
-                               : pass_cache_get(&j->model->trainer.passes, options, &p, err));
+                               : plan_cache_get(&j->model->trainer.plans, options, &p, err));
     if (!r->tokens)
         TRY(batch_create(&j->memory, shape, &j->tokens, err));
     run_log_begin(&j->log);

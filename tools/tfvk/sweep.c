@@ -89,7 +89,7 @@ static tfvk_status take_run(sweep *w, size_t index, json_t **out, tfvk_error *er
     }
     json_decref(run.recipe);
     TRY(status);
-    if (out && team_rank(w->course.args->team) == 0)
+    if (out && rank_of(w->course.args->ranks) == 0)
         complain(
             "note", "%s%s at rate %g, seed %" PRIu64 ": %s", title.text, c->subject->title, c->rate,
             run.seed,
@@ -102,22 +102,22 @@ static tfvk_status take_run(sweep *w, size_t index, json_t **out, tfvk_error *er
 // Each rank takes every N-th run, and then all hear all the results.
 static tfvk_status take_runs(sweep *w, json_t **own, size_t count, tfvk_error *err)
 {
-    const team *ranks = w->course.args->team;
+    const mpi_world *ranks = w->course.args->ranks;
     for (size_t i = 0; i < count; i += w->grid.seeds.count)
         TRY(take_run(w, i, NULL, err));
     json_t *facts =
         json_pack("{s:s, s:o, s:s}", "version", TFVK_VERSION, "number of runs", json_count(count),
                   "data_hash", text_format("%016" PRIx64, dataset_hash(&w->course.data)).text);
     json_object_update_new(facts, arguments_json(w->course.args, "device|data|out|variant|block"));
-    const tfvk_status agreed = team_agree(ranks, facts, err);
+    const tfvk_status agreed = ranks_agree(ranks, facts, err);
     json_decref(facts);
     TRY(agreed);
     catch_interrupts();
-    for (size_t i = team_rank(ranks); i < count; i += team_size(ranks))
+    for (size_t i = rank_of(ranks); i < count; i += rank_count(ranks))
         TRY(take_run(w, i, &own[i], err));
     for (size_t i = 0; i < count; i++) {
         json_t *heard;
-        TRY(team_share_json(ranks, own[i], (uint32_t)(i % team_size(ranks)), &heard, err));
+        TRY(ranks_share_json(ranks, own[i], (uint32_t)(i % rank_count(ranks)), &heard, err));
         json_array_append_new(w->grid.cells.items[i / w->grid.seeds.count].runs, heard);
     }
     return TFVK_OK;
@@ -149,7 +149,7 @@ static tfvk_status sweep_on(const arguments *args, hardware *h, const subjects *
     TRY(status);
     const char *structural = argument_text(args, "structural");
     grid_rank(&w->grid, set, structural ? structural : COGS_STRUCTURAL_CASES, results);
-    return team_rank(args->team) == 0 ? deliver(args, w, results, err) : TFVK_OK;
+    return rank_of(args->ranks) == 0 ? deliver(args, w, results, err) : TFVK_OK;
 }
 
 static tfvk_status run_sweep(const arguments *args, tfvk_error *err)
@@ -189,5 +189,5 @@ const command sweep_command = {
      {"AdamW", optimizer_flags},
      {"Device", device_flags}},
     run_sweep,
-    .joins_team = true,
+    .uses_mpi = true,
 };

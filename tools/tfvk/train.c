@@ -48,7 +48,7 @@ static tfvk_status carry_out(const arguments *args, const job *j, const subject 
     tfvk_status status = training_run(run, &outcome, err);
     progress_clear();
     if (status == TFVK_OK)
-        status = team_wait(run->team, err); // For the first rank's saving.
+        status = ranks_wait(run->ranks, err); // For the first rank's saving.
     if (status == TFVK_OK && outcome.stopped)
         status = FAIL(err, TFVK_ERR_SYSTEM,
                       "interrupted at step %" PRIu64
@@ -69,7 +69,7 @@ static tfvk_status train_one(const arguments *args, hardware *h, const subjects 
         return FAIL_INPUT(err, "train takes one model, not %zu; `tfvk sweep` compares several",
                           set->list.count);
     const subject *s = set->list.items;
-    run_choice chosen = {s->saved ? 1e-4 : 1e-3, .team = args->team};
+    run_choice chosen = {s->saved ? 1e-4 : 1e-3, .ranks = args->ranks};
     TRY(argument_number(args, "lr", 0, MAX_RATE, &chosen.rate, err));
     TRY(argument_integer(args, "seed", 0, INT64_MAX, &chosen.seed, err));
     training run;
@@ -120,7 +120,7 @@ static tfvk_status start_or_resume(const arguments *args, job *j, arguments *res
         return FAIL_INPUT(
             err, "%s has no saved run to resume; give all its flags again to start it afresh",
             j->folder.text);
-    } else if (argument_text(args, "resume") && team_rank(args->team) == 0) {
+    } else if (argument_text(args, "resume") && rank_of(args->ranks) == 0) {
         complain("note", "%s has no saved run yet, so it starts from the beginning",
                  j->folder.text);
     }
@@ -161,5 +161,5 @@ const command train_command = {
      {"AdamW", optimizer_flags},
      {"Device", device_flags}},
     train,
-    .joins_team = true,
+    .uses_mpi = true,
 };

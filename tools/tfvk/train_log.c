@@ -22,7 +22,7 @@ static void stepped(void *context, const step_result *r)
         log->smoothed_seconds += (log->smoothed_seconds > 0 ? weight : 1) *
                                  (r->finished - log->finished - log->smoothed_seconds);
     log->finished = r->finished;
-    if (r->skipped && team_rank(log->run->team) == 0)
+    if (r->skipped && rank_of(log->run->ranks) == 0)
         complain("note", "step %" PRIu64 " overflowed and was skipped; the loss scale is now %g",
                  done, r->loss_scale);
     const label speed =
@@ -89,7 +89,7 @@ void print_plan(const subject *s, const training *run)
            text_count(run->optimizer.steps).text, run->batch * run->accumulate,
            d->has_pairs ? "up to " : "", run->length,
            choice_name(PRECISION_NAMES, run->target->precision).text);
-    printf(run->team ? ", on %u ranks\n" : "\n", team_size(run->team));
+    printf(run->ranks ? ", on %u ranks\n" : "\n", rank_count(run->ranks));
     print_line(run->resumes ? "resuming" : "saving in", run->folder);
     putchar('\n');
     fflush(stdout);

@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "hardware.h"
-#include "ops/tuning.h"
+#include "lower/tuning.h"
 #include "output.h"
 #include "profile/tuner.h"
 #include "report/table.h"

@@ -6,7 +6,7 @@
 //
 // The calls below are made inside a block's callbacks, on the thread that runs them. The first
 // failure is kept, with the block's name, the layer and the shapes. Later calls do nothing and
-// return the null tensor, so a block reads like its formula, with no checks between.
+// return the null tensor, so a block reads like its equations, with no checks between.
 //
 // Structs that begin with `struct_size` only gain fields, and a zero field keeps the earlier
 // behaviour. Strings and descriptors are copied by the call unless their comment says otherwise.

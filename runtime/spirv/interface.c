@@ -1,4 +1,4 @@
-#include "ops/spirv.h"
+#include "spirv/interface.h"
 
 #include "base/numbers.h"
 
@@ -214,8 +214,8 @@ tfvk_status spirv_read(const uint32_t *words, size_t size, spirv_interface *out,
     if (!words || size < HEADER_WORDS * sizeof *words || words[0] != MAGIC || words[3] > MAX_IDS)
         return FAIL_INPUT(err, "its code is not SPIR-V");
     if (words[1] > NEWEST_VERSION)
-        return FAIL_INPUT(err,
-                          "its SPIR-V is newer than 1.5; compile it with --target-env vulkan1.2");
+        return FAIL_INPUT(err, "its SPIR-V is newer than 1.5; compile it with %s",
+                          "--target-env vulkan1.2");
     reader r = {out, calloc(words[3] + 1, sizeof(item)), words[3], words + HEADER_WORDS};
     const tfvk_status status =
         r.items ? read_instructions(

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "ops/target.h"
+#include "lower/target.h"
 
 typedef struct shader {
     const char *name;

@@ -1,4 +1,4 @@
-#include "model/pass.h"
+#include "model/batch_plan.h"
 
 #include "base/numbers.h"
 #include "ops/ops.h"
@@ -24,7 +24,7 @@ static void bind_parameters(const model *m, const recorder *r)
     }
 }
 
-static tensor *store_total(pass *p, tensor *x, gpu_span storage)
+static tensor *store_total(batch_plan *p, tensor *x, gpu_span storage)
 {
     graph *g = &p->plan.graph;
     if (x && p->options.accumulates)
@@ -32,7 +32,7 @@ static tensor *store_total(pass *p, tensor *x, gpu_span storage)
     return x ? op_store(g, x, storage) : NULL;
 }
 
-static void record_gradients(pass *p, network net, head_loss head)
+static void record_gradients(batch_plan *p, network net, head_loss head)
 {
     graph *g = &p->plan.graph;
     const size_t count = p->parameters.count;
@@ -57,7 +57,7 @@ static const tensor *keep(tensor *t)
     return t;
 }
 
-static void record_loss(pass *p, network net, tensor *targets)
+static void record_loss(batch_plan *p, network net, tensor *targets)
 {
     const model *m = p->model;
     graph *g = &p->plan.graph;
@@ -81,7 +81,7 @@ static void record_loss(pass *p, network net, tensor *targets)
         record_gradients(p, net, head);
 }
 
-static void add_probe(pass *p, tensor *t, scope where, const char *maker)
+static void add_probe(batch_plan *p, tensor *t, scope where, const char *maker)
 {
     graph *g = &p->plan.graph;
     const char *title =
@@ -92,7 +92,7 @@ static void add_probe(pass *p, tensor *t, scope where, const char *maker)
 }
 
 // A plugin's kernels are watched in both directions, and the runtime's own on the way forward.
-static void watch(pass *p, network net)
+static void watch(batch_plan *p, network net)
 {
     const graph *g = &p->plan.graph;
     for (uint32_t i = 0; p->options.watch == WATCH_LAYERS && i < net.layer_outputs.count; i++)
@@ -108,22 +108,22 @@ static void watch(pass *p, network net)
     }
 }
 
-static tfvk_status record_and_schedule(pass *p, tfvk_error *err)
+static tfvk_status record_and_schedule(batch_plan *p, tfvk_error *err)
 {
     const blueprint *b = p->model->blueprint;
     graph *g = &p->plan.graph;
     g->precision = p->model->target->precision;
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
     r.history = p->options.history;
-    r.stores_source = p->options.end == TO_HISTORY;
+    r.stores_source = p->options.output == TO_HISTORY;
     const network_inputs inputs = inputs_as_tensors(&p->inputs, g);
     const network net = record_network(&r, inputs);
     bind_parameters(p->model, &r);
     p->parameters = r.parameter_tensors;
     merge_products(g);
-    if (p->options.end == TO_LOSS)
+    if (p->options.output == TO_LOSS)
         record_loss(p, net, inputs.targets);
-    if (p->options.end == TO_LOGITS)
+    if (p->options.output == TO_LOGITS)
         p->logits = keep(op_linear(g, net.hidden, net.head_weight, net.head_bias));
     if (!graph_failed(g))
         watch(p, net);
@@ -148,23 +148,24 @@ static tfvk_status check_shape(const tfvk_settings *s, batch_shape shape, tfvk_e
     return TFVK_OK;
 }
 
-static tfvk_status schedule_on(gpu *device, const model *m, pass_options options, pass *out,
+static tfvk_status schedule_on(gpu *device, const model *m, plan_options options, batch_plan *out,
                                tfvk_error *err)
 {
     const tfvk_settings *s = &m->blueprint->settings;
-    *out = (pass){m, options};
+    *out = (batch_plan){m, options};
     TRY(check_shape(s, options.shape, err));
     TRY(inputs_create(device, s, options.shape, options.gradients, &out->inputs, err));
     return record_and_schedule(out, err);
 }
 
-tfvk_status pass_outline(const model *m, pass_options options, pass *out, tfvk_error *err)
+tfvk_status batch_plan_outline(const model *m, plan_options options, batch_plan *out,
+                               tfvk_error *err)
 {
     return schedule_on(NULL, m, options, out, err);
 }
 
-// `taken` bytes of the device are not for this pass.
-static tfvk_status check_memory(const pass *p, uint64_t taken, tfvk_error *err)
+// `taken` bytes of the device are not for this plan.
+static tfvk_status check_memory(const batch_plan *p, uint64_t taken, tfvk_error *err)
 {
     const gpu_info *device = &p->model->target->device;
     const uint64_t needed = taken + p->plan.schedule.bytes;
@@ -175,18 +176,18 @@ static tfvk_status check_memory(const pass *p, uint64_t taken, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status try_outline(const model *m, pass_options options, uint64_t taken,
+static tfvk_status try_outline(const model *m, plan_options options, uint64_t taken,
                                tfvk_error *err)
 {
-    pass trial;
-    tfvk_status status = pass_outline(m, options, &trial, err);
+    batch_plan trial;
+    tfvk_status status = batch_plan_outline(m, options, &trial, err);
     if (status == TFVK_OK)
         status = check_memory(&trial, taken, err);
-    pass_destroy(&trial);
+    batch_plan_destroy(&trial);
     return status;
 }
 
-static void suggest_batch(const model *m, pass_options options, uint64_t taken, tfvk_error *err)
+static void suggest_batch(const model *m, plan_options options, uint64_t taken, tfvk_error *err)
 {
     while (!options.history && (options.shape.rows /= 2) > 0) {
         tfvk_error ignored;
@@ -199,7 +200,7 @@ static void suggest_batch(const model *m, pass_options options, uint64_t taken, 
                                       : "; no batch fits, so use a smaller model or context");
 }
 
-static void suggest_room(const model *m, pass_options options, uint64_t taken, tfvk_error *err)
+static void suggest_room(const model *m, plan_options options, uint64_t taken, tfvk_error *err)
 {
     suggest_batch(m, options, taken, err);
     if (!options.gradients || m->target->recompute)
@@ -214,8 +215,8 @@ static void suggest_room(const model *m, pass_options options, uint64_t taken, t
                           : "; --recompute needs less memory");
 }
 
-tfvk_status pass_foresee(const blueprint *b, const gpu *device, const target *t, model_use use,
-                         pass_options options, tfvk_error *err)
+tfvk_status batch_plan_foresee(const blueprint *b, const gpu *device, const target *t,
+                               model_use use, plan_options options, tfvk_error *err)
 {
     TRY(model_check_memory(b, device, t, use, err));
     const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, t->precision, use);
@@ -228,10 +229,10 @@ tfvk_status pass_foresee(const blueprint *b, const gpu *device, const target *t,
     return status;
 }
 
-tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_bytes, pass *out,
-                         tfvk_error *err)
+tfvk_status batch_plan_prepare(const model *m, plan_options options, uint64_t spare_bytes,
+                               batch_plan *out, tfvk_error *err)
 {
-    for (bool outdated;; pass_destroy(out)) {
+    for (bool outdated;; batch_plan_destroy(out)) {
         tfvk_status status = schedule_on(m->device, m, options, out, err);
         const uint64_t taken = gpu_used_bytes(m->device) - spare_bytes;
         if (status == TFVK_OK)
@@ -245,27 +246,29 @@ tfvk_status pass_prepare(const model *m, pass_options options, uint64_t spare_by
     }
 }
 
-tfvk_status pass_create(const model *m, pass_options options, pass *out, tfvk_error *err)
+tfvk_status batch_plan_create(const model *m, plan_options options, batch_plan *out,
+                              tfvk_error *err)
 {
-    TRY(pass_prepare(m, options, 0, out, err));
+    TRY(batch_plan_prepare(m, options, 0, out, err));
     return plan_build(&out->plan, m->device, err);
 }
 
-void pass_destroy(pass *p)
+void batch_plan_destroy(batch_plan *p)
 {
     plan_destroy(&p->plan);
     inputs_destroy(&p->inputs);
-    *p = (pass){0};
+    *p = (batch_plan){0};
 }
 
-tfvk_status pass_submit(pass *p, const token_batch *b, step_options step, tfvk_error *err)
+tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options step,
+                              tfvk_error *err)
 {
     p->targets = step.targets = step.targets ? step.targets : batch_target_count(b);
     TRY(inputs_post(&p->inputs, b, step, err));
     return gpu_submit(p->plan.program, err);
 }
 
-tfvk_status pass_read_loss(const pass *p, float *loss, tfvk_error *err)
+tfvk_status batch_plan_read_loss(const batch_plan *p, float *loss, tfvk_error *err)
 {
     model_scalars scalars;
     TRY(gpu_read(p->model->scalars, &scalars, err));

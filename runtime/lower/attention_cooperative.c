@@ -1,7 +1,7 @@
 // Fitting attention on matrix units into a device's registers and shared memory.
 // shaders/include/attention_cooperative.glsl is the kernels' side.
 #include "base/numbers.h"
-#include "ops/attention.h"
+#include "lower/attention.h"
 
 enum { MAX_HEAD = 128, STRIP = 32, STRIP_PITCH = STRIP / 2 + 4 };
 

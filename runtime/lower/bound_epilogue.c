@@ -1,5 +1,5 @@
 // Giving an epilogue its operands.
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 #include "base/numbers.h"
 

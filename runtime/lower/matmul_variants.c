@@ -1,6 +1,6 @@
 // The kernels of the matrix product, and which of them suits a device and a shape.
 #include "base/numbers.h"
-#include "ops/matmul.h"
+#include "lower/matmul.h"
 
 enum { MIN_SPLIT_DEPTH = 512, MAX_VECTOR_ROWS = 8 };
 

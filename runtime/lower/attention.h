@@ -1,15 +1,8 @@
 // Between attention and its kernels. See shaders/include/attention.glsl.
 #pragma once
 
-#include "ops/launch.h"
-
-typedef struct attention {
-    uint32_t batch, length, heads, kv_heads, d_head;
-    uint32_t keys; // Their length, which differs in cross-attention and in decoding.
-    float scale;
-    uint32_t salt; // Dropout's; 0 for none.
-    bool unmasked;
-} attention;
+#include "lower/launch.h"
+#include "lower/nodes.h"
 
 typedef enum stage { FORWARD, QUERIES, KEYS, STAGE_COUNT } stage;
 

@@ -1,6 +1,6 @@
 // The engines of attention, and which of them suits a device and a shape.
 #include "base/numbers.h"
-#include "ops/attention.h"
+#include "lower/attention.h"
 
 enum { MAX_HEAD = 2048, MAX_UNROLLED_HEAD = 256, MAX_LOOP_PASSES = 60000 };
 

@@ -1,4 +1,4 @@
-#include "ops/target.h"
+#include "lower/target.h"
 
 #include "base/numbers.h"
 
@@ -139,7 +139,7 @@ const char *lacks_matrices(const target *t)
         return "cooperative matrices";
     if (bf16 && !device->matrix.bfloat16)
         return "cooperative matrices of bf16";
-    return t->precision == PRECISION_F32 ? "--precision f16" : NULL;
+    return t->precision == PRECISION_F32 ? "a precision of f16" : NULL;
 }
 
 // With matrices of 8 x 8, other kernels are faster on lavapipe, and are reported to be on Intel's

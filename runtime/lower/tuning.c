@@ -1,4 +1,4 @@
-#include "ops/tuning.h"
+#include "lower/tuning.h"
 
 #include "base/folder.h"
 #include "base/system.h"

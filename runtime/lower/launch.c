@@ -1,4 +1,4 @@
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 #include "base/numbers.h"
 

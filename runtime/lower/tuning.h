@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/json.h"
-#include "ops/target.h"
+#include "lower/target.h"
 
 path tuning_file(const gpu_info *device); // Empty if this user has no cache folder.
 

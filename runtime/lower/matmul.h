@@ -1,7 +1,7 @@
 // Between the matrix product and its kernels.
 #pragma once
 
-#include "ops/launch.h"
+#include "lower/launch.h"
 
 typedef struct product {
     view a, b;

@@ -1,0 +1,109 @@
+// Between runtime/ops/, which makes nodes, and the functions that turn each kind into launches: the
+// order of a node's inputs and outputs, and its attributes.
+#pragma once
+
+#include "lower/launch.h"
+#include "spirv/interface.h"
+
+// ---- Elementwise (elementwise.c) ----------------------------------------------------------------
+
+void lower_map(lowering *l, const node *n);
+void lower_expand(lowering *l, const node *n); // Its attribute is the widened shape.
+void lower_rope(lowering *l, const node *n);   // Its attribute is the direction, 1 or -1.
+
+// ---- Layout (copy.c, append.c) ------------------------------------------------------------------
+
+void lower_reshape(lowering *l, const node *n);
+void lower_slice(lowering *l, const node *n); // Its attribute is a cut.
+void lower_concat(lowering *l, const node *n);
+void lower_append(lowering *l, const node *n);
+
+// ---- Sums ---------------------------------------------------------------------------------------
+
+// Terms seen as [outer, count, pitch, cols], summed along `count`, for `inner` of each pitch.
+typedef struct row_sum {
+    uint32_t outer, count, inner, pitch;
+} row_sum;
+
+void lower_sum_rows(lowering *l, const node *n);
+void lower_sum_columns(lowering *l, const node *n);
+
+// ---- Products -----------------------------------------------------------------------------------
+
+typedef struct matmul_form {
+    bool a_transposed, b_transposed;
+} matmul_form;
+
+void lower_matmul(lowering *l, const node *n);
+
+// ---- Attention ----------------------------------------------------------------------------------
+
+typedef struct attention {
+    uint32_t batch, length, heads, kv_heads, d_head;
+    uint32_t keys; // Their length, which differs in cross-attention and in decoding.
+    float scale;
+    uint32_t salt; // Dropout's; 0 for none.
+    bool unmasked;
+} attention;
+
+void lower_attention(lowering *l, const node *n);
+void lower_attention_stats(lowering *l, const node *n);
+void lower_attention_queries(lowering *l, const node *n);
+void lower_attention_keys(lowering *l, const node *n);
+
+// ---- Norms --------------------------------------------------------------------------------------
+
+typedef struct norm_attributes {
+    bool centred;
+    float eps;
+} norm_attributes;
+
+enum { NORM_X, NORM_WEIGHT, NORM_BIAS };
+enum { NORM_STATS }; // The result is the epilogue's.
+
+void lower_norm(lowering *l, const node *n);
+void lower_norm_backward(lowering *l, const node *n);
+
+// ---- Embeddings ---------------------------------------------------------------------------------
+
+enum { EMBEDDING_TABLE, EMBEDDING_IDS, EMBEDDING_USERS };
+
+void lower_embedding(lowering *l, const node *n);
+void lower_embedding_backward(lowering *l, const node *n);
+
+// ---- The loss -----------------------------------------------------------------------------------
+
+typedef struct loss_chunk {
+    uint32_t first_row;
+    bool with_gradient;
+} loss_chunk;
+
+enum { LOSS_LOGITS, LOSS_TARGETS, LOSS_SCALE };
+enum { LOSS_LOSSES, LOSS_GRADIENT_OR_HITS };
+
+void lower_cross_entropy(lowering *l, const node *n);
+
+// ---- AdamW --------------------------------------------------------------------------------------
+
+// The update's inputs. Its outputs are the first three again, then the weights' narrow copy.
+enum { ADAMW_WEIGHT, ADAMW_MEAN, ADAMW_SQUARE, ADAMW_GRADIENT, ADAMW_HYPER, ADAMW_STATE };
+enum { ADAMW_NARROW_WEIGHT = ADAMW_GRADIENT };
+
+void lower_adamw_prepare(lowering *l, const node *n);
+void lower_adamw_update(lowering *l, const node *n);
+
+// ---- A plugin's kernels (custom.c) --------------------------------------------------------------
+
+typedef struct dispatch {
+    shader shader;
+    spirv_interface code;
+    uint32_t shared_inputs, groups, batch;
+    launch_push push;
+} dispatch;
+
+static inline bool has_batch(const dispatch *d, const node *n, uint32_t binding)
+{
+    return binding >= n->input_count || !(d->shared_inputs >> binding & 1);
+}
+
+void lower_dispatch(lowering *l, const node *n);

@@ -1,0 +1,94 @@
+// Sums over rows, in one stage or several, and over columns.
+#include "base/numbers.h"
+#include "lower/launch.h"
+#include "lower/nodes.h"
+
+#include <math.h>
+
+// A longer sum takes two stages, so that there are threads enough to fill a GPU.
+enum { MAX_SINGLE_STAGE = 32, MAX_SPAN = 1024 };
+
+typedef struct factors {
+    view views[3];
+    uint32_t count;
+} factors;
+
+static uint32_t factor_rows_that_fit(const lowering *l, const factors *terms)
+{
+    uint32_t most = UINT32_MAX;
+    for (uint32_t i = 0; i < terms->count; i++)
+        most = MIN(most, rows_that_fit(l, terms->views[i]));
+    return most;
+}
+
+static void emit_stage(lowering *l, const factors *terms, row_sum sum, uint32_t span,
+                       const bound_epilogue *fused)
+{
+    static const char *const names[] = {"x", "y", "stats"};
+    const uint32_t runs = DIV_UP(sum.count, span);
+    const uint32_t fitting = MIN(factor_rows_that_fit(l, terms) / (span * sum.pitch),
+                                 epilogue_rows_that_fit(l, fused) / sum.inner);
+    const uint32_t most = MAX(fitting, 1);
+    for (uint32_t first = 0; first < sum.outer * runs; first += most) {
+        const uint32_t count = MIN(most, sum.outer * runs - first);
+        const uint32_t last = first + count - 1;
+        const uint32_t first_term = (first / runs * sum.count + first % runs * span) * sum.pitch;
+        const uint32_t last_term =
+            (last / runs * sum.count + MIN((last % runs + 1) * span, sum.count) - 1) * sum.pitch;
+        launch what = {
+            .shader.name = "sum_rows",
+            .constants = {MACRO(PRODUCT, terms->count > 1), MACRO(NORMED, terms->count > 2)},
+            .push.arguments = {sum.count, span, sum.inner, sum.pitch, first_term, fused->first_row},
+        };
+        for (uint32_t i = 0; i < terms->count; i++)
+            what.operands[i] = READ_WHOLE(names[i], view_rows(terms->views[i], first_term,
+                                                              last_term + sum.inner - first_term));
+        const bound_epilogue part = epilogue_window(*fused, first * sum.inner, count * sum.inner, 0,
+                                                    fused->outputs[0].cols);
+        emit_with_epilogue(l, &what, &part);
+    }
+}
+
+static void emit_row_sum(lowering *l, factors terms, row_sum sum, const bound_epilogue *fused)
+{
+    for (;;) {
+        const uint32_t even =
+            sum.count <= MAX_SINGLE_STAGE ? sum.count : (uint32_t)ceil(sqrt(sum.count));
+        const uint32_t span =
+            MIN(MIN(even, MAX_SPAN), MAX(factor_rows_that_fit(l, &terms) / sum.pitch, 2));
+        if (span >= sum.count)
+            break;
+        const uint32_t runs = DIV_UP(sum.count, span);
+        const bound_epilogue partial =
+            plain_epilogue(scratch(l, sum.outer * runs * sum.inner, terms.views[0].cols));
+        emit_stage(l, &terms, sum, span, &partial);
+        terms = (factors){{partial.outputs[0]}, 1};
+        sum = (row_sum){sum.outer, runs, sum.inner, sum.inner};
+    }
+    emit_stage(l, &terms, sum, sum.count, fused);
+}
+
+void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch,
+                       const bound_epilogue *e)
+{
+    emit_row_sum(l, (factors){{parts}, 1}, (row_sum){1, count, e->outputs[0].rows, pitch}, e);
+}
+
+void lower_sum_rows(lowering *l, const node *n)
+{
+    factors terms = {.count = n->input_count - n->epilogue.input_count};
+    for (uint32_t i = 0; i < terms.count; i++)
+        terms.views[i] = n->inputs[i]->place;
+    const bound_epilogue fused = epilogue_of(n);
+    emit_row_sum(l, terms, *(const row_sum *)n->attributes, &fused);
+}
+
+void lower_sum_columns(lowering *l, const node *n)
+{
+    const view x = n->inputs[0]->place;
+    emit_per_row(
+        l,
+        &(launch){.shader.name = "sum_columns",
+                  .operands = {READ_ROWS("x", x), WRITE_ROWS("total", n->outputs[0]->place)}},
+        x);
+}
