@@ -22,6 +22,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(tfvk_libraries REQUIRED IMPORTED_TARGET GLOBAL jansson libpcre2-8 libutf8proc)
+pkg_check_modules(tfvk_jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 include(cmake/Toolchain.cmake)
 if(TFVK_MPI)
     find_package(MPI COMPONENTS C)

@@ -10,7 +10,7 @@ function(copy_into_tree from to)
 endfunction()
 
 copy_into_tree(runtime/include include)
-copy_into_tree(tools/tfvk/templates share/tfvk/templates)
+copy_into_tree(templates share/tfvk/templates)
 configure_file(cmake/TfvkPlugin.cmake ${tree}/lib/cmake/tfvk/TfvkPlugin.cmake COPYONLY)
 configure_file(cmake/tfvkConfig.cmake.in ${tree}/lib/cmake/tfvk/tfvkConfig.cmake @ONLY)
 configure_file(cmake/tfvk.pc.in ${tree}/lib/pkgconfig/tfvk.pc @ONLY)

@@ -5,7 +5,7 @@ target_include_directories(tfvk_gpu PRIVATE . include)
 target_include_directories(tfvk_gpu SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR} ${VOLK_INCLUDE_DIR})
 target_compile_definitions(tfvk_gpu PRIVATE _DEFAULT_SOURCE)
 
-# All of the runtime, for the command and the tests.
+# All of the runtime, for the library and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${gpu_sources} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c
     ${CMAKE_CURRENT_SOURCE_DIR}/glslang/module.c)

@@ -3,7 +3,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB support CONFIGURE_DEPENDS support/*.c reference/*.c)
 add_library(tfvk_test_support STATIC ${support} fuzz/targets.c)
 target_include_directories(tfvk_test_support PUBLIC .)
-target_link_libraries(tfvk_test_support PUBLIC tfvk_commands PkgConfig::cmocka)
+target_link_libraries(tfvk_test_support PUBLIC tfvk_runtime PkgConfig::cmocka)
 
 # Tests find what they need beside themselves, so a build can be tested on another machine.
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
@@ -15,6 +15,7 @@ endforeach()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 tfvk_add_plugin(faulty SOURCES plugins/faulty.c)
 tfvk_add_plugin(future SOURCES plugins/future.c)
+tfvk_add_plugin(newer SOURCES plugins/newer.c)
 tfvk_add_plugin(unresolved SOURCES plugins/unresolved.c)
 tfvk_add_plugin(broken SOURCES plugins/broken.c SHADERS plugins/shift.comp)
 
@@ -24,7 +25,7 @@ add_executable(frozen_program frozen/0.1/program.c)
 target_link_libraries(frozen_program PRIVATE tfvk::tfvk)
 
 # What users start from is built here too, so that the compiler and the linters see it.
-set(templates ${PROJECT_SOURCE_DIR}/tools/tfvk/templates)
+set(templates ${PROJECT_SOURCE_DIR}/templates)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/templates)
 tfvk_add_plugin(plain_template SOURCES ${templates}/plain/block.c)
 tfvk_add_plugin(kernel_template SOURCES ${templates}/kernel/block.c

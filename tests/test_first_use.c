@@ -4,17 +4,21 @@
 
 static size_t warnings;
 
-static void hear(const char *message)
+static bool hear(void *context, const tfvk_event *event)
 {
-    assert_contains(message, "failed its check");
+    (void)context;
+    assert_int_equal(event->kind, TFVK_EVENT_WARNING);
+    assert_contains(event->text, "failed its check");
     warnings++;
+    return true;
 }
 
 // Each call is a new process, as far as the verdicts go.
 static void open_verdicts(fixture *fx, const char *name, first_use *known)
 {
+    static listener counter = {.callback.hear = hear};
     warnings = 0;
-    *known = (first_use){.file = scratch_file(name), .warn = hear};
+    *known = (first_use){.file = scratch_file(name), .listener = &counter};
     ASSERT_OK(first_use_open(&fx->target, known, &err));
 }
 

@@ -8,11 +8,16 @@ static path frozen(const char *name)
     return built_file(path_format("tests/frozen/0.1/%s", name).text);
 }
 
-// What the release itself built, where that can run.
+// What the release itself built, where that can run. The loader finds it today's library.
+#define PLUGIN frozen_plugin().text
 #ifdef __x86_64__
-#define PLUGIN frozen("x86_64/frozen.so").text
+#define PROGRAM                                                                                    \
+    path_format("ASAN_OPTIONS=verify_asan_link_order=0 /lib64/ld-linux-x86-64.so.2 "               \
+                "--library-path '%s' '%s'",                                                        \
+                built_file("lib").text, frozen("x86_64/program").text)                             \
+        .text
 #else
-#define PLUGIN built_file("tests/plugins/frozen.so").text
+#define PROGRAM path_format("'%s'", built_file("tests/frozen_program").text).text
 #endif
 
 static void its_plugin_passes_every_check(void **state)
@@ -57,13 +62,14 @@ static void its_run_resumes_to_where_it_would_have_come(void **state)
     assert_near("the validation loss", number_at(results, "0.valid_loss"), 2.346595, 1e-4);
 }
 
+// Its descriptors and its batch are shorter than today's, and other data lies behind them.
 static void its_program_prints_what_it_did(void **state)
 {
     (void)state;
     static const double wanted[] = {504, 2, 2.793, 4.580, 2.764, -0.201};
     const char *printed =
-        tfvk("--version && '%s' '%s' '%s' '%s' >'%s'", built_file("tests/frozen_program").text,
-             frozen("run/best").text, PLUGIN, scratch_file("saved").text, scratch_file("out").text)
+        tfvk("--version && %s '%s' '%s' '%s' >'%s'", PROGRAM, frozen("run/best").text, PLUGIN,
+             scratch_file("saved").text, scratch_file("out").text)
             .out;
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         assert_near("a number", strtod(printed, (char **)&printed), wanted[i], 2e-3);

@@ -138,7 +138,7 @@ static void assert_copy_follows_weights(trial *s, fixture *fx)
         float *weights = test_alloc(fx, count, sizeof *weights);
         uint16_t *got = test_alloc(fx, count, sizeof *got),
                  *want = test_alloc(fx, count, sizeof *want);
-        ASSERT_OK(gpu_read(each->holdings[WEIGHTS], weights, &err));
+        ASSERT_OK(gpu_read(s->model.weights[each - s->model.banks.items], weights, &err));
         ASSERT_OK(gpu_read(each->narrow_weights, got, &err));
         narrow_floats(weights, count, fx->target.precision, want);
         assert_memory_equal(got, want, count * sizeof *got);

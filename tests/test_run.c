@@ -1,4 +1,5 @@
 // `tfvk run` and its neighbours, as people use them.
+#include "io/safetensors.h"
 #include "support/command.h"
 
 #define SMALL "--d-model 32 --layers 2 --context 16 --heads 4 --batch 8"
@@ -111,6 +112,25 @@ static void decoding_scores_the_same_tokens_as_a_full_pass(void **state)
     assert_near("the mean loss", sum / length, whole, 1e-4);
 }
 
+static void token_types_count_with_and_without_a_dump(void **state)
+{
+    (void)state;
+    safetensors expected;
+    float wanted;
+    ASSERT_OK(
+        safetensors_open(parity_file("hf-bert", "expected.safetensors").text, &expected, &err));
+    ASSERT_OK(stored_floats(safetensors_find(&expected, "loss"), &wanted, &err));
+    safetensors_close(&expected);
+    static const char *const modes[] = {"train", "infer"};
+    ARRAY_EACH (mode, modes, COUNT_OF(modes)) {
+        const json_t *results =
+            tfvk_results("run --model '%s' --tokens '%s' --steps 1 --mode %s %s",
+                         parity_file("hf-bert", "").text,
+                         parity_file("hf-bert", "tokens.safetensors").text, *mode, device_flag());
+        assert_near("the loss", number_at(results, "0.loss_first"), wanted, 1e-5);
+    }
+}
+
 static void devices_and_blocks_are_listed(void **state)
 {
     (void)state;
@@ -147,6 +167,7 @@ int main(void)
         cmocka_unit_test(a_layer_keeps_no_activation_and_gradients_lend_their_memory),
         cmocka_unit_test(divergence_is_an_error_and_no_result),
         cmocka_unit_test(decoding_scores_the_same_tokens_as_a_full_pass),
+        cmocka_unit_test(token_types_count_with_and_without_a_dump),
         cmocka_unit_test(devices_and_blocks_are_listed),
         cmocka_unit_test(every_command_has_help),
     };

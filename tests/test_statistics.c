@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "profile/race.h"
+#include "profile/benchmark.h"
 #include "support/test.h"
 
 // The ranks are those of the binomial table.
@@ -39,9 +39,9 @@ static const char *verdict_on_noisy_machine(uint64_t seed, double speedup)
         for (size_t i = 0; i < 2; i++)
             times[i][round] = load * (0.95 + 0.1 * rng_uniform(&stream)) / (i ? speedup : 1);
     }
-    const entrant first = {.step_seconds = {times[0], ROUNDS}};
-    const entrant second = {.step_seconds = {times[1], ROUNDS}};
-    return speedup_verdict(entrant_speedup(&second, &first));
+    const bench_case first = {.step_seconds = {times[0], ROUNDS}};
+    const bench_case second = {.step_seconds = {times[1], ROUNDS}};
+    return speedup_verdict(bench_case_speedup(&second, &first));
 }
 
 static void a_block_against_itself_reads_no_difference_and_a_real_one_shows(void **state)
@@ -58,10 +58,10 @@ static void a_failure_enters_no_ratio(void **state)
 {
     (void)state;
     double times[] = {1, 1, 1, 1, 1, 1};
-    const entrant sound = {.step_seconds = {times, 6}};
-    const entrant wrong = {.status = RACE_WRONG, .step_seconds = {times, 6}};
-    assert_true(isnan(entrant_speedup(&sound, &wrong).value));
-    assert_true(isnan(entrant_speedup(&wrong, &sound).value));
+    const bench_case sound = {.step_seconds = {times, 6}};
+    const bench_case wrong = {.status = CASE_WRONG, .step_seconds = {times, 6}};
+    assert_true(isnan(bench_case_speedup(&sound, &wrong).value));
+    assert_true(isnan(bench_case_speedup(&wrong, &sound).value));
 }
 
 int main(void)

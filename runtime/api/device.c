@@ -1,35 +1,24 @@
-#include "api/handles.h"
-#include "lower/tuning.h"
+#include "api/api.h"
 
 #include <stdlib.h>
 
-const char *tfvk_version(void)
+static tfvk_status open_device(const tfvk_device_desc *desc, tfvk_device **out, tfvk_error *err)
 {
-    return TFVK_VERSION;
-}
-
-static tfvk_status start(tfvk_device *device, const gpu_options *options, precision chosen,
-                         tfvk_error *err)
-{
-    TRY(gpu_open(options, &device->gpu, err));
-    device->target = (target){.device = *gpu_describe(device->gpu), .precision = chosen};
-    tuning_load(&device->target, &device->memory);
-    device->checks.file = gpu_cache_file(&device->target.device, "checks", "json");
-    return first_use_open(&device->target, &device->checks, err);
-}
-
-tfvk_status device_open(const gpu_options *options, const char *precision_name,
-                        void (*warn)(const char *message), tfvk_device **out, tfvk_error *err)
-{
+    REQUIRE(out, "the place for the device", err);
     *out = NULL;
-    uint32_t chosen = PRECISION_F32;
-    if (precision_name)
-        TRY_IN(parse_choice(precision_name, PRECISION_NAMES, &chosen, err), err, "precision");
+    tfvk_device_desc own;
+    uint32_t format = PRECISION_F32;
+    TRY(READ_SIZED(tfvk_device_desc, precision, &own, desc, err));
+    TRY(check_flags("tfvk_device_desc", own.flags, TFVK_DEVICE_RECOMPUTE, err));
+    if (own.precision)
+        TRY_IN(parse_choice(own.precision, PRECISION_NAMES, &format, err), err, "precision");
     tfvk_device *device = calloc(1, sizeof *device);
     if (!device)
         return FAIL_MEMORY(err);
-    device->checks.warn = warn;
-    const tfvk_status status = start(device, options, chosen, err);
+    device->own_listener.callback = own.listener;
+    const tfvk_status status =
+        device_open(&(gpu_options){.device = own.name}, format, &device->own_listener, device, err);
+    device->target.recompute = own.flags & TFVK_DEVICE_RECOMPUTE;
     if (status == TFVK_OK)
         *out = device;
     else
@@ -39,22 +28,18 @@ tfvk_status device_open(const gpu_options *options, const char *precision_name,
 
 tfvk_status tfvk_device_open(const tfvk_device_desc *desc, tfvk_device **out, tfvk_error *err)
 {
-    tfvk_device_desc own;
-    read_sized(&own, sizeof own, desc);
-    return device_open(&(gpu_options){own.name}, own.precision, NULL, out, err);
+    api_call call;
+    return api_leave(&call, open_device(desc, out, api_enter(&call, err)));
 }
 
 const char *tfvk_device_name(const tfvk_device *device)
 {
-    return device->target.device.name;
+    return device ? device->target.device.name : "";
 }
 
 void tfvk_device_close(tfvk_device *device)
 {
-    if (!device)
-        return;
-    first_use_close(&device->checks);
-    gpu_close(device->gpu);
-    arena_free(&device->memory);
+    if (device)
+        device_close(device);
     free(device);
 }

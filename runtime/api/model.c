@@ -1,97 +1,133 @@
-#include "api/handles.h"
-#include "base/system.h"
+// Making, describing and saving a model.
+#include "api/api.h"
 
 #include <stdlib.h>
 
-static tfvk_status start(tfvk_model *handle, tfvk_device *device, const blueprint *b,
-                         const checkpoint *saved, model_use use, uint64_t seed, tfvk_error *err)
+// What a model is made from. Zero is an empty one.
+typedef struct sources {
+    catalog catalog;
+    checkpoint saved;
+    blueprint fresh;
+    tokenizer tokenizer;
+} sources;
+
+static tfvk_status open_tokenizer(const tfvk_model_desc *desc, sources *from, tfvk_error *err)
 {
-    model *m = &handle->model;
-    TRY(model_create(b, device->gpu, &device->target, use, m, err));
-    handle->trainer.plans.model = m;
-    if (use == FOR_TRAINING)
-        TRY(trainer_create(m, seed, &handle->trainer, err));
-    return saved ? checkpoint_load(saved, m, err) : model_initialize(m, seed, 0, err);
+    const char *name;
+    TRY(choose_tokenizer(desc->checkpoint ? &from->saved : NULL, desc->tokenizer, &name, err));
+    if (is_choice(name, "char|word"))
+        return FAIL_INPUT(err,
+                          "tokenizer %s is learnt from data, by the command train; give the folder "
+                          "of such a run's model",
+                          name);
+    return tokenizer_open(name, &from->tokenizer, err);
 }
 
-tfvk_status model_adopt(tfvk_device *device, const blueprint *b, const checkpoint *saved,
-                        model_use use, uint64_t seed, tfvk_model **out, tfvk_error *err)
-{
-    *out = calloc(1, sizeof **out);
-    return *out ? start(*out, device, b, saved, use, seed, err) : FAIL_MEMORY(err);
-}
-
-static tfvk_status design(tfvk_model *handle, const tfvk_model_desc *desc, tfvk_error *err)
+static tfvk_status design(const tfvk_model_desc *desc, sources *from, tfvk_error *err)
 {
     settings_draft draft;
     block_spec spec;
     tfvk_settings settings;
     TRY_IN(settings_preset(desc->preset ? desc->preset : "tiny", &draft, err), err, "preset");
-    TRY(block_spec_parse(&handle->catalog, desc->block ? desc->block : "standard", &spec, &draft,
+    if (desc->tokenizer)
+        draft.values.vocab = tokenizer_size(&from->tokenizer);
+    TRY(block_spec_parse(&from->catalog, desc->block ? desc->block : "standard", &spec, &draft,
                          err));
     TRY(settings_finish(&draft, &settings, err));
-    return blueprint_make(&spec, &settings, true, &handle->blueprint, err);
+    return blueprint_make(&spec, &settings, true, &from->fresh, err);
 }
 
-static tfvk_status create(tfvk_model *handle, tfvk_device *device, const tfvk_model_desc *desc,
+static tfvk_status create_from(tfvk_device *device, const tfvk_model_desc *desc, sources *from,
+                               tfvk_model *handle, tfvk_error *err)
+{
+    if (desc->checkpoint && desc->preset)
+        return FAIL_INPUT(err, "a checkpoint fixes the settings, so it takes no preset");
+    TRY(catalog_scan_usual_places(&from->catalog, err));
+    if (desc->checkpoint)
+        TRY(checkpoint_open(desc->checkpoint, desc->block, &from->catalog, &from->saved, err));
+    if (desc->tokenizer)
+        TRY(open_tokenizer(desc, from, err));
+    if (!desc->checkpoint)
+        TRY(design(desc, from, err));
+    const model_desc resolved = {
+        .blueprint = desc->checkpoint ? &from->saved.blueprint : &from->fresh,
+        .saved = desc->checkpoint ? &from->saved : NULL,
+        .tokenizer = desc->tokenizer ? &from->tokenizer : NULL,
+        .use = desc->flags & TFVK_MODEL_FROZEN ? FOR_INFERENCE : FOR_TRAINING,
+        .seed = desc->seed,
+    };
+    TRY(model_create(&resolved, device->gpu, &device->target, &handle->model, err));
+    handle->plans.model = &handle->model;
+    handle->seed = desc->seed;
+    if (!(handle->steps = calloc(1, sizeof *handle->steps)))
+        return FAIL_MEMORY(err);
+    handle->steps->loss_scale = model_initial_loss_scale(&handle->model);
+    return TFVK_OK;
+}
+
+static tfvk_status create(tfvk_device *device, const tfvk_model_desc *desc, tfvk_model **out,
                           tfvk_error *err)
 {
-    const model_use use = desc->flags & TFVK_MODEL_FROZEN ? FOR_INFERENCE : FOR_TRAINING;
-    TRY(catalog_scan_usual_places(&handle->catalog, err));
-    if (!desc->checkpoint) {
-        TRY(design(handle, desc, err));
-        return start(handle, device, &handle->blueprint, NULL, use, desc->seed, err);
-    }
-    if (desc->preset)
-        return FAIL_INPUT(err, "a checkpoint fixes the settings, so it takes no preset");
-    TRY(checkpoint_open(desc->checkpoint, desc->block, &handle->catalog, &handle->saved, err));
-    return start(handle, device, &handle->saved.blueprint, &handle->saved, use, desc->seed, err);
+    REQUIRE(out, "the place for the model", err);
+    *out = NULL;
+    REQUIRE(device, "the device", err);
+    tfvk_model_desc own;
+    TRY(READ_SIZED(tfvk_model_desc, seed, &own, desc, err));
+    TRY(check_flags("tfvk_model_desc", own.flags, TFVK_MODEL_FROZEN, err));
+    sources from = {.catalog.loader = own.loader};
+    tfvk_model *handle = calloc(1, sizeof *handle);
+    const tfvk_status status =
+        handle ? create_from(device, &own, &from, handle, err) : FAIL_MEMORY(err);
+    tokenizer_free(&from.tokenizer);
+    blueprint_free(&from.fresh);
+    checkpoint_close(&from.saved);
+    catalog_close(&from.catalog);
+    if (status == TFVK_OK)
+        *out = handle;
+    else
+        tfvk_model_destroy(handle);
+    return status;
 }
 
 tfvk_status tfvk_model_create(tfvk_device *device, const tfvk_model_desc *desc, tfvk_model **out,
                               tfvk_error *err)
 {
-    tfvk_model_desc own;
-    read_sized(&own, sizeof own, desc);
-    *out = calloc(1, sizeof **out);
-    void *locale = use_plain_locale();
-    const tfvk_status status = *out ? create(*out, device, &own, err) : FAIL_MEMORY(err);
-    restore_locale(locale);
-    if (status != TFVK_OK) {
-        tfvk_model_destroy(*out);
-        *out = NULL;
-    }
-    return status;
+    api_call call;
+    return api_leave(&call, create(device, desc, out, api_enter(&call, err)));
 }
 
 void tfvk_model_destroy(tfvk_model *handle)
 {
     if (!handle)
         return;
-    trainer_destroy(&handle->trainer);
+    if (handle->steps)
+        trainer_destroy(&handle->steps->trainer);
+    free(handle->steps);
+    plan_cache_clear(&handle->plans);
     model_destroy(&handle->model);
-    checkpoint_close(&handle->saved);
-    blueprint_free(&handle->blueprint);
-    catalog_close(&handle->catalog);
     free(handle);
 }
 
 const tfvk_settings *tfvk_model_settings(const tfvk_model *handle)
 {
-    return &handle->model.blueprint->settings;
+    return handle ? &handle->model.blueprint->settings : NULL;
 }
 
 uint64_t tfvk_model_parameters(const tfvk_model *handle)
 {
-    return handle->model.blueprint->total;
+    return handle ? handle->model.blueprint->total : 0;
 }
 
-static tfvk_status write_model(void *context, const char *folder, tfvk_error *err)
+static tfvk_status save(const tfvk_model *handle, const char *folder, tfvk_error *err)
 {
-    return checkpoint_write(context, folder, err);
+    REQUIRE(handle, "the model", err);
+    REQUIRE(folder, "the folder", err);
+    TRY(finish_sound_steps(handle, err));
+    return checkpoint_save(&handle->model, folder, err);
 }
 
 tfvk_status tfvk_model_save(const tfvk_model *handle, const char *folder, tfvk_error *err)
 {
-    return checkpoint_replace(folder, write_model, (void *)&handle->model, err);
+    api_call call;
+    return api_leave(&call, save(handle, folder, api_enter(&call, err)));
 }

@@ -1,64 +1,77 @@
-#include "api/handles.h"
-#include "base/numbers.h"
+// Steps of training, and evaluation.
+#include "api/api.h"
+#include "model/text.h"
 
 #include <math.h>
 
-static tfvk_status check_ids(const char *what, const uint32_t *ids, uint32_t count, uint32_t vocab,
-                             bool may_be_none, tfvk_error *err)
+// Moves the oldest step on the device to the finished ones. Divergence is no failure of this.
+static tfvk_status collect(step_queue *q, tfvk_error *err)
 {
-    for (uint32_t t = 0; t < count; t++)
-        if (ids[t] >= vocab && !(may_be_none && ids[t] == TFVK_NO_TARGET))
-            return FAIL_INPUT(err, "%s[%u] is %u, outside the vocabulary of %u", what, t, ids[t],
-                              vocab);
+    step_result *result = &q->finished[q->finished_count];
+    const tfvk_status status = trainer_collect(&q->trainer, result, err);
+    if (status != TFVK_ERR_RESULT)
+        TRY(status);
+    if (status == TFVK_ERR_RESULT && q->divergence.status == TFVK_OK)
+        q->divergence = *err;
+    q->diverged[q->finished_count++] = status == TFVK_ERR_RESULT;
+    q->gradient_scale = q->loss_scale;
+    q->loss_scale = result->loss_scale;
     return TFVK_OK;
 }
 
-static tfvk_status copy_row(const tfvk_batch *from, uint32_t row, uint32_t vocab,
-                            const token_batch *to, tfvk_error *err)
+static tfvk_status check_sound(const step_queue *q, tfvk_error *err)
 {
-    const uint32_t length = from->lengths ? from->lengths[row] : from->length;
-    const uint32_t source_length =
-        from->source_lengths ? from->source_lengths[row] : from->source_length;
-    if (length == 0 || length > from->length || source_length > from->source_length ||
-        (from->source_length && !source_length))
-        return FAIL_INPUT(err, "its length is 0, or more than the batch's");
-    const uint32_t *ids = from->ids + (size_t)row * from->length;
-    const uint32_t *targets = from->targets ? from->targets + (size_t)row * from->length : NULL;
-    const uint32_t *source =
-        source_length ? from->source_ids + (size_t)row * from->source_length : NULL;
-    TRY(check_ids("ids", ids, length, vocab, false, err));
-    TRY(check_ids("targets", targets, targets ? length : 0, vocab, true, err));
-    TRY(check_ids("source_ids", source, source_length, vocab, false, err));
-    batch_set_row(to, row, ids, targets, length);
-    batch_set_source(to, row, source, source_length);
+    if (q->divergence.status != TFVK_OK)
+        *err = q->divergence;
+    return q->divergence.status;
+}
+
+static uint64_t waiting_steps(const step_queue *q)
+{
+    return q->finished_count + trainer_waiting(&q->trainer);
+}
+
+static tfvk_status take_oldest(step_queue *q, step_result *out, tfvk_error *err)
+{
+    if (q->finished_count == 0)
+        TRY(collect(q, err));
+    const bool diverged = q->diverged[0];
+    *out = q->finished[0];
+    q->finished[0] = q->finished[1];
+    q->diverged[0] = q->diverged[1];
+    q->finished_count--;
+    return diverged ? check_sound(q, err) : TFVK_OK;
+}
+
+tfvk_status finish_steps(const tfvk_model *handle, tfvk_error *err)
+{
+    while (trainer_waiting(&handle->steps->trainer))
+        TRY(collect(handle->steps, err));
     return TFVK_OK;
 }
 
-// Checks the caller's batch, and queues a pass on a copy of it.
-static tfvk_status submit(tfvk_model *handle, const tfvk_batch *given, plan_options options,
-                          arena *memory, batch_plan **out, tfvk_error *err)
+tfvk_status finish_sound_steps(const tfvk_model *handle, tfvk_error *err)
 {
-    tfvk_batch batch;
-    read_sized(&batch, sizeof batch, given);
-    if (!batch.ids || (batch.source_length && !batch.source_ids) ||
-        (options.output == TO_LOSS && !batch.targets))
-        return FAIL_INPUT(err, "the batch lacks its ids, its targets or its source_ids");
-    options.shape = (batch_shape){batch.rows, batch.length, batch.source_length};
-    TRY(plan_cache_get(&handle->trainer.plans, options, out, err));
-    token_batch copy;
-    TRY(batch_create(memory, options.shape, &copy, err));
-    for (uint32_t row = 0; row < batch.rows; row++)
-        TRY_IN(copy_row(&batch, row, tfvk_model_settings(handle)->vocab, &copy, err), err,
-               "row %u of the batch", row);
-    return options.gradients
-               ? trainer_submit_gradients(&handle->trainer, (step_work){&copy, 1}, err)
-               : batch_plan_submit(*out, &copy, (step_options){0}, err);
+    TRY(finish_steps(handle, err));
+    return check_sound(handle->steps, err);
+}
+
+static tfvk_status prepare_trainer(tfvk_model *handle, tfvk_error *err)
+{
+    trainer *t = &handle->steps->trainer;
+    if (!handle->model.gradients)
+        return FAIL_INPUT(err, "the model is frozen, so it has no gradients and cannot step");
+    const tfvk_status status =
+        t->plans ? TFVK_OK : trainer_create(&handle->plans, handle->seed, t, err);
+    if (status != TFVK_OK)
+        trainer_destroy(t);
+    return status;
 }
 
 static tfvk_status read_adamw(const tfvk_adamw *given, optimizer_options *out, tfvk_error *err)
 {
     tfvk_adamw a;
-    read_sized(&a, sizeof a, given);
+    TRY(READ_SIZED(tfvk_adamw, clip, &a, given, err));
     if (!(a.rate >= 0 && a.beta1 >= 0 && a.beta1 < 1 && a.beta2 >= 0 && a.beta2 < 1 &&
           a.epsilon > 0 && a.weight_decay >= 0 && a.clip >= 0 && isfinite(a.rate + a.weight_decay)))
         return FAIL_INPUT(err, "AdamW needs betas from 0 to below 1, an epsilon above 0, and "
@@ -68,51 +81,104 @@ static tfvk_status read_adamw(const tfvk_adamw *given, optimizer_options *out, t
     return TFVK_OK;
 }
 
+static tfvk_status step(tfvk_model *handle, const tfvk_batch *batch, const tfvk_adamw *adamw,
+                        tfvk_error *err)
+{
+    REQUIRE(handle, "the model", err);
+    step_queue *q = handle->steps;
+    optimizer_options options;
+    TRY(read_adamw(adamw, &options, err));
+    TRY(prepare_trainer(handle, err));
+    TRY(check_sound(q, err));
+    step_result dropped;
+    if (waiting_steps(q) == 2)
+        TRY(take_oldest(q, &dropped, err));
+    batch_plan *p;
+    TRY(submit_batch(handle, batch, (plan_options){.gradients = true}, &p, err));
+    return trainer_submit_update(&q->trainer, &options, err);
+}
+
 tfvk_status tfvk_model_step(tfvk_model *handle, const tfvk_batch *batch, const tfvk_adamw *adamw,
                             tfvk_error *err)
 {
-    if (!handle->trainer.optimizer.hyper.buffer)
-        return FAIL_INPUT(err, "the model is frozen, so it cannot step");
-    optimizer_options options;
-    TRY(read_adamw(adamw, &options, err));
-    step_result dropped;
-    if (trainer_waiting(&handle->trainer) == 2)
-        TRY(trainer_collect(&handle->trainer, &dropped, err));
-    arena memory = {0};
-    batch_plan *p;
-    const tfvk_status status =
-        submit(handle, batch, (plan_options){.gradients = true}, &memory, &p, err);
-    arena_free(&memory);
-    TRY(status);
-    return trainer_submit_update(&handle->trainer, &options, err);
+    api_call call;
+    return api_leave(&call, step(handle, batch, adamw, api_enter(&call, err)));
+}
+
+static tfvk_status wait_for_step(tfvk_model *handle, tfvk_step_result *result, tfvk_error *err)
+{
+    REQUIRE(handle, "the model", err);
+    REQUIRE(result, "the place for the result", err);
+    if (waiting_steps(handle->steps) == 0) {
+        TRY(check_sound(handle->steps, err));
+        return FAIL_INPUT(err, "no step is waiting");
+    }
+    // What a later version's fields hold does not matter in a struct that is only written.
+    tfvk_step_result whole = {.struct_size = MIN(result->struct_size, (uint32_t)sizeof whole)};
+    TRY(READ_SIZED(tfvk_step_result, gradient_norm, &(tfvk_step_result){0}, &whole, err));
+    step_result oldest;
+    TRY(take_oldest(handle->steps, &oldest, err));
+    const size_t size = whole.struct_size;
+    whole =
+        (tfvk_step_result){result->struct_size, oldest.skipped, oldest.loss, oldest.gradient_norm};
+    memcpy(result, &whole, size);
+    return TFVK_OK;
 }
 
 tfvk_status tfvk_model_wait(tfvk_model *handle, tfvk_step_result *result, tfvk_error *err)
 {
-    if (trainer_waiting(&handle->trainer) == 0)
-        return FAIL_INPUT(err, "no step is waiting");
-    step_result step;
-    TRY(trainer_collect(&handle->trainer, &step, err));
-    const tfvk_step_result whole = {result->struct_size, step.skipped, step.loss,
-                                    step.gradient_norm};
-    memcpy(result, &whole, MIN(result->struct_size, sizeof whole));
-    return TFVK_OK;
+    api_call call;
+    return api_leave(&call, wait_for_step(handle, result, api_enter(&call, err)));
+}
+
+static tfvk_status check_loss(double mean, double *loss, tfvk_error *err)
+{
+    if (loss)
+        *loss = mean;
+    return isfinite(mean) ? TFVK_OK : FAIL(err, TFVK_ERR_RESULT, "the loss is not finite");
+}
+
+static tfvk_status evaluate(tfvk_model *handle, const tfvk_batch *batch, double *loss,
+                            float *logits, tfvk_error *err)
+{
+    REQUIRE(handle, "the model", err);
+    TRY(finish_sound_steps(handle, err));
+    batch_plan *p;
+    float mean;
+    const plan_options options = {.logits = logits != NULL, .output = loss ? TO_LOSS : TO_LOGITS};
+    TRY(submit_batch(handle, batch, options, &p, err));
+    TRY(batch_plan_read_loss(p, &mean, err));
+    if (logits)
+        TRY(plan_read(&p->plan, p->logits, logits, err));
+    if (loss)
+        TRY(check_loss(mean, loss, err));
+    return logits ? check_finite_logits(logits, shape_elements(p->logits->shape), err) : TFVK_OK;
 }
 
 tfvk_status tfvk_model_evaluate(tfvk_model *handle, const tfvk_batch *batch, double *loss,
                                 float *logits, tfvk_error *err)
 {
-    arena memory = {0};
+    api_call call;
+    return api_leave(&call, evaluate(handle, batch, loss, logits, api_enter(&call, err)));
+}
+
+static tfvk_status backward(tfvk_model *handle, const tfvk_batch *batch, double *loss,
+                            tfvk_error *err)
+{
+    REQUIRE(handle, "the model", err);
+    TRY(prepare_trainer(handle, err));
+    TRY(finish_sound_steps(handle, err));
     batch_plan *p;
-    const tfvk_status status =
-        submit(handle, batch,
-               (plan_options){.logits = logits != NULL, .output = loss ? TO_LOSS : TO_LOGITS},
-               &memory, &p, err);
-    arena_free(&memory);
-    TRY(status);
     float mean;
+    TRY(submit_batch(handle, batch, (plan_options){.gradients = true}, &p, err));
+    handle->steps->gradient_scale = handle->steps->loss_scale;
     TRY(batch_plan_read_loss(p, &mean, err));
-    if (loss)
-        *loss = mean;
-    return logits ? plan_read(&p->plan, p->logits, logits, err) : TFVK_OK;
+    return check_loss(mean, loss, err);
+}
+
+tfvk_status tfvk_model_backward(tfvk_model *handle, const tfvk_batch *batch, double *loss,
+                                tfvk_error *err)
+{
+    api_call call;
+    return api_leave(&call, backward(handle, batch, loss, api_enter(&call, err)));
 }

@@ -146,3 +146,15 @@ tfvk_status file_write(const char *name, bytes content, tfvk_error *err)
     fwrite(content.data, 1, content.size, file.stream);
     return file_commit(&file, err);
 }
+
+tfvk_status close_text_stream(FILE *stream, tfvk_status status, char **text, tfvk_error *err)
+{
+    const bool failed = !stream || ferror(stream);
+    if (((stream && fclose(stream) != 0) || failed) && status == TFVK_OK)
+        status = FAIL_MEMORY(err);
+    if (status != TFVK_OK) {
+        free(*text);
+        *text = NULL;
+    }
+    return status;
+}

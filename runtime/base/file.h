@@ -38,6 +38,9 @@ tfvk_status file_commit(output_file *file, tfvk_error *err); // Reports failed w
 void file_discard(output_file *file);                        // Does nothing after a commit.
 tfvk_status file_write(const char *name, bytes content, tfvk_error *err);
 
+// Closes what open_memstream gave, which may be NULL. Unless all went well, the text is freed.
+tfvk_status close_text_stream(FILE *stream, tfvk_status status, char **text, tfvk_error *err);
+
 // The status and message for a write that failed with this errno.
 tfvk_status cannot_write(const char *name, int cause, tfvk_error *err);
 

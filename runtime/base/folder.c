@@ -140,9 +140,40 @@ static bool swap_in(const char *fresh, const char *target, const char *previous)
     return (!path_exists(target) || rename(target, previous) == 0) && rename(fresh, target) == 0;
 }
 
+static bool is_working_directory(const char *name)
+{
+    struct stat folder, here;
+    return stat(name, &folder) == 0 && stat(".", &here) == 0 && folder.st_dev == here.st_dev &&
+           folder.st_ino == here.st_ino;
+}
+
+// All the files are written before the first is moved in.
+static tfvk_status replace_file_by_file(const char *name, const char *const *own,
+                                        folder_writer write, void *context, tfvk_error *err)
+{
+    const path fresh = path_format("%s/.tfvk.partial", name);
+    dissolve(fresh.text, own, name);
+    tfvk_status status = folder_create(fresh.text, err);
+    if (status == TFVK_OK)
+        status = write(context, fresh.text, err);
+    for (const char *const *file = own; status == TFVK_OK && *file; file++) {
+        const path from = path_format("%s/%s", fresh.text, *file),
+                   to = path_format("%s/%s", name, *file);
+        if (!path_exists(from.text))
+            unlink(to.text);
+        else if (rename(from.text, to.text) != 0)
+            status = cannot_write(to.text, errno, err);
+    }
+    dissolve(fresh.text, own, name);
+    flush_folder(name);
+    return status;
+}
+
 tfvk_status folder_replace(const char *name, const char *const *own, folder_writer write,
                            void *context, tfvk_error *err)
 {
+    if (is_working_directory(name))
+        return replace_file_by_file(name, own, write, context, err);
     const path target = resolved(name);
     const path fresh = path_format("%s.partial", target.text);
     const path previous = path_format("%s.previous", target.text);

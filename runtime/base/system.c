@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,28 +102,6 @@ void restore_locale(void *earlier)
 {
     if (earlier)
         freelocale(uselocale(earlier));
-}
-
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int number)
-{
-    (void)number;
-    interrupted = true;
-}
-
-void catch_interrupts(void)
-{
-    const struct sigaction once = {.sa_handler = note_interrupt,
-                                   .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    sigaction(SIGINT, &once, NULL);
-    sigaction(SIGTERM, &once, NULL);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-bool was_interrupted(void)
-{
-    return interrupted;
 }
 
 static tfvk_status open_as(int visibility, const char *file, void **out, tfvk_error *err)

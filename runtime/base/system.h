@@ -20,11 +20,6 @@ path cache_folder(void);
 void *use_plain_locale(void);
 void restore_locale(void *earlier);
 
-// From now on Ctrl-C and SIGTERM only set a flag, and a second one ends the process. A file that
-// passes its size limit fails to be written, as on a full disk.
-void catch_interrupts(void);
-bool was_interrupted(void);
-
 // A shared object. Opening binds every symbol, so a missing one shows now and not mid-run.
 tfvk_status library_open(const char *file, void **out, tfvk_error *err);
 // Lets the libraries that it loads in turn see its symbols, as MPI needs.

@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 #include "check/trial.h"
+#include "model/create.h"
 
 #include <math.h>
 
@@ -52,16 +53,15 @@ static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
 static tfvk_status run_checks(trial *t, tfvk_error *err)
 {
     const check_job *job = t->job;
-    TRY(model_create(job->blueprint, job->device, job->target, FOR_GRADIENTS, &t->model, err));
+    const model_desc desc = {.blueprint = job->blueprint, .use = FOR_GRADIENTS, .seed = job->seed};
+    TRY(model_create(&desc, job->device, job->target, &t->model, err));
     const size_t count = COUNT_OF(checks);
     for (size_t i = 0; i < count; i++) {
-        if (job->progress)
-            job->progress((double)i / (double)count, checks[i].name);
+        TRY(tell_progress(job->listener, (double)i / (double)count, checks[i].name, err));
         // Tensors that start at zero would hide faults, and small ones would drown them in
         // rounding.
-        if (i < 2)
-            TRY(model_initialize(&t->model, job->seed, i ? 1 / sqrt(t->settings->d_model) : 0,
-                                 err));
+        if (i == 1)
+            TRY(model_initialize(&t->model, job->seed, 1 / sqrt(t->settings->d_model), err));
         if (!checks[i].needs_order || t->settings->task != TFVK_TASK_MASKED)
             TRY(run_check(t, &checks[i], err));
     }

@@ -1,6 +1,7 @@
 // Tests any block, as a whole model on a device.
 #pragma once
 
+#include "base/listener.h"
 #include "model/model.h"
 
 typedef struct check_result {
@@ -27,7 +28,7 @@ typedef struct check_job {
     uint32_t batch;
     uint64_t seed;
     arena *memory; // For the report.
-    void (*progress)(double share_done, const char *check);
+    listener *listener;
 } check_job;
 
 // A check that fails is in the report, and is no error.

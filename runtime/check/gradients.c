@@ -47,8 +47,8 @@ static tfvk_status take_specimens(trial *t, specimen **out, double *loss, tfvk_e
         specimen *s = &(*out)[index];
         *s = (specimen){
             index, count, arrays, arrays + count, arrays + 2 * count, arrays + 3 * count};
-        TRY(model_read(&t->model, index, WEIGHTS, s->weights, err));
-        TRY(model_read(&t->model, index, GRADIENTS, s->gradient, err));
+        TRY(model_read(&t->model, index, t->model.weights, s->weights, err));
+        TRY(model_read(&t->model, index, t->model.gradients, s->gradient, err));
         for (size_t i = 0; i < count; i++) {
             s->gradient[i] /= (float)model_initial_loss_scale(&t->model);
             s->norm = hypot(s->norm, s->gradient[i]);
@@ -69,9 +69,9 @@ static tfvk_status loss_moved_by(trial *t, const specimen *s, double step, doubl
 {
     for (size_t i = 0; i < s->count; i++)
         s->moved[i] = (float)(s->weights[i] + step * s->direction[i]);
-    TRY(model_write(&t->model, s->index, WEIGHTS, s->moved, err));
+    TRY(model_write(&t->model, s->index, t->model.weights, s->moved, err));
     TRY(measure_loss(t, loss, err));
-    return model_write(&t->model, s->index, WEIGHTS, s->weights, err);
+    return model_write(&t->model, s->index, t->model.weights, s->weights, err);
 }
 
 // A short step drowns in rounding and a long one bends or meets a kink, so any of several may

@@ -30,7 +30,8 @@ static tfvk_status read_gradients(trial *t, sightings *all, tfvk_error *err)
         const sighting *seen =
             add_sighting(t, all, path_format("the gradient of %s", parameters->items[i].name).text,
                          parameters->items[i].shape);
-        TRY(seen ? model_read(&t->model, i, GRADIENTS, seen->values, err) : FAIL_MEMORY(err));
+        TRY(seen ? model_read(&t->model, i, t->model.gradients, seen->values, err)
+                 : FAIL_MEMORY(err));
     }
     return TFVK_OK;
 }

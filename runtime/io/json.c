@@ -61,19 +61,14 @@ tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out
     return TFVK_OK;
 }
 
-void json_print(FILE *stream, const json_t *value)
-{
-    json_dumpf(value, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputc('\n', stream);
-}
-
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err)
 {
     if (!value)
         return FAIL_MEMORY(err);
     output_file file;
     TRY(file_create(name, &file, err));
-    json_print(file.stream, value);
+    json_dumpf(value, file.stream, JSON_PRINTED);
+    fputc('\n', file.stream);
     return file_commit(&file, err);
 }
 

@@ -14,7 +14,8 @@ tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
-void json_print(FILE *stream, const json_t *value);
+#define JSON_PRINTED                                                                               \
+    (JSON_INDENT(2) | JSON_REAL_PRECISION(15)) // How files and results are laid out.
 
 // The objects that lie inside just `depth` brackets of UTF-8 text, found without parsing it.
 size_t json_count_objects(bytes content, size_t depth);

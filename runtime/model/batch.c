@@ -34,6 +34,12 @@ void batch_set_row(const token_batch *b, uint32_t row, const uint32_t *ids, cons
     b->lengths[row] = count;
 }
 
+void batch_set_types(const token_batch *b, uint32_t row, const uint32_t *types, uint32_t count)
+{
+    for (uint32_t t = 0; t < count; t++)
+        b->types[(size_t)row * b->shape.length + t] = types[t];
+}
+
 void batch_set_source(const token_batch *b, uint32_t row, const uint32_t *ids, uint32_t count)
 {
     for (uint32_t t = 0; t < b->shape.source_length; t++)

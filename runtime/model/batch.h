@@ -25,6 +25,7 @@ tfvk_status batch_create(arena *memory, batch_shape shape, token_batch *out, tfv
 // With no `targets`, the row adds nothing to the loss.
 void batch_set_row(const token_batch *b, uint32_t row, const uint32_t *ids, const uint32_t *targets,
                    uint32_t count);
+void batch_set_types(const token_batch *b, uint32_t row, const uint32_t *types, uint32_t count);
 void batch_set_source(const token_batch *b, uint32_t row, const uint32_t *ids, uint32_t count);
 void batch_clear_row(const token_batch *b, uint32_t row);
 void batch_randomize_row(const token_batch *b, uint32_t row, rng stream, uint32_t vocab);

@@ -44,7 +44,7 @@ static void record_gradients(batch_plan *p, network net, head_loss head)
 
     // A parameter with no effect keeps the zeros that its gradient started with.
     for (size_t i = 0; i < count && !graph_failed(g); i++) {
-        tensor *stored = store_total(p, gradients[i], model_span(p->model, i, GRADIENTS));
+        tensor *stored = store_total(p, gradients[i], model_span(p->model, i, p->model->gradients));
         if (stored)
             stored->lends = !p->options.accumulates;
     }
@@ -218,7 +218,6 @@ static void suggest_room(const model *m, plan_options options, uint64_t taken, t
 tfvk_status batch_plan_foresee(const blueprint *b, const gpu *device, const target *t,
                                model_use use, plan_options options, tfvk_error *err)
 {
-    TRY(model_check_memory(b, device, t, use, err));
     const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, t->precision, use);
     model outline;
     tfvk_status status = model_outline(b, t, &outline, err);

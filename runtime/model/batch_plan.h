@@ -6,7 +6,7 @@
 #include "model/model.h"
 #include "plan/plan.h"
 
-typedef enum batch_output { TO_LOSS, TO_LOGITS, TO_HISTORY } batch_output;
+typedef enum batch_output { TO_LOSS, TO_LOGITS, TO_LAYERS, TO_HISTORY } batch_output;
 
 // What is kept of the values inside the layers.
 typedef enum batch_watch { WATCH_NOTHING, WATCH_LAYERS, WATCH_ALL } batch_watch;

@@ -1,5 +1,6 @@
 #include "model/blueprint.h"
 
+#include "base/random.h"
 #include "model/network.h"
 
 #include <stdlib.h>
@@ -29,10 +30,15 @@ static tfvk_status parse_key(char *pair, block_spec *spec, settings_draft *draft
 // A path may hold a colon of its own.
 size_t block_name_length(const char *text)
 {
-    const char *after_path = strstr(text, ".so:");
-    if (after_path)
-        return (size_t)(after_path - text) + strlen(".so");
-    return text_ends_with(text, ".so") ? strlen(text) : strcspn(text, ":");
+    static const char *const suffixes[] = {".so", ".py"};
+    ARRAY_EACH (suffix, suffixes, COUNT_OF(suffixes)) {
+        const char *before_keys = strstr(text, text_format("%s:", *suffix).text);
+        if (before_keys)
+            return (size_t)(before_keys - text) + strlen(*suffix);
+        if (text_ends_with(text, *suffix))
+            return strlen(text);
+    }
+    return strcspn(text, ":");
 }
 
 static tfvk_status parse_spec(catalog *c, char *text, block_spec *out, settings_draft *draft,
@@ -42,8 +48,7 @@ static tfvk_status parse_spec(catalog *c, char *text, block_spec *out, settings_
     if (*keys)
         *keys++ = '\0';
     const plugin *p;
-    TRY(text_ends_with(text, ".so") || strchr(text, '/') ? catalog_load(c, text, &p, err)
-                                                         : catalog_find(c, text, &p, err));
+    TRY(catalog_resolve(c, text, &p, err));
     TRY(block_spec_defaults(p, out, err));
     for (char *pair; (pair = strtok_r(keys, ", ", &keys));)
         TRY_IN(parse_key(pair, out, draft, err), err, "block %s", p->block.name);
@@ -59,6 +64,23 @@ tfvk_status block_spec_parse(catalog *c, const char *text, block_spec *out, sett
     return status;
 }
 
+static tfvk_status take_parameters(blueprint *b, const parameter_list *declared, tfvk_error *err)
+{
+    LIST_EACH (each, *declared) {
+        parameter p = *each;
+        p.name = arena_format(&b->memory, "%s", p.name);
+        p.part = arena_format(&b->memory, "%s", p.part);
+        if (!p.name || !p.part || !LIST_PUSH(&b->memory, b->parameters, p))
+            return FAIL_MEMORY(err);
+        b->total += shape_elements(p.shape);
+        ARRAY_EACH (init, p.init, TFVK_MAX_INITS) {
+            const double facts[] = {(double)b->total, p.decays, init->rows, init->mean, init->std};
+            b->trace = 31 * b->trace + hash_bytes(facts, sizeof facts);
+        }
+    }
+    return TFVK_OK;
+}
+
 // Records the model on a single token, to see what it declares.
 static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
 {
@@ -68,14 +90,9 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     tensor *ids = graph_tensor(&g, TFVK_SHAPE(1));
     record_network(&r, (network_inputs){1, {1, ids, ids}, {1, ids, ids}, {1, ids, ids}});
     tfvk_status status = graph_status(&g, err);
-    for (size_t i = 0; i < r.parameters.count && status == TFVK_OK; i++) {
-        parameter p = r.parameters.items[i];
-        p.name = arena_format(&b->memory, "%s", p.name);
-        p.part = arena_format(&b->memory, "%s", p.part);
-        if (!p.name || !p.part || !LIST_PUSH(&b->memory, b->parameters, p))
-            status = FAIL_MEMORY(err);
-        b->total += shape_elements(p.shape);
-    }
+    b->trace = r.trace;
+    if (status == TFVK_OK)
+        status = take_parameters(b, &r.parameters, err);
     graph_free(&g);
     return status;
 }
@@ -86,7 +103,7 @@ static tfvk_status count_parameters(const block_spec *block, const tfvk_settings
     blueprint trial = {*block, *settings};
     const tfvk_status status = list_parameters(&trial, err);
     *out = status == TFVK_OK ? trial.total : 0;
-    blueprint_free(&trial);
+    arena_free(&trial.memory);
     return status;
 }
 
@@ -106,6 +123,7 @@ tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *setting
                            blueprint *out, tfvk_error *err)
 {
     *out = (blueprint){*block, *settings, *settings};
+    plugin_hold(block->plugin);
     const char *name = block->plugin->block.name;
     if (reshape && block->plugin->block.reshape)
         TRY_IN(let_block_reshape(out, err), err, "block %s", name);
@@ -113,18 +131,21 @@ tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *setting
     return TFVK_OK;
 }
 
-void blueprint_free(blueprint *b)
+tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err)
 {
-    arena_free(&b->memory);
-    *b = (blueprint){0};
+    *out = (blueprint){.block = b->block, .settings = b->settings, .requested = b->requested};
+    plugin_hold(b->block.plugin);
+    memcpy(out->note, b->note, sizeof out->note);
+    TRY(take_parameters(out, &b->parameters, err));
+    out->trace = b->trace;
+    return TFVK_OK;
 }
 
-uint64_t blueprint_layer_total(const blueprint *b, uint32_t layer)
+void blueprint_free(blueprint *b)
 {
-    uint64_t total = 0;
-    LIST_EACH (p, b->parameters)
-        total += p->layer == layer ? shape_elements(p->shape) : 0;
-    return total;
+    plugin_release(b->block.plugin);
+    arena_free(&b->memory);
+    *b = (blueprint){0};
 }
 
 uint64_t blueprint_embedding_total(const blueprint *b)

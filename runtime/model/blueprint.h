@@ -4,7 +4,7 @@
 #include "model/settings.h"
 #include "plugin/recorder.h"
 
-// Zero is an empty blueprint.
+// Zero is an empty blueprint. It keeps its plugin loaded.
 typedef struct blueprint {
     block_spec block;
     tfvk_settings settings;
@@ -12,11 +12,13 @@ typedef struct blueprint {
     char note[256];          // What the block said about that.
     parameter_list parameters;
     uint64_t total;
+    uint64_t
+        trace; // A hash of the block's calls and initial values, for telling that it has changed.
     arena memory;
 } blueprint;
 
-// Reads NAME[:key=value,...] or PATH.so[:key=value,...]. A key that is no option of the block
-// is a setting, and goes into the draft.
+// Reads a name or a path, and then any :key=value,... after it. A key that is no option of the
+// block is a setting, and goes into the draft.
 tfvk_status block_spec_parse(catalog *c, const char *text, block_spec *out, settings_draft *draft,
                              tfvk_error *err);
 
@@ -25,8 +27,7 @@ size_t block_name_length(const char *text); // Up to its keys.
 // With `reshape`, the block may change the settings first. Free it whether or not this succeeds.
 tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *settings, bool reshape,
                            blueprint *out, tfvk_error *err);
+tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err);
 void blueprint_free(blueprint *b);
 
-// The parameters of one layer, from 1; or with 0, of everything outside the layers.
-uint64_t blueprint_layer_total(const blueprint *b, uint32_t layer);
 uint64_t blueprint_embedding_total(const blueprint *b); // Embeddings and head.

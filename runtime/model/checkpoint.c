@@ -179,7 +179,7 @@ static tfvk_status gather(const origin *o, tfvk_shape shape, float *values, tfvk
 }
 
 static tfvk_status load_tensors(const safetensors *file, const importer *from, const model *m,
-                                holding what, tfvk_error *err)
+                                const gpu_span *buffers, tfvk_error *err)
 {
     for (size_t i = 0; i < m->blueprint->parameters.count; i++) {
         const parameter *p = &m->blueprint->parameters.items[i];
@@ -188,7 +188,7 @@ static tfvk_status load_tensors(const safetensors *file, const importer *from, c
         float *values = calloc(shape_elements(p->shape), (1 + o.transposed) * sizeof *values);
         tfvk_status status = values ? gather(&o, p->shape, values, err) : FAIL_MEMORY(err);
         if (status == TFVK_OK)
-            status = model_write(m, i, what, values, err);
+            status = model_write(m, i, buffers, values, err);
         free(values);
         TRY(status);
     }
@@ -197,14 +197,15 @@ static tfvk_status load_tensors(const safetensors *file, const importer *from, c
 
 tfvk_status checkpoint_load(const checkpoint *saved, const model *m, tfvk_error *err)
 {
-    return load_tensors(&saved->tensors, saved->importer, m, WEIGHTS, err);
+    return load_tensors(&saved->tensors, saved->importer, m, m->weights, err);
 }
 
-tfvk_status holding_read(const model *m, holding what, const char *file, tfvk_error *err)
+tfvk_status parameters_read(const model *m, const gpu_span *buffers, const char *file,
+                            tfvk_error *err)
 {
     safetensors set;
     tfvk_status status = safetensors_open(file, &set, err);
-    if (status == TFVK_OK && (status = load_tensors(&set, NULL, m, what, err)) != TFVK_OK)
+    if (status == TFVK_OK && (status = load_tensors(&set, NULL, m, buffers, err)) != TFVK_OK)
         error_prefix(err, "%s", file);
     safetensors_close(&set);
     return status;
@@ -214,4 +215,29 @@ void checkpoint_close(checkpoint *saved)
 {
     blueprint_free(&saved->blueprint);
     safetensors_close(&saved->tensors);
+}
+
+tfvk_status choose_tokenizer(const checkpoint *saved, const char *given, const char **out,
+                             tfvk_error *err)
+{
+    const bool has_own = saved && folder_has_tokenizer(saved->folder.text);
+    uint32_t kind;
+    const bool is_plain =
+        given && parse_choice(given, PLAIN_TOKENIZER_NAMES, &kind, err) == TFVK_OK;
+    *out = has_own && (!given || is_plain) ? saved->folder.text : given ? given : "byte";
+    if (saved && saved->importer && !has_own && !given)
+        return FAIL_INPUT(
+            err, "%s has no tokenizer; download its tokenizer.json too, or give --tokenizer",
+            saved->folder.text);
+    if (!has_own || !is_plain)
+        return TFVK_OK;
+
+    // Learning it afresh would number the tokens differently.
+    tokenizer own;
+    const tfvk_status status = tokenizer_open(*out, &own, err);
+    const bool differs = own.kind != kind;
+    tokenizer_free(&own);
+    TRY(status);
+    return differs ? FAIL_INPUT(err, "--tokenizer %s is not the model's own; leave it out", given)
+                   : TFVK_OK;
 }

@@ -31,11 +31,22 @@ tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, c
 tfvk_status checkpoint_load(const checkpoint *saved, const model *m, tfvk_error *err);
 void checkpoint_close(checkpoint *saved);
 
-// One tensor for each parameter, in a safetensors file.
-tfvk_status holding_read(const model *m, holding what, const char *file, tfvk_error *err);
-tfvk_status holding_write(const model *m, holding what, const char *file, tfvk_error *err);
+// What tokenizer_open should be given: the one that the user named, or the checkpoint's own, or
+// bytes. Either of the first two may be NULL.
+tfvk_status choose_tokenizer(const checkpoint *saved, const char *given, const char **out,
+                             tfvk_error *err);
 
+// One tensor for each parameter, in a safetensors file.
+tfvk_status parameters_read(const model *m, const gpu_span *buffers, const char *file,
+                            tfvk_error *err);
+tfvk_status parameters_write(const model *m, const gpu_span *buffers, const char *file,
+                             tfvk_error *err);
+
+// Writes the config, the weights and the tokenizer into a folder that exists.
 tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err);
+
+// Replaces a folder by that. It refuses one that a run resumes from, which holds more.
+tfvk_status checkpoint_save(const model *m, const char *folder, tfvk_error *err);
 
 // As folder_replace. These refuse a folder that holds another program's model.
 tfvk_status checkpoint_replace(const char *folder, folder_writer write, void *context,

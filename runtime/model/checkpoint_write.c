@@ -1,5 +1,6 @@
 #include "model/checkpoint.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *const own_files[] = {"config.json",
@@ -10,40 +11,59 @@ static const char *const own_files[] = {"config.json",
                                         "squares.safetensors",
                                         NULL};
 
-typedef struct holding_source {
+typedef struct parameter_source {
     const model *model;
-    holding what;
-} holding_source;
+    const gpu_span *buffers;
+} parameter_source;
 
+// No checkpoint is written that could not be loaded again.
 static tfvk_status read_tensor(void *context, size_t index, float *values, tfvk_error *err)
 {
-    const holding_source *source = context;
-    return model_read(source->model, index, source->what, values, err);
+    const parameter_source *source = context;
+    const parameter *p = &source->model->blueprint->parameters.items[index];
+    TRY(model_read(source->model, index, source->buffers, values, err));
+    for (size_t i = shape_elements(p->shape); i-- > 0;)
+        if (!isfinite(values[i]))
+            return FAIL(err, TFVK_ERR_RESULT,
+                        "the model has diverged, and is not saved: %s is not finite", p->name);
+    return TFVK_OK;
 }
 
-tfvk_status holding_write(const model *m, holding what, const char *file, tfvk_error *err)
+tfvk_status parameters_write(const model *m, const gpu_span *buffers, const char *file,
+                             tfvk_error *err)
 {
     const parameter_list *parameters = &m->blueprint->parameters;
     arena memory = {0};
     stored_tensor *tensors = ARENA_NEW(&memory, stored_tensor, parameters->count);
     for (size_t i = 0; tensors && i < parameters->count; i++)
         tensors[i] = stored_like(parameters->items[i].name, parameters->items[i].shape);
-    const tfvk_status status = tensors
-                                   ? safetensors_write(file, tensors, parameters->count,
-                                                       read_tensor, &(holding_source){m, what}, err)
-                                   : FAIL_MEMORY(err);
+    const tfvk_status status =
+        tensors ? safetensors_write(file, tensors, parameters->count, read_tensor,
+                                    &(parameter_source){m, buffers}, err)
+                : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;
 }
 
+static tfvk_status write_tokenizer(const model *m, const char *file, tfvk_error *err)
+{
+    if (m->unread_tokenizer.data)
+        return file_write(file, m->unread_tokenizer, err);
+    if (m->tokenizer_fault)
+        return FAIL_INPUT(err, "the model's tokenizer would be lost: %s", m->tokenizer_fault);
+    return tokenizer_write(&m->tokenizer, file, err);
+}
+
 tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err)
 {
+    if (m->has_tokenizer)
+        TRY(write_tokenizer(m, path_format("%s/tokenizer.json", folder).text, err));
     json_t *config = config_json(m->blueprint);
     const tfvk_status status =
         json_write_file(path_format("%s/config.json", folder).text, config, err);
     json_decref(config);
     TRY(status);
-    return holding_write(m, WEIGHTS, path_format("%s/model.safetensors", folder).text, err);
+    return parameters_write(m, m->weights, path_format("%s/model.safetensors", folder).text, err);
 }
 
 // A folder with another program's model has files of the same names.
@@ -67,6 +87,21 @@ tfvk_status checkpoint_replace(const char *folder, folder_writer write, void *co
 {
     TRY(check_is_ours(folder, err));
     return folder_replace(folder, own_files, write, context, err);
+}
+
+static tfvk_status write_model(void *context, const char *folder, tfvk_error *err)
+{
+    return checkpoint_write(context, folder, err);
+}
+
+tfvk_status checkpoint_save(const model *m, const char *folder, tfvk_error *err)
+{
+    if (path_exists(path_format("%s/training.json", folder_current(folder).text).text))
+        return FAIL_INPUT(err,
+                          "%s holds the optimizer's state of a run, which could not be resumed "
+                          "after this; save into another folder",
+                          folder);
+    return checkpoint_replace(folder, write_model, (void *)m, err);
 }
 
 tfvk_status checkpoint_remove(const char *folder, tfvk_error *err)

@@ -69,9 +69,11 @@ static tfvk_status submit(decoder *d, plan_options options, uint32_t first, uint
                           batch_plan **out, tfvk_error *err)
 {
     d->fed.shape = options.shape;
-    for (uint32_t row = 0; row < options.shape.rows; row++)
-        batch_set_row(&d->fed, row, d->seen.ids + (size_t)row * d->history.capacity + first, NULL,
-                      count);
+    for (uint32_t row = 0; row < options.shape.rows; row++) {
+        const size_t at = (size_t)row * d->history.capacity + first;
+        batch_set_row(&d->fed, row, d->seen.ids + at, NULL, count);
+        batch_set_types(&d->fed, row, d->seen.types + at, count);
+    }
     return plan_cache_submit(&d->plans, options, &d->fed, (step_options){.position = first}, out,
                              err);
 }

@@ -8,7 +8,7 @@
 typedef struct decoder {
     plan_cache plans;
     history history;
-    token_batch seen; // Every token so far, in rows of the capacity. Set its source, if it has one.
+    token_batch seen; // Every token so far, in rows of the capacity. Set any source and types.
     token_batch fed;
     uint32_t position;
     arena memory;

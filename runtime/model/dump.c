@@ -41,7 +41,7 @@ static tfvk_status take_tokens(const safetensors *set, const tfvk_settings *sett
                                token_batch *out, tfvk_error *err)
 {
     const bool windows = !safetensors_find(set, "targets");
-    const id_range vocabulary = {0, settings->vocab - 1};
+    const id_range any_id = {0, settings->vocab - 1};
     batch_shape shape;
     TRY(find_shape(set, settings, windows, &shape, err));
     TRY(batch_create(memory, shape, out, err));
@@ -49,8 +49,8 @@ static tfvk_status take_tokens(const safetensors *set, const tfvk_settings *sett
     uint32_t *tokens = ARENA_NEW(memory, uint32_t, (shape.rows * width));
     if (!tokens)
         return FAIL_MEMORY(err);
-    TRY(take(set, "tokens", shape.rows, (uint32_t)width, vocabulary, tokens, err));
-    TRY(take(set, "targets", shape.rows, shape.length, (id_range){INT32_MIN, vocabulary.most},
+    TRY(take(set, "tokens", shape.rows, (uint32_t)width, any_id, tokens, err));
+    TRY(take(set, "targets", shape.rows, shape.length, (id_range){INT32_MIN, any_id.most},
              out->targets, err));
     TRY(take(set, "lengths", shape.rows, 0, (id_range){1, shape.length}, out->lengths, err));
     for (uint32_t row = 0; row < shape.rows; row++)
@@ -59,7 +59,7 @@ static tfvk_status take_tokens(const safetensors *set, const tfvk_settings *sett
                       out->lengths[row]);
     TRY(take(set, "types", shape.rows, shape.length,
              (id_range){0, MAX(settings->token_types, 1) - 1}, out->types, err));
-    TRY(take(set, "source", shape.rows, shape.source_length, vocabulary, out->source_ids, err));
+    TRY(take(set, "source", shape.rows, shape.source_length, any_id, out->source_ids, err));
     return take(set, "source_lengths", shape.rows, 0, (id_range){1, shape.source_length},
                 out->source_lengths, err);
 }
@@ -83,13 +83,8 @@ static tfvk_status read_result(void *context, size_t index, float *values, tfvk_
     if (index == LOSS)
         return batch_plan_read_loss(p, values, err);
 
-    const model *m = p->model;
-    TRY(model_read(m, index - FIRST_GRADIENT, GRADIENTS, values, err));
-    const float unscale = (float)(1 / model_initial_loss_scale(m));
-    for (size_t i = shape_elements(m->blueprint->parameters.items[index - FIRST_GRADIENT].shape);
-         i-- > 0;)
-        values[i] *= unscale;
-    return TFVK_OK;
+    return model_read_gradient(p->model, index - FIRST_GRADIENT, model_initial_loss_scale(p->model),
+                               values, err);
 }
 
 tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)

@@ -59,12 +59,6 @@ uint64_t model_exact_bytes(const model *m, model_use use)
     return total;
 }
 
-static tfvk_status create_zeros(gpu *device, uint64_t size, gpu_span *out, tfvk_error *err)
-{
-    TRY(gpu_buffer_create(device, size, GPU_ON_DEVICE, out, err));
-    return gpu_fill(*out, 0, err);
-}
-
 tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
                                model_use use, tfvk_error *err)
 {
@@ -78,46 +72,68 @@ tfvk_status model_check_memory(const blueprint *b, const gpu *device, const targ
     return TFVK_OK;
 }
 
-tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
-                         model *out, tfvk_error *err)
+// A model with no device gets placeholders.
+static tfvk_status create_for(const model *m, uint64_t size, gpu_span *out, tfvk_error *err)
 {
-    *out = (model){b, device, t};
-    TRY(model_check_memory(b, device, t, use, err));
-    TRY(lay_out(out, err));
-    LIST_EACH (each, out->banks) {
-        for (size_t i = 0; i < use; i++)
-            TRY(create_zeros(device, each->rows * ROW_BYTES, &each->holdings[i], err));
-        if (t->precision != PRECISION_F32)
-            TRY(create_zeros(device, each->rows * ROW_BYTES / 2, &each->narrow_weights, err));
+    if (!m->device) {
+        *out = gpu_placeholder(out);
+        return TFVK_OK;
     }
+    TRY(gpu_buffer_create(m->device, size, GPU_ON_DEVICE, out, err));
+    return gpu_fill(*out, 0, err);
+}
+
+tfvk_status bank_buffers_create(const model *m, arena *memory, gpu_span **out, tfvk_error *err)
+{
+    if (!(*out = ARENA_NEW(memory, gpu_span, m->banks.count)))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < m->banks.count; i++)
+        TRY(create_for(m, m->banks.items[i].rows * ROW_BYTES, &(*out)[i], err));
+    return TFVK_OK;
+}
+
+void bank_buffers_destroy(const model *m, const gpu_span *buffers)
+{
+    for (size_t i = 0; buffers && m->device && i < m->banks.count; i++)
+        gpu_buffer_destroy(buffers[i].buffer);
+}
+
+tfvk_status model_allocate(const blueprint *b, gpu *device, const target *t, model_use use,
+                           model *out, tfvk_error *err)
+{
+    *out = (model){.device = device, .target = t};
+    if (!(out->blueprint = ARENA_NEW(&out->memory, blueprint, 1)))
+        return FAIL_MEMORY(err);
+    TRY(blueprint_copy(b, out->blueprint, err));
+    TRY(lay_out(out, err));
+    TRY(bank_buffers_create(out, &out->memory, &out->weights, err));
+    if (use >= FOR_GRADIENTS)
+        TRY(bank_buffers_create(out, &out->memory, &out->gradients, err));
+    LIST_EACH (each, out->banks)
+        if (t->precision != PRECISION_F32)
+            TRY(create_for(out, each->rows * ROW_BYTES / 2, &each->narrow_weights, err));
     const model_scalars scalars = {.optimizer.loss_scale = (float)model_initial_loss_scale(out)};
-    TRY(gpu_buffer_create(device, sizeof scalars, GPU_ON_DEVICE, &out->scalars, err));
-    return gpu_write(out->scalars, &scalars, err);
+    TRY(create_for(out, sizeof scalars, &out->scalars, err));
+    return device ? gpu_write(out->scalars, &scalars, err) : TFVK_OK;
 }
 
 tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_error *err)
 {
-    *out = (model){b, NULL, t, .scalars = gpu_placeholder(&out->scalars)};
-    TRY(lay_out(out, err));
-    LIST_EACH (each, out->banks) {
-        for (size_t i = 0; i < HOLDING_COUNT; i++)
-            each->holdings[i] = gpu_placeholder(&each->holdings[i]);
-        if (t->precision != PRECISION_F32)
-            each->narrow_weights = gpu_placeholder(&each->narrow_weights);
-    }
-    return TFVK_OK;
+    return model_allocate(b, NULL, t, FOR_GRADIENTS, out, err);
 }
 
 void model_destroy(model *m)
 {
+    bank_buffers_destroy(m, m->weights);
+    bank_buffers_destroy(m, m->gradients);
     if (m->device) {
-        LIST_EACH (each, m->banks) {
-            for (size_t i = 0; i < HOLDING_COUNT; i++)
-                gpu_buffer_destroy(each->holdings[i].buffer);
+        LIST_EACH (each, m->banks)
             gpu_buffer_destroy(each->narrow_weights.buffer);
-        }
         gpu_buffer_destroy(m->scalars.buffer);
     }
+    if (m->blueprint)
+        blueprint_free(m->blueprint);
+    tokenizer_free(&m->tokenizer);
     arena_free(&m->memory);
     *m = (model){0};
 }
@@ -143,24 +159,34 @@ tfvk_status model_initialize(const model *m, uint64_t seed, double least_std, tf
         if (!values)
             return FAIL_MEMORY(err);
         draw_initial_values(p, seed, least_std, values);
-        const tfvk_status status = model_write(m, i, WEIGHTS, values, err);
+        const tfvk_status status = model_write(m, i, m->weights, values, err);
         free(values);
         TRY(status);
     }
     return TFVK_OK;
 }
 
-gpu_span model_span(const model *m, size_t index, holding what)
+gpu_span model_span(const model *m, size_t index, const gpu_span *buffers)
 {
     const parameter_home home = m->homes[index];
-    return gpu_subspan(m->banks.items[home.bank].holdings[what], home.offset,
+    return gpu_subspan(buffers[home.bank], home.offset,
                        padded_bytes(m->blueprint->parameters.items[index].shape));
 }
 
-tfvk_status model_read(const model *m, size_t index, holding what, float *values, tfvk_error *err)
+tfvk_status model_read(const model *m, size_t index, const gpu_span *buffers, float *values,
+                       tfvk_error *err)
 {
-    return read_padded(model_span(m, index, what), m->blueprint->parameters.items[index].shape,
+    return read_padded(model_span(m, index, buffers), m->blueprint->parameters.items[index].shape,
                        values, err);
+}
+
+tfvk_status model_read_gradient(const model *m, size_t index, double loss_scale, float *values,
+                                tfvk_error *err)
+{
+    TRY(model_read(m, index, m->gradients, values, err));
+    for (size_t i = shape_elements(m->blueprint->parameters.items[index].shape); i-- > 0;)
+        values[i] /= (float)loss_scale;
+    return TFVK_OK;
 }
 
 // `offset` is that of the fp32 weights.
@@ -173,22 +199,22 @@ static tfvk_status write_narrow_weights(const model *m, const bank *to, uint64_t
                         values, err);
 }
 
-tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
+tfvk_status model_write(const model *m, size_t index, const gpu_span *buffers, const float *values,
                         tfvk_error *err)
 {
     const parameter_home home = m->homes[index];
     const tfvk_shape shape = m->blueprint->parameters.items[index].shape;
-    if (what == WEIGHTS)
+    if (buffers == m->weights)
         TRY(write_narrow_weights(m, &m->banks.items[home.bank], home.offset, shape, values, err));
-    return write_padded(model_span(m, index, what), shape, values, err);
+    return write_padded(model_span(m, index, buffers), shape, values, err);
 }
 
-tfvk_status model_write_bank(const model *m, const bank *to, uint64_t offset, const float *values,
+tfvk_status model_write_bank(const model *m, size_t index, uint64_t offset, const float *values,
                              size_t count, tfvk_error *err)
 {
-    TRY(write_narrow_weights(m, to, offset, TFVK_SHAPE((uint32_t)count), values, err));
-    return gpu_write(gpu_subspan(to->holdings[WEIGHTS], offset, count * sizeof *values), values,
-                     err);
+    TRY(write_narrow_weights(m, &m->banks.items[index], offset, TFVK_SHAPE((uint32_t)count), values,
+                             err));
+    return gpu_write(gpu_subspan(m->weights[index], offset, count * sizeof *values), values, err);
 }
 
 // The copy lies as the bank does, so that the optimizer can write it, and may start between two
@@ -197,7 +223,7 @@ void model_bind(const model *m, size_t index, graph *g, tensor *t)
 {
     const parameter_home home = m->homes[index];
     const gpu_span narrow = m->banks.items[home.bank].narrow_weights;
-    t->storage = model_span(m, index, WEIGHTS);
+    t->storage = model_span(m, index, m->weights);
     if (narrow.buffer && (t->narrow_copy = graph_narrow_external(g, t->shape, narrow))) {
         t->narrow_copy->place.offset = home.offset / sizeof(float);
         t->narrow_copy->place.stride = t->place.stride;

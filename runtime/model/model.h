@@ -1,23 +1,19 @@
-// A blueprint's parameters on a device.
+// A model: its block and settings, its weights on a device, and its tokenizer. model/create.h makes
+// one.
 #pragma once
 
 #include "lower/target.h"
 #include "model/blueprint.h"
 #include "ops/adamw.h"
+#include "text/tokenizer.h"
 
-// What a model holds for each parameter. Each use needs those before it too.
-typedef enum holding { WEIGHTS, GRADIENTS, MEANS, SQUARES, HOLDING_COUNT } holding;
-typedef enum model_use {
-    FOR_INFERENCE = GRADIENTS,
-    FOR_GRADIENTS = MEANS,
-    FOR_TRAINING = HOLDING_COUNT
-} model_use;
+// The floats that each parameter takes: its weight, its gradient, and the optimizer's two moments.
+typedef enum model_use { FOR_INFERENCE = 1, FOR_GRADIENTS = 2, FOR_TRAINING = 4 } model_use;
 
 // Many parameters side by side, so that the optimizer takes them in one launch. Those that decay
 // come first.
 typedef struct bank {
     uint32_t rows, decayed_rows; // Of BANK_COLS floats.
-    gpu_span holdings[HOLDING_COUNT];
     gpu_span narrow_weights; // The weights again, in 16 bits, for products to read; none in f32.
 } bank;
 
@@ -36,12 +32,18 @@ typedef struct model_scalars {
 
 // Zero is an empty model.
 typedef struct model {
-    const blueprint *blueprint; // Borrowed, like the device and the target.
-    gpu *device;
+    blueprint *blueprint;
+    gpu *device; // Borrowed, like the target.
     const target *target;
     LIST(bank) banks;
-    parameter_home *homes; // By parameter.
+    parameter_home *homes;         // By parameter.
+    gpu_span *weights, *gradients; // By bank. A model for inference has no gradients.
     gpu_span scalars;
+
+    tokenizer tokenizer;
+    bool has_tokenizer;          // If not, that one reads bytes, and is not saved.
+    const char *tokenizer_fault; // Why it cannot read text, or NULL.
+    bytes unread_tokenizer; // A tokenizer.json that tfvk cannot read, which is saved as it came.
     arena memory;
 } model;
 
@@ -51,10 +53,14 @@ uint64_t model_exact_bytes(const model *m, model_use use);
 tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
                                model_use use, tfvk_error *err);
 
-// Everything starts at zero. Destroy it whether or not this succeeds.
-tfvk_status model_create(const blueprint *b, gpu *device, const target *t, model_use use,
-                         model *out, tfvk_error *err);
+// For model_create: copies the blueprint, and makes the buffers, full of zeros.
+tfvk_status model_allocate(const blueprint *b, gpu *device, const target *t, model_use use,
+                           model *out, tfvk_error *err);
 void model_destroy(model *m);
+
+// A buffer of zeros for each bank. Destroy them whether or not this succeeds.
+tfvk_status bank_buffers_create(const model *m, arena *memory, gpu_span **out, tfvk_error *err);
+void bank_buffers_destroy(const model *m, const gpu_span *buffers);
 
 // A model with no device and no memory, for seeing how it would run.
 tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_error *err);
@@ -63,13 +69,19 @@ tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_
 // With `least_std`, no tensor starts as a constant.
 tfvk_status model_initialize(const model *m, uint64_t seed, double least_std, tfvk_error *err);
 
-gpu_span model_span(const model *m, size_t index, holding what);
-tfvk_status model_read(const model *m, size_t index, holding what, float *values, tfvk_error *err);
-tfvk_status model_write(const model *m, size_t index, holding what, const float *values,
+// `buffers` are by bank: the weights, the gradients, or the optimizer's own.
+gpu_span model_span(const model *m, size_t index, const gpu_span *buffers);
+tfvk_status model_read(const model *m, size_t index, const gpu_span *buffers, float *values,
+                       tfvk_error *err);
+tfvk_status model_write(const model *m, size_t index, const gpu_span *buffers, const float *values,
                         tfvk_error *err);
 
+// Divided by the loss scale that it was made with.
+tfvk_status model_read_gradient(const model *m, size_t index, double loss_scale, float *values,
+                                tfvk_error *err);
+
 // Writes part of a bank's weights, as they lie there.
-tfvk_status model_write_bank(const model *m, const bank *to, uint64_t offset, const float *values,
+tfvk_status model_write_bank(const model *m, size_t index, uint64_t offset, const float *values,
                              size_t count, tfvk_error *err);
 
 // Gives a parameter's tensor its storage, and its copy in 16 bits.

@@ -17,11 +17,8 @@ static tfvk_status drop(first_use *known, const target *t, family kind, const va
                         tfvk_error *err)
 {
     const label key = verdict_key(t, kind, v);
-    if (known->warn)
-        known->warn(path_format("left out %s, which failed its check on %s: %s", key.text,
-                                t->device.name,
-                                json_text_at(json_object_get(known->saved, "wrong"), key.text))
-                        .text);
+    tell_warning(known->listener, "left out %s, which failed its check on %s: %s", key.text,
+                 t->device.name, json_text_at(json_object_get(known->saved, "wrong"), key.text));
     return LIST_PUSH(&known->memory, known->verdicts.wrong, v) ? TFVK_OK : FAIL_MEMORY(err);
 }
 

@@ -3,6 +3,7 @@
 // cache folder, by device and driver.
 #pragma once
 
+#include "base/listener.h"
 #include "io/json.h"
 #include "plan/schedule.h"
 
@@ -11,11 +12,11 @@ typedef struct first_use {
     verdicts verdicts; // First, so that a target's pointer is to this.
     path file;
     json_t *saved;
-    void (*warn)(const char *message); // Hears of each variant that is dropped. May be NULL.
+    listener *listener; // Hears of each variant that is dropped. May be NULL.
     arena memory;
 } first_use;
 
-// Points the target to `known`, whose `file` and `warn` are set, and reads that file.
+// Points the target to `known`, whose `file` and `listener` are set, and reads that file.
 // A stale or damaged file has nothing.
 // Close it whether or not this succeeds.
 tfvk_status first_use_open(target *t, first_use *known, tfvk_error *err);

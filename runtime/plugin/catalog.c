@@ -7,14 +7,18 @@
 
 #include <stdlib.h>
 
-void read_sized(void *to, size_t size, const void *from)
+void plugin_hold(const plugin *p)
 {
-    uint32_t own_size;
-    memset(to, 0, size);
-    if (!from)
+    ++*p->users;
+}
+
+void plugin_release(const plugin *p)
+{
+    if (!p || --*p->users > 0)
         return;
-    memcpy(&own_size, from, sizeof own_size);
-    memcpy(to, from, MIN(size, own_size));
+    library_close(p->library);
+    arena memory = p->memory; // The plugin lies in it.
+    arena_free(&memory);
 }
 
 bool is_plain_name(const char *name)
@@ -24,20 +28,20 @@ bool is_plain_name(const char *name)
     return name && *name && strlen(name) < 64 && name[strspn(name, allowed)] == '\0';
 }
 
-static tfvk_status import_options(arena *memory, plugin *p, tfvk_error *err)
+static tfvk_status import_options(plugin *p, tfvk_error *err)
 {
     tfvk_block *block = &p->block;
     if (block->option_count > MAX_BLOCK_OPTIONS || (block->option_count && !block->options))
         return FAIL_INPUT(err, "its table of options is missing, or has more than %d",
                           MAX_BLOCK_OPTIONS);
-    tfvk_option_desc *options = ARENA_NEW(memory, tfvk_option_desc, block->option_count);
+    tfvk_option_desc *options = ARENA_NEW(&p->memory, tfvk_option_desc, block->option_count);
     if (!options)
         return FAIL_MEMORY(err);
 
     for (uint32_t i = 0; i < block->option_count; i++) {
         tfvk_option_desc *option = &options[i];
-        read_sized(option, sizeof *option,
-                   (const char *)block->options + (size_t)i * block->options->struct_size);
+        const char *given = (const char *)block->options + (size_t)i * block->options->struct_size;
+        TRY_IN(READ_SIZED(tfvk_option_desc, max, option, given, err), err, "option %u", i);
         if (!is_plain_name(option->name) || option->type > TFVK_OPTION_AMOUNT ||
             (option->type == TFVK_OPTION_CHOICE && !option->choices))
             return FAIL_INPUT(err, "option %u lacks a plain name, a known type or its choices", i);
@@ -48,37 +52,49 @@ static tfvk_status import_options(arena *memory, plugin *p, tfvk_error *err)
     return block_spec_defaults(p, &defaults, err);
 }
 
-static tfvk_status import_block(arena *memory, plugin *p, tfvk_error *err)
+static tfvk_status import_block(plugin *p, const tfvk_block *given, tfvk_error *err)
 {
-    TRY(library_open(p->path, &p->library, err));
-    const void *exported = library_symbol(p->library, "tfvk_plugin");
-    if (!exported)
+    if (!given) {
+        TRY(library_open(p->path, &p->library, err));
+        given = library_symbol(p->library, "tfvk_plugin");
+    }
+    if (!given)
         return FAIL_INPUT(err, "it is no tfvk plugin: it does not use TFVK_EXPORT_BLOCK");
-    read_sized(&p->block, sizeof p->block, exported);
-    if (p->block.abi > TFVK_ABI)
+    if (given->abi > TFVK_ABI)
         return FAIL_INPUT(
             err, "it was built for ABI %u, and this tfvk has ABI %d; update tfvk or rebuild it",
-            p->block.abi, TFVK_ABI);
+            given->abi, TFVK_ABI);
+    TRY(READ_SIZED(tfvk_block, record, &p->block, given, err));
     if (!is_plain_name(p->block.name) || !p->block.record)
         return FAIL_INPUT(err,
                           "its block lacks `record`, or a name of letters, digits, '-' and '_'");
     p->block.help = p->block.help ? p->block.help : "";
-    return import_options(memory, p, err);
+    return import_options(p, err);
 }
 
-static tfvk_status open_plugin(catalog *c, const char *file, plugin **out, tfvk_error *err)
+// With no `given` block, it is the file's.
+static tfvk_status add_plugin(catalog *c, const char *file, const tfvk_block *given,
+                              const plugin **out, tfvk_error *err)
 {
-    plugin *p = *out = ARENA_NEW(&c->memory, plugin, 1);
-    if (!p || !(p->path = arena_format(&c->memory, "%s", file)))
+    arena memory = {0};
+    plugin *p = ARENA_NEW(&memory, plugin, 1);
+    if (!p || !(p->path = arena_format(&memory, "%s", file)) ||
+        !(p->users = ARENA_NEW(&memory, size_t, 1))) {
+        arena_free(&memory);
         return FAIL_MEMORY(err);
-    tfvk_status status = import_block(&c->memory, p, err);
+    }
+    p->memory = memory;
+    plugin_hold(p);
+    tfvk_status status = import_block(p, given, err);
     if (status == TFVK_OK && !LIST_PUSH(&c->memory, c->plugins, p))
         status = FAIL_MEMORY(err);
     if (status != TFVK_OK) {
-        library_close(p->library);
         error_prefix(err, "cannot load %s", file);
+        plugin_release(p);
+        return status;
     }
-    return status;
+    *out = p;
+    return TFVK_OK;
 }
 
 static const plugin *newest_named(const catalog *c, const char *name, size_t among)
@@ -91,17 +107,17 @@ static const plugin *newest_named(const catalog *c, const char *name, size_t amo
 
 static tfvk_status scan_file(catalog *c, const char *file, tfvk_error *err)
 {
-    plugin *p;
-    TRY(open_plugin(c, file, &p, err));
+    const plugin *p;
+    TRY(catalog_load(c, file, &p, err));
     const plugin *twin = newest_named(c, p->block.name, c->plugins.count - 1);
     if (!twin)
         return TFVK_OK;
+    const bool is_same_file = twin->library == p->library;
     c->plugins.count--;
-    library_close(p->library);
-    if (twin->library == p->library) // The same file, by another path.
-        return TFVK_OK;
-    return FAIL_INPUT(err, "cannot load %s: block %s already comes from %s", file, twin->block.name,
-                      twin->path);
+    plugin_release(p);
+    return is_same_file ? TFVK_OK
+                        : FAIL_INPUT(err, "cannot load %s: block %s already comes from %s", file,
+                                     twin->block.name, twin->path);
 }
 
 tfvk_status catalog_scan(catalog *c, const char *folder, tfvk_error *err)
@@ -133,10 +149,23 @@ tfvk_status catalog_scan_usual_places(catalog *c, tfvk_error *err)
 
 tfvk_status catalog_load(catalog *c, const char *file, const plugin **out, tfvk_error *err)
 {
-    plugin *p;
-    TRY(open_plugin(c, file, &p, err));
-    *out = p;
-    return TFVK_OK;
+    return add_plugin(c, file, NULL, out, err);
+}
+
+tfvk_status catalog_resolve(catalog *c, const char *name, const plugin **out, tfvk_error *err)
+{
+    const tfvk_block *supplied = NULL;
+    *err = (tfvk_error){0};
+    if (c->loader.load)
+        TRY_IN(err->status = c->loader.load(c->loader.context, name, &supplied, err), err,
+               "cannot load %s", name);
+    if (supplied)
+        return add_plugin(c, name, supplied, out, err);
+    if (text_ends_with(name, ".py"))
+        return FAIL_INPUT(err, "%s is a block in Python, which needs the tfvk that pip installs",
+                          name);
+    return text_ends_with(name, ".so") || strchr(name, '/') ? catalog_load(c, name, out, err)
+                                                            : catalog_find(c, name, out, err);
 }
 
 tfvk_status catalog_find(const catalog *c, const char *name, const plugin **out, tfvk_error *err)
@@ -154,7 +183,7 @@ tfvk_status catalog_find(const catalog *c, const char *name, const plugin **out,
 void catalog_close(catalog *c)
 {
     LIST_EACH (p, c->plugins)
-        library_close((*p)->library);
+        plugin_release(*p);
     arena_free(&c->memory);
     *c = (catalog){0};
 }

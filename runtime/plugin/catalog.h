@@ -2,18 +2,24 @@
 #pragma once
 
 #include "base/file.h"
-#include "tfvk/plugin.h"
+#include "base/sized.h"
 
 enum { MAX_BLOCK_OPTIONS = 32 };
 
 typedef struct plugin {
     const char *path;
-    void *library;
+    void *library;    // NULL for a block from a loader.
     tfvk_block block; // At this runtime's size, with options of this runtime's size.
+    size_t *users;    // The catalog and the blueprints that hold it.
+    arena memory;
 } plugin;
 
-// Zero is an empty catalog. Its plugins stay loaded until it is closed.
+void plugin_hold(const plugin *p);
+void plugin_release(const plugin *p); // The last user unloads it. Does nothing with NULL.
+
+// Zero is an empty catalog.
 typedef struct catalog {
+    tfvk_loader loader; // Optional.
     LIST(plugin *) plugins;
     name_list problems; // For each file that was passed over, its path and the cause.
     arena memory;
@@ -26,12 +32,11 @@ tfvk_status catalog_scan(catalog *c, const char *folder, tfvk_error *err);
 // Loads one file. Its block takes the place of any with the same name.
 tfvk_status catalog_load(catalog *c, const char *file, const plugin **out, tfvk_error *err);
 
+// A name or a path that the user gave: the loader's block, a file, or one that is loaded already.
+tfvk_status catalog_resolve(catalog *c, const char *name, const plugin **out, tfvk_error *err);
+
 // By name alone: this never loads anything.
 tfvk_status catalog_find(const catalog *c, const char *name, const plugin **out, tfvk_error *err);
 void catalog_close(catalog *c);
 
 bool is_plain_name(const char *name); // As a block's or an option's must be.
-
-// Copies a struct that begins with its own size, zeroing the fields that its author did not know.
-// NULL gives all zeros.
-void read_sized(void *to, size_t size, const void *from);

@@ -2,6 +2,7 @@
 #include "plugin/host.h"
 
 #include "base/numbers.h"
+#include "base/random.h"
 #include "ops/ops.h"
 
 #include <math.h>
@@ -9,8 +10,22 @@
 #define GRAPH (recorder_of(rec)->graph)
 #define SETTINGS (recorder_of(rec)->settings)
 
+bool host_accepts(tfvk_rec *rec, tfvk_status status, const tfvk_error *fault)
+{
+    if (status != TFVK_OK)
+        graph_fail(GRAPH, "%s", fault->message);
+    return status == TFVK_OK;
+}
+
+static void trace(tfvk_rec *rec, const void *argument, size_t size)
+{
+    recorder_of(rec)->trace = 31 * recorder_of(rec)->trace + hash_bytes(argument, size);
+}
+
 tensor *tensor_of(tfvk_rec *rec, tfvk_tensor handle, const char *call)
 {
+    trace(rec, call, strlen(call));
+    trace(rec, &handle, sizeof handle);
     if (graph_failed(GRAPH) || handle.id == 0 || handle.id > GRAPH->tensors.count)
         return graph_fail(GRAPH, "%s: the tensor is null, or not one of this recording", call);
     tensor *t = GRAPH->tensors.items[handle.id - 1];
@@ -21,7 +36,7 @@ tensor *tensor_of(tfvk_rec *rec, tfvk_tensor handle, const char *call)
 static void fail(tfvk_rec *rec, const char *format, va_list arguments)
 {
     tfvk_error cause;
-    error_set_list(&cause, TFVK_ERR_INPUT, format, arguments);
+    vsnprintf(cause.message, sizeof cause.message, format, arguments);
     GRAPH->scope.layer = 0; // A block refuses settings, which are not one layer's.
     graph_fail(GRAPH, "%s", cause.message);
 }
@@ -50,6 +65,12 @@ static uint64_t count(tfvk_rec *rec, const tfvk_settings *given, size_t size)
         graph_fail(GRAPH, "tfvk_count works only in `reshape`, and needs settings");
     if (graph_failed(GRAPH) || !r->count || !given)
         return 0;
+    for (size_t at = sizeof *given; at < size; at++)
+        if (((const uint8_t *)given)[at])
+            graph_fail(GRAPH,
+                       "its tfvk_settings set a field that this tfvk does not have; update tfvk");
+    if (graph_failed(GRAPH))
+        return 0;
     // Settings that are newer than the plugin stay as they are.
     tfvk_settings settings = *r->settings;
     memcpy(&settings, given, MIN(size, sizeof settings));
@@ -67,7 +88,10 @@ static tfvk_shape shape_of(tfvk_rec *rec, tfvk_tensor x)
 static tfvk_tensor param(tfvk_rec *rec, const tfvk_param_desc *given)
 {
     tfvk_param_desc desc;
-    read_sized(&desc, sizeof desc, given);
+    tfvk_error fault;
+    host_accepts(rec, READ_SIZED(tfvk_param_desc, init, &desc, given, &fault), &fault);
+    host_accepts(rec, check_flags("tfvk_param_desc", desc.flags, TFVK_PARAM_NO_DECAY, &fault),
+                 &fault);
     return handle_of(graph_failed(GRAPH) ? NULL : record_parameter(recorder_of(rec), &desc));
 }
 
@@ -96,7 +120,9 @@ static tfvk_tensor attention(tfvk_rec *rec, const tfvk_attention_desc *given)
 {
     recorder *r = recorder_of(rec);
     tfvk_attention_desc desc;
-    read_sized(&desc, sizeof desc, given);
+    tfvk_error fault;
+    host_accepts(rec, READ_SIZED(tfvk_attention_desc, cross, &desc, given, &fault), &fault);
+    trace(rec, &desc.cross, sizeof desc.cross);
     tensor *q = tensor_of(rec, desc.q, "tfvk_attention's q");
     tensor *k = tensor_of(rec, desc.k, "tfvk_attention's k");
     tensor *v = tensor_of(rec, desc.v, "tfvk_attention's v");
@@ -128,6 +154,7 @@ static tfvk_tensor attention(tfvk_rec *rec, const tfvk_attention_desc *given)
 
 static tfvk_tensor activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
 {
+    trace(rec, &activation, sizeof activation);
     return handle_of(op_activate(GRAPH, tensor_of(rec, x, "tfvk_activate"), activation));
 }
 
@@ -143,6 +170,7 @@ static tfvk_tensor mul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
 
 static tfvk_tensor scale(tfvk_rec *rec, tfvk_tensor x, double factor)
 {
+    trace(rec, &factor, sizeof factor);
     return handle_of(op_scale(GRAPH, tensor_of(rec, x, "tfvk_scale"), factor));
 }
 
@@ -153,11 +181,13 @@ static tfvk_tensor dropout(tfvk_rec *rec, tfvk_tensor x)
 
 static tfvk_tensor reshape(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape)
 {
+    trace(rec, shape.dims, MIN(shape.rank, TFVK_MAX_RANK) * sizeof *shape.dims);
     return handle_of(op_reshape(GRAPH, tensor_of(rec, x, "tfvk_reshape"), shape));
 }
 
 static tfvk_tensor slice(tfvk_rec *rec, tfvk_tensor x, uint32_t first, uint32_t channels)
 {
+    trace(rec, (uint32_t[]){first, channels}, 2 * sizeof first);
     return handle_of(op_slice(GRAPH, tensor_of(rec, x, "tfvk_slice"), ALONG_COLS, first, channels));
 }
 

@@ -15,6 +15,9 @@ static inline tfvk_tensor handle_of(const tensor *t)
     return (tfvk_tensor){t ? t->id : 0};
 }
 
+// False, after failing the graph with `fault`, unless the status is TFVK_OK.
+bool host_accepts(tfvk_rec *rec, tfvk_status status, const tfvk_error *fault);
+
 // Fails the graph, naming the call, if the handle is null or was never given out.
 tensor *tensor_of(tfvk_rec *rec, tfvk_tensor handle, const char *call);
 

@@ -44,7 +44,12 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
         return handle_of(NULL);
     *use =
         (application){recorder_of(rec), .call.struct_size = sizeof use->call, .input_count = count};
-    read_sized(&use->operation, sizeof use->operation, custom);
+    tfvk_error fault;
+    host_accepts(rec, READ_SIZED(tfvk_operation, backward, &use->operation, custom, &fault),
+                 &fault);
+    host_accepts(rec,
+                 check_flags("tfvk_operation", use->operation.flags, TFVK_MIXES_TOKENS, &fault),
+                 &fault);
     const char *name = use->operation.name;
     if (!name || !use->operation.forward || !inputs || count == 0 || count > TFVK_MAX_OPERANDS)
         return handle_of(graph_fail(
@@ -68,8 +73,10 @@ void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *
     graph *g = recorder_of(rec)->graph;
     tfvk_dispatch_desc desc;
     tfvk_kernel kernel;
-    read_sized(&desc, sizeof desc, given);
-    read_sized(&kernel, sizeof kernel, desc.kernel);
+    tfvk_error fault;
+    host_accepts(rec, READ_SIZED(tfvk_dispatch_desc, groups, &desc, given, &fault), &fault);
+    host_accepts(rec, READ_SIZED(tfvk_kernel, constants_size, &kernel, desc.kernel, &fault),
+                 &fault);
     desc.kernel = &kernel;
     if (!outputs || !kernel.name || kernel.inputs > TFVK_MAX_OPERANDS || kernel.outputs == 0 ||
         kernel.outputs > TFVK_MAX_OPERANDS) {

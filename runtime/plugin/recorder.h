@@ -28,6 +28,7 @@ struct recorder {
     parameter_list parameters; // In the graph's memory, in order of declaration.
     tensor_list parameter_tensors;
     tensor *rope_angles;
+    uint64_t trace; // A hash of the block's calls so far.
 
     const char *stack;    // What the layers' names begin with: "", "encoder." or "decoder.".
     uint32_t layers_done; // In all stacks.

@@ -30,11 +30,11 @@ static tfvk_status run_step(tuner *t, batch_plan *p, float *loss, float *gradien
 {
     TRY(batch_plan_create(&t->model, (plan_options){t->tokens.shape, .gradients = true}, p, err));
     TRY(plan_poison(&p->plan, err));
-    LIST_EACH (each, t->model.banks)
-        TRY(gpu_fill(each->holdings[GRADIENTS], 0, err));
+    ARRAY_EACH (each, t->model.gradients, t->model.banks.count)
+        TRY(gpu_fill(*each, 0, err));
     TRY(batch_plan_submit(p, &t->tokens, (step_options){0}, err));
     for (size_t i = 0; i < t->model.blueprint->parameters.count; i++) {
-        gpu_span span = model_span(&t->model, i, GRADIENTS);
+        gpu_span span = model_span(&t->model, i, t->model.gradients);
         span.size = MIN(span.size, COMPARED_FLOATS * sizeof(float));
         TRY(gpu_read(span, gradients + i * COMPARED_FLOATS, err));
     }
@@ -120,8 +120,7 @@ static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool u
                                  tfvk_error *err)
 {
     const label candidate = text_format("%s=%s", choice_name(FAMILY_NAMES, kind).text, name);
-    if (t->job->progress)
-        t->job->progress(t->done++ / t->total, candidate.text);
+    TRY(tell_progress(t->job->listener, t->done++ / t->total, candidate.text, err));
     batch_plan p;
     tfvk_status status = run_checked_step(t, &p, err);
     const bool sound = status == TFVK_OK;
@@ -177,10 +176,10 @@ static tfvk_status tune_family(tuner *t, family kind, tfvk_error *err)
 static tfvk_status prepare(tuner *t, tfvk_error *err)
 {
     const blueprint *b = t->job->blueprint;
-    TRY(batch_plan_foresee(b, t->job->device, t->job->target, FOR_GRADIENTS,
-                           (plan_options){t->job->shape, true}, err));
-    TRY(model_create(b, t->job->device, &t->trial, FOR_GRADIENTS, &t->model, err));
-    TRY(model_initialize(&t->model, 0, 0.02, err));
+    const plan_options step = {.shape = t->job->shape, .gradients = true};
+    const model_desc desc = {
+        .blueprint = b, .use = FOR_GRADIENTS, .least_std = 0.02, .largest = &step};
+    TRY(model_create(&desc, t->job->device, &t->trial, &t->model, err));
     TRY(batch_create(&t->memory, t->job->shape, &t->tokens, err));
     t->expected = ARENA_NEW(&t->memory, float, b->parameters.count *COMPARED_FLOATS);
     t->got = ARENA_NEW(&t->memory, float, b->parameters.count *COMPARED_FLOATS);

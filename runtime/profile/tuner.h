@@ -5,7 +5,8 @@
 // with its epilogue.
 #pragma once
 
-#include "model/batch_plan.h"
+#include "base/listener.h"
+#include "model/create.h"
 
 typedef struct tuned_problem {
     family kind;
@@ -29,7 +30,7 @@ typedef struct tuner_job {
     target *target; // Gains the choices. A family that it forces is left as it is.
     batch_shape shape;
     arena *memory; // For the choices and the report.
-    void (*progress)(double share_done, const char *candidate);
+    listener *listener;
 } tuner_job;
 
 tfvk_status tune(const tuner_job *job, tuner_report *out, tfvk_error *err);

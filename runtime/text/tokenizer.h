@@ -34,6 +34,8 @@ typedef struct tokenizer {
 // vocab.txt, or a folder with one. Free it whether or not these succeed.
 tfvk_status tokenizer_open(const char *name, tokenizer *out, tfvk_error *err);
 tfvk_status tokenizer_parse(json_t *source, tokenizer *out, tfvk_error *err);
+tfvk_status tokenizer_copy(const tokenizer *t, tokenizer *out,
+                           tfvk_error *err); // It learns no more.
 void tokenizer_free(tokenizer *t);
 
 bool folder_has_tokenizer(const char *folder);

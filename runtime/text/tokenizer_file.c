@@ -197,10 +197,11 @@ tfvk_status tokenizer_open(const char *name, tokenizer *out, tfvk_error *err)
     return status;
 }
 
-tfvk_status tokenizer_write(const tokenizer *t, const char *file, tfvk_error *err)
+// NULL if memory runs out.
+static json_t *tokenizer_json(const tokenizer *t)
 {
     if (t->source)
-        return json_write_file(file, t->source, err);
+        return json_incref(t->source);
     json_t *tokens = json_array();
     bool listed = true;
     for (uint32_t id = t->kind == BY_BYTE ? UINT8_MAX + 1 : 0; id < tokenizer_size(t); id++) {
@@ -211,7 +212,24 @@ tfvk_status tokenizer_write(const tokenizer *t, const char *file, tfvk_error *er
     json_t *source =
         json_pack("{s:s, s:i, s:s, s:o}", "format", "tfvk", "format_version", FORMAT_VERSION,
                   "kind", choice_name(PLAIN_TOKENIZER_NAMES, t->kind).text, "tokens", tokens);
-    const tfvk_status status = json_write_file(file, listed ? source : NULL, err);
+    if (!listed)
+        json_decref(source);
+    return listed ? source : NULL;
+}
+
+tfvk_status tokenizer_write(const tokenizer *t, const char *file, tfvk_error *err)
+{
+    json_t *source = tokenizer_json(t);
+    const tfvk_status status = json_write_file(file, source, err);
+    json_decref(source);
+    return status;
+}
+
+tfvk_status tokenizer_copy(const tokenizer *t, tokenizer *out, tfvk_error *err)
+{
+    *out = (tokenizer){0};
+    json_t *source = tokenizer_json(t);
+    const tfvk_status status = source ? tokenizer_parse(source, out, err) : FAIL_MEMORY(err);
     json_decref(source);
     return status;
 }

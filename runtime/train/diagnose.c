@@ -6,9 +6,8 @@
 // Beyond this a square overflows, as it does in a norm or in the gradients' clipping.
 #define TOO_LARGE 1e19F
 
-// Reads a kept tensor, or else what the model holds for a parameter.
-static bool is_spoiled(const batch_plan *p, const tensor *kept, size_t parameter_index,
-                       holding what)
+// Reads a kept tensor, or else a parameter's gradient.
+static bool is_spoiled(const batch_plan *p, const tensor *kept, size_t parameter_index)
 {
     const size_t count = shape_elements(
         kept ? kept->shape : p->model->blueprint->parameters.items[parameter_index].shape);
@@ -16,7 +15,8 @@ static bool is_spoiled(const batch_plan *p, const tensor *kept, size_t parameter
     tfvk_error ignored;
     bool spoiled = false;
     if (values && (kept ? plan_read(&p->plan, kept, values, &ignored)
-                        : model_read(p->model, parameter_index, what, values, &ignored)) == TFVK_OK)
+                        : model_read(p->model, parameter_index, p->model->gradients, values,
+                                     &ignored)) == TFVK_OK)
         for (size_t i = 0; i < count; i++)
             spoiled |= !(fabsf(values[i]) < TOO_LARGE);
     free(values);
@@ -31,7 +31,7 @@ bool diagnose(plan_cache *plans, const token_batch *b, step_options step, tfvk_e
                           &p, &ignored) != TFVK_OK)
         return false;
     LIST_EACH (layer, p->probes) {
-        if (is_spoiled(p, layer->tensor, 0, WEIGHTS)) {
+        if (is_spoiled(p, layer->tensor, 0)) {
             error_append(err, ", first in the output of %s", layer->title);
             return true;
         }
@@ -39,7 +39,7 @@ bool diagnose(plan_cache *plans, const token_batch *b, step_options step, tfvk_e
     const parameter_list *parameters = &p->model->blueprint->parameters;
     for (size_t i = parameters->count; i-- > 0;) {
         const parameter *each = &parameters->items[i];
-        if (is_spoiled(p, NULL, i, GRADIENTS)) {
+        if (is_spoiled(p, NULL, i)) {
             error_append(err, ", first in %s, at the gradient of %s",
                          each->layer ? scope_text((scope){.layer = each->layer}).text
                                      : "the layers around the blocks",

@@ -25,35 +25,44 @@ double rate_at(const optimizer_options *options, uint64_t step)
     return options->min_rate + (options->rate - options->min_rate) * (1 + cos(M_PI * progress)) / 2;
 }
 
-static tfvk_status schedule_update(const model *m, gpu_span hyper, plan *out, tfvk_error *err)
+static tfvk_status schedule_update(optimizer *o, gpu_span hyper, tfvk_error *err)
 {
-    graph *g = &out->graph;
+    const model *m = o->model;
+    graph *g = &o->plan.graph;
     g->scope.part = "optimizer";
     g->precision = m->target->precision;
     LIST(adamw_bank) banks = {0};
-    LIST_EACH (b, m->banks)
+    for (size_t i = 0; i < m->banks.count; i++) {
+        const bank *b = &m->banks.items[i];
         GRAPH_PUSH(g, banks,
-                   (adamw_bank){TFVK_SHAPE(b->rows, BANK_COLS), b->decayed_rows,
-                                b->holdings[WEIGHTS], b->holdings[GRADIENTS], b->holdings[MEANS],
-                                b->holdings[SQUARES], b->narrow_weights});
+                   (adamw_bank){TFVK_SHAPE(b->rows, BANK_COLS), b->decayed_rows, m->weights[i],
+                                m->gradients[i], o->means[i], o->squares[i], b->narrow_weights});
+    }
     op_adamw(g, banks.items, banks.count, hyper, m->scalars, m->target->precision == PRECISION_F16);
-    return schedule_graph(g, m->target, &out->schedule, err);
+    return schedule_graph(g, m->target, &o->plan.schedule, err);
+}
+
+static tfvk_status create_moments(const model *m, optimizer *out, tfvk_error *err)
+{
+    *out = (optimizer){.model = m};
+    TRY(bank_buffers_create(m, &out->memory, &out->means, err));
+    return bank_buffers_create(m, &out->memory, &out->squares, err);
 }
 
 tfvk_status optimizer_outline(const model *m, optimizer *out, tfvk_error *err)
 {
-    *out = (optimizer){0};
-    return schedule_update(m, gpu_placeholder(out), &out->plan, err);
+    TRY(create_moments(m, out, err));
+    return schedule_update(out, gpu_placeholder(out), err);
 }
 
 tfvk_status optimizer_create(const model *m, optimizer *out, tfvk_error *err)
 {
-    *out = (optimizer){0};
+    TRY(create_moments(m, out, err));
     TRY(gpu_buffer_create(m->device, sizeof(adamw_hyper), GPU_ON_DEVICE, &out->hyper, err));
     TRY(staging_create(m->device, out->hyper, TO_DEVICE, &out->upload, err));
     for (bool outdated = true; outdated;) {
         plan_destroy(&out->plan);
-        TRY(schedule_update(m, out->hyper, &out->plan, err));
+        TRY(schedule_update(out, out->hyper, err));
         TRY(first_use_check(m->device, m->target, &out->plan.schedule, &outdated, err));
     }
     return plan_build(&out->plan, m->device, err);
@@ -81,5 +90,8 @@ void optimizer_destroy(optimizer *o)
     plan_destroy(&o->plan);
     staging_destroy(&o->upload);
     gpu_buffer_destroy(o->hyper.buffer);
+    bank_buffers_destroy(o->model, o->means);
+    bank_buffers_destroy(o->model, o->squares);
+    arena_free(&o->memory);
     *o = (optimizer){0};
 }

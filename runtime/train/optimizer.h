@@ -20,9 +20,12 @@ double rate_at(const optimizer_options *options, uint64_t step);
 
 // Zero is an empty optimizer.
 typedef struct optimizer {
+    const model *model;
+    gpu_span *means, *squares; // Adam's two moments, by bank.
     plan plan;
     gpu_span hyper;
     staging upload;
+    arena memory;
 } optimizer;
 
 // Destroy it whether or not this succeeds.

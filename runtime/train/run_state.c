@@ -7,10 +7,6 @@
 
 enum { FORMAT_VERSION = 1, STATE_WORDS = sizeof(adamw_state) / sizeof(uint32_t) };
 
-static const char *const holding_files[HOLDING_COUNT] = {[WEIGHTS] = "model.safetensors",
-                                                         [MEANS] = "means.safetensors",
-                                                         [SQUARES] = "squares.safetensors"};
-
 const validation *best_validation(const run_state *s)
 {
     const validation *best = NULL;
@@ -29,10 +25,14 @@ json_t *validations_json(const run_state *s)
     return list;
 }
 
+static path tensors_file(const char *folder, const char *name)
+{
+    return path_format("%s/%s.safetensors", folder, name);
+}
+
 typedef struct snapshot {
-    const model *model;
-    const tokenizer *tokenizer;
-    const run_state *state; // NULL for the weights alone.
+    const optimizer *optimizer;
+    const run_state *state;
     json_t *recipe;
 } snapshot;
 
@@ -40,17 +40,17 @@ static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error
 {
     // As bits, which no printing and parsing can round.
     uint32_t words[STATE_WORDS];
-    TRY(gpu_read(gpu_subspan(s->model->scalars, 0, sizeof words), words, err));
-    json_t *optimizer = json_array();
+    TRY(gpu_read(gpu_subspan(s->optimizer->model->scalars, 0, sizeof words), words, err));
+    json_t *scalars = json_array();
     for (size_t i = 0; i < STATE_WORDS; i++)
-        json_array_append_new(optimizer, json_count(words[i]));
+        json_array_append_new(scalars, json_count(words[i]));
     json_t *file =
         json_pack("{s:s, s:i, s:o, s:o, s:o, s:o, s:O, s:o, s:o, s:o}", "format", "tfvk",
                   "format_version", FORMAT_VERSION, "step", json_count(s->state->step), "seconds",
                   json_number(s->state->seconds), "loss", json_number(s->state->loss), "log_bytes",
                   json_count(s->state->log_bytes), "recipe", s->recipe, "validations",
-                  validations_json(s->state), "optimizer", optimizer, "variants",
-                  tuning_json(s->model->target));
+                  validations_json(s->state), "optimizer", scalars, "variants",
+                  tuning_json(s->optimizer->model->target));
     const tfvk_status status =
         json_write_file(path_format("%s/training.json", folder).text, file, err);
     json_decref(file);
@@ -60,23 +60,17 @@ static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error
 static tfvk_status write_snapshot(void *context, const char *folder, tfvk_error *err)
 {
     const snapshot *s = context;
-    TRY(checkpoint_write(s->model, folder, err));
-    TRY(tokenizer_write(s->tokenizer, path_format("%s/tokenizer.json", folder).text, err));
-    for (holding what = MEANS; s->state && what <= SQUARES; what++)
-        TRY(holding_write(s->model, what, path_format("%s/%s", folder, holding_files[what]).text,
-                          err));
-    return s->state ? write_state(s, folder, err) : TFVK_OK;
+    const optimizer *o = s->optimizer;
+    TRY(checkpoint_write(o->model, folder, err));
+    TRY(parameters_write(o->model, o->means, tensors_file(folder, "means").text, err));
+    TRY(parameters_write(o->model, o->squares, tensors_file(folder, "squares").text, err));
+    return write_state(s, folder, err);
 }
 
-tfvk_status save_weights(const model *m, const tokenizer *t, const char *folder, tfvk_error *err)
+tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, const char *folder,
+                     tfvk_error *err)
 {
-    return checkpoint_replace(folder, write_snapshot, &(snapshot){m, t}, err);
-}
-
-tfvk_status save_run(const model *m, const tokenizer *t, const run_state *s, json_t *recipe,
-                     const char *folder, tfvk_error *err)
-{
-    return checkpoint_replace(folder, write_snapshot, &(snapshot){m, t, s, recipe}, err);
+    return checkpoint_replace(folder, write_snapshot, &(snapshot){o, s, recipe}, err);
 }
 
 static tfvk_status check_run_file(json_t *file, tfvk_error *err)
@@ -133,9 +127,12 @@ tfvk_status restore_run(const char *folder, const model *m, target *t, arena *ta
         status = take_state(file, m, out, err);
     }
     json_decref(file);
-    for (holding what = 0; status == TFVK_OK && what < HOLDING_COUNT; what++)
-        if (holding_files[what])
-            status =
-                holding_read(m, what, path_format("%s/%s", folder, holding_files[what]).text, err);
-    return status;
+    TRY(status);
+    return parameters_read(m, m->weights, tensors_file(folder, "model").text, err);
+}
+
+tfvk_status restore_optimizer(const char *folder, const optimizer *o, tfvk_error *err)
+{
+    TRY(parameters_read(o->model, o->means, tensors_file(folder, "means").text, err));
+    return parameters_read(o->model, o->squares, tensors_file(folder, "squares").text, err);
 }

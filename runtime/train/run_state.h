@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/checkpoint.h"
-#include "text/tokenizer.h"
+#include "train/optimizer.h"
 
 typedef struct validation {
     uint64_t step;
@@ -22,14 +22,15 @@ typedef struct run_state {
 const validation *best_validation(const run_state *s); // NULL before the first.
 json_t *validations_json(const run_state *s);
 
-// Each replaces a folder as a whole. The recipe is kept for whoever resumes.
-tfvk_status save_weights(const model *m, const tokenizer *t, const char *folder, tfvk_error *err);
-tfvk_status save_run(const model *m, const tokenizer *t, const run_state *s, json_t *recipe,
-                     const char *folder, tfvk_error *err);
+// Replaces a folder as a whole, by a checkpoint and all this. The recipe is for whoever resumes.
+tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, const char *folder,
+                     tfvk_error *err);
 
 // The folder's training.json, whose "recipe" is the one that was saved. The caller releases it.
 tfvk_status run_file_read(const char *folder, json_t **out, tfvk_error *err);
 
-// Loads all that save_run saved, and gives the target the kernel variants that the run had.
+// Loads the weights and the state, and gives the target the kernel variants that the run had. The
+// optimizer is then made for those, and takes its moments.
 tfvk_status restore_run(const char *folder, const model *m, target *t, arena *target_memory,
                         run_state *out, tfvk_error *err);
+tfvk_status restore_optimizer(const char *folder, const optimizer *o, tfvk_error *err);

@@ -12,9 +12,8 @@ static tfvk_status record_clearing(const model *m, gpu_program **out, tfvk_error
     arena memory = {0};
     gpu_command *fills = ARENA_NEW(&memory, gpu_command, m->banks.count + 1);
     for (size_t i = 0; fills && i <= m->banks.count; i++)
-        fills[i] = (gpu_command){GPU_FILL, .spans = {i < m->banks.count
-                                                         ? m->banks.items[i].holdings[GRADIENTS]
-                                                         : model_loss_span(m)}};
+        fills[i] = (gpu_command){
+            GPU_FILL, .spans = {i < m->banks.count ? m->gradients[i] : model_loss_span(m)}};
     const tfvk_status status =
         fills ? gpu_program_create(m->device, fills, m->banks.count + 1, false, out, err)
               : FAIL_MEMORY(err);
@@ -22,9 +21,10 @@ static tfvk_status record_clearing(const model *m, gpu_program **out, tfvk_error
     return status;
 }
 
-tfvk_status trainer_create(const model *m, uint64_t seed, trainer *out, tfvk_error *err)
+tfvk_status trainer_create(plan_cache *plans, uint64_t seed, trainer *out, tfvk_error *err)
 {
-    *out = (trainer){{m}, .seed = seed};
+    const model *m = plans->model;
+    *out = (trainer){.plans = plans, .seed = seed};
     TRY(optimizer_create(m, &out->optimizer, err));
     TRY(record_clearing(m, &out->clear_totals, err));
     return staging_create(m->device, m->scalars, FROM_DEVICE, &out->results, err);
@@ -35,7 +35,7 @@ void trainer_destroy(trainer *t)
     staging_destroy(&t->results);
     gpu_program_destroy(t->clear_totals);
     optimizer_destroy(&t->optimizer);
-    plan_cache_clear(&t->plans);
+
     *t = (trainer){0};
 }
 
@@ -58,7 +58,7 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
     for (uint32_t i = 0; i < work.count; i++) {
         batch_plan *p;
         TRY(plan_cache_submit(
-            &t->plans, options, &work.parts[i],
+            t->plans, options, &work.parts[i],
             (step_options){dropout_seed(t->seed, t->step, work.first_part + i), targets}, &p, err));
     }
     return TFVK_OK;
@@ -67,10 +67,10 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
 tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, tfvk_error *err)
 {
     t->queued[t->results.posted % 2].rate = rate_at(options, t->step);
-    TRY(exchange_gradients(t->ranks, t->plans.model, err));
+    TRY(exchange_gradients(t->ranks, t->plans->model, err));
     if (rank_of(t->ranks) == 0)
         TRY(optimizer_submit(&t->optimizer, options, t->step, err));
-    TRY(exchange_weights(t->ranks, t->plans.model, err));
+    TRY(exchange_weights(t->ranks, t->plans->model, err));
     t->step++;
     return staging_post(&t->results, err);
 }

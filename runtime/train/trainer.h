@@ -17,19 +17,19 @@ typedef struct step_result {
 
 // Zero is an empty trainer.
 typedef struct trainer {
-    plan_cache plans;
+    plan_cache *plans; // Borrowed, so that evaluation shares their memory.
     optimizer optimizer;
     gpu_program *clear_totals;
     staging results;
     step_result queued[2];
     uint64_t seed;
     uint64_t step; // The next to be queued.
-    const mpi_world
-        *ranks; // If set, every rank takes each step, and the update is of all their gradients.
+                   // If set, every rank takes each step, and the update is of all their gradients.
+    const mpi_world *ranks;
 } trainer;
 
 // Destroy it whether or not this succeeds.
-tfvk_status trainer_create(const model *m, uint64_t seed, trainer *out, tfvk_error *err);
+tfvk_status trainer_create(plan_cache *plans, uint64_t seed, trainer *out, tfvk_error *err);
 void trainer_destroy(trainer *t);
 
 // A step's batch, in parts whose gradients add up. Each target weighs the same, whichever part or

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
+#include "model/create.h"
 #include "train/diagnose.h"
 #include "train/exchange.h"
 #include "train/log_file.h"
@@ -10,12 +11,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-typedef struct session {
+typedef struct run_context {
     const training *run;
     training_outcome *outcome;
     run_state *state;
     target target; // A resumed run keeps its own variants.
     model model;
+    plan_cache plans;
     trainer trainer;
     sampler sampler;
     token_batch *parts;
@@ -23,7 +25,7 @@ typedef struct session {
     split being_scored;
     uint64_t saved_step;
     arena memory;
-} session;
+} run_context;
 
 path resumable_folder(const char *run_folder)
 {
@@ -31,19 +33,19 @@ path resumable_folder(const char *run_folder)
     return is_folder(last.text) ? last : (path){""};
 }
 
-static bool leads(const session *s)
+static bool leads(const run_context *s)
 {
     return rank_of(s->run->ranks) == 0;
 }
 
-static path in_folder(const session *s, const char *name)
+static path in_folder(const run_context *s, const char *name)
 {
     return path_format("%s/%s", s->run->folder, name);
 }
 
 // ---- Starting ----------------------------------------------------------------------------------
 
-static tfvk_status agree(const session *s, tfvk_error *err)
+static tfvk_status agree(const run_context *s, tfvk_error *err)
 {
     json_t *banks = json_array();
     LIST_EACH (each, s->model.banks)
@@ -58,16 +60,20 @@ static tfvk_status agree(const session *s, tfvk_error *err)
     return status;
 }
 
-static tfvk_status load_model(session *s, tfvk_error *err)
+static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_error *err)
 {
     const training *p = s->run;
-    TRY(model_create(p->blueprint, p->device, &s->target, FOR_TRAINING, &s->model, err));
+    const model_desc desc = {.blueprint = p->blueprint,
+                             .saved = p->start,
+                             .tokenizer = &p->data->tokenizer,
+                             .use = FOR_TRAINING,
+                             .seed = p->seed,
+                             .largest = largest};
+    TRY(model_create(&desc, p->device, &s->target, &s->model, err));
+    s->plans.model = &s->model;
     if (p->resumes)
         TRY(restore_run(resumable_folder(p->folder).text, &s->model, &s->target, &s->memory,
                         s->state, err));
-    else
-        TRY(p->start ? checkpoint_load(p->start, &s->model, err)
-                     : model_initialize(&s->model, p->seed, 0, err));
     if (s->state->step > p->optimizer.steps)
         return FAIL_INPUT(
             err, "the run is at step %" PRIu64 " already, past the %" PRIu64 " that are asked for",
@@ -90,17 +96,19 @@ static plan_options largest_plan(const training *p)
 }
 
 // The largest batch is planned first, so that the others find room in its memory.
-static tfvk_status prepare_steps(session *s, plan_options largest, tfvk_error *err)
+static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_error *err)
 {
     const training *p = s->run;
-    TRY(trainer_create(&s->model, p->seed, &s->trainer, err));
+    TRY(trainer_create(&s->plans, p->seed, &s->trainer, err));
+    if (p->resumes)
+        TRY(restore_optimizer(resumable_folder(p->folder).text, &s->trainer.optimizer, err));
     s->trainer.step = s->state->step;
     s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
     s->trainer.ranks = p->ranks;
     s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
 
     batch_plan *planned;
-    TRY(plan_cache_get(&s->trainer.plans, largest, &planned, err));
+    TRY(plan_cache_get(&s->plans, largest, &planned, err));
     if (!(s->parts = ARENA_NEW(&s->memory, token_batch, p->accumulate)))
         return FAIL_MEMORY(err);
     for (uint32_t i = 0; i < p->accumulate; i++)
@@ -108,7 +116,7 @@ static tfvk_status prepare_steps(session *s, plan_options largest, tfvk_error *e
     return TFVK_OK;
 }
 
-static tfvk_status claim_folder(session *s, tfvk_error *err)
+static tfvk_status claim_folder(run_context *s, tfvk_error *err)
 {
     TRY(log_open(s->run->folder, &s->log, err));
     if (!s->run->resumes) {
@@ -120,7 +128,7 @@ static tfvk_status claim_folder(session *s, tfvk_error *err)
 
 // ---- Steps -------------------------------------------------------------------------------------
 
-static tfvk_status fill_parts(session *s, uint64_t step, step_work *out, tfvk_error *err)
+static tfvk_status fill_parts(run_context *s, uint64_t step, step_work *out, tfvk_error *err)
 {
     const training *p = s->run;
     double targets = 0;
@@ -133,7 +141,7 @@ static tfvk_status fill_parts(session *s, uint64_t step, step_work *out, tfvk_er
     return TFVK_OK;
 }
 
-static tfvk_status queue_step(session *s, tfvk_error *err)
+static tfvk_status queue_step(run_context *s, tfvk_error *err)
 {
     const training *p = s->run;
     step_work work;
@@ -148,18 +156,18 @@ static tfvk_status queue_step(session *s, tfvk_error *err)
 }
 
 // The step changed no weight, so its batch shows the fault again.
-static void explain_divergence(session *s, uint64_t step, tfvk_error *err)
+static void explain_divergence(run_context *s, uint64_t step, tfvk_error *err)
 {
     step_work work;
     tfvk_error ignored;
     bool told = fill_parts(s, step, &work, &ignored) != TFVK_OK;
     for (uint32_t i = 0; !told && i < work.count; i++)
-        told = diagnose(&s->trainer.plans, &work.parts[i],
+        told = diagnose(&s->plans, &work.parts[i],
                         (step_options){dropout_seed(s->run->seed, step, work.first_part + i)}, err);
     error_append(err, "; try a lower --lr or a longer --warmup");
 }
 
-static tfvk_status collect_step(session *s, double *since, tfvk_error *err)
+static tfvk_status collect_step(run_context *s, double *since, tfvk_error *err)
 {
     step_result r;
     const tfvk_status status = trainer_collect(&s->trainer, &r, err);
@@ -186,7 +194,7 @@ static uint64_t next_multiple(uint64_t step, uint64_t every)
 }
 
 // Up to the next validation or save.
-static tfvk_status take_steps(session *s, tfvk_error *err)
+static tfvk_status take_steps(run_context *s, tfvk_error *err)
 {
     const training *p = s->run;
     const uint64_t end = MIN(p->optimizer.steps, MIN(next_multiple(s->state->step, p->eval_every),
@@ -205,20 +213,20 @@ static tfvk_status take_steps(session *s, tfvk_error *err)
 
 static bool keeps_scoring(void *context, double share_done)
 {
-    const session *s = context;
+    const run_context *s = context;
     const training_hooks *hooks = &s->run->hooks;
     hooks->scoring(hooks->context, s->being_scored, share_done);
     return !(s->outcome->stopped = hooks->should_stop(hooks->context));
 }
 
-static tfvk_status score_split(session *s, split which, tfvk_error *err)
+static tfvk_status score_split(run_context *s, split which, tfvk_error *err)
 {
     const training *p = s->run;
     s->being_scored = which;
     const uint32_t rows =
         DIV_UP(p->batch, rank_count(p->ranks)); // Alike on all, to share batches out.
-    const evaluation job = {&s->trainer.plans, p->data,           rows,          p->length,
-                            p->ranks,          &s->state->memory, keeps_scoring, s};
+    const evaluation job = {&s->plans, p->data,           rows,          p->length,
+                            p->ranks,  &s->state->memory, keeps_scoring, s};
     TRY(evaluate(&job, &p->data->splits[which], &s->outcome->scores[which], err));
     double stopped = s->outcome->stopped;
     TRY(ranks_sum(p->ranks, &stopped, 1, err));
@@ -226,7 +234,7 @@ static tfvk_status score_split(session *s, split which, tfvk_error *err)
     return TFVK_OK;
 }
 
-static bool validation_is_due(const session *s)
+static bool validation_is_due(const run_context *s)
 {
     const run_state *state = s->state;
     const uint64_t latest =
@@ -235,7 +243,7 @@ static bool validation_is_due(const session *s)
            (state->step % s->run->eval_every == 0 || state->step == s->run->optimizer.steps);
 }
 
-static tfvk_status validate(session *s, tfvk_error *err)
+static tfvk_status validate(run_context *s, tfvk_error *err)
 {
     run_state *state = s->state;
     TRY(score_split(s, SPLIT_VALID, err));
@@ -253,7 +261,7 @@ static tfvk_status validate(session *s, tfvk_error *err)
     if (!LIST_PUSH(&state->memory, state->validations, v))
         return FAIL_MEMORY(err);
     if (leads(s) && best_validation(state)->step == v.step)
-        TRY(save_weights(&s->model, &s->run->data->tokenizer, in_folder(s, "best").text, err));
+        TRY(checkpoint_save(&s->model, in_folder(s, "best").text, err));
     s->run->hooks.validated(s->run->hooks.context, state);
     s->saved_step = UINT64_MAX;
     return log_append(&s->log,
@@ -262,7 +270,7 @@ static tfvk_status validate(session *s, tfvk_error *err)
                       &state->log_bytes, err);
 }
 
-static tfvk_status save_if_due(session *s, tfvk_error *err)
+static tfvk_status save_if_due(run_context *s, tfvk_error *err)
 {
     const training *p = s->run;
     const uint64_t step = s->state->step;
@@ -270,15 +278,14 @@ static tfvk_status save_if_due(session *s, tfvk_error *err)
     if (!due || step == s->saved_step || !leads(s))
         return TFVK_OK;
     s->saved_step = step;
-    return save_run(&s->model, &p->data->tokenizer, s->state, p->recipe, in_folder(s, "last").text,
-                    err);
+    return save_run(&s->trainer.optimizer, s->state, p->recipe, in_folder(s, "last").text, err);
 }
 
-static tfvk_status test_the_best(session *s, tfvk_error *err)
+static tfvk_status test_the_best(run_context *s, tfvk_error *err)
 {
     if (leads(s))
-        TRY(holding_read(
-            &s->model, WEIGHTS,
+        TRY(parameters_read(
+            &s->model, s->model.weights,
             path_format("%s/model.safetensors", folder_current(in_folder(s, "best").text).text)
                 .text,
             err));
@@ -289,12 +296,10 @@ static tfvk_status test_the_best(session *s, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status run_session(session *s, tfvk_error *err)
+static tfvk_status run_to_the_end(run_context *s, tfvk_error *err)
 {
     const plan_options largest = largest_plan(s->run);
-    TRY(batch_plan_foresee(s->run->blueprint, s->run->device, &s->target, FOR_TRAINING, largest,
-                           err));
-    TRY(load_model(s, err));
+    TRY(load_model(s, &largest, err));
     TRY(prepare_steps(s, largest, err));
     if (leads(s))
         TRY(claim_folder(s, err));
@@ -314,11 +319,12 @@ static tfvk_status run_session(session *s, tfvk_error *err)
 tfvk_status training_run(const training *run, training_outcome *out, tfvk_error *err)
 {
     *out = (training_outcome){0};
-    session s = {run, out, &out->state, *run->target};
-    const tfvk_status status = run_session(&s, err);
+    run_context s = {run, out, &out->state, *run->target};
+    const tfvk_status status = run_to_the_end(&s, err);
     log_close(&s.log);
     sampler_free(&s.sampler);
     trainer_destroy(&s.trainer);
+    plan_cache_clear(&s.plans);
     model_destroy(&s.model);
     arena_free(&s.memory);
     return status;

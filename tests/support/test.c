@@ -58,6 +58,15 @@ path built_file(const char *name)
     return path_format("%s/%s", install_prefix().text, name);
 }
 
+path frozen_plugin(void)
+{
+#ifdef __x86_64__
+    return built_file("tests/frozen/0.1/x86_64/frozen.so");
+#else
+    return built_file("tests/plugins/frozen.so");
+#endif
+}
+
 path parity_file(const char *name, const char *file)
 {
     return built_file(path_format("tests/parity/%s/%s", name, file).text);

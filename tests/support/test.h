@@ -53,6 +53,7 @@ void pretend(const char *wishes, bool validated);
 
 // Paths are found from the test program, so that a build can be moved to another machine.
 path built_file(const char *name);
+path frozen_plugin(void); // Release 0.1's own build of it, where that can run.
 path parity_file(const char *name, const char *file);
 path scratch_file(const char *name); // In a folder of this process's own, removed when it ends.
 path write_scratch(const char *name, const void *data, size_t size);

@@ -12,15 +12,17 @@ void open_case(trial *s, fixture *fx, const char *name, double dropout)
     s->saved.blueprint.settings.dropout = dropout;
     ASSERT_OK(token_batch_read(parity_file(name, "tokens.safetensors").text,
                                &s->saved.blueprint.settings, &fx->memory, &s->tokens, &err));
-    ASSERT_OK(
-        model_create(&s->saved.blueprint, fx->device, &fx->target, FOR_TRAINING, &s->model, &err));
-    ASSERT_OK(checkpoint_load(&s->saved, &s->model, &err));
+    const model_desc desc = {
+        .blueprint = &s->saved.blueprint, .saved = &s->saved, .use = FOR_TRAINING};
+    ASSERT_OK(model_create(&desc, fx->device, &fx->target, &s->model, &err));
+    s->plans.model = &s->model;
 }
 
 void close_case(trial *s)
 {
     batch_plan_destroy(&s->batch_plan);
     trainer_destroy(&s->trainer);
+    plan_cache_clear(&s->plans);
     model_destroy(&s->model);
     checkpoint_close(&s->saved);
     catalog_close(&s->catalog);
@@ -29,9 +31,8 @@ void close_case(trial *s)
 void train(trial *s, uint64_t seed)
 {
     const optimizer_options options = optimizer_defaults();
-    ASSERT_OK(trainer_create(&s->model, seed, &s->trainer, &err));
-    ASSERT_OK(plan_cache_get(&s->trainer.plans, (plan_options){s->tokens.shape, true}, &s->planned,
-                             &err));
+    ASSERT_OK(trainer_create(&s->plans, seed, &s->trainer, &err));
+    ASSERT_OK(plan_cache_get(&s->plans, (plan_options){s->tokens.shape, true}, &s->planned, &err));
     ASSERT_OK(plan_poison(&s->planned->plan, &err));
     for (size_t done = 0; done < COUNT_OF(s->losses); done++) {
         while (s->trainer.step < MIN(done + 2, COUNT_OF(s->losses)))

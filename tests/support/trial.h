@@ -1,7 +1,7 @@
 // A parity case as a model in this process.
 #pragma once
 
-#include "model/checkpoint.h"
+#include "model/create.h"
 #include "support/fixture.h"
 #include "train/trainer.h"
 
@@ -10,6 +10,7 @@ typedef struct trial {
     checkpoint saved;
     token_batch tokens;
     model model;
+    plan_cache plans;
     trainer trainer;
     batch_plan *planned; // The trainer's.
     batch_plan batch_plan;

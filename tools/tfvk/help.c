@@ -1,31 +1,33 @@
 #include "help.h"
 
-#include "base/numbers.h"
+#include <string.h>
 
 #define SUMMARY "runs, trains and profiles transformer blocks on any GPU, through Vulkan"
 
 enum { HELP_COLUMN = 26 };
 
-void print_help(const command *const *commands, FILE *stream)
+void print_help(const json_t *commands, FILE *stream)
 {
     fputs("tfvk " SUMMARY
           ".\n\nUsage: tfvk COMMAND [FLAGS]\n       tfvk run --block simplified\n\nCommands:\n",
           stream);
-    for (; *commands; commands++)
-        fprintf(stream, "  %-9s %s\n", (*commands)->name, (*commands)->summary);
+    EACH_ITEM (c, commands)
+        fprintf(stream, "  %-9s %s\n", text_at(c, "name"), text_at(c, "summary"));
     fputs("\n`tfvk COMMAND --help` lists a command's flags, and `tfvk --version` the version.\n",
           stream);
 }
 
-void print_command_help(const command *c)
+void print_command_help(const json_t *command)
 {
-    printf("%s.\n\nUsage: tfvk %s [FLAGS]%s%s\n       %s\n", c->summary, c->name,
-           c->operands ? " " : "", c->operands ? c->operands : "", c->example);
-    for (const flag_group *group = NULL; (group = next_group(c, group));) {
-        printf("\n%s:\n", group->title);
-        for (const flag *f = flags_of(group); f->name; f++) {
-            const int width = printf("  --%s %s", f->name, f->value ? f->value : "");
-            printf("%*s%s\n", MAX(HELP_COLUMN - width, 2), "", f->help);
+    printf("%s.\n\nUsage: tfvk %s [FLAGS]%s%s\n       %s\n", text_at(command, "summary"),
+           text_at(command, "name"), is_set(command, "operands") ? " " : "",
+           text_at(command, "operands"), text_at(command, "example"));
+    EACH_ITEM (group, json_object_get(command, "groups")) {
+        printf("\n%s:\n", text_at(group, "title"));
+        EACH_ITEM (flag, json_object_get(group, "options")) {
+            const int gap =
+                HELP_COLUMN - printf("  --%s %s", text_at(flag, "name"), text_at(flag, "value"));
+            printf("%*s%s\n", gap > 2 ? gap : 2, "", text_at(flag, "help"));
         }
     }
 }
@@ -38,21 +40,19 @@ static void print_roff(const char *before, const char *text, const char *after)
     fputs(after, stdout);
 }
 
-void print_manual(const command *const *commands)
+void print_manual(const json_t *commands)
 {
-    puts(".TH TFVK 1 \"\" \"tfvk " TFVK_VERSION "\"\n.ad l\n.SH NAME\ntfvk \\- " SUMMARY
-         "\n.SH SYNOPSIS\n.B tfvk\n.I COMMAND\n[\\fIFLAGS\\fR]\n.SH COMMANDS");
-    for (; *commands; commands++) {
-        const command *c = *commands;
-        printf(".SS tfvk %s %s\n", c->name, c->operands ? c->operands : "");
-        print_roff("", c->summary, ".\n");
-        print_roff(".IP\n", c->example, "\n");
-        for (const flag_group *group = NULL; (group = next_group(c, group));) {
-            for (const flag *f = flags_of(group); f->name; f++) {
-                print_roff(".TP\n\\fB\\-\\-", f->name, "\\fR ");
-                print_roff("", f->value ? f->value : "", "\n");
-                print_roff("", f->help, "\n");
-            }
+    printf(".TH TFVK 1 \"\" \"tfvk %s\"\n.ad l\n.SH NAME\ntfvk \\- " SUMMARY
+           "\n.SH SYNOPSIS\n.B tfvk\n.I COMMAND\n[\\fIFLAGS\\fR]\n.SH COMMANDS\n",
+           tfvk_version());
+    EACH_ITEM (c, commands) {
+        printf(".SS tfvk %s %s\n", text_at(c, "name"), text_at(c, "operands"));
+        print_roff("", text_at(c, "summary"), ".\n");
+        print_roff(".IP\n", text_at(c, "example"), "\n");
+        EACH_FLAG (flag, c) {
+            print_roff(".TP\n\\fB\\-\\-", text_at(flag, "name"), "\\fR ");
+            print_roff("", text_at(flag, "value"), "\n");
+            print_roff("", text_at(flag, "help"), "\n");
         }
     }
     puts(
@@ -62,37 +62,37 @@ void print_manual(const command *const *commands)
         "check included.");
 }
 
-static void print_choices(const flag *f)
+// A value in capitals is the user's to choose, and the shell offers files for it.
+static void print_choices(const json_t *flag)
 {
-    printf("        --%s) words='", f->name);
-    for (const char *c = f->value; *c; c++)
-        putchar(*c == '|' ? ' ' : *c);
+    const char *value = text_at(flag, "value");
+    if (!strchr(value, '|') || *value < 'a')
+        return;
+    printf("        --%s) words='", text_at(flag, "name"));
+    for (; *value; value++)
+        putchar(*value == '|' ? ' ' : *value);
     puts("' ;;");
 }
 
-// A value in capitals is the user's to choose, and the shell offers files for it.
-static void print_command_completion(const command *c)
+static void print_command_completion(const json_t *command)
 {
-    printf("    %s)\n        case $previous in\n", c->name);
-    for (const flag_group *group = NULL; (group = next_group(c, group));)
-        for (const flag *f = flags_of(group); f->name; f++)
-            if (f->value && strchr(f->value, '|') && *f->value >= 'a')
-                print_choices(f);
+    printf("    %s)\n        case $previous in\n", text_at(command, "name"));
+    EACH_FLAG (flag, command)
+        print_choices(flag);
     fputs("        *) [[ $current == -* ]] && words='", stdout);
-    for (const flag_group *group = NULL; (group = next_group(c, group));)
-        for (const flag *f = flags_of(group); f->name; f++)
-            printf(" --%s", f->name);
+    EACH_FLAG (flag, command)
+        printf(" --%s", text_at(flag, "name"));
     puts("' ;;\n        esac ;;");
 }
 
-void print_completion(const command *const *commands)
+void print_completion(const json_t *commands)
 {
     puts("_tfvk() {\n    local current=$2 previous=$3 words=\n    case ${COMP_WORDS[1]} in");
-    for (const command *const *c = commands; *c; c++)
-        print_command_completion(*c);
+    EACH_ITEM (c, commands)
+        print_command_completion(c);
     fputs("    esac\n    ((COMP_CWORD == 1)) && words='", stdout);
-    for (const command *const *c = commands; *c; c++)
-        printf(" %s", (*c)->name);
+    EACH_ITEM (c, commands)
+        printf(" %s", text_at(c, "name"));
     puts("'\n    [[ $previous == --block ]] && words=$(\"$1\" blocks 2>/dev/null | sed -n "
          "'s/^\\([A-Za-z0-9_-]*\\): .*/\\1/p')\n"
          "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n}\ncomplete -o "

@@ -9,7 +9,8 @@
 // return the null tensor, so a block reads like its equations, with no checks between.
 //
 // Structs that begin with `struct_size` only gain fields, and a zero field keeps the earlier
-// behaviour. Strings and descriptors are copied by the call unless their comment says otherwise.
+// behaviour. A runtime refuses a struct that sets a field or a flag which it does not have. Strings
+// and descriptors are copied by the call unless their comment says otherwise.
 #ifndef TFVK_PLUGIN_H
 #define TFVK_PLUGIN_H
 

@@ -1,0 +1,32 @@
+#include "commands/commands.h"
+#include "commands/model_specs.h"
+
+static json_t *block_json(const plugin *p)
+{
+    static const char *const types[] = {"choice", "integer", "number", "amount"};
+    json_t *options = json_array();
+    ARRAY_EACH (o, p->block.options, p->block.option_count)
+        json_array_append_new(
+            options, json_pack("{s:s, s:s, s:o, s:o, s:o}", "name", o->name, "type", types[o->type],
+                               "takes", json_text(option_syntax(o).text), "default",
+                               o->default_value ? json_text(o->default_value) : json_null(), "help",
+                               json_text(o->help)));
+    return json_pack("{s:s, s:o, s:o, s:o}", "name", p->block.name, "help",
+                     json_text(p->block.help), "path", json_text(p->path), "options", options);
+}
+
+static tfvk_status list_blocks(request *req, tfvk_error *err)
+{
+    catalog c = {0};
+    const tfvk_status status = open_catalog(req, &c, err);
+    LIST_EACH (p, c.plugins)
+        json_array_append_new(req->results, block_json(*p));
+    if (status == TFVK_OK && c.plugins.count == 0)
+        tell_warning(req->listener,
+                     "no plugin was found beside the library or in TFVK_PLUGIN_PATH");
+    catalog_close(&c);
+    return status;
+}
+
+const command blocks_command = {"blocks", "Lists the blocks and their options",
+                                "tfvk blocks --json", .run = list_blocks};

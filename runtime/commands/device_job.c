@@ -1,0 +1,157 @@
+#include "commands/device_job.h"
+
+#include <string.h>
+
+const option device_options[] = {
+    {"device", "INDEX|TEXT",
+     "an index from `tfvk devices`, or part of a name; under mpirun, a list (the best)"},
+    {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
+    {"recompute", NULL, "in training, keep only each layer's input, and run the layer again"},
+    {"variant", "OP=NAME", "force a kernel variant, as `tfvk devices` lists them; may repeat",
+     .repeats = true},
+    {0},
+};
+
+static tfvk_status open_for(const request *req, const device_task *task, const char *name,
+                            tfvk_device *device, model_specs *models, tfvk_error *err)
+{
+    uint32_t format = PRECISION_F32;
+    TRY(option_choice(req, "precision", PRECISION_NAMES, &format, err));
+    tfvk_error device_error;
+    const gpu_options options = {.device = name, .statistics = task->statistics};
+    const tfvk_status opened = device_open(&options, format, req->listener, device, &device_error);
+
+    // A mistake in the options is told first, even on a machine with no driver.
+    target *t = &device->target;
+    const bool on_gpu = opened == TFVK_OK && t->device.type != GPU_SOFTWARE;
+    model_defaults defaults = task->defaults;
+    defaults.preset = on_gpu ? defaults.preset : task->software_preset;
+    defaults.preset = defaults.preset ? defaults.preset : on_gpu ? "small" : "tiny";
+    TRY(model_specs_resolve(req, defaults, models, err));
+    if (opened != TFVK_OK) {
+        *err = device_error;
+        return opened;
+    }
+
+    t->recompute = option_text(req, "recompute") != NULL;
+    LIST_EACH (a, req->given)
+        if (strcmp(a->name, "variant") == 0)
+            TRY_IN(target_force(t, a->value, err), err, "--variant");
+    return TFVK_OK;
+}
+
+static tfvk_status on_device(const request *req, const device_task *task, const char *name,
+                             json_t *results, tfvk_error *err)
+{
+    tfvk_device device = {0};
+    model_specs models = {0};
+    device_job job = {
+        .device = &device, .models = &models, .results = results, .context = task->context};
+    tfvk_status status = open_for(req, task, name, &device, &models, err);
+    if (status == TFVK_OK)
+        status = task->work(req, &job, err);
+    device_close(&device);
+    arena_free(&job.memory);
+    model_specs_close(&models);
+    return status;
+}
+
+// The ranks of a host take the items of --device in turn, or else its cards of the best kind.
+static label device_of_rank(const request *req)
+{
+    const char *list = option_text(req, "device");
+    const uint32_t place = req->ranks->local_rank;
+    if (list)
+        return list_item(list, place % list_length(list));
+    arena memory = {0};
+    gpu_list devices = {0};
+    tfvk_error ignored;
+    gpu_enumerate(&memory, &devices, &ignored);
+    gpu_type best = GPU_SOFTWARE;
+    LIST_EACH (info, devices)
+        best = !info->unusable && !info->duplicate && info->type < best ? info->type : best;
+    size_t count = 0;
+    LIST_EACH (info, devices)
+        if (!info->unusable && !info->duplicate && info->type == best)
+            devices.items[count++] = *info;
+    const label index = text_format("%u", count ? devices.items[place % count].index : 0);
+    arena_free(&memory);
+    return index;
+}
+
+tfvk_status on_one_device(const request *req, const device_task *task, tfvk_error *err)
+{
+    const label own = req->ranks ? device_of_rank(req) : (label){""};
+    return on_device(req, task, req->ranks ? own.text : option_text(req, "device"), req->results,
+                     err);
+}
+
+// By another rank of this host.
+static bool is_done(const request *req, const gpu_info *info, const json_t *results)
+{
+    json_t *own = device_json(info);
+    bool done = false;
+    size_t i;
+    const json_t *result;
+    json_array_foreach (results, i, result)
+        done |= req->ranks && json_number_at(result, "host") == req->ranks->host &&
+                json_equal(json_object_get(result, "device"), own);
+    json_decref(own);
+    return done;
+}
+
+static tfvk_status on_own_devices(const request *req, const device_task *task,
+                                  const json_t *earlier, json_t *results, tfvk_error *err)
+{
+    const char *name = option_text(req, "device");
+    if (name ? strcmp(name, "all") != 0 : !req->ranks)
+        return on_device(req, task, req->ranks ? device_of_rank(req).text : name, results, err);
+
+    arena memory = {0};
+    gpu_list devices = {0};
+    tfvk_status status = gpu_enumerate(&memory, &devices, err);
+    LIST_EACH (info, devices) {
+        if (is_done(req, info, earlier))
+            continue;
+        status = on_device(req, task, text_format("%u", info->index).text, results, err);
+        if (status == TFVK_ERR_CANCELLED)
+            break;
+        if (status != TFVK_OK && devices.count > 1)
+            tell_warning(req->listener, "left out %s: %s", info->name, err->message);
+    }
+    arena_free(&memory);
+    return json_array_size(results) && status != TFVK_ERR_CANCELLED ? TFVK_OK : status;
+}
+
+static tfvk_status gather(const mpi_world *ranks, json_t *own, json_t *results, tfvk_error *err)
+{
+    size_t i;
+    json_t *result;
+    json_array_foreach (json_object_get(own, "results"), i, result)
+        json_object_set_new(result, "host", json_count(ranks->host));
+    for (uint32_t rank = 0; rank < ranks->size; rank++) {
+        json_t *heard;
+        TRY(ranks_share_json(ranks, own, rank, &heard, err));
+        json_array_extend(results, json_object_get(heard, "results"));
+        json_decref(heard);
+    }
+    return TFVK_OK;
+}
+
+// Hosts work side by side. The ranks of one take turns, so that none disturbs another's timing.
+tfvk_status on_each_device(const request *req, const device_task *task, tfvk_error *err)
+{
+    json_t *results = req->results;
+    if (!req->ranks)
+        return on_own_devices(req, task, NULL, results, err);
+    tfvk_status status = TFVK_OK;
+    for (uint32_t turn = 0; turn < req->ranks->size && status == TFVK_OK; turn++) {
+        json_t *own = json_pack("{s:[]}", "results");
+        if (turn == req->ranks->local_rank)
+            status = on_own_devices(req, task, results, json_object_get(own, "results"), err);
+        if (status == TFVK_OK)
+            status = gather(req->ranks, own, results, err);
+        json_decref(own);
+    }
+    return status;
+}

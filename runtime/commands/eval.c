@@ -1,0 +1,85 @@
+#include "commands/commands.h"
+#include "commands/saved_model.h"
+#include "train/evaluate.h"
+
+#include <math.h>
+
+// Zero is an empty one.
+typedef struct scorer {
+    dataset data;
+    model model;
+    plan_cache plans;
+} scorer;
+
+static bool keeps_scoring(void *context, double share_done)
+{
+    return tell_progress(context, share_done, "scoring", &(tfvk_error){0}) == TFVK_OK;
+}
+
+static tfvk_status score_file(const request *req, device_job *job, scorer *own, tfvk_error *err)
+{
+    const model_spec *s = job->models->list.items;
+    const tfvk_settings *settings = &s->blueprint->settings;
+    dataset_spec spec = {.data = option_text(req, "data"),
+                         .task = settings->task,
+                         .pairs = option_text(req, "pairs") != NULL,
+                         .for_eval = true};
+    TRY(request_tokenizer(req, s->saved, &spec.tokenizer, err));
+    TRY(dataset_open(&spec, &own->data, err));
+    TRY(dataset_check(&own->data, s->shape.length, settings->vocab, err));
+    const model_desc desc = {.blueprint = s->blueprint,
+                             .saved = s->saved,
+                             .tokenizer = &own->data.tokenizer,
+                             .use = FOR_INFERENCE};
+    TRY(model_create(&desc, job->device->gpu, &job->device->target, &own->model, err));
+    own->plans.model = &own->model;
+
+    const corpus *text = &own->data.splits[SPLIT_TEST];
+    score outcome;
+    TRY(evaluate(&(evaluation){&own->plans, &own->data, s->shape.rows, s->shape.length,
+                               .memory = &job->memory, keeps_scoring, req->listener},
+                 text, &outcome, err));
+    TRY(check_cancelled(req->listener, err));
+    if (outcome.targets == 0)
+        return FAIL_INPUT(err, "%s is so short that no token of it was masked", text->name);
+    if (!isfinite(outcome.loss_sum))
+        return FAIL(err, TFVK_ERR_RESULT, "the loss on %s is not finite", text->name);
+    json_t *result = workload_json(s, &job->device->target);
+    json_object_set_new(result, "data", json_text(text->name));
+    json_object_update_new(result, score_json(&outcome, text));
+    json_array_append_new(job->results, result);
+    return TFVK_OK;
+}
+
+static tfvk_status eval_model(const request *req, device_job *job, tfvk_error *err)
+{
+    scorer own = {0};
+    const tfvk_status status = score_file(req, job, &own, err);
+    plan_cache_clear(&own.plans);
+    model_destroy(&own.model);
+    dataset_free(&own.data);
+    return status;
+}
+
+static tfvk_status eval(request *req, tfvk_error *err)
+{
+    TRY(require_option(req, "model", err));
+    TRY(require_option(req, "data", err));
+    return on_one_device(req, &(device_task){eval_model}, err);
+}
+
+static const option eval_options[] = {
+    {"data", "PATH", "a file, or a folder with a test file"},
+    {"pairs", NULL, "rows are a source, a tab and a target, as they are in any .tsv file"},
+    {"batch", "N", "rows at a time (8)"},
+    {"context", "N", "tokens in a window (the model's context)"},
+    {0},
+};
+
+const command eval_command = {
+    "eval",
+    "Scores a model: loss and perplexity, and for pairs exact match",
+    "tfvk eval --model run/best --data test.txt",
+    {{"Data", eval_options}, {"Model", checkpoint_options}, {"Device", device_options}},
+    eval,
+};

@@ -1,0 +1,72 @@
+#include "model/generate.h"
+#include "commands/commands.h"
+#include "commands/saved_model.h"
+
+static json_t *generated_json(const device_job *job, const char *prompt, const generated *made)
+{
+    json_t *ids = json_array(),
+           *result = workload_json(job->models->list.items, &job->device->target);
+    for (size_t i = 0; i < made->ids.count; i++)
+        json_array_append_new(ids, json_count(made->ids.items[i]));
+    const bytes text = {made->text.bytes.items, made->text.bytes.count};
+    json_object_update_new(result,
+                           json_pack("{s:i, s:o, s:o, s:o, s:o}", "batch", 1, "prompt",
+                                     json_text(prompt), "text", json_bytes(text), "ids", ids,
+                                     "tokens_per_second", json_number(made->tokens_per_second)));
+    return result;
+}
+
+static tfvk_status generate_on(const request *req, device_job *job, tfvk_error *err)
+{
+    generate_options *options = job->context;
+    options->length = job->models->list.items->shape.length;
+    model m;
+    generated made = {0};
+    tfvk_status status = saved_model_create(req, job, &m, err);
+    if (status == TFVK_OK)
+        status = generate(&m, options, &made, err);
+    if (status == TFVK_OK)
+        json_array_append_new(job->results, generated_json(job, options->prompt, &made));
+    generated_free(&made);
+    model_destroy(&m);
+    return status;
+}
+
+static tfvk_status continue_prompt(request *req, tfvk_error *err)
+{
+    const char *prompt = option_text(req, "prompt");
+    generate_options o = {
+        .prompt = prompt ? prompt : "",
+        .pairs = option_text(req, "pairs") != NULL,
+        .echo = true,
+        .max_tokens = USUAL_MAX_TOKENS,
+        .sampling = {.temperature = 1, .top_p = 1},
+        .listener = req->listener,
+    };
+    TRY(require_option(req, "model", err));
+    TRY(option_integer(req, "max-tokens", 1, INT32_MAX, &o.max_tokens, err));
+    TRY(option_number(req, "temperature", 0, MAX_TEMPERATURE, &o.sampling.temperature, err));
+    TRY(option_integer(req, "top-k", 0, INT32_MAX, &o.sampling.top_k, err));
+    TRY(option_number(req, "top-p", 0, 1, &o.sampling.top_p, err));
+    TRY(option_integer(req, "seed", 0, INT64_MAX, &o.seed, err));
+    return on_one_device(req, &(device_task){generate_on, &o}, err);
+}
+
+static const option text_options[] = {
+    {"prompt", "TEXT", "what to continue; for a model of pairs, the source"},
+    {"max-tokens", "N", "(100)"},
+    {"temperature", "X", "0 is greedy (1)"},
+    {"top-k", "N", "draw from the N likeliest (all)"},
+    {"top-p", "X", "draw from the fewest that hold this much probability (1)"},
+    {"seed", "N", "(0)"},
+    {"pairs", NULL, "the model was trained on pairs, with a tokenizer that does not show it"},
+    {0},
+};
+
+const command generate_command = {
+    "generate",
+    "Continues a prompt, a token at a time",
+    "tfvk generate --model run/best --prompt 'ROMEO:' --temperature 0.8",
+    {{"Text", text_options}, {"Model", checkpoint_options}, {"Device", device_options}},
+    continue_prompt,
+};

@@ -1,0 +1,128 @@
+#include "base/folder.h"
+#include "base/system.h"
+#include "commands/commands.h"
+#include "plugin/catalog.h"
+
+#include <string.h>
+
+typedef struct project {
+    path folder, prefix; // In Python, the "folder" is the file, without its .py.
+    const char *name;
+} project;
+
+static void write_filled_in(const project *p, bytes text, FILE *stream)
+{
+    static const char name[] = "@NAME@", prefix[] = "@PREFIX@";
+    for (const char *at = (const char *)text.data, *end = at + text.size; at < end;) {
+        const size_t left = (size_t)(end - at);
+        if (left >= strlen(name) && !memcmp(at, name, strlen(name))) {
+            fputs(p->name, stream);
+            at += strlen(name);
+        } else if (left >= strlen(prefix) && !memcmp(at, prefix, strlen(prefix))) {
+            for (const char *c = p->prefix.text; *c; c++) // Inside CMake's quotes.
+                fprintf(stream, strchr("\\\"$", *c) ? "\\%c" : "%c", *c);
+            at += strlen(prefix);
+        } else {
+            fputc(*at++, stream);
+        }
+    }
+}
+
+static tfvk_status copy_template(const project *p, const char *source, path target, json_t *files,
+                                 tfvk_error *err)
+{
+    input_file from;
+    output_file to;
+    TRY(file_open(source, &from, err));
+    const tfvk_status status = file_create(target.text, &to, err);
+    if (status == TFVK_OK)
+        write_filled_in(p, from.content, to.stream);
+    file_close(&from);
+    TRY(status);
+    json_array_append_new(files, json_text(target.text));
+    return file_commit(&to, err);
+}
+
+static tfvk_status write_project(const project *p, const char *kind, arena *memory, json_t *files,
+                                 tfvk_error *err)
+{
+    name_list templates = {0};
+    if (folder_has_entries(p->folder.text))
+        return FAIL_INPUT(err, "%s exists and is not empty; choose another name", p->folder.text);
+    const path folder = path_format("%s/share/tfvk/templates/%s", p->prefix.text, kind);
+    TRY(folder_list(memory, folder.text, "", &templates, err));
+    if (templates.count == 0)
+        return FAIL(err, TFVK_ERR_SYSTEM, "this tfvk is incomplete: it has no templates in %s",
+                    folder.text);
+    TRY(folder_create(p->folder.text, err));
+    LIST_EACH (source, templates) {
+        const char *own = strrchr(*source, '/') + 1;
+        const path target = strcmp(own, "block.c")
+                                ? path_format("%s/%s", p->folder.text, own)
+                                : path_format("%s/%s.c", p->folder.text, p->name);
+        TRY(copy_template(p, *source, target, files, err));
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status name_project(const char *typed, project *p, tfvk_error *err)
+{
+    *p = (project){path_format("%s", typed), install_prefix()};
+    for (size_t end = strlen(p->folder.text); end > 1 && p->folder.text[end - 1] == '/';)
+        p->folder.text[--end] = '\0';
+    const char *slash = strrchr(p->folder.text, '/');
+    p->name = slash ? slash + 1 : p->folder.text;
+    if (!is_plain_name(p->name) || *p->name == '-')
+        return FAIL_INPUT(
+            err, "'%s' cannot name a block; use under 64 letters, digits, '-' and '_'", p->name);
+    return TFVK_OK;
+}
+
+static tfvk_status write_python(const project *p, path target, json_t *files, tfvk_error *err)
+{
+    if (path_exists(target.text))
+        return FAIL_INPUT(err, "%s exists; choose another name", target.text);
+    TRY(folder_create(path_format("%.*s", (int)(p->name - p->folder.text), p->folder.text).text,
+                      err));
+    return copy_template(
+        p, path_format("%s/share/tfvk/templates/python/block.py", p->prefix.text).text, target,
+        files, err);
+}
+
+static tfvk_status new_project(request *req, tfvk_error *err)
+{
+    const bool in_python = option_text(req, "python") != NULL;
+    path typed = path_format("%s", req->operands.items[0]);
+    if (in_python && text_ends_with(typed.text, ".py"))
+        *strrchr(typed.text, '.') = '\0';
+    project p;
+    TRY(refuse_together(req, "python", "with-kernel", err));
+    TRY(name_project(typed.text, &p, err));
+    const path plugin_file = in_python ? path_format("%s.py", p.folder.text)
+                                       : path_format("%s/build/%s.so", p.folder.text, p.name);
+    json_t *files = json_array();
+    json_array_append_new(req->results,
+                          json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(p.name), "files",
+                                    files, "plugin", json_text(plugin_file.text), "folder",
+                                    in_python ? json_null() : json_text(p.folder.text)));
+    if (json_array_size(req->results) == 0)
+        return FAIL_MEMORY(err);
+    return in_python ? write_python(&p, plugin_file, files, err)
+                     : write_project(&p, option_text(req, "with-kernel") ? "kernel" : "plain",
+                                     &req->memory, files, err);
+}
+
+static const option new_options[] = {
+    {"python", NULL, "write NAME.py, which needs no compiler"},
+    {"with-kernel", NULL, "add an operation of its own in GLSL, with its backward"},
+    {0},
+};
+
+const command new_command = {
+    "new",
+    "Writes a working block to start from: a folder with a C project, or a Python file",
+    "tfvk new mine --with-kernel",
+    {{"Project", new_options}},
+    new_project,
+    .operands = "NAME",
+};

@@ -1,0 +1,264 @@
+#include "commands/adamw_options.h"
+#include "commands/commands.h"
+#include "commands/results.h"
+#include "commands/run_log.h"
+#include "model/create.h"
+#include "model/decoder.h"
+#include "model/dump.h"
+#include "model/logits.h"
+#include "train/dataset.h"
+#include "train/trainer.h"
+
+#include <math.h>
+
+typedef struct run_options {
+    uint32_t mode;
+    optimizer_options optimizer;
+    uint64_t seed;
+    const char *data, *tokens, *dump;
+    bool dry;
+} run_options;
+
+// Everything that one model's run holds. Zero is an empty one.
+typedef struct model_run {
+    const run_options *options;
+    run_log log;
+    dataset data; // Empty if the tokens were given.
+    token_batch tokens;
+    model model;
+    plan_cache plans;
+    trainer trainer;
+    decoder decoder;
+    arena memory;
+} model_run;
+
+static tfvk_status parse_options(const request *req, run_options *r, tfvk_error *err)
+{
+    *r = (run_options){.optimizer = optimizer_defaults(),
+                       .data = option_text(req, "data"),
+                       .tokens = option_text(req, "tokens"),
+                       .dump = option_text(req, "dump"),
+                       .dry = option_text(req, "dry-run") != NULL};
+    r->optimizer.steps = r->dump ? 1 : 30;
+    TRY(option_choice(req, "mode", MODE_NAMES, &r->mode, err));
+    TRY(option_integer(req, "steps", 1, MAX_STEPS, &r->optimizer.steps, err));
+    TRY(option_integer(req, "seed", 0, INT64_MAX, &r->seed, err));
+    TRY(refuse_together(req, "tokens", "data", err));
+    TRY(refuse_together(req, "tokens", "batch", err));
+    TRY(refuse_together(req, "dump", "steps", err));
+    TRY(refuse_together(req, "dump", "dry-run", err));
+    if (r->dump && (!r->tokens || r->mode == MODE_DECODE))
+        return FAIL_INPUT(err, "--dump needs --tokens FILE, and a mode of train or infer");
+    TRY(option_number(req, "lr", 0, MAX_RATE, &r->optimizer.rate, err));
+    r->optimizer.min_rate = r->optimizer.rate;
+    return parse_adamw_options(req, &r->optimizer, err);
+}
+
+static tfvk_status load_data(model_run *m, tfvk_error *err)
+{
+    const run_options *r = m->options;
+    const model_spec *s = m->log.spec;
+    const tfvk_settings *settings = &s->blueprint->settings;
+    m->log.data = r->tokens ? r->tokens : r->data ? r->data : "the built-in text";
+    if (r->tokens)
+        return token_batch_read(r->tokens, settings, &m->memory, &m->tokens, err);
+    TRY(dataset_for_trial(r->data, s->saved ? s->saved->folder.text : NULL, settings,
+                          s->shape.length, &m->data, err));
+    m->tokens.shape = s->shape;
+    return TFVK_OK;
+}
+
+static const token_batch *next_batch(model_run *m, uint64_t step)
+{
+    const token_batch *b = &m->tokens;
+    const rng stream = rng_fork(rng_seeded(m->options->seed, "batches"), step);
+    for (uint32_t row = 0; !m->options->tokens && row < b->shape.rows; row++)
+        put_random_window(&m->data, &m->data.splits[SPLIT_TRAIN], rng_fork(stream, row), b, row);
+    return b;
+}
+
+static tfvk_status train(model_run *m, tfvk_error *err)
+{
+    const optimizer_options *o = &m->options->optimizer;
+    trainer *t = &m->trainer;
+    while (m->log.done < o->steps) {
+        while (t->step < MIN(m->log.done + 2, o->steps))
+            TRY(trainer_submit(t, next_batch(m, t->step), o, err));
+        step_result result;
+        const tfvk_status status = trainer_collect(t, &result, err);
+        if (status == TFVK_ERR_RESULT)
+            error_append(err, "; try a lower --lr");
+        TRY(status);
+        TRY(run_log_step(&m->log, result.loss, result.skipped, err));
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status log_loss(model_run *m, double loss, tfvk_error *err)
+{
+    if (!isfinite(loss))
+        return FAIL(err, TFVK_ERR_RESULT, "the loss is not finite; `tfvk check` finds where");
+    return run_log_step(&m->log, loss, false, err);
+}
+
+static tfvk_status infer(model_run *m, batch_plan *p, tfvk_error *err)
+{
+    while (m->log.done < m->log.steps) {
+        float loss;
+        TRY(batch_plan_submit(p, next_batch(m, m->log.done), (step_options){0}, err));
+        TRY(batch_plan_read_loss(p, &loss, err));
+        TRY(log_loss(m, loss, err));
+    }
+    return TFVK_OK;
+}
+
+// A step feeds each row its next token of the data, and scores the one that follows.
+static tfvk_status decode(model_run *m, tfvk_error *err)
+{
+    const token_batch *b = &m->tokens;
+    const size_t rows = b->shape.rows, length = b->shape.length;
+    const uint32_t vocab = m->model.blueprint->settings.vocab;
+    decoder *d = &m->decoder;
+    uint32_t *ids = ARENA_NEW(&m->memory, uint32_t, rows);
+    float *logits = ARENA_NEW(&m->memory, float, (rows * vocab));
+    if (!ids || !logits)
+        return FAIL_MEMORY(err);
+    while (m->log.done < m->log.steps) {
+        const size_t at = d->position %= (uint32_t)length;
+        if (at == 0)
+            next_batch(m, m->log.done);
+        for (uint32_t row = 0; row < rows; row++) {
+            ids[row] = b->ids[row * length + at];
+            d->seen.types[row * length + at] = b->types[row * length + at];
+            batch_set_source(&d->seen, row, b->source_ids + (size_t)row * b->shape.source_length,
+                             b->source_lengths[row]);
+        }
+        TRY(decoder_feed(d, ids, 1, logits, err));
+        double sum = 0, count = 0;
+        for (size_t row = 0; row < rows; row++) {
+            const uint32_t wanted = b->targets[row * length + at];
+            sum += wanted < vocab ? logits_loss(logits + row * vocab, vocab, wanted) : 0;
+            count += wanted < vocab;
+        }
+        TRY(log_loss(m, sum / fmax(count, 1), err));
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status dump(model_run *m, batch_plan *p, tfvk_error *err)
+{
+    float loss;
+    TRY(batch_plan_submit(p, &m->tokens, (step_options){(uint32_t)m->options->seed}, err));
+    TRY(batch_plan_read_loss(p, &loss, err));
+    TRY(run_log_step(&m->log, loss, false, err));
+    return dump_results(p, m->options->dump, err);
+}
+
+static tfvk_status perform(model_run *m, tfvk_error *err)
+{
+    const run_options *r = m->options;
+    const model_spec *s = m->log.spec;
+    const model_use use = r->mode != MODE_TRAIN ? FOR_INFERENCE
+                          : r->dump             ? FOR_GRADIENTS
+                                                : FOR_TRAINING;
+    if (!(m->log.losses = ARENA_NEW(&m->memory, double, m->log.steps)))
+        return FAIL_MEMORY(err);
+    TRY(load_data(m, err));
+    const batch_shape shape = m->log.shape = m->tokens.shape;
+    const plan_options options = {shape, r->mode == MODE_TRAIN, .logits = r->dump != NULL};
+    const model_desc desc = {.blueprint = s->blueprint,
+                             .saved = s->saved,
+                             .use = use,
+                             .seed = r->seed,
+                             .largest = r->mode == MODE_DECODE ? NULL : &options};
+    gpu_set_peak(m->log.device->gpu, 0);
+    TRY(model_create(&desc, m->log.device->gpu, &m->log.device->target, &m->model, err));
+    m->plans.model = &m->model;
+    if (use == FOR_TRAINING)
+        TRY(trainer_create(&m->plans, r->seed, &m->trainer, err));
+
+    batch_plan *p = NULL;
+    TRY(r->mode == MODE_DECODE ? decoder_create(&m->model, shape, &m->decoder, err)
+                               : plan_cache_get(&m->plans, options, &p, err));
+    if (!r->tokens)
+        TRY(batch_create(&m->memory, shape, &m->tokens, err));
+    TRY(run_log_begin(&m->log, err));
+    if (r->dump)
+        return dump(m, p, err);
+    return r->mode == MODE_TRAIN   ? train(m, err)
+           : r->mode == MODE_INFER ? infer(m, p, err)
+                                   : decode(m, err);
+}
+
+static tfvk_status plan_only(model_run *m, json_t **result, tfvk_error *err)
+{
+    TRY(load_data(m, err));
+    m->log.shape = m->tokens.shape;
+    step_outline step;
+    const tfvk_status status = step_outline_create(m->log.spec->blueprint, &m->log.device->target,
+                                                   m->log.mode, m->log.shape, &step, err);
+    if (status == TFVK_OK)
+        *result = run_log_cost(&m->log, step_outline_cost(&step));
+    step_outline_destroy(&step);
+    return status;
+}
+
+static tfvk_status run_all(const request *req, device_job *job, tfvk_error *err)
+{
+    const run_options *r = job->context;
+    if (r->dump && job->models->list.count > 1)
+        return FAIL_INPUT(err, "--dump takes one model, not %zu", job->models->list.count);
+    LIST_EACH (s, job->models->list) {
+        TRY(check_cancelled(req->listener, err));
+        model_run m = {.options = r,
+                       .log = {.spec = s,
+                               .device = job->device,
+                               .listener = req->listener,
+                               .mode = r->mode,
+                               .steps = r->optimizer.steps}};
+        json_t *cost = NULL;
+        const tfvk_status status = r->dry ? plan_only(&m, &cost, err) : perform(&m, err);
+        if (status == TFVK_OK)
+            add_result(req, job->results, r->dry ? cost : run_log_end(&m.log));
+        decoder_destroy(&m.decoder);
+        trainer_destroy(&m.trainer);
+        plan_cache_clear(&m.plans);
+        model_destroy(&m.model);
+        dataset_free(&m.data);
+        arena_free(&m.memory);
+        TRY(status);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status run(request *req, tfvk_error *err)
+{
+    run_options r;
+    TRY(parse_options(req, &r, err));
+    return on_one_device(req, &(device_task){run_all, &r}, err);
+}
+
+static const option own_options[] = {
+    {"mode", MODE_NAMES, "infer runs forward only, and decode a token at a time (train)"},
+    {"steps", "N", "(30)"},
+    {"lr", "X", "the peak rate (1e-3)"},
+    {"min-lr", "X", "where the rate's cosine ends (--lr, so that it is constant)"},
+    {"warmup", "N", "steps over which the rate rises (0)"},
+    {"seed", "N", "for the weights, the batches and dropout (0)"},
+    {"data", "FILE", "text, in bytes or by the tokenizer of --model (a built-in text)"},
+    {"tokens", "FILE", "safetensors with `tokens` [batch, length + 1], used for every step"},
+    {"dump", "FILE", "run --tokens once; write logits, loss and gradients"},
+    {"dry-run", NULL, "only plan a step; show its launches, arithmetic, traffic and memory"},
+    {0},
+};
+
+const command run_command = {
+    "run",
+    "Trains a block briefly, and shows its parameters, loss, speed and memory",
+    "tfvk run --block simplified --data input.txt --steps 300",
+    {{"Run", own_options},
+     MODEL_OPTION_GROUPS,
+     {"AdamW", adamw_options},
+     {"Device", device_options}},
+    run,
+};

@@ -1,0 +1,37 @@
+#include "commands/saved_model.h"
+
+enum { MAX_BYTE_VOCAB = UINT8_MAX + 1 + ROLE_COUNT };
+
+tfvk_status request_tokenizer(const request *req, const checkpoint *saved, const char **out,
+                              tfvk_error *err)
+{
+    const char *given = option_text(req, "tokenizer");
+    TRY(choose_tokenizer(saved, given, out, err));
+    if (saved && !given && !folder_has_tokenizer(saved->folder.text) &&
+        saved->blueprint.settings.vocab > MAX_BYTE_VOCAB)
+        tell_warning(req->listener,
+                     "%s has no tokenizer, so it reads bytes, though its vocabulary is %u; "
+                     "--tokenizer gives it one",
+                     saved->folder.text, saved->blueprint.settings.vocab);
+    return TFVK_OK;
+}
+
+tfvk_status saved_model_create(const request *req, const device_job *job, model *out,
+                               tfvk_error *err)
+{
+    const model_spec *s = job->models->list.items;
+    const char *name;
+    *out = (model){0};
+    TRY(request_tokenizer(req, s->saved, &name, err));
+    tokenizer chosen;
+    const model_desc desc = {
+        .blueprint = s->blueprint, .saved = s->saved, .tokenizer = &chosen, .use = FOR_INFERENCE};
+    tfvk_status status = tokenizer_open(name, &chosen, err);
+    if (status == TFVK_OK && tokenizer_size(&chosen) == 0)
+        status = FAIL_INPUT(
+            err, "--tokenizer %s is learnt from data, and this model has none saved", name);
+    if (status == TFVK_OK)
+        status = model_create(&desc, job->device->gpu, &job->device->target, out, err);
+    tokenizer_free(&chosen);
+    return status;
+}

@@ -1,0 +1,13 @@
+// For the commands that give text to a saved model.
+#pragma once
+
+#include "commands/device_job.h"
+#include "model/create.h"
+
+// As choose_tokenizer, from the request. It warns where reading bytes is likely a mistake.
+tfvk_status request_tokenizer(const request *req, const checkpoint *saved, const char **out,
+                              tfvk_error *err);
+
+// The job's first model, for inference. Destroy it whether or not this succeeds.
+tfvk_status saved_model_create(const request *req, const device_job *job, model *out,
+                               tfvk_error *err);

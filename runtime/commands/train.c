@@ -1,0 +1,145 @@
+#include "commands/adamw_options.h"
+#include "commands/commands.h"
+#include "commands/resume.h"
+#include "commands/training_events.h"
+
+#include <inttypes.h>
+
+typedef struct training_job {
+    training_data data;
+    path folder;
+    json_t *saved_run; // NULL unless it resumes.
+} training_job;
+
+static tfvk_status carry_out(const request *req, const training_job *j, const model_spec *s,
+                             training *run, json_t *results, tfvk_error *err)
+{
+    training_events events = {.run = run, .listener = req->listener, .title = ""};
+    run->folder = j->folder.text;
+    run->resumes = j->saved_run != NULL;
+    run->hooks = training_events_hooks(&events);
+    if (j->saved_run)
+        TRY(check_same_run(json_object_get(j->saved_run, "recipe"), run->recipe, err));
+    else
+        add_model_options(req, run->recipe);
+    tell_training_start(req->listener, s, run);
+    TRY(tell_progress(req->listener, 0, "compiling kernels", err));
+
+    training_outcome outcome;
+
+    tfvk_status status = training_run(run, &outcome, err);
+    if (status == TFVK_OK)
+        status = ranks_wait(run->ranks, err); // For the first rank's saving.
+    if (status == TFVK_OK && outcome.stopped)
+        status =
+            FAIL(err, TFVK_ERR_CANCELLED,
+                 error_names_flags() ? "interrupted at step %" PRIu64
+                                       ", and saved; to go on, run `tfvk train --out %s --resume`"
+                                     : "interrupted at step %" PRIu64
+                                       ", and saved in %s; --resume goes on from there",
+                 outcome.state.step, run->folder);
+    if (status == TFVK_OK)
+        json_array_append_new(results, outcome_json(s, run, &outcome));
+    arena_free(&outcome.state.memory);
+    return status;
+}
+
+static tfvk_status train_one(const request *req, device_job *job, tfvk_error *err)
+{
+    training_job *j = job->context;
+    if (job->models->list.count > 1)
+        return FAIL_INPUT(err, "train takes one model, not %zu; `tfvk sweep` compares several",
+                          job->models->list.count);
+    const model_spec *s = job->models->list.items;
+    run_choice chosen = {s->saved ? 1e-4 : 1e-3, .ranks = req->ranks};
+    TRY(option_number(req, "lr", 0, MAX_RATE, &chosen.rate, err));
+    TRY(option_integer(req, "seed", 0, INT64_MAX, &chosen.seed, err));
+    training run;
+    tfvk_status status = plan_training(&j->data, job, s, chosen, &run, err);
+    if (status == TFVK_OK)
+        status = carry_out(req, j, s, &run, job->results, err);
+    json_decref(run.recipe);
+    return status;
+}
+
+static tfvk_status choose_folder(const request *req, path *out, tfvk_error *err)
+{
+    const char *given = option_text(req, "out");
+    const bool asked = option_text(req, "resume") || option_text(req, "overwrite");
+    TRY(refuse_together(req, "resume", "overwrite", err));
+    if (!given && asked)
+        return FAIL_INPUT(err, "--resume and --overwrite need --out DIR");
+    *out = path_format("%s", given ? given : "runs/1");
+    for (int number = 2; !given && path_exists(out->text); number++)
+        *out = path_format("runs/%d", number);
+    if (path_exists(out->text) && !is_folder(out->text))
+        return FAIL_INPUT(err, "--out %s is a file, and a run needs a folder", out->text);
+    if (!asked && folder_has_entries(out->text))
+        return FAIL_INPUT(err,
+                          "--out %s is not empty; add --resume to go on with it or --overwrite to "
+                          "replace it, or name another",
+                          out->text);
+    return TFVK_OK;
+}
+
+static tfvk_status start_or_resume(const request *req, training_job *j, request *resumed,
+                                   tfvk_error *err)
+{
+    TRY(choose_folder(req, &j->folder, err));
+    const path last = option_text(req, "resume") ? resumable_folder(j->folder.text) : (path){""};
+    if (*last.text) {
+        TRY(run_file_read(last.text, &j->saved_run, err));
+        TRY(resume_request(req, last.text, json_object_get(j->saved_run, "recipe"), resumed, err));
+        req = resumed;
+    } else if (option_text(req, "resume") &&
+               path_exists(path_format("%s/best", j->folder.text).text)) {
+        return FAIL_INPUT(err,
+                          "%s has a best checkpoint and no last one to resume; fine-tune it with "
+                          "--model, or give --overwrite",
+                          j->folder.text);
+    } else if (option_text(req, "resume") && !option_text(req, "data")) {
+        return FAIL_INPUT(
+            err, "%s has no saved run to resume; give all its options again to start it afresh",
+            j->folder.text);
+    } else if (option_text(req, "resume") && rank_of(req->ranks) == 0) {
+        tell_note(req->listener, "%s has no saved run yet, so it starts from the beginning",
+                  j->folder.text);
+    }
+    j->data.req = req;
+    return on_one_device(req, &(device_task){train_one, j, {.adapt = fit_to_data, &j->data}}, err);
+}
+
+static tfvk_status train(request *req, tfvk_error *err)
+{
+    training_job j = {0};
+    request resumed = {0};
+    const tfvk_status status = start_or_resume(req, &j, &resumed, err);
+    arena_free(&resumed.memory);
+    json_decref(j.saved_run);
+    dataset_free(&j.data.set);
+    return status;
+}
+
+static const option train_options[] = {
+    {"out", "DIR", "gets last/, best/ and log.jsonl (the first free runs/N)"},
+    {"resume", NULL, "go on from DIR/last; its options need not be given again"},
+    {"overwrite", NULL, "replace the run in DIR"},
+    {"lr", "X", "the peak rate (1e-3; with --model, 1e-4)"},
+    {"seed", "N", "for the weights, the batches and dropout (0)"},
+    {"shares", "X,X,...", "under mpirun, each rank's part of the batch (equal)"},
+    {0},
+};
+
+const command train_command = {
+    "train",
+    "Trains a model on text or pairs, or with --model fine-tunes one",
+    "tfvk train --block simplified --data input.txt --tokenizer char --steps 2000 --out run",
+    {{"Data", data_options},
+     {"Run", train_options},
+     {"Schedule", schedule_options},
+     MODEL_OPTION_GROUPS,
+     {"AdamW", adamw_options},
+     {"Device", device_options}},
+    train,
+    .uses_mpi = true,
+};

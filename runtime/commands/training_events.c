@@ -1,0 +1,87 @@
+#include "commands/training_events.h"
+
+#include "commands/results.h"
+
+#include <inttypes.h>
+
+enum { SMOOTHED_STEPS = 30 };
+
+static void stepped(void *context, const step_result *r)
+{
+    training_events *events = context;
+    const uint64_t steps = events->run->optimizer.steps, done = r->step + 1;
+    events->steps_seen++;
+    const double weight = 1 / (double)MIN(events->steps_seen, SMOOTHED_STEPS);
+    events->smoothed_loss += weight * (r->loss - events->smoothed_loss);
+    events->smoothed_tokens += weight * ((double)r->targets - events->smoothed_tokens);
+    if (events->finished > 0)
+        events->smoothed_seconds += (events->smoothed_seconds > 0 ? weight : 1) *
+                                    (r->finished - events->finished - events->smoothed_seconds);
+    events->finished = r->finished;
+    if (r->skipped && rank_of(events->run->ranks) == 0)
+        tell_note(events->listener,
+                  "step %" PRIu64 " overflowed and was skipped; the loss scale is now %g", done,
+                  r->loss_scale);
+    const label speed =
+        events->smoothed_seconds > 0
+            ? text_format(", %.0f tokens/s", events->smoothed_tokens / events->smoothed_seconds)
+            : (label){""};
+    tell_step(events->listener, done, steps, r->loss);
+    tell_progress_and_time(events->listener, (double)done / (double)steps,
+                           events->smoothed_seconds * (double)(steps - done),
+                           text_format("%s%" PRIu64 "/%" PRIu64 ", loss %.3f%s", events->title,
+                                       done, steps, events->smoothed_loss, speed.text)
+                               .text,
+                           &(tfvk_error){0});
+}
+
+static void scoring(void *context, split which, double share_done)
+{
+    training_events *events = context;
+    events->finished = 0;
+    const label doing =
+        text_format("%sscoring %s", events->title, choice_name(SPLIT_NAMES, which).text);
+    tell_progress(events->listener, share_done, doing.text, &(tfvk_error){0});
+}
+
+static void validated(void *context, const run_state *state)
+{
+    training_events *events = context;
+    const validation *v = &state->validations.items[state->validations.count - 1];
+    const double train_loss = events->steps_seen ? events->smoothed_loss : state->loss;
+    tell_json(events->listener, TFVK_EVENT_VALIDATION,
+              json_pack("{s:o, s:o, s:o, s:o, s:b}", "step", json_count(v->step), "seconds",
+                        json_number(v->seconds), "train_loss", json_number(train_loss),
+                        "valid_loss", json_number(v->loss), "best", best_validation(state) == v));
+}
+
+static bool should_stop(void *context)
+{
+    const training_events *events = context;
+    return events->listener->cancelled;
+}
+
+training_hooks training_events_hooks(training_events *events)
+{
+    return (training_hooks){stepped, scoring, validated, should_stop, events};
+}
+
+void tell_training_start(listener *l, const model_spec *s, const training *run)
+{
+    const dataset *d = run->data;
+    json_t *splits = json_object(), *start = workload_json(s, run->target);
+    for (split which = 0; which < SPLIT_COUNT; which++) {
+        const corpus *c = &d->splits[which];
+        if (c->name)
+            json_object_set_new(
+                splits, choice_name(SPLIT_NAMES, which).text,
+                json_pack("{s:o, s:o}", "name", json_text(c->name), "size",
+                          json_count(d->has_pairs ? c->pairs.count : c->ids.count)));
+    }
+    json_object_update_new(start, json_pack("{s:o, s:b, s:o, s:i, s:i, s:o, s:b}", "splits", splits,
+                                            "pairs", d->has_pairs, "steps",
+                                            json_count(run->optimizer.steps), "accumulate",
+                                            run->accumulate, "ranks", rank_count(run->ranks), "out",
+                                            json_text(run->folder), "resumes", run->resumes));
+    tell_json(l, TFVK_EVENT_START, start);
+}

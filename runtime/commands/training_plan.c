@@ -1,0 +1,216 @@
+#include "commands/training_plan.h"
+
+#include "base/numbers.h"
+#include "commands/adamw_options.h"
+#include "commands/saved_model.h"
+#include "train/sampler.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define ORDER_NAMES "random|epochs"
+enum { USUAL_STEPS = 1000, USUAL_WARMUP = 100, USUAL_VALIDATIONS = 4, MAX_ACCUMULATE = 4096 };
+
+const option data_options[] = {
+    {"data", "PATH",
+     "a file, whose last tenth is held out, or a folder with train, valid and test files"},
+    {"tokenizer", "NAME|PATH",
+     "byte, char, word, a tokenizer.json or a vocab.json (the model's, or byte)"},
+    {"pairs", NULL, "rows are a source, a tab and a target, as they are in any .tsv file"},
+    {0},
+};
+
+const option schedule_options[] = {
+    {"steps", "N", "(1000)"},
+    {"epochs", "N", "times through the data, in place of --steps"},
+    {"order", ORDER_NAMES,
+     "windows of text drawn at random, or all in a shuffled order (epochs, with --epochs)"},
+    {"accumulate", "N", "batches whose gradients make one step (1)"},
+    {"min-lr", "X", "where the rate's cosine ends (a tenth of --lr)"},
+    {"warmup", "N", "steps over which the rate rises (100, or a tenth of a short run)"},
+    {"eval-every", "N", "steps between validations (an epoch, or a quarter of the run)"},
+    {"save-every", "N", "steps between saves of the run (--eval-every)"},
+    {0},
+};
+
+static tfvk_status load(training_data *c, const checkpoint *saved, uint32_t task, tfvk_error *err)
+{
+    if (c->loaded)
+        return task == c->set.task
+                   ? TFVK_OK
+                   : FAIL_INPUT(
+                         err,
+                         "the models have different tasks, so their losses cannot be compared");
+    dataset_spec spec = {option_text(c->req, "data"), .task = task,
+                         option_text(c->req, "pairs") != NULL};
+    if (!spec.data)
+        return FAIL_INPUT(
+            err,
+            "--data is missing: give a text file, or a folder with train, valid and test files");
+    TRY(request_tokenizer(c->req, saved, &spec.tokenizer, err));
+    TRY(dataset_open(&spec, &c->set, err));
+    c->loaded = true;
+    return TFVK_OK;
+}
+
+tfvk_status fit_to_data(void *context, settings_draft *draft, tfvk_error *err)
+{
+    training_data *c = context;
+    tfvk_settings *s = &draft->values;
+    TRY(load(c, NULL, s->task, err));
+    if (!settings_has_own(draft, "vocab"))
+        s->vocab = MAX(c->set.vocab, 1);
+    if (!settings_has_own(draft, "context"))
+        s->context = MAX(s->context, dataset_longest_pair(&c->set));
+    return TFVK_OK;
+}
+
+static tfvk_status parse_schedule(const request *req, training *p, uint64_t *epochs,
+                                  tfvk_error *err)
+{
+    optimizer_options *o = &p->optimizer;
+    uint64_t accumulate = 1;
+    TRY(refuse_together(req, "steps", "epochs", err));
+    TRY(option_integer(req, "accumulate", 1, MIN(MAX_ACCUMULATE, UINT32_MAX / p->batch),
+                       &accumulate, err));
+    TRY(option_integer(req, "epochs", 1, MAX_STEPS, epochs, err));
+    uint32_t by_epochs = *epochs > 0;
+    TRY(option_choice(req, "order", ORDER_NAMES, &by_epochs, err));
+    p->accumulate = (uint32_t)accumulate;
+    p->by_epochs = by_epochs;
+
+    const uint64_t epoch =
+        sampler_steps_in_epoch(&(sampler){p->data, .rows = p->batch * p->accumulate, p->length});
+    o->steps = *epochs ? *epochs * epoch : USUAL_STEPS;
+    TRY(option_integer(req, "steps", 1, MAX_STEPS, &o->steps, err));
+    o->min_rate = o->rate / 10;
+    o->warmup = MIN(USUAL_WARMUP, o->steps / 10);
+    TRY(parse_adamw_options(req, o, err));
+    p->eval_every = *epochs ? epoch : DIV_UP(o->steps, USUAL_VALIDATIONS);
+    TRY(option_integer(req, "eval-every", 1, INT64_MAX, &p->eval_every, err));
+    p->save_every = p->eval_every;
+    return option_integer(req, "save-every", 1, INT64_MAX, &p->save_every, err);
+}
+
+// Rows go to the ranks in proportion to --shares.
+static tfvk_status share_batch(const request *req, training *p, tfvk_error *err)
+{
+    const uint32_t ranks = rank_count(p->ranks), rank = rank_of(p->ranks);
+    const char *list = option_text(req, "shares");
+    double before = list ? 0 : rank, own = 1, total = list ? 0 : ranks;
+    if (list && list_length(list) != ranks)
+        return FAIL_INPUT(err, "--shares has %zu numbers for %u ranks", list_length(list), ranks);
+    for (uint32_t i = 0; list && i < ranks; i++) {
+        double share;
+        TRY_IN(parse_number(list_item(list, i).text, 1e-6, 1e9, &share, err), err, "--shares");
+        before += i < rank ? share : 0;
+        own = i == rank ? share : own;
+        total += share;
+    }
+    p->first_row = (uint32_t)round(p->batch * before / total);
+    p->rows = (uint32_t)round(p->batch * (before + own) / total) - p->first_row;
+    return p->rows ? TFVK_OK
+                   : FAIL_INPUT(err,
+                                "a batch of %u leaves rank %u no row; give a larger --batch, or "
+                                "other --shares",
+                                p->batch, rank);
+}
+
+// Every option that shapes the run, as it would be typed.
+static json_t *recipe_json(const request *req, const training *p, uint64_t epochs)
+{
+    const optimizer_options *o = &p->optimizer;
+    const struct {
+        const char *name;
+        double value;
+    } numbers[] = {
+        {epochs ? "epochs" : "steps", (double)(epochs ? epochs : o->steps)},
+        {"batch", p->batch},
+        {"context", p->length},
+        {"accumulate", p->accumulate},
+        {"lr", o->rate},
+        {"min-lr", o->min_rate},
+        {"warmup", (double)o->warmup},
+        {"beta1", o->beta1},
+        {"beta2", o->beta2},
+        {"adam-eps", o->epsilon},
+        {"weight-decay", o->weight_decay},
+        {"clip", o->clip},
+        {"eval-every", (double)p->eval_every},
+        {"save-every", (double)p->save_every},
+    };
+    path whole;
+    const char *data =
+        realpath(option_text(req, "data"), whole.text) ? whole.text : option_text(req, "data");
+    json_t *recipe = json_pack("{s:o, s:s, s:s, s:s, s:s}", "data", json_text(data), "data_hash",
+                               text_format("%016" PRIx64, dataset_hash(p->data)).text, "seed",
+                               text_format("%" PRIu64, p->seed).text, "order",
+                               choice_name(ORDER_NAMES, p->by_epochs).text, "precision",
+                               choice_name(PRECISION_NAMES, p->target->precision).text);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        json_object_set_new(recipe, numbers[i].name,
+                            json_string(text_number(numbers[i].value).text));
+    if (p->target->recompute)
+        json_object_set_new(recipe, "recompute", json_string(""));
+    if (p->data->has_pairs)
+        json_object_set_new(recipe, "pairs", json_string(""));
+    return recipe;
+}
+
+tfvk_status plan_training(training_data *c, const device_job *job, const model_spec *s,
+                          run_choice chosen, training *out, tfvk_error *err)
+{
+    const tfvk_settings *settings = &s->blueprint->settings;
+    *out = (training){s->blueprint,
+                      s->saved,
+                      &c->set,
+                      job->device->gpu,
+                      &job->device->target,
+                      chosen.ranks,
+                      optimizer_defaults(),
+                      s->shape.rows,
+                      s->shape.length,
+                      .seed = chosen.seed};
+    out->optimizer.rate = chosen.rate;
+    TRY(load(c, s->saved, settings->task, err));
+    if (c->set.vocab > settings->vocab &&
+        (c->set.tokenizer.kind != BY_BYTE || c->set.task == TFVK_TASK_MASKED))
+        return FAIL_INPUT(err, "the tokenizer needs a vocab of %u, and the model's is %u",
+                          c->set.vocab, settings->vocab);
+    TRY(dataset_check(&c->set, out->length, settings->vocab, err));
+    uint64_t epochs = 0;
+    TRY(parse_schedule(c->req, out, &epochs, err));
+    TRY(share_batch(c->req, out, err));
+    out->recipe = recipe_json(c->req, out, epochs);
+    return out->recipe ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+json_t *outcome_json(const model_spec *s, const training *run, const training_outcome *outcome)
+{
+    const run_state *state = &outcome->state;
+    const validation *best = best_validation(state);
+    const double step_seconds = state->seconds / (double)state->step;
+    const double step_tokens =
+        run->data->has_pairs ? NAN : (double)run->batch * run->accumulate * run->length;
+    json_t *result = workload_json(s, run->target);
+    json_object_update_new(
+        result,
+        json_pack("{s:o, s:O, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "out",
+                  json_text(run->folder), "recipe", run->recipe, "ranks", rank_count(run->ranks),
+                  "steps", json_count(state->step), "loss_last", json_number(state->loss),
+                  "valid_loss", json_number(best ? best->loss : NAN), "valid_perplexity",
+                  json_number(best ? exp(best->loss) : NAN), "best_step",
+                  json_count(best ? best->step : 0), "validations", validations_json(state),
+                  "seconds", json_number(state->seconds), "mean_step_seconds",
+                  json_number(step_seconds), "tokens_per_second",
+                  json_number(step_tokens / step_seconds)));
+    for (split which = SPLIT_TEST; which < SPLIT_COUNT; which++)
+        if (outcome->scores[which].targets > 0)
+            json_object_set_new(result, choice_name(SPLIT_NAMES, which).text,
+                                score_json(&outcome->scores[which], &run->data->splits[which]));
+    if (json_object_get(result, "test"))
+        json_object_set(result, "test_perplexity",
+                        json_object_get(json_object_get(result, "test"), "perplexity"));
+    return result;
+}

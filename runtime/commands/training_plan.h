@@ -1,0 +1,31 @@
+// From the options that `train` and `sweep` share to a plan for a run, and from its outcome to
+// JSON.
+#pragma once
+
+#include "commands/device_job.h"
+#include "train/training.h"
+
+extern const option data_options[], schedule_options[];
+
+// The data of a request, read when the first model tells its task. Set `req`.
+typedef struct training_data {
+    const request *req;
+    dataset set;
+    bool loaded;
+} training_data;
+
+// For model_defaults.adapt: a fresh model's vocabulary is the tokenizer's, and its context holds
+// the longest pair, unless options say otherwise.
+tfvk_status fit_to_data(void *context, settings_draft *draft, tfvk_error *err);
+
+typedef struct run_choice {
+    double rate;
+    uint64_t seed;
+    const mpi_world *ranks; // Among which the batch is shared; or NULL.
+} run_choice;
+
+// Leaves the folder and the hooks to the caller, who also releases the recipe.
+tfvk_status plan_training(training_data *c, const device_job *job, const model_spec *s,
+                          run_choice chosen, training *out, tfvk_error *err);
+
+json_t *outcome_json(const model_spec *s, const training *run, const training_outcome *outcome);

@@ -1,0 +1,21 @@
+// The one way in which a model is made.
+#pragma once
+
+#include "model/batch_plan.h"
+#include "model/checkpoint.h"
+
+typedef struct model_desc {
+    const blueprint *blueprint;
+    const checkpoint *saved;    // Has the weights. With none, they are drawn from the seed.
+    const tokenizer *tokenizer; // With none, the model takes the checkpoint's.
+    model_use use;
+    uint64_t seed;
+    double least_std; // As model_initialize takes it.
+    // Optional: the largest plan that it will run. If that does not fit, the model is refused
+    // before time and memory go into making it.
+    const plan_options *largest;
+} model_desc;
+
+// The model keeps nothing of `desc`. Destroy it whether or not this succeeds.
+tfvk_status model_create(const model_desc *desc, gpu *device, const target *t, model *out,
+                         tfvk_error *err);

@@ -1,0 +1,52 @@
+#include "model/text.h"
+
+#include <math.h>
+
+tfvk_status model_check_tokenizer(const model *m, tfvk_error *err)
+{
+    return m->tokenizer_fault ? FAIL_INPUT(err, "%s", m->tokenizer_fault) : TFVK_OK;
+}
+
+uint32_t model_known_tokens(const model *m)
+{
+    return MIN(m->blueprint->settings.vocab, tokenizer_size(&m->tokenizer));
+}
+
+tfvk_status model_tokenize(model *m, bytes text, id_list *ids, tfvk_error *err)
+{
+    const uint32_t vocab = m->blueprint->settings.vocab;
+    const size_t first = ids->count;
+    TRY(model_check_tokenizer(m, err));
+    TRY_IN(tokenizer_encode(&m->tokenizer, text, ids, err), err, "the text");
+    for (size_t i = first; i < ids->count; i++)
+        if (ids->items[i] >= vocab)
+            return FAIL_INPUT(err, "the text has token %u, outside the model's vocabulary of %u",
+                              ids->items[i], vocab);
+    return TFVK_OK;
+}
+
+tfvk_status model_detokenize(const model *m, uint32_t id, growing_text *text, tfvk_error *err)
+{
+    TRY(model_check_tokenizer(m, err));
+    if (id >= tokenizer_size(&m->tokenizer))
+        return FAIL_INPUT(err, "id %u is outside the tokenizer's vocabulary of %u", id,
+                          tokenizer_size(&m->tokenizer));
+    bool spaced;
+    const bytes piece = tokenizer_text(&m->tokenizer, id, &spaced);
+    if (spaced && text->in_line && !LIST_PUSH(&text->memory, text->bytes, ' '))
+        return FAIL_MEMORY(err);
+    ARRAY_EACH (c, piece.data, piece.size) {
+        if (!LIST_PUSH(&text->memory, text->bytes, *c))
+            return FAIL_MEMORY(err);
+        text->in_line = *c != '\n';
+    }
+    return TFVK_OK;
+}
+
+tfvk_status check_finite_logits(const float *logits, size_t count, tfvk_error *err)
+{
+    ARRAY_EACH (logit, logits, count)
+        if (!isfinite(*logit))
+            return FAIL(err, TFVK_ERR_RESULT, "the model's logits are not finite");
+    return TFVK_OK;
+}

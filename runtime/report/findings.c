@@ -1,0 +1,248 @@
+#include "report/findings.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "io/encoding.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_RESULTS = 10000 };
+
+estimate estimate_at(const json_t *object, const char *key)
+{
+    const json_t *pair = json_object_get(object, text_format("%s_interval", key).text);
+    const json_t *low = json_array_get(pair, 0), *high = json_array_get(pair, 1);
+    const bool given = json_is_number(low) && json_is_number(high);
+    return (estimate){json_number_at(object, key), given ? json_number_value(low) : NAN,
+                      given ? json_number_value(high) : NAN};
+}
+
+path settings_summary(const json_t *settings)
+{
+    path summary = {""};
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)settings, key, value)
+        summary = path_format("%s%s%s=%s", summary.text, *summary.text ? " " : "", key,
+                              json_brief(value).text);
+    return summary;
+}
+
+path without_depth(const char *spec)
+{
+    path kept = {""};
+    char separator = ':';
+    for (const char *part = spec; *part; part += *part != '\0') {
+        const int length = (int)strcspn(part, ":,");
+        if (part == spec) {
+            kept = path_format("%.*s", length, part);
+        } else if (strncmp(part, "depth=", strlen("depth=")) != 0 &&
+                   strncmp(part, "layers=", strlen("layers=")) != 0) {
+            kept = path_format("%s%c%.*s", kept.text, separator, length, part);
+            separator = ',';
+        }
+        part += length;
+    }
+    return kept;
+}
+
+// `keys` are separated by bars. JSON_REAL stands for any number.
+static tfvk_status require(const json_t *object, const char *keys, json_type type, tfvk_error *err)
+{
+    static const char *const kinds[] = {[JSON_OBJECT] = "an object",
+                                        [JSON_ARRAY] = "a list",
+                                        [JSON_STRING] = "text",
+                                        [JSON_REAL] = "a number"};
+    for (bytes rest = bytes_of(keys); rest.size;) {
+        const bytes key = take_until(&rest, '|');
+        const json_t *value = json_object_getn(object, (const char *)key.data, key.size);
+        if (!value || (json_is_number(value) ? JSON_REAL : json_typeof(value)) != type)
+            return FAIL_INPUT(err, "%.*s must be %s, and is %s", (int)key.size,
+                              (const char *)key.data, kinds[type], json_brief(value).text);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status check_subject(const json_t *result, tfvk_error *err)
+{
+    TRY(require(result, "spec|precision", JSON_STRING, err));
+    TRY(require(result, "config|device", JSON_OBJECT, err));
+    TRY_IN(require(json_object_get(result, "device"), "name|vendor|type|driver", JSON_STRING, err),
+           err, "device");
+    return require(result, "parameters", JSON_REAL, err);
+}
+
+static tfvk_status check_measurement(const json_t *result, tfvk_error *err)
+{
+    const json_t *workload = json_object_get(result, "workload");
+    TRY(check_subject(result, err));
+    TRY(require(result, "mode|status", JSON_STRING, err));
+    TRY(require(result, "step_seconds|parts|kernels", JSON_ARRAY, err));
+    TRY(require(result, "workload", JSON_OBJECT, err));
+    TRY_IN(require(workload, "name", JSON_STRING, err), err, "workload");
+    TRY_IN(require(workload, "version|batch|length", JSON_REAL, err), err, "workload");
+    TRY_IN(require(workload, "changes", JSON_OBJECT, err), err, "workload");
+    return TFVK_OK;
+}
+
+static tfvk_status check_times(const measurement *m, tfvk_error *err)
+{
+    const estimate times[] = {m->speed, m->step_seconds};
+    for (const estimate *e = times; e < times + COUNT_OF(times); e++)
+        if (!(e->low > 0 && e->low <= e->value && e->value <= e->high))
+            return FAIL_INPUT(err, "its %s is not a positive number within its interval",
+                              e == times ? "tokens_per_second" : "median_step_seconds");
+    return TFVK_OK;
+}
+
+static bool have_same(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+// A card under a second driver, or a second such card in one machine, is another device.
+static const char *name_device(findings *all, const measurement_list *known, const json_t *device)
+{
+    bool twin = false, same_driver = false;
+    LIST_EACH (m, *known) {
+        const json_t *other = json_object_get(m->json, "device");
+        if (!have_same(device, other, "name") || !have_same(device, other, "vendor"))
+            continue;
+        if (have_same(device, other, "driver") &&
+            json_integer_value(json_object_get(device, "index")) ==
+                json_integer_value(json_object_get(other, "index")))
+            return m->device;
+        twin = true;
+        same_driver |= have_same(device, other, "driver");
+    }
+    const char *name = json_text_at(device, "name");
+    const bool software = !strcmp(json_text_at(device, "type"), "software");
+    const char *kind = software ? "software" : json_text_at(device, "vendor");
+    const bool says_kind = text_contains_ignoring_case(name, kind);
+    return arena_format(
+        &all->memory, "%s%s%s%s%s%s", says_kind ? "" : kind, says_kind ? "" : ": ", name,
+        twin ? ", " : "", twin ? json_text_at(device, "driver") : "",
+        same_driver ? text_format(", device %g", json_number_at(device, "index")).text : "");
+}
+
+static const char *name_workload(arena *memory, const json_t *workload)
+{
+    const path changes = settings_summary(json_object_get(workload, "changes"));
+    return arena_format(memory, "%s v%.0f%s%s, %.0f x %.0f tokens", json_text_at(workload, "name"),
+                        json_number_at(workload, "version"), *changes.text ? " with " : "",
+                        changes.text, json_number_at(workload, "batch"),
+                        json_number_at(workload, "length"));
+}
+
+// Losses compare only on the same tokens, after as many of them.
+static const char *name_course(arena *memory, const json_t *recipe)
+{
+    const char *data = json_text_at(recipe, "data"), *slash = strrchr(data, '/');
+    const char *unit = json_object_get(recipe, "epochs") ? "epochs" : "steps";
+    return arena_format(memory, "%s (%.8s), %s %s, batch %s x %s", slash ? slash + 1 : data,
+                        json_text_at(recipe, "data_hash"), json_text_at(recipe, unit), unit,
+                        json_text_at(recipe, "batch"), json_text_at(recipe, "accumulate"));
+}
+
+static tfvk_status add_named(findings *all, measurement m, measurement_list *list, tfvk_error *err)
+{
+    const path varied = settings_summary(json_object_get(m.json, "varied"));
+    m.model = arena_format(&all->memory, "%s%s%s", json_text_at(m.json, "spec"),
+                           *varied.text ? " " : "", varied.text);
+    m.device = name_device(all, list, json_object_get(m.json, "device"));
+    m.mode = json_text_at(m.json, "mode");
+    m.precision = json_text_at(m.json, "precision");
+    char *config = json_dumps(json_object_get(m.json, "config"), JSON_COMPACT | JSON_SORT_KEYS);
+    m.config = config ? arena_format(&all->memory, "%s", config) : NULL;
+    free(config);
+    return m.config && m.model && m.device && m.workload && LIST_PUSH(&all->memory, *list, m)
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
+}
+
+static tfvk_status add_sweep_result(findings *all, json_t *result, tfvk_error *err)
+{
+    TRY(check_subject(result, err));
+    TRY(require(result, "runs|rates", JSON_ARRAY, err));
+    TRY(require(result, "lr", JSON_REAL, err));
+    TRY_IN(require(json_object_get(result, "recipe"), "data_hash", JSON_STRING, err), err,
+           "recipe");
+    return add_named(all,
+                     (measurement){result, .workload = name_course(
+                                               &all->memory, json_object_get(result, "recipe"))},
+                     &all->sweeps, err);
+}
+
+static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
+{
+    TRY(check_measurement(result, err));
+    measurement m = {
+        result,
+        .workload = name_workload(&all->memory, json_object_get(result, "workload")),
+        .timed = !strcmp(json_text_at(result, "status"), "ok"),
+        estimate_at(result, "tokens_per_second"),
+        estimate_at(result, "median_step_seconds"),
+    };
+    if (m.timed)
+        TRY(check_times(&m, err));
+    else
+        m.speed = m.step_seconds = (estimate){NAN, NAN, NAN};
+    return add_named(all, m, &all->measurements, err);
+}
+
+static tfvk_status check_file(const json_t *file, tfvk_error *err)
+{
+    const char *made_by = json_text_at(file, "command");
+    TRY(json_check_version(file, RESULTS_FORMAT_VERSION, err));
+    if (!*made_by || !json_array_size(json_object_get(file, "results")))
+        return FAIL_INPUT(err, "not a tfvk result file: it lacks a command or results");
+    if (!is_choice(made_by, "bench|sweep|report"))
+        return FAIL_INPUT(err,
+                          "it holds results of `tfvk %s`; a report is made from those of `tfvk "
+                          "bench` and `tfvk sweep`",
+                          made_by);
+    return TFVK_OK;
+}
+
+tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
+{
+    TRY(check_file(file, err));
+    json_t *results = json_object_get(file, "results");
+    all->results = all->results ? all->results : json_array();
+    if (json_array_extend(all->results, results) != 0)
+        return FAIL_MEMORY(err);
+    size_t i;
+    json_t *result;
+    json_array_foreach (results, i, result)
+        TRY_IN((json_object_get(result, "runs") ? add_sweep_result : add_measurement)(all, result,
+                                                                                      err),
+               err, "result %zu is damaged", i + 1);
+    return TFVK_OK;
+}
+
+tfvk_status findings_parse(findings *all, bytes content, tfvk_error *err)
+{
+    TRY(decode_text(&all->memory, &content, err));
+    if (json_array_size(all->results) + json_count_objects(content, 2) > MAX_RESULTS)
+        return FAIL_INPUT(err, "with it, the results pass the limit of %d in one report",
+                          MAX_RESULTS);
+    json_t *file;
+    TRY(json_parse_object(content, &file, err));
+    const tfvk_status status = findings_add(all, file, err);
+    json_decref(file);
+    return status;
+}
+
+void findings_free(findings *all)
+{
+    json_decref(all->results);
+    arena_free(&all->memory);
+    *all = (findings){0};
+}
+
+bool are_comparable(const measurement *a, const measurement *b)
+{
+    return !strcmp(a->mode, b->mode) && !strcmp(a->precision, b->precision) &&
+           (*a->mode ? have_same(a->json, b->json, "workload") : !strcmp(a->workload, b->workload));
+}

@@ -1,0 +1,47 @@
+// The results of any number of files, checked and named for a report.
+#pragma once
+
+#include "io/json.h"
+#include "profile/statistics.h"
+
+enum { RESULTS_FORMAT_VERSION = 1 };
+
+// One result of `tfvk bench` or `tfvk sweep`. Its other keys are read from `json`, where a missing
+// number is NaN.
+typedef struct measurement {
+    const json_t *json;
+    const char *model;    // The block as typed, and the settings that were varied.
+    const char *device;   // With its vendor, and told apart from others of its name.
+    const char *workload; // Its name, version and shape.
+    const char *mode, *precision;
+    bool timed;
+    estimate speed, step_seconds;
+    const char *config; // With sorted keys, so that equal models have equal text.
+} measurement;
+
+typedef LIST(measurement) measurement_list;
+
+// Zero is an empty set.
+typedef struct findings {
+    json_t *results; // All of them, as they were read.
+    measurement_list measurements, sweeps;
+    arena memory;
+} findings;
+
+// Takes a result file's content, and keeps a reference to its results.
+tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err);
+// The same from its text.
+tfvk_status findings_parse(findings *all, bytes content, tfvk_error *err);
+void findings_free(findings *all);
+
+// The number at `key`, with the pair at KEY_interval.
+estimate estimate_at(const json_t *object, const char *key);
+
+// "heads=8 layers=2", from an object of settings.
+path settings_summary(const json_t *settings);
+
+// A block as typed, less its `depth` and `layers` keys.
+path without_depth(const char *spec);
+
+// Only such results may share a ratio.
+bool are_comparable(const measurement *a, const measurement *b);

@@ -1,0 +1,37 @@
+// What a report says, in whichever format.
+#pragma once
+
+#include "report/findings.h"
+#include "report/page.h"
+
+tfvk_status report_write(const findings *all, page_format format, FILE *stream, tfvk_error *err);
+
+// The same in memory. The caller frees the text.
+tfvk_status report_text(const findings *all, page_format format, char **text, tfvk_error *err);
+
+// ---- Its parts ---------------------------------------------------------------------------------
+
+// Results that are comparable, in the order in which they were read.
+typedef LIST(const measurement *) comparison;
+
+void add_speed_table(page *p, const comparison *c);
+void add_parts_table(page *p, const comparison *c);
+void add_kernels_table(page *p, const comparison *c);
+void add_devices_table(page *p, const findings *all);
+void add_speed_sheet(page *p, const findings *all);
+void add_speed_charts(page *p, const comparison *c);
+
+void add_sweep(page *p, const comparison *c);
+void add_sweep_sheet(page *p, const findings *all);
+
+// The name, with the device where there are several.
+path on_device(const comparison *c, const char *name, const measurement *m);
+
+// A line is one block at several depths, however the depth was given. A chart of one depth is left
+// out.
+path depth_series(const comparison *c, const measurement *m);
+void page_depth_chart(page *p, chart *lines);
+
+// "attention" for "attn".
+const char *part_title(const char *part);
+bool has_several_devices(const comparison *c);

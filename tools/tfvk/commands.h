@@ -1,8 +1,0 @@
-// The subcommands, each in a file of its own name.
-#pragma once
-
-#include "arguments.h"
-
-extern const command run_command, bench_command, report_command, new_command, check_command,
-    train_command, sweep_command, eval_command, generate_command, fill_command, tokenize_command,
-    params_command, blocks_command, devices_command, tune_command, kernels_command;

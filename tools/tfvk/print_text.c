@@ -1,0 +1,62 @@
+// The commands that give text: generate, fill, tokenize, and those that end in a report.
+#include "printers.h"
+
+static tfvk_status print_speed(printing *p, json_t *results, tfvk_error *err)
+{
+    (void)p, (void)err;
+    const json_t *result = json_array_get(results, 0), *device = json_object_get(result, "device");
+    putchar('\n');
+    complain("note", "%zu tokens at %.1f tokens/s, on %s (%s)",
+             json_array_size(json_object_get(result, "ids")),
+             number_at(result, "tokens_per_second"), text_at(device, "name"),
+             text_at(device, "type"));
+    return TFVK_OK;
+}
+
+const printer generate_printer = {"generate", .end = print_speed, .streams = true};
+const printer tokenize_printer = {"tokenize", .streams = true};
+const printer report_printer = {"report", .streams = true};
+
+static tfvk_status print_candidates(printing *p, json_t *results, tfvk_error *err)
+{
+    (void)p;
+    grid g = {0};
+    number_column(&g, "mask");
+    text_column(&g, "token");
+    number_column(&g, "probability");
+    EACH_ITEM (mask, results) {
+        EACH_ITEM (candidate, json_object_get(mask, "candidates")) {
+            add_cell(&g, candidate_index ? "" : "%zu", mask_index + 1);
+            add_cell(&g, "%s", text_at(candidate, "token"));
+            add_cell(&g, "%.1f%%", 100 * number_at(candidate, "probability"));
+        }
+    }
+    return print_grid(&g, "txt", err);
+}
+
+const printer fill_printer = {"fill", .end = print_candidates};
+
+static tfvk_status print_report(printing *p, json_t *results, tfvk_error *err)
+{
+    (void)results;
+    char *text;
+    if (tfvk_format_report(p->json, "txt", &text, err) != TFVK_OK)
+        return err->status;
+    fputs(text, stdout);
+    tfvk_free(text);
+    return TFVK_OK;
+}
+
+const printer bench_printer = {"bench", .end = print_report};
+
+static tfvk_status print_sweep(printing *p, json_t *results, tfvk_error *err)
+{
+    const char *folder = flag_value(p->line, "out");
+    if (print_report(p, results, err) != TFVK_OK)
+        return err->status;
+    printf("\nFor the charts: tfvk report %s/sweep.json --out sweep.html\n",
+           folder ? folder : "sweep");
+    return TFVK_OK;
+}
+
+const printer sweep_printer = {"sweep", .end = print_sweep, .saves_work = true};
