@@ -185,7 +185,7 @@ static void text_goes_through_the_checkpoints_tokenizer(void **state)
     size_t count, size, heard = 0;
     char *text;
     ASSERT_OK(tfvk_model_tokenize(model, "the", 3, &ids, &count, &err));
-    assert_int_equal(count, 3);
+    assert_int_equal(count, 1); // The tokenizer is one of words.
     assert_true(ids[0] < tfvk_model_settings(model)->vocab);
     ASSERT_OK(tfvk_model_detokenize(model, ids, count, &text, &size, &err));
     assert_string_equal(text, "the");
@@ -194,7 +194,7 @@ static void text_goes_through_the_checkpoints_tokenizer(void **state)
 
     ASSERT_OK(tfvk_model_generate(model, TFVK_GENERATE(.prompt = "the", .max_tokens = 5), &text,
                                   &size, &err));
-    assert_int_equal(size, 5);
+    assert_true(size >= 5 && size == strlen(text));
     tfvk_free(text);
     const tfvk_listener stopper = {.hear = stop_after_two_tokens, .context = &heard};
     ASSERT_REFUSED(

@@ -10,9 +10,9 @@ static void a_call_gives_what_the_command_prints(void **state)
     (void)state;
     char *json;
     ASSERT_OK(tfvk_command_run(
-        TFVK_COMMAND(.name = "params", ARGUMENTS({"block", "simplified"}, {"d_model", "64"})),
+        TFVK_COMMAND(.name = "params", ARGUMENTS({"block", "simplified"}, {"d_model", "96"})),
         &json, &err));
-    const outcome printed = tfvk("params --block simplified --d-model 64 --json");
+    const outcome printed = tfvk("params --block simplified --d-model 96 --json");
     assert_int_equal(strlen(printed.out), strlen(json) + 1);
     assert_memory_equal(printed.out, json, strlen(json));
     tfvk_free(json);

@@ -1,6 +1,7 @@
 // What the tests of tfvk.h share.
 #pragma once
 
+#include "base/folder.h"
 #include "support/test.h"
 #include "tfvk/tfvk.h"
 
