@@ -28,7 +28,15 @@ add_custom_command(OUTPUT ${manual} ${completion}
 add_custom_target(tfvk_manual ALL DEPENDS ${manual} ${completion})
 
 # The program and the library find the rest from where they lie, so these folders are fixed.
-install(TARGETS tfvk tfvk_library RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS tfvk DESTINATION bin)
+if(SKBUILD) # A wheel has no links, so the library is there once, and a linker script leads to it.
+    install(FILES $<TARGET_FILE:tfvk_library> DESTINATION lib RENAME libtfvk.so.${TFVK_SOVERSION})
+    file(WRITE ${tree}/wheel/libtfvk.so "INPUT(libtfvk.so.${TFVK_SOVERSION})\n")
+    install(FILES ${tree}/wheel/libtfvk.so DESTINATION lib)
+    install(TARGETS tfvk_python DESTINATION lib)
+else()
+    install(TARGETS tfvk_library DESTINATION lib)
+endif()
 install(DIRECTORY ${tree}/lib/tfvk ${tree}/lib/cmake ${tree}/lib/pkgconfig DESTINATION lib)
 install(DIRECTORY ${tree}/include ${tree}/share DESTINATION .)
 install(DIRECTORY docs examples DESTINATION share/doc/tfvk)

@@ -1,18 +1,21 @@
 # Finds glslang and Vulkan's headers, and works out which kernels they allow.
 # TFVK_GLSLANG names the program. Its library and the headers are looked for beside it first.
-find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR REQUIRED)
+if(SKBUILD AND NOT TFVK_GLSLANG) # pip gets the same glslang as tools/dev does.
+    execute_process(COMMAND ${PROJECT_SOURCE_DIR}/tools/dev toolchain)
+    find_program(TFVK_GLSLANG glslang PATHS ${PROJECT_SOURCE_DIR}/build/toolchain/bin NO_DEFAULT_PATH)
+endif()
+find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR)
+tfvk_require("${TFVK_GLSLANG}" glslang)
 get_filename_component(program ${TFVK_GLSLANG} REALPATH)
 get_filename_component(toolchain ${program}/../.. ABSOLUTE)
 
 # Not cached, so that they follow TFVK_GLSLANG when it changes.
-find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${toolchain}/include NO_CACHE REQUIRED)
-find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${toolchain}/include NO_CACHE)
+tfvk_require("${VULKAN_INCLUDE_DIR}" "Vulkan's headers")
 find_path(glslang_include glslang/Public/resource_limits_c.h HINTS ${toolchain}/include NO_CACHE)
 find_library(glslang_library glslang HINTS ${toolchain}/lib NO_CACHE)
-if(NOT glslang_include OR NOT glslang_library)
-    message(FATAL_ERROR "tfvk needs glslang's library, version 12 or newer. Debian calls it "
-        "glslang-dev, and environment.yml has a newer one.")
-endif()
+tfvk_require("${glslang_include}" "glslang's headers, version 12 or newer")
+tfvk_require("${glslang_library}" "glslang's library, version 12 or newer")
 
 # In the order in which static ones must be linked. Newer versions have fewer of them.
 get_filename_component(glslang_folder ${glslang_library} DIRECTORY)

@@ -73,3 +73,12 @@ set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul t
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
     test_adamw PROPERTIES LABELS operations)
 set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated)
+
+# Python cannot load a library that was built with the sanitizers.
+set(TFVK_PYTHON /usr/bin/python3 CACHE STRING "A Python with NumPy, tqdm and pytest; empty for none")
+if(TFVK_PYTHON AND NOT CMAKE_C_FLAGS MATCHES sanitize)
+    add_test(NAME test_python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        COMMAND ${TFVK_PYTHON} -B -m pytest -q -p no:cacheprovider)
+    set_tests_properties(test_python PROPERTIES COST 100 ENVIRONMENT
+        "PYTHONPATH=${PROJECT_BINARY_DIR}/python;TFVK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endif()

@@ -1,0 +1,25 @@
+// What the Python package needs of C beside libtfvk: the command, and what ctypes cannot reach in
+// the headers. It does not use Python's own headers, so one wheel serves every Python.
+#include "command.h"
+
+TFVK_API const tfvk_adamw tfvk_python_adamw_defaults = TFVK_ADAMW_DEFAULTS;
+
+TFVK_API int tfvk_python_main(int argc, char **argv, tfvk_loader loader)
+{
+    return command_main(argc, argv, loader);
+}
+
+TFVK_API void tfvk_python_fail(tfvk_rec *rec, const char *message)
+{
+    tfvk_fail(rec, "%s", message);
+}
+
+TFVK_API void tfvk_python_note(tfvk_rec *rec, const char *message)
+{
+    tfvk_note(rec, "%s", message);
+}
+
+TFVK_API uint32_t tfvk_python_activation_inputs(uint32_t activation, uint32_t channels)
+{
+    return tfvk_activation_inputs(activation, channels);
+}

@@ -1,0 +1,72 @@
+"""Run, train and profile transformer blocks on any GPU, through Vulkan.
+
+Each command is a function, `Model` works on NumPy arrays, and `block` makes a block of a function.
+"""
+
+from tfvk import ops
+from tfvk._block import Block, Layer, Reshaping, block
+from tfvk._call import Event
+from tfvk._commands import (
+    bench,
+    blocks,
+    check,
+    devices,
+    eval,
+    fill,
+    generate,
+    kernels,
+    new,
+    params,
+    report,
+    run,
+    sweep,
+    tokenize,
+    train,
+    tune,
+)
+from tfvk._errors import DeviceError, Error, InputError, OutOfMemoryError, ResultError
+from tfvk._library import library, text_of
+from tfvk._model import Model, Step
+from tfvk._options import Amount, Between
+from tfvk._results import Results
+from tfvk._settings import Settings
+from tfvk.ops import Tensor
+
+__version__ = text_of(library.tfvk_version())
+
+__all__ = [
+    "Amount",
+    "Between",
+    "Block",
+    "DeviceError",
+    "Error",
+    "Event",
+    "InputError",
+    "Layer",
+    "Model",
+    "OutOfMemoryError",
+    "Reshaping",
+    "ResultError",
+    "Results",
+    "Settings",
+    "Step",
+    "Tensor",
+    "bench",
+    "block",
+    "blocks",
+    "check",
+    "devices",
+    "eval",
+    "fill",
+    "generate",
+    "kernels",
+    "new",
+    "ops",
+    "params",
+    "report",
+    "run",
+    "sweep",
+    "tokenize",
+    "train",
+    "tune",
+]
