@@ -54,7 +54,7 @@ static void mistakes_come_back_as_errors(void **state)
                                        &loss, NULL, &err),
                    TFVK_ERR_INPUT, "context of 19");
     ASSERT_REFUSED(tfvk_model_step(model, &small_batch, NULL, &err), TFVK_ERR_INPUT,
-                   "TFVK_ADAMW_DEFAULTS");
+                   "epsilon is 0");
     ASSERT_REFUSED(tfvk_model_wait(model, &(tfvk_step_result){0}, &err), TFVK_ERR_INPUT, "no step");
     write_scratch("theirs/config.json", "{}", 2);
     ASSERT_REFUSED(tfvk_model_save(model, scratch_file("theirs").text, &err), TFVK_ERR_INPUT,

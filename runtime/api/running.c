@@ -72,12 +72,30 @@ static tfvk_status read_adamw(const tfvk_adamw *given, optimizer_options *out, t
 {
     tfvk_adamw a;
     TRY(READ_SIZED(tfvk_adamw, clip, &a, given, err));
-    if (!(a.rate >= 0 && a.beta1 >= 0 && a.beta1 < 1 && a.beta2 >= 0 && a.beta2 < 1 &&
-          a.epsilon > 0 && a.weight_decay >= 0 && a.clip >= 0 && isfinite(a.rate + a.weight_decay)))
-        return FAIL_INPUT(err, "AdamW needs betas from 0 to below 1, an epsilon above 0, and "
-                               "nothing negative; start from TFVK_ADAMW_DEFAULTS");
-    *out = (optimizer_options){a.rate,         a.rate, .beta1 = a.beta1, a.beta2, a.epsilon,
-                               a.weight_decay, a.clip};
+    const struct {
+        const char *name, *rule;
+        double value;
+        bool holds;
+    } fields[] = {
+        {"learning rate", "finite and at least 0", a.rate, isfinite(a.rate) && a.rate >= 0},
+        {"beta1", "at least 0 and below 1", a.beta1, a.beta1 >= 0 && a.beta1 < 1},
+        {"beta2", "at least 0 and below 1", a.beta2, a.beta2 >= 0 && a.beta2 < 1},
+        {"epsilon", "above 0", a.epsilon, a.epsilon > 0},
+        {"weight decay", "finite and at least 0", a.weight_decay,
+         isfinite(a.weight_decay) && a.weight_decay >= 0},
+        {"clip", "at least 0", a.clip, a.clip >= 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!fields[i].holds)
+            return FAIL_INPUT(err, "AdamW's %s is %g, and must be %s", fields[i].name,
+                              fields[i].value, fields[i].rule);
+    *out = (optimizer_options){.rate = a.rate,
+                               .min_rate = a.rate,
+                               .beta1 = a.beta1,
+                               .beta2 = a.beta2,
+                               .epsilon = a.epsilon,
+                               .weight_decay = a.weight_decay,
+                               .clip = a.clip};
     return TFVK_OK;
 }
 

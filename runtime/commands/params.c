@@ -37,10 +37,15 @@ static tfvk_status count_parameters(request *req, tfvk_error *err)
     return status;
 }
 
+static const option detail_options[] = {
+    {"tensors", NULL, "a row for each tensor; the JSON always lists them"},
+    {0},
+};
+
 const command params_command = {
     "params",
     "Counts parameters, with no device; by default of every block, at preset gpt2",
     "tfvk params --block standard --layers 1..12 --d-model 512,1024 --heads 8",
-    {MODEL_OPTION_GROUPS},
+    {MODEL_OPTION_GROUPS, {"Detail", detail_options}},
     count_parameters,
 };

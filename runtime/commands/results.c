@@ -19,7 +19,7 @@ json_t *results_json(const request *req, json_t *results)
 
 void tell_json(listener *l, uint32_t kind, json_t *object)
 {
-    char *text = l && l->callback.hear ? json_dumps(object, JSON_COMPACT) : NULL;
+    char *text = l && l->callback.hear ? json_dumps(object, JSON_COMPACT | JSON_DIGITS) : NULL;
     if (text)
         tell(l, kind, bytes_of(text));
     free(text);

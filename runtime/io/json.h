@@ -14,8 +14,10 @@ tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
-#define JSON_PRINTED                                                                               \
-    (JSON_INDENT(2) | JSON_REAL_PRECISION(15)) // How files and results are laid out.
+
+// How files and results are laid out. Events have the same digits, so that they compare equal.
+#define JSON_DIGITS JSON_REAL_PRECISION(15)
+#define JSON_PRINTED (JSON_INDENT(2) | JSON_DIGITS)
 
 // The objects that lie inside just `depth` brackets of UTF-8 text, found without parsing it.
 size_t json_count_objects(bytes content, size_t depth);

@@ -134,7 +134,10 @@ static tfvk_status record_and_schedule(batch_plan *p, tfvk_error *err)
 static tfvk_status check_shape(const tfvk_settings *s, batch_shape shape, tfvk_error *err)
 {
     const uint32_t longest = MAX(shape.length, shape.source_length);
-    if (shape.rows == 0 || shape.length == 0 || longest > s->context)
+    if (shape.rows == 0 || shape.length == 0)
+        return FAIL_INPUT(err, "the batch is empty: it has %u rows, and a length of %u", shape.rows,
+                          shape.length);
+    if (longest > s->context)
         return FAIL_INPUT(err, "a batch of %u rows of %u tokens does not suit a context of %u",
                           shape.rows, longest, s->context);
     if ((s->task == TFVK_TASK_SEQ2SEQ) != (shape.source_length > 0))

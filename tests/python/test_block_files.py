@@ -49,7 +49,7 @@ def test_a_file_imports_its_neighbours_and_may_be_saved_as_windows_does():
     source = f"import parts_of_mine as p\n{HEAD}    return tfvk.ops.dense('a', x, p.WIDTH)\n"
     (folder / "mine.py").write_text(source, encoding="utf-8-sig", newline="\r\n")
     (result,) = tfvk.params(block=folder / "mine.py", preset="check", layers=1)
-    assert result["layer_parameters"] == 32 * 33
+    assert result["layer_parameters"] == [32 * 33]
 
 
 @pytest.mark.parametrize(

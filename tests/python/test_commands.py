@@ -60,7 +60,7 @@ def test_each_kind_of_failure_has_its_exception():
     with pytest.raises(tfvk.OutOfMemoryError):
         tfvk.run(preset="gpt2", layers=1000, d_model=6144, steps=1)
     with pytest.raises(tfvk.ResultError, match="diverged"):
-        tfvk.run(preset="check", block="standard", vocab=256, lr=1e30, steps=5)
+        tfvk.run(preset="check", block="standard", vocab=256, lr=1000, weight_decay=1000, steps=20)
 
 
 def test_a_run_is_trained_scored_and_sampled(text_file):
@@ -135,5 +135,5 @@ def test_other_results_display_as_a_table_in_which_text_stays_text():
     Path("<b>.txt").write_text("ab")
     shown = tfvk.tokenize("<b>.txt")._repr_html_()
     assert "<table" in shown
-    assert "&lt;b&gt;.txt" in shown
+    assert "<b>.txt" in html.unescape(shown)
     assert "<b>" not in shown

@@ -47,7 +47,9 @@ def test_logits_loss_and_gradients_match_the_reference(parity, case):
     logits = model.logits(ids, **extras)
     np.testing.assert_allclose(logits[unpadded], expected["logits"][unpadded], atol=1e-4)
     assert model.loss(ids, targets, **extras) == pytest.approx(expected["loss"].item(), rel=1e-5)
-    assert model.backward(ids, targets, **extras) == pytest.approx(expected["loss"].item(), rel=1e-5)
+    assert model.backward(ids, targets, **extras) == pytest.approx(
+        expected["loss"].item(), rel=1e-5
+    )
     assert {f"grad.{name}" for name in model.gradients} == {k for k in expected if "grad." in k}
     for name, gradient in model.gradients.items():
         np.testing.assert_allclose(gradient, expected[f"grad.{name}"], atol=1e-5, rtol=1e-3)
@@ -93,7 +95,9 @@ def test_a_written_weight_is_used_and_saved(model):
     saved = read_safetensors("saved/model.safetensors")
     np.testing.assert_array_equal(saved["embed.tokens"], table.astype(np.float32))
     assert sum(weight.size for weight in saved.values()) == model.parameters
-    np.testing.assert_array_equal(tfvk.Model(checkpoint="saved").logits(IDS[0, :5]), model.logits(IDS[0, :5]))
+    np.testing.assert_array_equal(
+        tfvk.Model(checkpoint="saved").logits(IDS[0, :5]), model.logits(IDS[0, :5])
+    )
 
 
 def test_changing_a_copy_of_a_weight_is_an_error_and_not_a_silent_nothing(model):

@@ -15,10 +15,8 @@ void add_output_flags(json_t *commands)
 {
     EACH_ITEM (command, commands) {
         json_t *flags = json_array();
-        if (strcmp(text_at(command, "name"), "params") == 0) {
-            json_array_append_new(flags, switch_json("tensors", "a row for each tensor"));
+        if (strcmp(text_at(command, "name"), "params") == 0)
             json_array_append_new(flags, switch_json("csv", "print the table as CSV"));
-        }
         json_array_append_new(flags, switch_json("json", "print one JSON object and nothing else"));
         json_array_append_new(flags, switch_json("help", "show this"));
         json_array_append_new(json_object_get(command, "groups"),
