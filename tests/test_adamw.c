@@ -17,25 +17,25 @@ static void open_bench(bench *b, fixture *fx, double clip, double loss_scale)
     rig *r = &b->rig;
     rig_open(r, fx, (step_spec){0});
     ref_adamw *o = &b->reference;
-    *o = (ref_adamw){1e-2,
-                     0.9,
-                     0.999,
-                     1e-8,
-                     0.1,
-                     clip,
-                     COUNT,
-                     (size_t)DECAYED_ROWS * COLS,
-                     0,
-                     random_values(fx, COUNT, 1),
-                     random_values(fx, COUNT, 0),
-                     random_values(fx, COUNT, 0)};
+    *o = (ref_adamw){.rate = 1e-2,
+                     .beta1 = 0.9,
+                     .beta2 = 0.999,
+                     .epsilon = 1e-8,
+                     .weight_decay = 0.1,
+                     .clip = clip,
+                     .count = COUNT,
+                     .decayed = (size_t)DECAYED_ROWS * COLS,
+                     .steps = 0,
+                     .weight = random_values(fx, COUNT, 1),
+                     .mean = random_values(fx, COUNT, 0),
+                     .square = random_values(fx, COUNT, 0)};
     const tfvk_shape shape = TFVK_SHAPE(ROWS, COLS);
-    b->bank = (adamw_bank){shape,
-                           DECAYED_ROWS,
-                           rig_input(r, shape, o->weight)->storage,
-                           rig_input(r, shape, o->mean)->storage,
-                           rig_input(r, shape, o->mean)->storage,
-                           rig_input(r, shape, o->square)->storage};
+    b->bank = (adamw_bank){.shape = shape,
+                           .decayed_rows = DECAYED_ROWS,
+                           .weight = rig_input(r, shape, o->weight)->storage,
+                           .gradient = rig_input(r, shape, o->mean)->storage,
+                           .mean = rig_input(r, shape, o->mean)->storage,
+                           .square = rig_input(r, shape, o->square)->storage};
     const double hyper[8] = {o->rate, o->weight_decay, o->epsilon,
                              clip,    1 - o->beta1,    1 - o->beta2};
     b->state = rig_input(r, ADAMW_ROWS, (double[8]){loss_scale})->storage;

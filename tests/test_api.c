@@ -7,7 +7,7 @@ static void a_model_learns_and_is_the_same_when_loaded_again(void **state)
 {
     tfvk_model *model, *loaded;
     const tfvk_adamw adamw = TFVK_ADAMW_DEFAULTS;
-    tfvk_step_result result = {sizeof result};
+    tfvk_step_result result = {.struct_size = sizeof result};
     double before, after, again;
     float logits[ROWS * LENGTH * VOCAB];
     ASSERT_OK(tfvk_model_create(
@@ -54,7 +54,10 @@ static void mistakes_come_back_as_errors(void **state)
                                        &loss, NULL, &err),
                    TFVK_ERR_INPUT, "context of 19");
     ASSERT_REFUSED(tfvk_model_step(model, &small_batch, NULL, &err), TFVK_ERR_INPUT,
-                   "epsilon is 0");
+                   "TFVK_ADAMW_DEFAULTS");
+    ASSERT_REFUSED(tfvk_model_step(model, &small_batch,
+                                   &(tfvk_adamw){.struct_size = sizeof(tfvk_adamw)}, &err),
+                   TFVK_ERR_INPUT, "epsilon is 0");
     ASSERT_REFUSED(tfvk_model_wait(model, &(tfvk_step_result){0}, &err), TFVK_ERR_INPUT, "no step");
     write_scratch("theirs/config.json", "{}", 2);
     ASSERT_REFUSED(tfvk_model_save(model, scratch_file("theirs").text, &err), TFVK_ERR_INPUT,

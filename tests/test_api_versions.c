@@ -1,12 +1,7 @@
 // Structs from another version of the headers: nothing that they set is dropped in silence.
+#include "plugins/grown.h"
 #include "support/api.h"
 #include "support/command.h"
-
-#define GROWN(type)                                                                                \
-    struct {                                                                                       \
-        type known;                                                                                \
-        uint64_t later;                                                                            \
-    }
 
 static void a_descriptor_with_no_size_is_refused(void **state)
 {

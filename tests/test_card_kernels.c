@@ -15,9 +15,16 @@ static void products_match_in_every_form_and_tile(void **state)
         play_card(fx, which, precision_for(which));
         ASSERT_OK(target_force(&fx->target, "matmul=cooperative-128", &err));
         check_forms(fx, 130, 137, 131);
-        check_form(fx, (product_spec){128, 256, 192, true, true}); // Whole tiles.
+        check_form(fx, (product_spec){.rows = 128,
+                                      .cols = 256,
+                                      .depth = 192,
+                                      .a_transposed = true,
+                                      .b_transposed = true}); // Whole tiles.
         ASSERT_OK(target_force(&fx->target, "matmul=cooperative-64", &err));
-        check_form(fx, (product_spec){67, 3, 7, .b_transposed = true}); // Less than one step deep.
+        check_form(fx, (product_spec){.rows = 67,
+                                      .cols = 3,
+                                      .depth = 7,
+                                      .b_transposed = true}); // Less than one step deep.
     }
 }
 
@@ -29,9 +36,10 @@ static void fp32_kernels_match_with_few_registers_and_with_many(void **state)
         fx->target.precision = PRECISION_F32;
         ASSERT_OK(target_force(&fx->target, "matmul=tiled-128", &err));
         ASSERT_OK(target_force(&fx->target, "attention=tiled", &err));
-        check_form(fx, (product_spec){130, 137, 35, .b_transposed = true});
-        check_form(fx, (product_spec){128, 128, 32, .a_transposed = true});
-        check_attention(fx, (attention_spec){1, 150, 1, 1, 8});
+        check_form(fx, (product_spec){.rows = 130, .cols = 137, .depth = 35, .b_transposed = true});
+        check_form(fx, (product_spec){.rows = 128, .cols = 128, .depth = 32, .a_transposed = true});
+        check_attention(fx, (attention_spec){
+                                .batch = 1, .length = 150, .heads = 1, .kv_heads = 1, .d_head = 8});
     }
 }
 
@@ -65,7 +73,11 @@ static void a_split_depth_is_summed(void **state)
     fixture *fx = *state;
     play_card(fx, RADEON, PRECISION_BF16);
     fx->target.device.cores = 96;
-    assert_true(check_form(fx, (product_spec){33, 40, 2051, true, true}) > 4);
+    assert_true(check_form(fx, (product_spec){.rows = 33,
+                                              .cols = 40,
+                                              .depth = 2051,
+                                              .a_transposed = true,
+                                              .b_transposed = true}) > 4);
 }
 
 static void attention_matches_at_the_usual_heads(void **state)
@@ -77,19 +89,31 @@ static void attention_matches_at_the_usual_heads(void **state)
                  {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play_card(*state, cases[i].card, precision_for(cases[i].card));
-        check_attention(*state,
-                        (attention_spec){2, 150, 1, 1, cases[i].d_head, {.lengths = {150, 33}}});
+        check_attention(*state, (attention_spec){.batch = 2,
+                                                 .length = 150,
+                                                 .heads = 1,
+                                                 .kv_heads = 1,
+                                                 .d_head = cases[i].d_head,
+                                                 .step = {.lengths = {150, 33}}});
     }
 }
 
 static void attention_matches_with_odd_heads_groups_and_dropout(void **state)
 {
     play_card(*state, GEFORCE, PRECISION_F16);
-    check_attention(*state,
-                    (attention_spec){2, 70, 4, 2, 20, {.lengths = {70, 1}, .dropout = 0.3}});
+    check_attention(*state, (attention_spec){.batch = 2,
+                                             .length = 70,
+                                             .heads = 4,
+                                             .kv_heads = 2,
+                                             .d_head = 20,
+                                             .step = {.lengths = {70, 1}, .dropout = 0.3}});
     play_card(*state, BATTLEMAGE, PRECISION_F16);
-    check_attention(*state,
-                    (attention_spec){2, 37, 2, 2, 42, {.bidirectional = true, .lengths = {5, 37}}});
+    check_attention(*state, (attention_spec){.batch = 2,
+                                             .length = 37,
+                                             .heads = 2,
+                                             .kv_heads = 2,
+                                             .d_head = 42,
+                                             .step = {.bidirectional = true, .lengths = {5, 37}}});
 }
 
 enum { RISING_LENGTH = 150, RISING_HEAD = 16 };
@@ -117,8 +141,14 @@ static void rising(const op_case *c, double *const *in, double *out)
 {
     double q[RISING_LENGTH * RISING_HEAD], k[COUNT_OF(q)];
     rising_inputs(q, k);
-    ref_attention(&(ref_attention_spec){1, RISING_LENGTH, 1, 1, RISING_HEAD, 1, .causal = true,
-                                        c->step.lengths},
+    ref_attention(&(ref_attention_spec){.batch = 1,
+                                        .length = RISING_LENGTH,
+                                        .heads = 1,
+                                        .kv_heads = 1,
+                                        .d_head = RISING_HEAD,
+                                        .scale = 1,
+                                        .causal = true,
+                                        .lengths = c->step.lengths},
                   q, k, in[0], out);
 }
 

@@ -50,7 +50,8 @@ static void accumulating_matches(void **state)
     ASSERT_OK(trainer_create(&s.plans, 0, &s.trainer, &err));
     ARRAY_EACH (loss, s.losses, COUNT_OF(s.losses)) {
         step_result result;
-        ASSERT_OK(trainer_submit_gradients(&s.trainer, (step_work){twice, 2}, &err));
+        ASSERT_OK(
+            trainer_submit_gradients(&s.trainer, (step_work){.parts = twice, .count = 2}, &err));
         ASSERT_OK(trainer_submit_update(&s.trainer, &options, &err));
         ASSERT_OK(trainer_collect(&s.trainer, &result, &err));
         *loss = result.loss;

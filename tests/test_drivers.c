@@ -177,7 +177,7 @@ static tfvk_status take_a_step(tfvk_device *device, double *loss, tfvk_error *er
 {
     static const uint32_t ids[] = {1, 2, 3};
     tfvk_model *model;
-    tfvk_step_result result = {sizeof result};
+    tfvk_step_result result = {.struct_size = sizeof result};
     tfvk_status status = tfvk_model_create(
         device,
         TFVK_MODEL(.block = "standard:layers=1,bias=false,positions=rope", .preset = "check"),

@@ -101,7 +101,10 @@ static void dropout(const op_case *c, double *const *in, double *out)
 static void dropout_drops_its_share_however_it_is_cut(void **state)
 {
     fixture *fx = *state;
-    const op_case c = {build_dropout, dropout, {{2, {301, 103}}}, .step.dropout = 0.25};
+    const op_case c = {.build = build_dropout,
+                       .reference = dropout,
+                       .inputs = {{2, {301, 103}}},
+                       .step.dropout = 0.25};
     check_op(fx, &c);
     fx->target.device.max_binding = 16 * KIB;
     check_op(fx, &c);

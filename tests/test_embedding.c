@@ -29,7 +29,9 @@ static void looked_up(const op_case *c, double *const *in, double *out)
 static void check_lookup(fixture *fx, uint32_t batch, uint32_t length, uint32_t vocab,
                          uint32_t cols)
 {
-    const lookup l = {batch, length, test_alloc(fx, (size_t)batch * length, sizeof(uint32_t))};
+    const lookup l = {.batch = batch,
+                      .length = length,
+                      .ids = test_alloc(fx, (size_t)batch * length, sizeof(uint32_t))};
     for (uint32_t i = 0; i < batch * length; i++)
         l.ids[i] = (uint32_t)rng_below(&fx->random, vocab);
     CHECK_OP(fx, build_lookup, looked_up, {TFVK_SHAPE(vocab, cols)}, &l);

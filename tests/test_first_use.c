@@ -57,8 +57,9 @@ static void a_wrong_variant_that_was_asked_for_is_refused_by_name(void **state)
     target_force_core(&fx->target);
     ASSERT_OK(target_force(&fx->target, "attention=shuffle", &err));
     open_case(&s, fx, "standard-parallel", 0);
-    ASSERT_REFUSED(batch_plan_create(&s.model, (plan_options){s.tokens.shape}, &s.batch_plan, &err),
-                   TFVK_ERR_INPUT, "attention=shuffle cannot run on");
+    ASSERT_REFUSED(
+        batch_plan_create(&s.model, (plan_options){.shape = s.tokens.shape}, &s.batch_plan, &err),
+        TFVK_ERR_INPUT, "attention=shuffle cannot run on");
     close_case(&s);
     first_use_close(&known);
 }
@@ -115,7 +116,9 @@ static void a_gpu_s_speed_is_measured_and_bounds_a_submission(void **state)
     known.verdicts.flops = 1.6e7;
     fx->target.device.type = gpu_describe(fx->device)->type;
     open_case(&s, fx, "standard-parallel", 0);
-    ASSERT_OK(batch_plan_create(&s.model, (plan_options){{64, 20}, true}, &s.batch_plan, &err));
+    ASSERT_OK(batch_plan_create(
+        &s.model, (plan_options){.shape = {.rows = 64, .length = 20}, .gradients = true},
+        &s.batch_plan, &err));
     assert_submissions_within(&s.batch_plan.plan, known.verdicts.flops / 2);
     close_case(&s);
     first_use_close(&known);

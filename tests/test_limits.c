@@ -71,12 +71,12 @@ static void results_are_counted_before_they_are_parsed(void **state)
 static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
 {
     (void)state;
-    const target t = {{.memory_bytes = 80 * GIB,
-                       .max_allocation = 4 * GIB,
-                       .max_binding = 128 * MIB,
-                       .shared_bytes = 16 * KIB,
-                       .max_invocations = 128,
-                       .max_workgroup = {128, 128, 64}}};
+    const target t = {.device = {.memory_bytes = 80 * GIB,
+                                 .max_allocation = 4 * GIB,
+                                 .max_binding = 128 * MIB,
+                                 .shared_bytes = 16 * KIB,
+                                 .max_invocations = 128,
+                                 .max_workgroup = {128, 128, 64}}};
     catalog blocks = {0};
     settings_draft draft;
     block_spec spec;
@@ -92,11 +92,15 @@ static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
     ASSERT_OK(blueprint_make(&spec, &settings, true, &b, &err));
     ASSERT_OK(model_outline(&b, &t, &m, &err));
     tfvk_error refusal;
-    assert_int_equal(batch_plan_outline(&m, (plan_options){{4, 16000}, true}, &p, &refusal),
-                     TFVK_ERR_MEMORY);
+    assert_int_equal(
+        batch_plan_outline(&m,
+                           (plan_options){.shape = {.rows = 4, .length = 16000}, .gradients = true},
+                           &p, &refusal),
+        TFVK_ERR_MEMORY);
     assert_contains(refusal.message, "use a shorter context");
     batch_plan_destroy(&p);
-    ASSERT_OK(batch_plan_outline(&m, (plan_options){{16, 4096}, true}, &p, &err));
+    ASSERT_OK(batch_plan_outline(
+        &m, (plan_options){.shape = {.rows = 16, .length = 4096}, .gradients = true}, &p, &err));
     LIST_EACH (entry, p.plan.schedule.order) {
         assert_true(entry->launch->flops <= MAX_LAUNCH_FLOPS);
         assert_true(entry->launch->groups <= (uint64_t)GPU_MAX_GROUPS * GPU_MAX_GROUPS);

@@ -39,7 +39,8 @@ static uint64_t check_loss(fixture *fx, loss_spec s)
     rig_open(&r, fx, (step_spec){0});
     const head_loss head = op_head_loss(
         r.graph, rig_input(&r, x_shape, x), rig_input(&r, weight_shape, weight),
-        (head_loss_options){rig_words(&r, targets, s.rows), rig_input(&r, TFVK_SHAPE(1), &scale),
+        (head_loss_options){.targets = rig_words(&r, targets, s.rows),
+                            .loss_scale = rig_input(&r, TFVK_SHAPE(1), &scale),
                             .gradients = true,
                             .chunk_bytes = (uint64_t)s.rows_in_chunk * 16 * quads_of(s.vocab)});
     const gpu_span loss = rig_output(&r, head.loss), dx = rig_output(&r, head.dx),
@@ -65,21 +66,21 @@ static void loss_and_gradients_match_whole_and_in_chunks(void **state)
 {
     fixture *fx = *state;
     EACH_VARIANT (&fx->target, FAMILY_ROWS) {
-        check_loss(fx, (loss_spec){1, 2, 1, 1});
-        check_loss(fx, (loss_spec){37, 131, 37, 1});
-        check_loss(fx, (loss_spec){37, 131, 3, 1});
-        check_loss(fx, (loss_spec){6, 50257, 4, 1});
+        check_loss(fx, (loss_spec){.rows = 1, .vocab = 2, .rows_in_chunk = 1, .std = 1});
+        check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 37, .std = 1});
+        check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 3, .std = 1});
+        check_loss(fx, (loss_spec){.rows = 6, .vocab = 50257, .rows_in_chunk = 4, .std = 1});
     }
 }
 
 static void logits_of_ten_thousand_stay_finite(void **state)
 {
-    check_loss(*state, (loss_spec){9, 37, 9, 1e4});
+    check_loss(*state, (loss_spec){.rows = 9, .vocab = 37, .rows_in_chunk = 9, .std = 1e4});
 }
 
 static void a_large_vocabulary_never_has_all_its_logits_held(void **state)
 {
-    const loss_spec s = {2048, 8191, 128, 1};
+    const loss_spec s = {.rows = 2048, .vocab = 8191, .rows_in_chunk = 128, .std = 1};
     assert_true(check_loss(*state, s) < (uint64_t)s.rows * s.vocab * sizeof(float) / 2);
 }
 

@@ -28,7 +28,7 @@ static void every_variant_matches_in_bf16(void **state)
     fixture *fx = *state;
     fx->target.precision = PRECISION_BF16;
     EACH_VARIANT (&fx->target, FAMILY_MATMUL)
-        check_form(fx, (product_spec){130, 97, 131, .b_transposed = true});
+        check_form(fx, (product_spec){.rows = 130, .cols = 97, .depth = 131, .b_transposed = true});
 }
 
 static void both_kinds_of_load_match(void **state)
@@ -77,9 +77,9 @@ static void fused(const op_case *c, double *const *in, double *out)
 static void bias_activation_gain_and_residual_fuse_into_the_product(void **state)
 {
     fixture *fx = *state;
-    op_case c = {build_fused,
-                 fused,
-                 {{3, {2, 35, 19}}, {2, {45, 19}}, {1, {45}}, {3, {2, 35, 45}}, {1, {1}}},
+    op_case c = {.build = build_fused,
+                 .reference = fused,
+                 .inputs = {{3, {2, 35, 19}}, {2, {45, 19}}, {1, {45}}, {3, {2, 35, 45}}, {1, {1}}},
                  .std = 0.5};
     check_op(fx, &c);
     c.forward_only = true;

@@ -72,7 +72,7 @@ static tensor *build_step(graph *g, const program *p, step s, tensor **values)
         return op_concat(g, parts, 2, ALONG_COLS);
     }
     default:
-        return op_attention(g, a, b, a, (attention_options){p->d_head, 0.25});
+        return op_attention(g, a, b, a, (attention_options){.d_head = p->d_head, .scale = 0.25});
     }
 }
 
@@ -101,9 +101,14 @@ static void compute_step(const op_case *c, step s, double *const *values, double
     if (s.kind == NORM)
         ref_norm(a, values[GAIN], NULL, rows, width, s.number % 2, 0.1, out);
     if (s.kind == ATTEND)
-        ref_attention(&(ref_attention_spec){p->batch, p->length, p->heads, p->heads, p->d_head,
-                                            0.25, .causal = !p->mask.bidirectional,
-                                            p->mask.lengths},
+        ref_attention(&(ref_attention_spec){.batch = p->batch,
+                                            .length = p->length,
+                                            .heads = p->heads,
+                                            .kv_heads = p->heads,
+                                            .d_head = p->d_head,
+                                            .scale = 0.25,
+                                            .causal = !p->mask.bidirectional,
+                                            .lengths = p->mask.lengths},
                       a, b, a, out);
     for (size_t i = 0; i < rows * width; i++) {
         const double other =
@@ -130,10 +135,13 @@ static void reference(const op_case *c, double *const *in, double *out)
     memcpy(values, in, INPUTS * sizeof *in);
     for (uint32_t i = 0; i <= STEPS; i++) {
         values[INPUTS + i] = results + i * count;
-        compute_step(c, i < STEPS ? p->steps[i] : (step){LINEAR, INPUTS + STEPS - 1, X, 1}, values,
-                     values[INPUTS + i]);
+        compute_step(c,
+                     i < STEPS
+                         ? p->steps[i]
+                         : (step){.kind = LINEAR, .a = INPUTS + STEPS - 1, .b = X, .number = 1},
+                     values, values[INPUTS + i]);
     }
-    compute_step(c, (step){ADD, INPUTS + STEPS, BY_TOKEN}, values, out);
+    compute_step(c, (step){.kind = ADD, .a = INPUTS + STEPS, .b = BY_TOKEN}, values, out);
     free(results);
 }
 

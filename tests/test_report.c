@@ -44,28 +44,32 @@ static const char *report_on(const char *format, invented first, invented second
     return result.out;
 }
 
-static const invented slow = {"Slow", .speed = 1000};
+static const invented slow = {.device = "Slow", .speed = 1000};
 
 static void one_model_on_two_devices_gets_a_ratio(void **state)
 {
     (void)state;
-    assert_contains(report_on("txt", slow, (invented){"Fast", .speed = 3000}),
+    assert_contains(report_on("txt", slow, (invented){.device = "Fast", .speed = 3000}),
                     "3.00 (2.94 to 3.06), faster");
-    assert_contains(report_on("md", slow, (invented){"Twin", .speed = 1000}), "no difference");
-    assert_contains(report_on("csv", slow, (invented){"Fast", .speed = 3000}), ",3,2.94059");
+    assert_contains(report_on("md", slow, (invented){.device = "Twin", .speed = 1000}),
+                    "no difference");
+    assert_contains(report_on("csv", slow, (invented){.device = "Fast", .speed = 3000}),
+                    ",3,2.94059");
 }
 
 static void other_work_gets_no_ratio_and_the_report_says_why(void **state)
 {
     (void)state;
-    const char *text = report_on("txt", slow, (invented){"Fast", .precision = "f16", 3000});
+    const char *text =
+        report_on("txt", slow, (invented){.device = "Fast", .precision = "f16", .speed = 3000});
     assert_contains(text, "differ in precision");
     assert_null(strstr(text, "faster"));
-    text = report_on("txt", slow, (invented){"Fast", .speed = 3000, .version = 1});
+    text = report_on("txt", slow, (invented){.device = "Fast", .speed = 3000, .version = 1});
     assert_contains(text, "differ in workload");
     assert_null(strstr(text, "faster"));
     assert_null(
-        strstr(report_on("txt", slow, (invented){"Fast", .speed = 3000, .layers = 2}), "faster"));
+        strstr(report_on("txt", slow, (invented){.device = "Fast", .speed = 3000, .layers = 2}),
+               "faster"));
 }
 
 static void the_page_has_every_chart_and_needs_nothing_else(void **state)
@@ -74,8 +78,9 @@ static void the_page_has_every_chart_and_needs_nothing_else(void **state)
     static const char *const titles[] = {
         "Throughput by block", "Parameters against",  "parameters sit", "time goes", "roofline",
         "against depth",       "prefers-color-scheme"};
-    const char *html =
-        report_on("html", slow, (invented){"Slow", "standard:layers=2", .speed = 2000, 2});
+    const char *html = report_on(
+        "html", slow,
+        (invented){.device = "Slow", .spec = "standard:layers=2", .speed = 2000, .layers = 2});
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         assert_contains(html, titles[i]);
     assert_true(!strstr(html, "src=") && !strstr(html, "href=") && !strstr(html, "nan"));
@@ -84,7 +89,7 @@ static void the_page_has_every_chart_and_needs_nothing_else(void **state)
 static void names_stay_text(void **state)
 {
     (void)state;
-    const invented odd = {"<b>\\\"x\\u001b[2J", "=1+1|[a](b)*c*", .speed = 1};
+    const invented odd = {.device = "<b>\\\"x\\u001b[2J", .spec = "=1+1|[a](b)*c*", .speed = 1};
     const char *html = report_on("html", slow, odd);
     assert_null(strstr(html, "<b>"));
     assert_contains(html, "&#60;b&#62;&#34;x");

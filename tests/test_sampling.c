@@ -20,8 +20,8 @@ static void an_epoch_has_each_token_as_a_target_once(void **state)
     dataset d;
     token_batch b;
     count_up(&d, TFVK_TASK_CAUSAL, 100);
-    sampler s = {&d, 7, 3, 8, true};
-    ASSERT_OK(batch_create(&memory, (batch_shape){3, 8}, &b, &err));
+    sampler s = {.data = &d, .seed = 7, .rows = 3, .length = 8, .by_epochs = true};
+    ASSERT_OK(batch_create(&memory, (batch_shape){.rows = 3, .length = 8}, &b, &err));
     uint32_t seen[100] = {0};
     for (uint64_t step = 0; step < 2 * sampler_steps_in_epoch(&s); step++) {
         ASSERT_OK(sampler_fill(&s, step, 0, &b, &err));
@@ -42,8 +42,9 @@ static void masking_has_bert_s_shares(void **state)
     dataset d;
     token_batch b;
     count_up(&d, TFVK_TASK_MASKED, MASK);
-    ASSERT_OK(batch_create(&memory, (batch_shape){ROWS, LENGTH}, &b, &err));
-    ASSERT_OK(sampler_fill(&(sampler){&d, 0, ROWS, LENGTH}, 0, 0, &b, &err));
+    ASSERT_OK(batch_create(&memory, (batch_shape){.rows = ROWS, .length = LENGTH}, &b, &err));
+    ASSERT_OK(sampler_fill(&(sampler){.data = &d, .seed = 0, .rows = ROWS, .length = LENGTH}, 0, 0,
+                           &b, &err));
     const double chosen = (double)batch_target_count(&b);
     double masked = 0, kept = 0;
     for (size_t i = 0; i < (size_t)ROWS * LENGTH; i++) {
@@ -65,9 +66,11 @@ static void pairs_are_bucketed_and_only_their_targets_count(void **state)
     d.has_pairs = true;
     corpus *c = &d.splits[SPLIT_TRAIN];
     for (uint32_t i = 0; i < 8; i++)
-        assert_true(LIST_PUSH(&c->memory, c->pairs, (pair){i, i % 2 ? 40 : 2, 3}));
-    sampler s = {&d, 0, 4, 64};
-    ASSERT_OK(batch_create(&memory, (batch_shape){4, 64}, &b, &err));
+        assert_true(
+            LIST_PUSH(&c->memory, c->pairs,
+                      (pair){.first = i, .source_length = i % 2 ? 40 : 2, .target_length = 3}));
+    sampler s = {.data = &d, .seed = 0, .rows = 4, .length = 64};
+    ASSERT_OK(batch_create(&memory, (batch_shape){.rows = 4, .length = 64}, &b, &err));
     uint32_t lengths = 0;
     for (uint64_t step = 0; step < 2; step++) {
         ASSERT_OK(sampler_fill(&s, step, 0, &b, &err));
@@ -95,11 +98,15 @@ static void assert_draws(sampling how, const double *wanted)
 static void temperature_top_k_and_top_p_shape_the_draw(void **state)
 {
     (void)state;
-    assert_draws((sampling){0, 0, 1}, (double[]){0, 1, 0, 0});
-    assert_draws((sampling){1, 0, 1}, (double[]){0.1, 0.4, 0.3, 0.2});
-    assert_draws((sampling){0.5, 0, 1}, (double[]){1 / 30.0, 16 / 30.0, 9 / 30.0, 4 / 30.0});
-    assert_draws((sampling){1, 3, 1}, (double[]){0, 4 / 9.0, 3 / 9.0, 2 / 9.0});
-    assert_draws((sampling){1, 0, 0.6}, (double[]){0, 4 / 7.0, 3 / 7.0, 0});
+    assert_draws((sampling){.temperature = 0, .top_k = 0, .top_p = 1}, (double[]){0, 1, 0, 0});
+    assert_draws((sampling){.temperature = 1, .top_k = 0, .top_p = 1},
+                 (double[]){0.1, 0.4, 0.3, 0.2});
+    assert_draws((sampling){.temperature = 0.5, .top_k = 0, .top_p = 1},
+                 (double[]){1 / 30.0, 16 / 30.0, 9 / 30.0, 4 / 30.0});
+    assert_draws((sampling){.temperature = 1, .top_k = 3, .top_p = 1},
+                 (double[]){0, 4 / 9.0, 3 / 9.0, 2 / 9.0});
+    assert_draws((sampling){.temperature = 1, .top_k = 0, .top_p = 0.6},
+                 (double[]){0, 4 / 7.0, 3 / 7.0, 0});
 }
 
 int main(void)

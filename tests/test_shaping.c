@@ -18,11 +18,11 @@ static void reference(const op_case *c, double *const *in, double *out)
     const uint32_t *dims = c->inputs[0].dims;
     const size_t heads = c->inputs[2].dims[0] / 3;
     // C is attention at a scale of zero.
-    const ref_attention_spec uniform = {dims[0],
-                                        dims[1],
-                                        heads,
-                                        heads,
-                                        dims[2] / heads,
+    const ref_attention_spec uniform = {.batch = dims[0],
+                                        .length = dims[1],
+                                        .heads = heads,
+                                        .kv_heads = heads,
+                                        .d_head = dims[2] / heads,
                                         .causal = !c->step.bidirectional,
                                         .lengths = c->step.lengths};
     ref_attention(&uniform, in[0], in[0], in[0], out);
@@ -47,7 +47,8 @@ static void ragged_sizes_match(void **state)
 static void the_centring_follows_the_mask(void **state)
 {
     check_shaping(*state, TFVK_SHAPE(3, 19, 10), 2, (step_spec){.lengths = {1, 19, 7}});
-    check_shaping(*state, TFVK_SHAPE(3, 19, 10), 2, (step_spec){true, .lengths = {1, 19, 7}});
+    check_shaping(*state, TFVK_SHAPE(3, 19, 10), 2,
+                  (step_spec){.bidirectional = true, .lengths = {1, 19, 7}});
 }
 
 static void a_batch_larger_than_a_binding_is_cut_by_rows(void **state)

@@ -39,8 +39,8 @@ static const char *verdict_on_noisy_machine(uint64_t seed, double speedup)
         for (size_t i = 0; i < 2; i++)
             times[i][round] = load * (0.95 + 0.1 * rng_uniform(&stream)) / (i ? speedup : 1);
     }
-    const bench_case first = {.step_seconds = {times[0], ROUNDS}};
-    const bench_case second = {.step_seconds = {times[1], ROUNDS}};
+    const bench_case first = {.step_seconds = {.items = times[0], .count = ROUNDS}};
+    const bench_case second = {.step_seconds = {.items = times[1], .count = ROUNDS}};
     return speedup_verdict(bench_case_speedup(&second, &first));
 }
 
@@ -58,8 +58,8 @@ static void a_failure_enters_no_ratio(void **state)
 {
     (void)state;
     double times[] = {1, 1, 1, 1, 1, 1};
-    const bench_case sound = {.step_seconds = {times, 6}};
-    const bench_case wrong = {.status = CASE_WRONG, .step_seconds = {times, 6}};
+    const bench_case sound = {.step_seconds = {.items = times, .count = 6}};
+    const bench_case wrong = {.status = CASE_WRONG, .step_seconds = {.items = times, .count = 6}};
     assert_true(isnan(bench_case_speedup(&sound, &wrong).value));
     assert_true(isnan(bench_case_speedup(&wrong, &sound).value));
 }

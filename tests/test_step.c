@@ -43,9 +43,11 @@ static void the_layer_catches_any_dropped_barrier(void **state)
     trial s;
     open_case(&s, fx, "simplified-sas-p", 0);
     // At the whole context, no other barrier is only between two writes.
-    ASSERT_OK(batch_plan_create(&s.model,
-                                (plan_options){{2, s.saved.blueprint.settings.context}, true},
-                                &s.batch_plan, &err));
+    ASSERT_OK(batch_plan_create(
+        &s.model,
+        (plan_options){.shape = {.rows = 2, .length = s.saved.blueprint.settings.context},
+                       .gradients = true},
+        &s.batch_plan, &err));
     assert_int_equal(fx->complaints, 0);
 
     const plan *p = &s.batch_plan.plan;
@@ -87,8 +89,9 @@ static void dropout_is_off_in_inference(void **state)
     trial s;
     open_case(&s, *state, "standard-pre", 0.5);
     batch_plan *p = &s.batch_plan;
-    ASSERT_OK(batch_plan_create(&s.model, (plan_options){s.tokens.shape, .logits = true}, p, &err));
-    ASSERT_OK(batch_plan_submit(p, &s.tokens, (step_options){1}, &err));
+    ASSERT_OK(batch_plan_create(&s.model, (plan_options){.shape = s.tokens.shape, .logits = true},
+                                p, &err));
+    ASSERT_OK(batch_plan_submit(p, &s.tokens, (step_options){.seed = 1}, &err));
     ASSERT_OK(dump_results(p, scratch_file("dump").text, &err));
     assert_dump_matches(scratch_file("dump").text, "standard-pre", PRECISION_F32, false);
     close_case(&s);
@@ -102,13 +105,17 @@ static void a_batch_that_does_not_fit_names_one_that_does(void **state)
     fx->target.device.memory_bytes = 4 * MIB;
     tfvk_error refusal;
     assert_int_equal(
-        batch_plan_create(&s.model, (plan_options){{256, 20}, true}, &s.batch_plan, &refusal),
+        batch_plan_create(&s.model,
+                          (plan_options){.shape = {.rows = 256, .length = 20}, .gradients = true},
+                          &s.batch_plan, &refusal),
         TFVK_ERR_MEMORY);
     batch_plan_destroy(&s.batch_plan);
     assert_contains(refusal.message, "has 4.0 MiB; --batch ");
     const uint32_t batch =
         (uint32_t)strtoul(strstr(refusal.message, "--batch ") + strlen("--batch "), NULL, 10);
-    ASSERT_OK(batch_plan_create(&s.model, (plan_options){{batch, 20}, true}, &s.batch_plan, &err));
+    ASSERT_OK(batch_plan_create(
+        &s.model, (plan_options){.shape = {.rows = batch, .length = 20}, .gradients = true},
+        &s.batch_plan, &err));
     close_case(&s);
 }
 

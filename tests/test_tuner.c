@@ -50,7 +50,9 @@ static void a_stale_or_damaged_cache_is_ignored(void **state)
 {
     fixture *fx = *state;
     use_own_cache();
-    const choice odd = {{"matmul f32 38x72x24 nn"}, variant_named(FAMILY_MATMUL, "vector"), 1};
+    const choice odd = {.problem = {"matmul f32 38x72x24 nn"},
+                        .variant = variant_named(FAMILY_MATMUL, "vector"),
+                        .splits = 1};
     ASSERT_OK(tuning_set(&fx->target, &fx->memory, &odd, &err));
     ASSERT_OK(tuning_save(&fx->target, &err));
     assert_true(uses_variant("matmul_vector", "vector"));
@@ -84,11 +86,11 @@ static void a_variant_with_wrong_results_is_thrown_out(void **state)
     fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled-32");
 
     tuner_report report;
-    ASSERT_OK(tune(&(tuner_job){&saved.blueprint,
-                                fx->device,
-                                &fx->target,
-                                {2, saved.blueprint.settings.context},
-                                &fx->memory},
+    ASSERT_OK(tune(&(tuner_job){.blueprint = &saved.blueprint,
+                                .device = fx->device,
+                                .target = &fx->target,
+                                .shape = {.rows = 2, .length = saved.blueprint.settings.context},
+                                .memory = &fx->memory},
                    &report, &err));
     assert_true(report.rejections.count > 0);
     assert_string_equal(report.rejections.items[report.rejections.count - 1].candidate.text,

@@ -39,8 +39,10 @@ static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call,
                 tfvk_tensor *outputs)
 {
     const tfvk_shape shape = tfvk_shape_of(rec, call->inputs[X]);
-    const constants c = {shape.dims[1], tfvk_shape_of(rec, x).dims[1], shape.dims[2],
-                         tfvk_shape_of(rec, call->inputs[FILTER]).dims[0]};
+    const constants c = {.tokens = shape.dims[1],
+                         .kept_tokens = tfvk_shape_of(rec, x).dims[1],
+                         .channels = shape.dims[2],
+                         .taps = tfvk_shape_of(rec, call->inputs[FILTER]).dims[0]};
     const uint32_t threads = (c.tokens > c.taps ? c.tokens : c.taps) * c.channels;
     tfvk_dispatch(rec,
                   TFVK_DISPATCH(.kernel = kernel,

@@ -53,8 +53,11 @@ static void run(tfvk_rec *rec, const tfvk_kernel *kernel, const tfvk_call *call,
     const tfvk_tensor attended = in_whole_quads(rec, call->inputs[ATTENDED]);
     const tfvk_tensor dy = in_whole_quads(rec, call->output_gradient);
     const tfvk_shape shape = tfvk_shape_of(rec, attended);
-    const constants sizes = {shape.dims[1], shape.dims[2] / 4, heads, channels / heads,
-                             tfvk_shape_of(rec, v).dims[1]};
+    const constants sizes = {.tokens = shape.dims[1],
+                             .quads = shape.dims[2] / 4,
+                             .heads = heads,
+                             .d_head = channels / heads,
+                             .kept_tokens = tfvk_shape_of(rec, v).dims[1]};
     tfvk_dispatch(
         rec,
         TFVK_DISPATCH(.kernel = kernel, .inputs = {v, attended, call->inputs[WEIGHTS], dy},

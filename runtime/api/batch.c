@@ -64,7 +64,8 @@ tfvk_status submit_batch(tfvk_model *handle, const tfvk_batch *given, plan_optio
     if (!batch.ids || (batch.source_length && !batch.source_ids) ||
         (options.output == TO_LOSS && !batch.targets))
         return FAIL_INPUT(err, "the batch lacks its ids, its targets or its source_ids");
-    options.shape = (batch_shape){batch.rows, batch.length, batch.source_length};
+    options.shape = (batch_shape){
+        .rows = batch.rows, .length = batch.length, .source_length = batch.source_length};
     TRY(plan_cache_get(&handle->plans, options, out, err));
     arena memory = {0};
     const tfvk_status status = submit_copy(handle, &batch, *out, &memory, err);

@@ -71,6 +71,8 @@ static tfvk_status prepare_trainer(tfvk_model *handle, tfvk_error *err)
 static tfvk_status read_adamw(const tfvk_adamw *given, optimizer_options *out, tfvk_error *err)
 {
     tfvk_adamw a;
+    if (!given)
+        return FAIL_INPUT(err, "AdamW's settings are NULL; start from TFVK_ADAMW_DEFAULTS");
     TRY(READ_SIZED(tfvk_adamw, clip, &a, given, err));
     const struct {
         const char *name, *rule;
@@ -137,8 +139,10 @@ static tfvk_status wait_for_step(tfvk_model *handle, tfvk_step_result *result, t
     step_result oldest;
     TRY(take_oldest(handle->steps, &oldest, err));
     const size_t size = whole.struct_size;
-    whole =
-        (tfvk_step_result){result->struct_size, oldest.skipped, oldest.loss, oldest.gradient_norm};
+    whole = (tfvk_step_result){.struct_size = result->struct_size,
+                               .skipped = oldest.skipped,
+                               .loss = oldest.loss,
+                               .gradient_norm = oldest.gradient_norm};
     memcpy(result, &whole, size);
     return TFVK_OK;
 }

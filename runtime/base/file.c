@@ -57,7 +57,7 @@ static bool load(int descriptor, uint64_t most, input_file *out)
     if (S_ISREG(status.st_mode) && status.st_size > 0) {
         void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
         if (data != MAP_FAILED) {
-            *out = (input_file){{data, (size_t)status.st_size}, .mapped = true};
+            *out = (input_file){.content = {data, (size_t)status.st_size}, .mapped = true};
             return true;
         }
     }

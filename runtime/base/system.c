@@ -40,7 +40,7 @@ static void *take_work(void *argument)
 void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
 {
     enum { MAX_HELPERS = 15 };
-    shared_work all = {work, context, count};
+    shared_work all = {.work = work, .context = context, .count = count};
     pthread_t helpers[MAX_HELPERS];
     const long cores = sysconf(_SC_NPROCESSORS_ONLN);
     int started = 0;

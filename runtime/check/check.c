@@ -14,15 +14,21 @@ typedef struct check {
 
 // The first looks at the block's own initial values, and the rest at random ones.
 static const check checks[] = {
-    {"finite", "all is finite at the start", check_finite},
-    {"written", "every output is written", check_written},
-    {"repeatable", "one seed gives one result", check_repeatable},
-    {"causal", "no token sees a later one", check_causal, true},
-    {"rows", "rows of a batch do not mix", check_rows},
-    {"padding", "a padded row gives what it gives alone", check_padding},
-    {"decoding", "decoding gives what a full pass does", check_decoding, true},
-    {"gradients", "gradients match finite differences", check_gradients},
-    {"used", "no parameter is unused", check_used},
+    {.name = "finite", .claim = "all is finite at the start", .run = check_finite},
+    {.name = "written", .claim = "every output is written", .run = check_written},
+    {.name = "repeatable", .claim = "one seed gives one result", .run = check_repeatable},
+    {.name = "causal",
+     .claim = "no token sees a later one",
+     .run = check_causal,
+     .needs_order = true},
+    {.name = "rows", .claim = "rows of a batch do not mix", .run = check_rows},
+    {.name = "padding", .claim = "a padded row gives what it gives alone", .run = check_padding},
+    {.name = "decoding",
+     .claim = "decoding gives what a full pass does",
+     .run = check_decoding,
+     .needs_order = true},
+    {.name = "gradients", .claim = "gradients match finite differences", .run = check_gradients},
+    {.name = "used", .claim = "no parameter is unused", .run = check_used},
 };
 
 static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
@@ -31,13 +37,15 @@ static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
     const uint32_t length = MIN(t->settings->context, MOST_TOKENS);
     const uint32_t source_length =
         t->settings->task == TFVK_TASK_SEQ2SEQ ? MAX(2 * length / 3, 1) : 0;
-    TRY(batch_create(&t->memory, (batch_shape){MAX(job->batch, 2), length, source_length},
-                     &t->tokens, err));
+    TRY(batch_create(
+        &t->memory,
+        (batch_shape){.rows = MAX(job->batch, 2), .length = length, .source_length = source_length},
+        &t->tokens, err));
     for (uint32_t row = 0; row < t->tokens.shape.rows; row++)
         batch_randomize_row(&t->tokens, row, rng_fork(rng_seeded(job->seed, "check"), row),
                             t->settings->vocab);
 
-    check_result result = {which->name, which->claim};
+    check_result result = {.name = which->name, .claim = which->claim};
     const tfvk_status status = which->run(t, err);
     arena_free(&t->memory);
     result.passed = status == TFVK_OK;
@@ -71,7 +79,10 @@ static tfvk_status run_checks(trial *t, tfvk_error *err)
 tfvk_status check_block(const check_job *job, check_report *out, tfvk_error *err)
 {
     *out = (check_report){0};
-    trial t = {job, &job->blueprint->settings, .plans = {&t.model}, .report = out};
+    trial t = {.job = job,
+               .settings = &job->blueprint->settings,
+               .plans = {.model = &t.model},
+               .report = out};
     const tfvk_status status = run_checks(&t, err);
     plan_cache_clear(&t.plans);
     model_destroy(&t.model);

@@ -17,7 +17,7 @@ typedef struct specimen {
 
 static plan_options with_gradients(const trial *t)
 {
-    return (plan_options){t->tokens.shape, .gradients = true, .scores = true};
+    return (plan_options){.shape = t->tokens.shape, .gradients = true, .scores = true};
 }
 
 // Summed on the host in float64, which keeps the digits that a difference needs.
@@ -45,8 +45,12 @@ static tfvk_status take_specimens(trial *t, specimen **out, double *loss, tfvk_e
         if (!arrays)
             return FAIL_MEMORY(err);
         specimen *s = &(*out)[index];
-        *s = (specimen){
-            index, count, arrays, arrays + count, arrays + 2 * count, arrays + 3 * count};
+        *s = (specimen){.index = index,
+                        .count = count,
+                        .weights = arrays,
+                        .gradient = arrays + count,
+                        .direction = arrays + 2 * count,
+                        .moved = arrays + 3 * count};
         TRY(model_read(&t->model, index, t->model.weights, s->weights, err));
         TRY(model_read(&t->model, index, t->model.gradients, s->gradient, err));
         for (size_t i = 0; i < count; i++) {

@@ -65,7 +65,7 @@ tfvk_status check_causal(trial *t, tfvk_error *err)
     const uint32_t length = t->tokens.shape.length;
     for (uint32_t count = 1; count < length; count += count < 20 ? 1 : 5) {
         const sighting *leak;
-        TRY(find_leak(t, (region){1, count}, true, &leak, err));
+        TRY(find_leak(t, (region){.row = 1, .count = count}, true, &leak, err));
         if (leak)
             return FAIL(err, TFVK_ERR_RESULT,
                         "%s: the first %u tokens' results change with later tokens", leak->title,
@@ -78,7 +78,7 @@ tfvk_status check_rows(trial *t, tfvk_error *err)
 {
     for (uint32_t row = 0; row < MIN(t->tokens.shape.rows, 4); row++) {
         const sighting *leak;
-        TRY(find_leak(t, (region){row, t->tokens.shape.length}, false, &leak, err));
+        TRY(find_leak(t, (region){.row = row, .count = t->tokens.shape.length}, false, &leak, err));
         if (leak)
             return FAIL(err, TFVK_ERR_RESULT, "%s: row %u changes with the other rows", leak->title,
                         row);
@@ -89,7 +89,9 @@ tfvk_status check_rows(trial *t, tfvk_error *err)
 tfvk_status check_padding(trial *t, tfvk_error *err)
 {
     const token_batch *b = &t->tokens;
-    const batch_shape shape = {1, DIV_UP(b->shape.length, 3), DIV_UP(b->shape.source_length, 2)};
+    const batch_shape shape = {.rows = 1,
+                               .length = DIV_UP(b->shape.length, 3),
+                               .source_length = DIV_UP(b->shape.source_length, 2)};
     token_batch alone;
     TRY(batch_create(&t->memory, shape, &alone, err));
     batch_set_row(&alone, 0, b->ids + b->shape.length, NULL, shape.length);
@@ -100,7 +102,8 @@ tfvk_status check_padding(trial *t, tfvk_error *err)
     sightings padded, bare;
     TRY(observe(t, b, false, 0, &padded, err));
     TRY(observe(t, &alone, false, 0, &bare, err));
-    const sighting *leak = first_difference(t, &padded, (region){1, shape.length}, &bare, shape, 0);
+    const sighting *leak =
+        first_difference(t, &padded, (region){.row = 1, .count = shape.length}, &bare, shape, 0);
     return leak ? FAIL(err, TFVK_ERR_RESULT,
                        "%s: a row of %u tokens gives other results when it is padded to %u in a "
                        "batch",

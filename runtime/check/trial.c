@@ -5,8 +5,9 @@
 // Leaves the values to be read.
 static sighting *add_sighting(trial *t, sightings *all, const char *title, tfvk_shape shape)
 {
-    const sighting fresh = {arena_format(&t->memory, "%s", title), shape,
-                            ARENA_NEW(&t->memory, float, shape_elements(shape))};
+    const sighting fresh = {.title = arena_format(&t->memory, "%s", title),
+                            .shape = shape,
+                            .values = ARENA_NEW(&t->memory, float, shape_elements(shape))};
     return fresh.title && fresh.values && LIST_PUSH(&t->memory, *all, fresh)
                ? &all->items[all->count - 1]
                : NULL;
@@ -41,14 +42,16 @@ tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float f
 {
     *out = (sightings){0};
     batch_plan *p;
-    TRY(plan_cache_get(&t->plans,
-                       (plan_options){tokens->shape, gradients, .logits = true, .watch = WATCH_ALL},
-                       &p, err));
+    TRY(plan_cache_get(
+        &t->plans,
+        (plan_options){
+            .shape = tokens->shape, .gradients = gradients, .logits = true, .watch = WATCH_ALL},
+        &p, err));
     TRY(plan_fill(&p->plan, filler, err));
     TRY(batch_plan_submit(p, tokens, (step_options){0}, err));
     LIST_EACH (each, p->probes)
         TRY(each->scope.backward ? TFVK_OK : read_probe(t, p, each, out, err));
-    TRY(read_probe(t, p, &(probe){p->logits, "the logits"}, out, err));
+    TRY(read_probe(t, p, &(probe){.tensor = p->logits, .title = "the logits"}, out, err));
     LIST_EACH (each, p->probes)
         TRY(each->scope.backward ? read_probe(t, p, each, out, err) : TFVK_OK);
     return gradients ? read_gradients(t, out, err) : TFVK_OK;
@@ -56,7 +59,7 @@ tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float f
 
 const batch_plan *watched_plan(trial *t)
 {
-    const plan_options options = {t->tokens.shape, .logits = true, .watch = WATCH_ALL};
+    const plan_options options = {.shape = t->tokens.shape, .logits = true, .watch = WATCH_ALL};
     batch_plan *p;
     tfvk_error ignored;
     return plan_cache_get(&t->plans, options, &p, &ignored) == TFVK_OK ? p : NULL;

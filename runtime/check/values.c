@@ -17,7 +17,8 @@ static tfvk_status measure_layers(trial *t, tfvk_error *err)
         for (size_t i = 0; i < count; i++)
             squares += (double)values[i] * values[i];
         if (!LIST_PUSH(t->job->memory, t->report->layers,
-                       (activation_size){sqrt(squares / (double)count), largest_of(values, count)}))
+                       (activation_size){.rms = sqrt(squares / (double)count),
+                                         .largest = largest_of(values, count)}))
             return FAIL_MEMORY(err);
     }
     return TFVK_OK;

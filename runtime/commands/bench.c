@@ -27,7 +27,7 @@ static tfvk_status parse_modes(const request *req, bench_options *b, tfvk_error 
         }
     }
     if (b->mode_count == 0)
-        *b = (bench_options){{MODE_TRAIN, MODE_INFER}, 2};
+        *b = (bench_options){.modes = {MODE_TRAIN, MODE_INFER}, .mode_count = 2};
     return TFVK_OK;
 }
 
@@ -122,7 +122,10 @@ static tfvk_status write_if_named(const request *req, const char *option_name, j
 static tfvk_status bench_and_write(request *req, bench_options *b, tfvk_error *err)
 {
     TRY(on_each_device(
-        req, &(device_task){bench_device, b, {"wide", .all_blocks = true, .keep_refused = true}},
+        req,
+        &(device_task){.work = bench_device,
+                       .context = b,
+                       .defaults = {.preset = "wide", .all_blocks = true, .keep_refused = true}},
         err));
     if (rank_of(req->ranks) > 0)
         return TFVK_OK;
@@ -145,7 +148,7 @@ static tfvk_status bench(request *req, tfvk_error *err)
 }
 
 static const option own_options[] = {
-    {"mode", MODE_NAMES, "may be a list (train,infer)", .repeats = true},
+    {.name = "mode", .value = MODE_NAMES, .help = "may be a list (train,infer)", .repeats = true},
     {"seconds", "X", "of samples for each model and mode (4)"},
     {"rounds", "N", "samples of each, in place of --seconds; at least 6"},
     {"out", "FILE", "keep the results, for `tfvk report`"},
@@ -154,10 +157,10 @@ static const option own_options[] = {
 };
 
 const command bench_command = {
-    "bench",
-    "Compares the speed of blocks, on one device or with --device all on each",
-    "tfvk bench --block standard --block simplified --layers 2,4,8 --out results.json",
-    {{"Benchmark", own_options}, MODEL_OPTION_GROUPS, {"Device", device_options}},
-    bench,
+    .name = "bench",
+    .summary = "Compares the speed of blocks, on one device or with --device all on each",
+    .example = "tfvk bench --block standard --block simplified --layers 2,4,8 --out results.json",
+    .groups = {{"Benchmark", own_options}, MODEL_OPTION_GROUPS, {"Device", device_options}},
+    .run = bench,
     .uses_mpi = true,
 };

@@ -130,7 +130,7 @@ static json_t *timing_json(const finished_benchmark *f, const bench_case *c)
     const estimate step = bench_case_step_seconds(c);
     set_estimate(timing, "median_step_seconds", step);
     set_estimate(timing, "tokens_per_second",
-                 estimate_ratio((estimate){tokens, tokens, tokens}, step));
+                 estimate_ratio((estimate){.value = tokens, .low = tokens, .high = tokens}, step));
     return timing;
 }
 

@@ -28,5 +28,7 @@ static tfvk_status list_blocks(request *req, tfvk_error *err)
     return status;
 }
 
-const command blocks_command = {"blocks", "Lists the blocks and their options",
-                                "tfvk blocks --json", .run = list_blocks};
+const command blocks_command = {.name = "blocks",
+                                .summary = "Lists the blocks and their options",
+                                .example = "tfvk blocks --json",
+                                .run = list_blocks};

@@ -44,9 +44,12 @@ static tfvk_status check_all(const request *req, device_job *job, tfvk_error *er
 static tfvk_status check(request *req, tfvk_error *err)
 {
     tfvk_error first_failure = {0};
-    TRY(on_one_device(
-        req, &(device_task){check_all, &first_failure, {"check"}, .software_preset = "check"},
-        err));
+    TRY(on_one_device(req,
+                      &(device_task){.work = check_all,
+                                     .context = &first_failure,
+                                     .defaults = {.preset = "check"},
+                                     .software_preset = "check"},
+                      err));
     req->results_stand = true;
     *err = first_failure;
     return first_failure.status;
@@ -58,9 +61,9 @@ static const option check_options[] = {
 };
 
 const command check_command = {
-    "check",
-    "Tests a block: gradients, causality, padding, decoding, repeatability and more",
-    "tfvk check --block mine/build/mine.so",
-    {{"Check", check_options}, MODEL_OPTION_GROUPS, {"Device", device_options}},
-    check,
+    .name = "check",
+    .summary = "Tests a block: gradients, causality, padding, decoding, repeatability and more",
+    .example = "tfvk check --block mine/build/mine.so",
+    .groups = {{"Check", check_options}, MODEL_OPTION_GROUPS, {"Device", device_options}},
+    .run = check,
 };

@@ -2,7 +2,7 @@
 
 static json_t *variants_json(const gpu_info *info)
 {
-    const target t = {*info, PRECISION_F16};
+    const target t = {.device = *info, .precision = PRECISION_F16};
     json_t *families = json_object();
     for (family kind = 0; kind < FAMILY_COUNT && !info->unusable; kind++) {
         json_t *names = json_array();

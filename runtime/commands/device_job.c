@@ -7,7 +7,9 @@ const option device_options[] = {
      "an index from `tfvk devices`, or part of a name; under mpirun, a list (the best)"},
     {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
     {"recompute", NULL, "in training, keep only each layer's input, and run the layer again"},
-    {"variant", "OP=NAME", "force a kernel variant, as `tfvk devices` lists them; may repeat",
+    {.name = "variant",
+     .value = "OP=NAME",
+     .help = "force a kernel variant, as `tfvk devices` lists them; may repeat",
      .repeats = true},
     {0},
 };

@@ -30,6 +30,8 @@ static tfvk_status list_devices(request *req, tfvk_error *err)
     return status;
 }
 
-const command devices_command = {"devices",
-                                 "Lists the devices, and the kernel variants that each can run",
-                                 "tfvk devices --json", .run = list_devices};
+const command devices_command = {.name = "devices",
+                                 .summary =
+                                     "Lists the devices, and the kernel variants that each can run",
+                                 .example = "tfvk devices --json",
+                                 .run = list_devices};

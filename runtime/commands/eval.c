@@ -36,8 +36,13 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
 
     const corpus *text = &own->data.splits[SPLIT_TEST];
     score outcome;
-    TRY(evaluate(&(evaluation){&own->plans, &own->data, s->shape.rows, s->shape.length,
-                               .memory = &job->memory, keeps_scoring, req->listener},
+    TRY(evaluate(&(evaluation){.plans = &own->plans,
+                               .data = &own->data,
+                               .rows = s->shape.rows,
+                               .length = s->shape.length,
+                               .memory = &job->memory,
+                               .progress = keeps_scoring,
+                               .context = req->listener},
                  text, &outcome, err));
     TRY(check_cancelled(req->listener, err));
     if (outcome.targets == 0)
@@ -65,7 +70,7 @@ static tfvk_status eval(request *req, tfvk_error *err)
 {
     TRY(require_option(req, "model", err));
     TRY(require_option(req, "data", err));
-    return on_one_device(req, &(device_task){eval_model}, err);
+    return on_one_device(req, &(device_task){.work = eval_model}, err);
 }
 
 static const option eval_options[] = {
@@ -77,9 +82,9 @@ static const option eval_options[] = {
 };
 
 const command eval_command = {
-    "eval",
-    "Scores a model: loss and perplexity, and for pairs exact match",
-    "tfvk eval --model run/best --data test.txt",
-    {{"Data", eval_options}, {"Model", checkpoint_options}, {"Device", device_options}},
-    eval,
+    .name = "eval",
+    .summary = "Scores a model: loss and perplexity, and for pairs exact match",
+    .example = "tfvk eval --model run/best --data test.txt",
+    .groups = {{"Data", eval_options}, {"Model", checkpoint_options}, {"Device", device_options}},
+    .run = eval,
 };

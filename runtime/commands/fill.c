@@ -114,7 +114,7 @@ static tfvk_status fill(request *req, tfvk_error *err)
     TRY(option_integer(req, "top-k", 1, INT32_MAX, &f.candidates, err));
     if (!strstr(req->operands.items[0], PLACEHOLDER))
         return FAIL_INPUT(err, "the text has no " PLACEHOLDER " to fill");
-    return on_one_device(req, &(device_task){fill_on, &f}, err);
+    return on_one_device(req, &(device_task){.work = fill_on, .context = &f}, err);
 }
 
 static const option fill_options[] = {
@@ -123,10 +123,10 @@ static const option fill_options[] = {
 };
 
 const command fill_command = {
-    "fill",
-    "Lists the likeliest tokens for each [MASK] in a text",
-    "tfvk fill --model bert 'Paris is the [MASK] of France.'",
-    {{"Text", fill_options}, {"Model", checkpoint_options}, {"Device", device_options}},
-    fill,
+    .name = "fill",
+    .summary = "Lists the likeliest tokens for each [MASK] in a text",
+    .example = "tfvk fill --model bert 'Paris is the [MASK] of France.'",
+    .groups = {{"Text", fill_options}, {"Model", checkpoint_options}, {"Device", device_options}},
+    .run = fill,
     .operands = "TEXT",
 };

@@ -49,7 +49,7 @@ static tfvk_status continue_prompt(request *req, tfvk_error *err)
     TRY(option_integer(req, "top-k", 0, INT32_MAX, &o.sampling.top_k, err));
     TRY(option_number(req, "top-p", 0, 1, &o.sampling.top_p, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &o.seed, err));
-    return on_one_device(req, &(device_task){generate_on, &o}, err);
+    return on_one_device(req, &(device_task){.work = generate_on, .context = &o}, err);
 }
 
 static const option text_options[] = {
@@ -64,9 +64,9 @@ static const option text_options[] = {
 };
 
 const command generate_command = {
-    "generate",
-    "Continues a prompt, a token at a time",
-    "tfvk generate --model run/best --prompt 'ROMEO:' --temperature 0.8",
-    {{"Text", text_options}, {"Model", checkpoint_options}, {"Device", device_options}},
-    continue_prompt,
+    .name = "generate",
+    .summary = "Continues a prompt, a token at a time",
+    .example = "tfvk generate --model run/best --prompt 'ROMEO:' --temperature 0.8",
+    .groups = {{"Text", text_options}, {"Model", checkpoint_options}, {"Device", device_options}},
+    .run = continue_prompt,
 };

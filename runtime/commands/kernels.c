@@ -145,7 +145,7 @@ static tfvk_status list_all(const request *req, device_job *job, tfvk_error *err
 
 static tfvk_status list_kernels(request *req, tfvk_error *err)
 {
-    return on_one_device(req, &(device_task){list_all, .statistics = true}, err);
+    return on_one_device(req, &(device_task){.work = list_all, .statistics = true}, err);
 }
 
 static const option kernel_options[] = {
@@ -155,9 +155,10 @@ static const option kernel_options[] = {
 };
 
 const command kernels_command = {
-    "kernels",
-    "Compiles a training step's kernels without running them, and shows the driver's report",
-    "tfvk kernels --preset gpt2 --block simplified",
-    {{"Kernels", kernel_options}, MODEL_OPTION_GROUPS, {"Device", device_options}},
-    list_kernels,
+    .name = "kernels",
+    .summary =
+        "Compiles a training step's kernels without running them, and shows the driver's report",
+    .example = "tfvk kernels --preset gpt2 --block simplified",
+    .groups = {{"Kernels", kernel_options}, MODEL_OPTION_GROUPS, {"Device", device_options}},
+    .run = list_kernels,
 };

@@ -9,7 +9,9 @@
 enum { MAX_COMBINATIONS = 2048, CHECKPOINT_BATCH = 8 };
 
 const option model_options[] = {
-    {"block", "BLOCK", "a name, PATH.so or PATH.py, then any :key=value,...; may repeat",
+    {.name = "block",
+     .value = "BLOCK",
+     .help = "a name, PATH.so or PATH.py, then any :key=value,...; may repeat",
      .repeats = true},
     {"preset", "NAME", PRESET_NAMES},
     {"batch", "N", "rows in a step (the preset's)"},
@@ -153,8 +155,10 @@ static tfvk_status add_checkpoint(const request *req, model_specs *set, tfvk_err
     TRY(option_integer(req, "context", 1, b->settings.context, &length, err));
     TRY(option_number(req, "dropout", 0, setting_named("dropout")->max, &b->settings.dropout, err));
     return add_spec(set,
-                    (model_spec){b->block.plugin->block.name, b, &set->saved,
-                                 .shape = {CHECKPOINT_BATCH, (uint32_t)length}},
+                    (model_spec){.title = b->block.plugin->block.name,
+                                 .blueprint = b,
+                                 .saved = &set->saved,
+                                 .shape = {.rows = CHECKPOINT_BATCH, .length = (uint32_t)length}},
                     err);
 }
 
@@ -195,8 +199,10 @@ tfvk_status model_specs_resolve(const request *req, model_defaults defaults, mod
         LIST_EACH (block, blocks) {
             // A block that nobody asked for by name is left out if it refuses the shape.
             const bool optional = block != blocks.items && !option_text(req, "block");
-            const model_spec s = {*block, .shape = {draft->batch}, (size_t)(draft - drafts.items),
-                                  draft->values};
+            const model_spec s = {.title = *block,
+                                  .shape = {.rows = draft->batch},
+                                  .combination = (size_t)(draft - drafts.items),
+                                  .given = draft->values};
             const tfvk_status status = add_fresh(out, s, *draft, &defaults, err);
             if (status == TFVK_ERR_INPUT && optional)
                 tell_warning(req->listener, "left out %s", err->message);

@@ -67,7 +67,7 @@ static tfvk_status write_project(const project *p, const char *kind, arena *memo
 
 static tfvk_status name_project(const char *typed, project *p, tfvk_error *err)
 {
-    *p = (project){path_format("%s", typed), install_prefix()};
+    *p = (project){.folder = path_format("%s", typed), .prefix = install_prefix()};
     for (size_t end = strlen(p->folder.text); end > 1 && p->folder.text[end - 1] == '/';)
         p->folder.text[--end] = '\0';
     const char *slash = strrchr(p->folder.text, '/');
@@ -119,10 +119,10 @@ static const option new_options[] = {
 };
 
 const command new_command = {
-    "new",
-    "Writes a working block to start from: a folder with a C project, or a Python file",
-    "tfvk new mine --with-kernel",
-    {{"Project", new_options}},
-    new_project,
+    .name = "new",
+    .summary = "Writes a working block to start from: a folder with a C project, or a Python file",
+    .example = "tfvk new mine --with-kernel",
+    .groups = {{"Project", new_options}},
+    .run = new_project,
     .operands = "NAME",
 };

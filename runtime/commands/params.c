@@ -30,7 +30,7 @@ static tfvk_status count_parameters(request *req, tfvk_error *err)
 {
     model_specs set;
     const tfvk_status status =
-        model_specs_resolve(req, (model_defaults){"gpt2", .all_blocks = true}, &set, err);
+        model_specs_resolve(req, (model_defaults){.preset = "gpt2", .all_blocks = true}, &set, err);
     for (size_t i = 0; status == TFVK_OK && i < set.list.count; i++)
         json_array_append_new(req->results, params_json(&set.list.items[i]));
     model_specs_close(&set);
@@ -43,9 +43,9 @@ static const option detail_options[] = {
 };
 
 const command params_command = {
-    "params",
-    "Counts parameters, with no device; by default of every block, at preset gpt2",
-    "tfvk params --block standard --layers 1..12 --d-model 512,1024 --heads 8",
-    {MODEL_OPTION_GROUPS, {"Detail", detail_options}},
-    count_parameters,
+    .name = "params",
+    .summary = "Counts parameters, with no device; by default of every block, at preset gpt2",
+    .example = "tfvk params --block standard --layers 1..12 --d-model 512,1024 --heads 8",
+    .groups = {MODEL_OPTION_GROUPS, {"Detail", detail_options}},
+    .run = count_parameters,
 };

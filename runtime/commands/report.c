@@ -76,10 +76,10 @@ static const option report_options[] = {
 };
 
 const command report_command = {
-    "report",
-    "Merges result files from any machines into tables and charts",
-    "tfvk report amd.json intel.json nvidia.json --out report.html",
-    {{"Report", report_options}},
-    report,
+    .name = "report",
+    .summary = "Merges result files from any machines into tables and charts",
+    .example = "tfvk report amd.json intel.json nvidia.json --out report.html",
+    .groups = {{"Report", report_options}},
+    .run = report,
     .operands = "FILE...",
 };

@@ -16,7 +16,8 @@ bool option_at(const option_group *group, size_t index, label *name, option *out
     *name = text_format("%s", s->name);
     for (char *underscore; (underscore = strchr(name->text, '_'));)
         *underscore = '-';
-    *out = (option){name->text, s->choices ? s->choices : values[s->kind], s->help};
+    *out = (option){
+        .name = name->text, .value = s->choices ? s->choices : values[s->kind], .help = s->help};
     return true;
 }
 
@@ -27,7 +28,8 @@ static tfvk_status add_option(request *req, const option *o, const char *value, 
     if (o->value && (!value || (!*value && strcmp(o->value, "TEXT") != 0)))
         return FAIL_INPUT(err, "--%s needs a value", o->name);
     const char *name = arena_format(&req->memory, "%s", o->name);
-    return name && LIST_PUSH(&req->memory, req->given, (argument){name, value ? value : ""})
+    return name && LIST_PUSH(&req->memory, req->given,
+                             (argument){.name = name, .value = value ? value : ""})
                ? TFVK_OK
                : FAIL_MEMORY(err);
 }

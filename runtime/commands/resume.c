@@ -27,8 +27,9 @@ void add_model_options(const request *req, json_t *recipe)
 
 static tfvk_status give(request *req, const char *name, const char *value, tfvk_error *err)
 {
-    return value && LIST_PUSH(&req->memory, req->given, (argument){name, value}) ? TFVK_OK
-                                                                                 : FAIL_MEMORY(err);
+    return value && LIST_PUSH(&req->memory, req->given, (argument){.name = name, .value = value})
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
 }
 
 static tfvk_status take_typed(const argument *a, const json_t *chosen, request *out,

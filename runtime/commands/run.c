@@ -148,7 +148,7 @@ static tfvk_status decode(model_run *m, tfvk_error *err)
 static tfvk_status dump(model_run *m, batch_plan *p, tfvk_error *err)
 {
     float loss;
-    TRY(batch_plan_submit(p, &m->tokens, (step_options){(uint32_t)m->options->seed}, err));
+    TRY(batch_plan_submit(p, &m->tokens, (step_options){.seed = (uint32_t)m->options->seed}, err));
     TRY(batch_plan_read_loss(p, &loss, err));
     TRY(run_log_step(&m->log, loss, false, err));
     return dump_results(p, m->options->dump, err);
@@ -165,7 +165,8 @@ static tfvk_status perform(model_run *m, tfvk_error *err)
         return FAIL_MEMORY(err);
     TRY(load_data(m, err));
     const batch_shape shape = m->log.shape = m->tokens.shape;
-    const plan_options options = {shape, r->mode == MODE_TRAIN, .logits = r->dump != NULL};
+    const plan_options options = {
+        .shape = shape, .gradients = r->mode == MODE_TRAIN, .logits = r->dump != NULL};
     const model_desc desc = {.blueprint = s->blueprint,
                              .saved = s->saved,
                              .use = use,
@@ -235,7 +236,7 @@ static tfvk_status run(request *req, tfvk_error *err)
 {
     run_options r;
     TRY(parse_options(req, &r, err));
-    return on_one_device(req, &(device_task){run_all, &r}, err);
+    return on_one_device(req, &(device_task){.work = run_all, .context = &r}, err);
 }
 
 static const option own_options[] = {
@@ -253,12 +254,12 @@ static const option own_options[] = {
 };
 
 const command run_command = {
-    "run",
-    "Trains a block briefly, and shows its parameters, loss, speed and memory",
-    "tfvk run --block simplified --data input.txt --steps 300",
-    {{"Run", own_options},
-     MODEL_OPTION_GROUPS,
-     {"AdamW", adamw_options},
-     {"Device", device_options}},
-    run,
+    .name = "run",
+    .summary = "Trains a block briefly, and shows its parameters, loss, speed and memory",
+    .example = "tfvk run --block simplified --data input.txt --steps 300",
+    .groups = {{"Run", own_options},
+               MODEL_OPTION_GROUPS,
+               {"AdamW", adamw_options},
+               {"Device", device_options}},
+    .run = run,
 };

@@ -79,9 +79,9 @@ static tfvk_status take_run(sweep *w, size_t index, json_t **out, tfvk_error *er
     const cell *c = &g->cells.items[index / g->seeds.count];
     const label title = text_format("run %zu of %zu: ", index + 1, g->cells.count * g->seeds.count);
     training run;
-    tfvk_status status =
-        plan_training(&w->data, w->job, c->spec,
-                      (run_choice){c->rate, g->seeds.items[index % g->seeds.count]}, &run, err);
+    tfvk_status status = plan_training(
+        &w->data, w->job, c->spec,
+        (run_choice){.rate = c->rate, .seed = g->seeds.items[index % g->seeds.count]}, &run, err);
     if (status == TFVK_OK && out) {
         const path folder = run_folder(w, &run);
         run.folder = folder.text;
@@ -152,11 +152,15 @@ static tfvk_status sweep_on(const request *req, device_job *job, tfvk_error *err
 
 static tfvk_status run_sweep(request *req, tfvk_error *err)
 {
-    sweep w = {{req}, .folder = option_text(req, "out") ? option_text(req, "out") : "sweep"};
+    sweep w = {.data = {.req = req},
+               .folder = option_text(req, "out") ? option_text(req, "out") : "sweep"};
     if (folder_has_entries(w.folder) && !is_folder(path_format("%s/runs", w.folder).text))
         return FAIL_INPUT(err, "--out %s is not empty, and holds no sweep; name another", w.folder);
     const tfvk_status status = on_one_device(
-        req, &(device_task){sweep_on, &w, {.all_blocks = true, .adapt = fit_to_data, &w.data}},
+        req,
+        &(device_task){.work = sweep_on,
+                       .context = &w,
+                       .defaults = {.all_blocks = true, .adapt = fit_to_data, .context = &w.data}},
         err);
     grid_free(&w.grid);
     dataset_free(&w.data.set);
@@ -176,15 +180,15 @@ static const option sweep_options[] = {
 };
 
 const command sweep_command = {
-    "sweep",
-    "Trains blocks over settings, rates and seeds, and ranks each at its own best rate",
-    "tfvk sweep --data input.txt --tokenizer char --lr 1e-3,4e-3 --seeds 3 --steps 2000",
-    {{"Data", data_options},
-     {"Sweep", sweep_options},
-     {"Schedule", schedule_options},
-     MODEL_OPTION_GROUPS,
-     {"AdamW", adamw_options},
-     {"Device", device_options}},
-    run_sweep,
+    .name = "sweep",
+    .summary = "Trains blocks over settings, rates and seeds, and ranks each at its own best rate",
+    .example = "tfvk sweep --data input.txt --tokenizer char --lr 1e-3,4e-3 --seeds 3 --steps 2000",
+    .groups = {{"Data", data_options},
+               {"Sweep", sweep_options},
+               {"Schedule", schedule_options},
+               MODEL_OPTION_GROUPS,
+               {"AdamW", adamw_options},
+               {"Device", device_options}},
+    .run = run_sweep,
     .uses_mpi = true,
 };

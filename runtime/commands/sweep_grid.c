@@ -60,7 +60,7 @@ tfvk_status grid_create(const request *req, const model_specs *set, grid *out, t
     LIST_EACH (s, set->list) {
         blocks += s->combination == 0;
         for (size_t i = 0; i < list_length(rates); i++) {
-            cell fresh = {s};
+            cell fresh = {.spec = s};
             TRY_IN(parse_number(list_item(rates, i).text, 0, MAX_RATE, &fresh.rate, err), err,
                    "--lr");
             if (!LIST_PUSH(&out->memory, out->cells, fresh))

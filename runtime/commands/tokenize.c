@@ -74,10 +74,10 @@ static const option tokenize_options[] = {
 };
 
 const command tokenize_command = {
-    "tokenize",
-    "Gives each file's token ids; - is standard input",
-    "tfvk tokenize --tokenizer gpt2/tokenizer.json input.txt",
-    {{"Tokens", tokenize_options}},
-    tokenize,
+    .name = "tokenize",
+    .summary = "Gives each file's token ids; - is standard input",
+    .example = "tfvk tokenize --tokenizer gpt2/tokenizer.json input.txt",
+    .groups = {{"Tokens", tokenize_options}},
+    .run = tokenize,
     .operands = "FILE...",
 };

@@ -51,7 +51,7 @@ static tfvk_status train_one(const request *req, device_job *job, tfvk_error *er
         return FAIL_INPUT(err, "train takes one model, not %zu; `tfvk sweep` compares several",
                           job->models->list.count);
     const model_spec *s = job->models->list.items;
-    run_choice chosen = {s->saved ? 1e-4 : 1e-3, .ranks = req->ranks};
+    run_choice chosen = {.rate = s->saved ? 1e-4 : 1e-3, .ranks = req->ranks};
     TRY(option_number(req, "lr", 0, MAX_RATE, &chosen.rate, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &chosen.seed, err));
     training run;
@@ -106,7 +106,11 @@ static tfvk_status start_or_resume(const request *req, training_job *j, request 
                   j->folder.text);
     }
     j->data.req = req;
-    return on_one_device(req, &(device_task){train_one, j, {.adapt = fit_to_data, &j->data}}, err);
+    return on_one_device(req,
+                         &(device_task){.work = train_one,
+                                        .context = j,
+                                        .defaults = {.adapt = fit_to_data, .context = &j->data}},
+                         err);
 }
 
 static tfvk_status train(request *req, tfvk_error *err)
@@ -131,15 +135,16 @@ static const option train_options[] = {
 };
 
 const command train_command = {
-    "train",
-    "Trains a model on text or pairs, or with --model fine-tunes one",
-    "tfvk train --block simplified --data input.txt --tokenizer char --steps 2000 --out run",
-    {{"Data", data_options},
-     {"Run", train_options},
-     {"Schedule", schedule_options},
-     MODEL_OPTION_GROUPS,
-     {"AdamW", adamw_options},
-     {"Device", device_options}},
-    train,
+    .name = "train",
+    .summary = "Trains a model on text or pairs, or with --model fine-tunes one",
+    .example =
+        "tfvk train --block simplified --data input.txt --tokenizer char --steps 2000 --out run",
+    .groups = {{"Data", data_options},
+               {"Run", train_options},
+               {"Schedule", schedule_options},
+               MODEL_OPTION_GROUPS,
+               {"AdamW", adamw_options},
+               {"Device", device_options}},
+    .run = train,
     .uses_mpi = true,
 };

@@ -63,7 +63,11 @@ static bool should_stop(void *context)
 
 training_hooks training_events_hooks(training_events *events)
 {
-    return (training_hooks){stepped, scoring, validated, should_stop, events};
+    return (training_hooks){.stepped = stepped,
+                            .scoring = scoring,
+                            .validated = validated,
+                            .should_stop = should_stop,
+                            .context = events};
 }
 
 void tell_training_start(listener *l, const model_spec *s, const training *run)

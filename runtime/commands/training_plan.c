@@ -42,8 +42,9 @@ static tfvk_status load(training_data *c, const checkpoint *saved, uint32_t task
                    : FAIL_INPUT(
                          err,
                          "the models have different tasks, so their losses cannot be compared");
-    dataset_spec spec = {option_text(c->req, "data"), .task = task,
-                         option_text(c->req, "pairs") != NULL};
+    dataset_spec spec = {.data = option_text(c->req, "data"),
+                         .task = task,
+                         .pairs = option_text(c->req, "pairs") != NULL};
     if (!spec.data)
         return FAIL_INPUT(
             err,
@@ -80,8 +81,8 @@ static tfvk_status parse_schedule(const request *req, training *p, uint64_t *epo
     p->accumulate = (uint32_t)accumulate;
     p->by_epochs = by_epochs;
 
-    const uint64_t epoch =
-        sampler_steps_in_epoch(&(sampler){p->data, .rows = p->batch * p->accumulate, p->length});
+    const uint64_t epoch = sampler_steps_in_epoch(
+        &(sampler){.data = p->data, .rows = p->batch * p->accumulate, .length = p->length});
     o->steps = *epochs ? *epochs * epoch : USUAL_STEPS;
     TRY(option_integer(req, "steps", 1, MAX_STEPS, &o->steps, err));
     o->min_rate = o->rate / 10;
@@ -162,15 +163,15 @@ tfvk_status plan_training(training_data *c, const device_job *job, const model_s
                           run_choice chosen, training *out, tfvk_error *err)
 {
     const tfvk_settings *settings = &s->blueprint->settings;
-    *out = (training){s->blueprint,
-                      s->saved,
-                      &c->set,
-                      job->device->gpu,
-                      &job->device->target,
-                      chosen.ranks,
-                      optimizer_defaults(),
-                      s->shape.rows,
-                      s->shape.length,
+    *out = (training){.blueprint = s->blueprint,
+                      .start = s->saved,
+                      .data = &c->set,
+                      .device = job->device->gpu,
+                      .target = &job->device->target,
+                      .ranks = chosen.ranks,
+                      .optimizer = optimizer_defaults(),
+                      .batch = s->shape.rows,
+                      .length = s->shape.length,
                       .seed = chosen.seed};
     out->optimizer.rate = chosen.rate;
     TRY(load(c, s->saved, settings->task, err));

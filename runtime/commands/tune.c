@@ -34,8 +34,12 @@ static tfvk_status tune_all(const request *req, device_job *job, tfvk_error *err
     target *t = &job->device->target;
     LIST_EACH (s, job->models->list) {
         tuner_report report;
-        TRY(tune(&(tuner_job){s->blueprint, job->device->gpu, t, s->shape, &job->device->memory,
-                              req->listener},
+        TRY(tune(&(tuner_job){.blueprint = s->blueprint,
+                              .device = job->device->gpu,
+                              .target = t,
+                              .shape = s->shape,
+                              .memory = &job->device->memory,
+                              .listener = req->listener},
                  &report, err));
         TRY(tuning_save(t, err));
         LIST_EACH (r, report.rejections)
@@ -47,13 +51,13 @@ static tfvk_status tune_all(const request *req, device_job *job, tfvk_error *err
 
 static tfvk_status run_tuner(request *req, tfvk_error *err)
 {
-    return on_one_device(req, &(device_task){tune_all}, err);
+    return on_one_device(req, &(device_task){.work = tune_all}, err);
 }
 
 const command tune_command = {
-    "tune",
-    "Finds the fastest correct kernel variants for a model here, and remembers them",
-    "tfvk tune --preset gpt2 --precision f16",
-    {MODEL_OPTION_GROUPS, {"Device", device_options}},
-    run_tuner,
+    .name = "tune",
+    .summary = "Finds the fastest correct kernel variants for a model here, and remembers them",
+    .example = "tfvk tune --preset gpt2 --precision f16",
+    .groups = {MODEL_OPTION_GROUPS, {"Device", device_options}},
+    .run = run_tuner,
 };

@@ -58,7 +58,7 @@ void gpu_set_peak(gpu *device, uint64_t peak); // No less than what is in use.
 
 static inline gpu_span gpu_subspan(gpu_span span, uint64_t offset, uint64_t size)
 {
-    return (gpu_span){span.buffer, span.offset + offset, size};
+    return (gpu_span){.buffer = span.buffer, .offset = span.offset + offset, .size = size};
 }
 
 // "8.0 GiB", and what other programs hold of it, if that matters.
@@ -67,7 +67,7 @@ label gpu_room_text(const gpu_info *info);
 // Stands for a buffer in a plan that is never built. Spans from one key are of one buffer.
 static inline gpu_span gpu_placeholder(void *key)
 {
-    return (gpu_span){key, 0, 0};
+    return (gpu_span){.buffer = key, .offset = 0, .size = 0};
 }
 
 // These follow all work submitted so far, and return when they are done.

@@ -59,7 +59,7 @@ static tfvk_status listen_to_validation(gpu_options *options, gpu_instance *inst
 static bool can_list_portability_drivers(void)
 {
     VkExtensionProperties found[128];
-    vk_extensions list = {found, COUNT_OF(found)};
+    vk_extensions list = {.items = found, .count = COUNT_OF(found)};
     return vkEnumerateInstanceExtensionProperties(NULL, &list.count, list.items) >= 0 &&
            has_extension(list, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
 }

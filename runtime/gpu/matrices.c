@@ -43,7 +43,8 @@ static void find_bfloat16(gpu_adapter *adapter, const shape *shapes, uint32_t co
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
     vkGetPhysicalDeviceFeatures2(
         adapter->handle,
-        &(VkPhysicalDeviceFeatures2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &features});
+        &(VkPhysicalDeviceFeatures2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                     .pNext = &features});
     gpu_matrices *found = &adapter->info.matrix;
     ARRAY_EACH (s, shapes, count)
         found->bfloat16 |= features.shaderBFloat16CooperativeMatrix &&
@@ -61,7 +62,8 @@ static void find_shape(VkInstance instance, vk_extensions list, gpu_adapter *ada
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
     vkGetPhysicalDeviceFeatures2(
         adapter->handle,
-        &(VkPhysicalDeviceFeatures2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &features});
+        &(VkPhysicalDeviceFeatures2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                     .pNext = &features});
     const PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list_shapes =
         (PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)vkGetInstanceProcAddr(
             instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
@@ -91,7 +93,8 @@ static bool are_imitated(const gpu_adapter *adapter, vk_extensions list)
     if (has_extension(list, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME))
         vkGetPhysicalDeviceProperties2(
             adapter->handle,
-            &(VkPhysicalDeviceProperties2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &dots});
+            &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                           .pNext = &dots});
     return !dots.integerDotProduct4x8BitPackedMixedSignednessAccelerated &&
            !has_extension(list, "VK_KHR_shader_bfloat16");
 }

@@ -113,7 +113,7 @@ tfvk_status gpu_buffer_create(gpu *device, uint64_t size, gpu_place place, gpu_s
     buffer->counted_bytes = place == GPU_ON_DEVICE ? size : 0;
     device->used_bytes += buffer->counted_bytes;
     device->peak_bytes = MAX(device->peak_bytes, device->used_bytes);
-    *out = (gpu_span){buffer, 0, size};
+    *out = (gpu_span){.buffer = buffer, .offset = 0, .size = size};
     return TFVK_OK;
 }
 

@@ -30,8 +30,9 @@ static tfvk_status create_layout(const gpu *device, gpu_pipeline *pipeline, tfvk
         device->vk.vkCreateDescriptorSetLayout(device->handle, &set, NULL, &pipeline->set_layout),
         "laying out its bindings");
 
-    const VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                                      GPU_PUSH_WORDS * sizeof(uint32_t)};
+    const VkPushConstantRange push = {.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+                                      .offset = 0,
+                                      .size = GPU_PUSH_WORDS * sizeof(uint32_t)};
     const VkPipelineLayoutCreateInfo layout = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
         .setLayoutCount = 1,

@@ -22,18 +22,22 @@ typedef struct users {
     VkAccessFlags reads, writes;
 } users;
 
-static const users host = {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
-static const users shaders = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
-                              VK_ACCESS_SHADER_WRITE_BIT};
-static const users any_work = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT |
-                                   VK_PIPELINE_STAGE_TRANSFER_BIT,
-                               VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT,
-                               VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+static const users host = {
+    .stages = VK_PIPELINE_STAGE_HOST_BIT, .reads = VK_ACCESS_HOST_READ_BIT, .writes = 0};
+static const users shaders = {.stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                              .reads = VK_ACCESS_SHADER_READ_BIT,
+                              .writes = VK_ACCESS_SHADER_WRITE_BIT};
+static const users any_work = {.stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT |
+                                         VK_PIPELINE_STAGE_TRANSFER_BIT,
+                               .reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT,
+                               .writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
 
 static void barrier(const gpu *device, VkCommandBuffer commands, users before, users after)
 {
-    const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, before.writes,
-                                    after.reads | after.writes};
+    const VkMemoryBarrier memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                    .pNext = NULL,
+                                    .srcAccessMask = before.writes,
+                                    .dstAccessMask = after.reads | after.writes};
     device->vk.vkCmdPipelineBarrier(commands, before.stages, after.stages, 0, 1, &memory, 0, NULL,
                                     0, NULL);
 }
@@ -103,7 +107,9 @@ static tfvk_status bind_span(gpu_program *program, VkDescriptorSet set, uint32_t
         .descriptorCount = 1,
         .descriptorType =
             as_texels ? VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        .pBufferInfo = &(VkDescriptorBufferInfo){span.buffer->handle, span.offset, span.size},
+        .pBufferInfo = &(VkDescriptorBufferInfo){.buffer = span.buffer->handle,
+                                                 .offset = span.offset,
+                                                 .range = span.size},
         .pTexelBufferView = &view,
     };
     device->vk.vkUpdateDescriptorSets(device->handle, 1, &write, 0, NULL);
@@ -146,7 +152,9 @@ static tfvk_status record_command(gpu_program *program, VkCommandBuffer commands
         return record_dispatch(program, commands, command, err);
     if (command->kind == GPU_COPY)
         device->vk.vkCmdCopyBuffer(commands, first.buffer->handle, second.buffer->handle, 1,
-                                   &(VkBufferCopy){first.offset, second.offset, first.size});
+                                   &(VkBufferCopy){.srcOffset = first.offset,
+                                                   .dstOffset = second.offset,
+                                                   .size = first.size});
     else
         device->vk.vkCmdFillBuffer(commands, first.buffer->handle, first.offset, first.size,
                                    command->push[0]);

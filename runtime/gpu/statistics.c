@@ -65,8 +65,8 @@ tfvk_status gpu_pipeline_representations(gpu *device, const gpu_pipeline *pipeli
     VK_TRY(ask(device->handle, &which, &count, found), "asking for the driver's code");
 
     ARRAY_EACH (each, found, count) {
-        const gpu_representation kept = {arena_format(memory, "%s", each->name),
-                                         each->isText ? each->pData : "(not text)"};
+        const gpu_representation kept = {.name = arena_format(memory, "%s", each->name),
+                                         .text = each->isText ? each->pData : "(not text)"};
         if (!kept.name || !LIST_PUSH(memory, *out, kept))
             return FAIL_MEMORY(err);
     }

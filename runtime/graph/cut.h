@@ -30,7 +30,7 @@ static inline bool ends_rows(const tensor *whole, cut at, const tensor *part)
 // Of a join, whose attribute is its axis.
 static inline cut cut_of_input(const node *n, uint32_t index)
 {
-    cut at = {*(const axis *)n->attributes, 0};
+    cut at = {.along = *(const axis *)n->attributes, .first = 0};
     for (uint32_t i = 0; i < index; i++)
         at.first += extent(n->inputs[i], at.along);
     return at;

@@ -93,7 +93,8 @@ tensor *graph_tensor(graph *g, tfvk_shape shape)
         return NULL;
     t->id = (uint32_t)g->tensors.count + 1;
     t->shape = shape;
-    t->place = (view){t, 0, (uint32_t)rows, cols, 4 * quads_of(cols)};
+    t->place = (view){
+        .root = t, .offset = 0, .rows = (uint32_t)rows, .cols = cols, .stride = 4 * quads_of(cols)};
     GRAPH_PUSH(g, g->tensors, t);
     return graph_failed(g) ? NULL : t;
 }

@@ -20,12 +20,22 @@ static inline uint32_t quads_of(uint32_t cols)
 
 static inline view view_rows(view v, uint32_t first, uint32_t count)
 {
-    return (view){v.root, v.offset + (uint64_t)first * v.stride, count, v.cols, v.stride, v.format};
+    return (view){.root = v.root,
+                  .offset = v.offset + (uint64_t)first * v.stride,
+                  .rows = count,
+                  .cols = v.cols,
+                  .stride = v.stride,
+                  .format = v.format};
 }
 
 static inline view view_cols(view v, uint32_t first, uint32_t count)
 {
-    return (view){v.root, v.offset + first, v.rows, count, v.stride, v.format};
+    return (view){.root = v.root,
+                  .offset = v.offset + first,
+                  .rows = v.rows,
+                  .cols = count,
+                  .stride = v.stride,
+                  .format = v.format};
 }
 
 static inline bool is_narrow(view v)

@@ -88,7 +88,7 @@ static tfvk_status describe(const launch *what, gpu_pipeline_desc *out, tfvk_err
 
 static tfvk_status find_kernel(batch *all, const launch *what, size_t *index, tfvk_error *err)
 {
-    kernel fresh = {what};
+    kernel fresh = {.first = what};
     TRY(describe(what, &fresh.desc, err));
     for (*index = 0; *index < all->kernels.count; ++*index)
         if (gpu_same_pipeline(&all->kernels.items[*index].desc, &fresh.desc))
@@ -117,7 +117,7 @@ static tfvk_status compile_batch(batch *all, const launch_list *launches,
 tfvk_status compile_launches(gpu *device, const launch_list *launches,
                              const gpu_pipeline **pipelines, tfvk_error *err)
 {
-    batch all = {device};
+    batch all = {.device = device};
     const tfvk_status status = compile_batch(&all, launches, pipelines, err);
     arena_free(&all.memory);
     return status;

@@ -90,7 +90,7 @@ static void include(expansion *e, label name) // NOLINT(misc-no-recursion)
 
 static void write_source(FILE *out, const launch *what)
 {
-    expansion e = {out, what};
+    expansion e = {.out = out, .launch = what};
     fputs("#version 460\n", out);
     include(&e, text_format("generated/constants"));
     include(&e, text_format("%s.comp", stem_of(what)));

@@ -25,7 +25,9 @@ void lower_adamw_update(lowering *l, const node *n)
                    .constants = {MACRO(NARROW_COPY, n->outputs[ADAMW_NARROW_WEIGHT] != NULL)},
                    .push.arguments = {*(const uint32_t *)n->attributes}};
     for (uint32_t i = 0; i < COUNT_OF(inputs); i++)
-        launch_add_operand(&what, (operand){inputs[i], READ_QUADS, n->inputs[i]->place,
+        launch_add_operand(&what, (operand){.name = inputs[i],
+                                            .access = READ_QUADS,
+                                            .window = n->inputs[i]->place,
                                             .by_rows = i < ADAMW_HYPER});
     for (uint32_t i = 0; i < COUNT_OF(outputs) && n->outputs[i]; i++)
         launch_add_operand(&what, WRITE_ROWS(outputs[i], n->outputs[i]->place));

@@ -12,7 +12,12 @@ static view by_token(const tensor *t)
     if (rows_each == 1)
         return t->place;
     const uint32_t width = rows_each * t->place.stride;
-    return (view){t->place.root, t->place.offset, tokens, width, width, t->place.format};
+    return (view){.root = t->place.root,
+                  .offset = t->place.offset,
+                  .rows = tokens,
+                  .cols = width,
+                  .stride = width,
+                  .format = t->place.format};
 }
 
 static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32_t groups_per_tile,

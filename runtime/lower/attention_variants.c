@@ -49,9 +49,15 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
     }
 
 const variant attention_variants[] = {
-    {"shuffle", lacks_narrow_subgroups, &(engine){KERNELS("shuffle"), configure_shuffle}},
-    {"tiled", NULL, &(engine){KERNELS("tiled"), configure_tiled}},
-    {"cooperative", lacks_matrices, &(engine){KERNELS("cooperative"), configure_cooperative}},
+    {.name = "shuffle",
+     .lacks = lacks_narrow_subgroups,
+     .detail = &(engine){.names = KERNELS("shuffle"), .configure = configure_shuffle}},
+    {.name = "tiled",
+     .lacks = NULL,
+     .detail = &(engine){.names = KERNELS("tiled"), .configure = configure_tiled}},
+    {.name = "cooperative",
+     .lacks = lacks_matrices,
+     .detail = &(engine){.names = KERNELS("cooperative"), .configure = configure_cooperative}},
     {0},
 };
 

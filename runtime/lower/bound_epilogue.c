@@ -67,7 +67,9 @@ void launch_add_epilogue(const lowering *l, launch *what, const bound_epilogue *
     if (drops)
         launch_add_operand(what, step_operand(l));
     for (uint32_t i = 0; i < e->steps->input_count; i++)
-        launch_add_operand(what, (operand){inputs[i], READ_QUADS, e->inputs[i],
+        launch_add_operand(what, (operand){.name = inputs[i],
+                                           .access = READ_QUADS,
+                                           .window = e->inputs[i],
                                            .by_rows = broadcast_of(e->inputs[i]) == FULL});
     for (uint32_t i = 0; i < e->steps->output_count; i++)
         launch_add_operand(what, WRITE_ROWS(outputs[i], e->outputs[i]));

@@ -35,7 +35,9 @@ void emit_copy(lowering *l, view from, view to, bool pad)
             .shader.name = "copy",
             .constants = {MACRO(WHOLE_QUADS, whole_quads)},
             .operands = {{"source", READ_ELEMENTS, source},
-                         {"target", whole_quads ? WRITE_QUADS : WRITE_ELEMENTS, part,
+                         {.name = "target",
+                          .access = whole_quads ? WRITE_QUADS : WRITE_ELEMENTS,
+                          .window = part,
                           .by_rows = true}},
             .push.arguments = {from.cols, (uint32_t)(first % from.cols), padded_cols},
         };

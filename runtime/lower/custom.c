@@ -34,7 +34,11 @@ void lower_dispatch(lowering *l, const node *n)
                                      .window = t->place,
                                      .by_rows = has_batch(d, n, i)};
         if (has_batch(d, n, i) && t->shape.rank == 1)
-            what.operands[i].window = (view){t->place.root, t->place.offset, d->batch, 1, 1};
+            what.operands[i].window = (view){.root = t->place.root,
+                                             .offset = t->place.offset,
+                                             .rows = d->batch,
+                                             .cols = 1,
+                                             .stride = 1};
     }
     what.operands[count] = step_operand(l);
 

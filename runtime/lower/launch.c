@@ -17,14 +17,14 @@ static const char *lacks_texels(const target *t)
 const variant loads_variants[] = {
     {.name = "storage"}, {.name = "texel", .lacks = lacks_texels}, {0}};
 const variant rows_variants[] = {
-    {.name = "team"}, {.name = "serial"}, {"streamed", lacks_fast_addresses}, {0}};
+    {.name = "team"}, {.name = "serial"}, {.name = "streamed", .lacks = lacks_fast_addresses}, {0}};
 
 choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
 {
     const target *t = l->target;
-    choice chosen = {text_format("%s %s %s", choice_name(FAMILY_NAMES, kind).text,
-                                 choice_name(PRECISION_NAMES, t->precision).text, sizes),
-                     usual};
+    choice chosen = {.problem = text_format("%s %s %s", choice_name(FAMILY_NAMES, kind).text,
+                                            choice_name(PRECISION_NAMES, t->precision).text, sizes),
+                     .variant = usual};
     const choice *tuned = target_tuned(t, chosen.problem.text);
     if (variant_runs(t->forced[kind], t))
         chosen.variant = t->forced[kind];
@@ -44,7 +44,8 @@ void record_decision(lowering *l, family kind, const choice *chosen)
     LIST_EACH (earlier, l->decisions)
         if (strcmp(earlier->choice.problem.text, chosen->problem.text) == 0)
             return;
-    GRAPH_PUSH(l->graph, l->decisions, (decision){kind, *chosen, l->node});
+    GRAPH_PUSH(l->graph, l->decisions,
+               (decision){.kind = kind, .choice = *chosen, .node = l->node});
 }
 
 void launch_add_operand(launch *what, operand o)
@@ -125,8 +126,10 @@ void emit(lowering *l, const launch *what)
 
 operand step_operand(const lowering *l)
 {
-    return (operand){"step", READ_STEP,
-                     (l->node->scope.on_source ? l->graph->source_step : l->graph->step)->place};
+    return (operand){
+        .name = "step",
+        .access = READ_STEP,
+        .window = (l->node->scope.on_source ? l->graph->source_step : l->graph->step)->place};
 }
 
 void launch_with_matrices(const lowering *l, launch *what)
@@ -218,5 +221,10 @@ void emit_per_row(lowering *l, launch *what, view result)
 view scratch(lowering *l, uint32_t rows, uint32_t cols)
 {
     const tensor *t = graph_tensor(l->graph, TFVK_SHAPE(rows, cols));
-    return t ? t->place : (view){NULL, 0, rows, cols, 4 * quads_of(cols)};
+    return t ? t->place
+             : (view){.root = NULL,
+                      .offset = 0,
+                      .rows = rows,
+                      .cols = cols,
+                      .stride = 4 * quads_of(cols)};
 }

@@ -114,13 +114,13 @@ void lower_matmul(lowering *l, const node *n)
     const matmul_form *f = n->attributes;
     const bound_epilogue fused = epilogue_of(n);
     const view a = n->inputs[0]->place;
-    const product p = {a,
-                       n->inputs[1]->place,
-                       f->a_transposed,
-                       f->b_transposed,
-                       fused.outputs[0].rows,
-                       fused.outputs[0].cols,
-                       f->a_transposed ? a.rows : a.cols};
+    const product p = {.a = a,
+                       .b = n->inputs[1]->place,
+                       .a_transposed = f->a_transposed,
+                       .b_transposed = f->b_transposed,
+                       .rows = fused.outputs[0].rows,
+                       .cols = fused.outputs[0].cols,
+                       .depth = f->a_transposed ? a.rows : a.cols};
     const choice chosen = choose_matmul(l, &p);
     const product piece = largest_piece(l, &p, &fused, &chosen);
     for (uint32_t row = 0; row < p.rows; row += piece.rows) {

@@ -59,8 +59,10 @@ enum { A_STRIDE = 1, A_ADDRESS = 2, B_ADDRESS = 4, B_STRIDE = 6 }; // Of the arg
 
 static void read_by_address(launch *what, view a, view b)
 {
-    what->operands[0] = (operand){"a", READ_QUADS, a, .address_argument = A_ADDRESS};
-    what->operands[1] = (operand){"b", READ_QUADS, b, .address_argument = B_ADDRESS};
+    what->operands[0] =
+        (operand){.name = "a", .access = READ_QUADS, .window = a, .address_argument = A_ADDRESS};
+    what->operands[1] =
+        (operand){.name = "b", .access = READ_QUADS, .window = b, .address_argument = B_ADDRESS};
     what->push.arguments[A_STRIDE] = a.stride;
     what->push.arguments[B_STRIDE] = b.stride;
 }
@@ -161,16 +163,26 @@ static void emit_cooperative(lowering *l, const product *p, launch *what, uint32
 // ---- Choosing ----------------------------------------------------------------------------------
 
 const variant matmul_variants[] = {
-    {"shuffle", lacks_narrow_subgroups, &(matmul_kernel){emit_shuffle, 0}},
-    {"packed", lacks_fast_addresses, &(matmul_kernel){emit_packed, .packs = true}},
-    {"tiled", .stands_for_sizes = true},
-    {"tiled-32", NULL, &(matmul_kernel){emit_tiled, 32}},
-    {"tiled-64", NULL, &(matmul_kernel){emit_tiled, 64}},
-    {"tiled-128", lacks_large_tiles, &(matmul_kernel){emit_tiled, 128}},
-    {"vector", NULL, &(matmul_kernel){emit_vector, 4}},
-    {"cooperative", .stands_for_sizes = true},
-    {"cooperative-64", lacks_matrices, &(matmul_kernel){emit_cooperative, 64}},
-    {"cooperative-128", lacks_large_matrix_tiles, &(matmul_kernel){emit_cooperative, 128}},
+    {.name = "shuffle",
+     .lacks = lacks_narrow_subgroups,
+     .detail = &(matmul_kernel){.emit = emit_shuffle, .tile = 0}},
+    {.name = "packed",
+     .lacks = lacks_fast_addresses,
+     .detail = &(matmul_kernel){.emit = emit_packed, .packs = true}},
+    {.name = "tiled", .stands_for_sizes = true},
+    {.name = "tiled-32", .lacks = NULL, .detail = &(matmul_kernel){.emit = emit_tiled, .tile = 32}},
+    {.name = "tiled-64", .lacks = NULL, .detail = &(matmul_kernel){.emit = emit_tiled, .tile = 64}},
+    {.name = "tiled-128",
+     .lacks = lacks_large_tiles,
+     .detail = &(matmul_kernel){.emit = emit_tiled, .tile = 128}},
+    {.name = "vector", .lacks = NULL, .detail = &(matmul_kernel){.emit = emit_vector, .tile = 4}},
+    {.name = "cooperative", .stands_for_sizes = true},
+    {.name = "cooperative-64",
+     .lacks = lacks_matrices,
+     .detail = &(matmul_kernel){.emit = emit_cooperative, .tile = 64}},
+    {.name = "cooperative-128",
+     .lacks = lacks_large_matrix_tiles,
+     .detail = &(matmul_kernel){.emit = emit_cooperative, .tile = 128}},
     {0},
 };
 

@@ -62,8 +62,8 @@ static void emit_row_sum(lowering *l, factors terms, row_sum sum, const bound_ep
         const bound_epilogue partial =
             plain_epilogue(scratch(l, sum.outer * runs * sum.inner, terms.views[0].cols));
         emit_stage(l, &terms, sum, span, &partial);
-        terms = (factors){{partial.outputs[0]}, 1};
-        sum = (row_sum){sum.outer, runs, sum.inner, sum.inner};
+        terms = (factors){.views = {partial.outputs[0]}, .count = 1};
+        sum = (row_sum){.outer = sum.outer, .count = runs, .inner = sum.inner, .pitch = sum.inner};
     }
     emit_stage(l, &terms, sum, sum.count, fused);
 }
@@ -71,7 +71,9 @@ static void emit_row_sum(lowering *l, factors terms, row_sum sum, const bound_ep
 void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch,
                        const bound_epilogue *e)
 {
-    emit_row_sum(l, (factors){{parts}, 1}, (row_sum){1, count, e->outputs[0].rows, pitch}, e);
+    emit_row_sum(l, (factors){.views = {parts}, .count = 1},
+                 (row_sum){.outer = 1, .count = count, .inner = e->outputs[0].rows, .pitch = pitch},
+                 e);
 }
 
 void lower_sum_rows(lowering *l, const node *n)

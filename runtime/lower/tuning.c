@@ -38,7 +38,9 @@ static bool parse_choice_of(const char *problem, json_t *entry, choice *out)
         parse_choice(text_format("%.*s", (int)strcspn(problem, " "), problem).text, FAMILY_NAMES,
                      &kind, &ignored) != TFVK_OK)
         return false;
-    *out = (choice){text_format("%s", problem), variant_named(kind, name), (uint32_t)splits};
+    *out = (choice){.problem = text_format("%s", problem),
+                    .variant = variant_named(kind, name),
+                    .splits = (uint32_t)splits};
     return out->variant != NULL;
 }
 

@@ -4,7 +4,7 @@ tfvk_status batch_create(arena *memory, batch_shape shape, token_batch *out, tfv
 {
     const size_t row_size = shape.length * sizeof(uint32_t);
     *out = (token_batch){
-        shape,
+        .shape = shape,
         .ids = arena_alloc(memory, shape.rows, row_size),
         .targets = arena_alloc(memory, shape.rows, row_size),
         .types = arena_alloc(memory, shape.rows, row_size),
@@ -75,5 +75,6 @@ uint64_t batch_target_count(const token_batch *b)
 
 batch_shape full_batch(uint32_t task, uint32_t rows, uint32_t length)
 {
-    return (batch_shape){rows, length, task == TFVK_TASK_SEQ2SEQ ? length : 0};
+    return (batch_shape){
+        .rows = rows, .length = length, .source_length = task == TFVK_TASK_SEQ2SEQ ? length : 0};
 }

@@ -88,7 +88,7 @@ static void add_probe(batch_plan *p, tensor *t, scope where, const char *maker)
         arena_format(&g->memory, "%s%s%s", scope_text(where).text, *maker ? ", " : "", maker);
     if (!title)
         graph_out_of_memory(g);
-    GRAPH_PUSH(g, p->probes, (probe){keep(t), title, where});
+    GRAPH_PUSH(g, p->probes, (probe){.tensor = keep(t), .title = title, .scope = where});
 }
 
 // A plugin's kernels are watched in both directions, and the runtime's own on the way forward.
@@ -155,7 +155,7 @@ static tfvk_status schedule_on(gpu *device, const model *m, plan_options options
                                tfvk_error *err)
 {
     const tfvk_settings *s = &m->blueprint->settings;
-    *out = (batch_plan){m, options};
+    *out = (batch_plan){.model = m, .options = options};
     TRY(check_shape(s, options.shape, err));
     TRY(inputs_create(device, s, options.shape, options.gradients, &out->inputs, err));
     return record_and_schedule(out, err);

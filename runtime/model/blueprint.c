@@ -88,7 +88,10 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
     tensor *ids = graph_tensor(&g, TFVK_SHAPE(1));
-    record_network(&r, (network_inputs){1, {1, ids, ids}, {1, ids, ids}, {1, ids, ids}});
+    record_network(&r, (network_inputs){.batch = 1,
+                                        .tokens = {.length = 1, .ids = ids, .users = ids},
+                                        .source = {.length = 1, .ids = ids, .users = ids},
+                                        .types = {.length = 1, .ids = ids, .users = ids}});
     tfvk_status status = graph_status(&g, err);
     b->trace = r.trace;
     if (status == TFVK_OK)
@@ -100,7 +103,7 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
 static tfvk_status count_parameters(const block_spec *block, const tfvk_settings *settings,
                                     uint64_t *out, tfvk_error *err)
 {
-    blueprint trial = {*block, *settings};
+    blueprint trial = {.block = *block, .settings = *settings};
     const tfvk_status status = list_parameters(&trial, err);
     *out = status == TFVK_OK ? trial.total : 0;
     arena_free(&trial.memory);
@@ -122,7 +125,7 @@ static tfvk_status let_block_reshape(blueprint *b, tfvk_error *err)
 tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *settings, bool reshape,
                            blueprint *out, tfvk_error *err)
 {
-    *out = (blueprint){*block, *settings, *settings};
+    *out = (blueprint){.block = *block, .settings = *settings, .requested = *settings};
     plugin_hold(block->plugin);
     const char *name = block->plugin->block.name;
     if (reshape && block->plugin->block.reshape)

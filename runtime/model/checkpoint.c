@@ -46,8 +46,9 @@ static const stored_tensor *find_theirs(const safetensors *file, const importer 
 
 static origin find_origin(const safetensors *file, const importer *from, const parameter *p)
 {
-    origin o = {
-        {from ? NULL : safetensors_find(file, p->name)}, 1, .wanted = path_format("%s", p->name)};
+    origin o = {.pieces = {from ? NULL : safetensors_find(file, p->name)},
+                .count = 1,
+                .wanted = path_format("%s", p->name)};
     for (const renaming *r = from ? from->renamings : NULL; r && r->ours && !o.pieces[o.count - 1];
          r++) {
         const label module = numbered(r->ours, p->layer);

@@ -39,7 +39,7 @@ tfvk_status parameters_write(const model *m, const gpu_span *buffers, const char
         tensors[i] = stored_like(parameters->items[i].name, parameters->items[i].shape);
     const tfvk_status status =
         tensors ? safetensors_write(file, tensors, parameters->count, read_tensor,
-                                    &(parameter_source){m, buffers}, err)
+                                    &(parameter_source){.model = m, .buffers = buffers}, err)
                 : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;

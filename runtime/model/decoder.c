@@ -7,15 +7,17 @@ enum { PROMPT_CHUNK = 32 };
 
 static batch_shape with_length(const decoder *d, uint32_t length)
 {
-    return (batch_shape){d->seen.shape.rows, length, d->seen.shape.source_length};
+    return (batch_shape){
+        .rows = d->seen.shape.rows, .length = length, .source_length = d->seen.shape.source_length};
 }
 
 static plan_options options_for(decoder *d, batch_output output, uint32_t length)
 {
     if (d->history.incomplete)
-        return (plan_options){with_length(d, bucket_length(length, d->history.capacity)),
+        return (plan_options){.shape = with_length(d, bucket_length(length, d->history.capacity)),
                               .output = TO_LOGITS};
-    return (plan_options){with_length(d, length), .output = output, .history = &d->history};
+    return (plan_options){
+        .shape = with_length(d, length), .output = output, .history = &d->history};
 }
 
 static tfvk_status check_task(const model *m, tfvk_error *err)
@@ -29,7 +31,9 @@ static tfvk_status check_task(const model *m, tfvk_error *err)
 static plan_options one_token(batch_shape shape, history *h)
 {
     return (plan_options){
-        .shape = {shape.rows, 1, shape.source_length}, .output = TO_LOGITS, .history = h};
+        .shape = {.rows = shape.rows, .length = 1, .source_length = shape.source_length},
+        .output = TO_LOGITS,
+        .history = h};
 }
 
 tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, batch_plan *out,
@@ -46,7 +50,8 @@ tfvk_status decoder_outline(const model *m, batch_shape shape, history *h, batch
 
 tfvk_status decoder_create(const model *m, batch_shape shape, decoder *out, tfvk_error *err)
 {
-    *out = (decoder){{m}, {m->device, shape.length}};
+    *out = (decoder){.plans = {.model = m},
+                     .history = {.device = m->device, .capacity = shape.length}};
     TRY(check_task(m, err));
     batch_plan *first;
     TRY(plan_cache_get(&out->plans, one_token(shape, &out->history), &first, err));

@@ -32,8 +32,9 @@ static tfvk_status find_shape(const safetensors *set, const tfvk_settings *setti
         return FAIL_INPUT(
             err, "source is %s, not [batch, length] with a length from 1 to the context of %u",
             stored_shape_text(source).text, settings->context);
-    *out = (batch_shape){(uint32_t)t->dims[0], (uint32_t)t->dims[1] - windows,
-                         source ? (uint32_t)source->dims[1] : 0};
+    *out = (batch_shape){.rows = (uint32_t)t->dims[0],
+                         .length = (uint32_t)t->dims[1] - windows,
+                         .source_length = source ? (uint32_t)source->dims[1] : 0};
     return TFVK_OK;
 }
 

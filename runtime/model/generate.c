@@ -34,8 +34,9 @@ static tfvk_status start_from_source(generator *g, bool has_encoder, tfvk_error 
                           ids->count, length - !has_encoder);
     const size_t before = has_encoder ? 0 : ids->count;
     g->max_tokens = MIN(g->max_tokens, length - before);
-    const batch_shape shape = {1, (uint32_t)(before + g->max_tokens),
-                               has_encoder ? (uint32_t)ids->count : 0};
+    const batch_shape shape = {.rows = 1,
+                               .length = (uint32_t)(before + g->max_tokens),
+                               .source_length = has_encoder ? (uint32_t)ids->count : 0};
     TRY(decoder_create(g->model, shape, &g->decoder, err));
     batch_set_source(&g->decoder.seen, 0, ids->items, (uint32_t)ids->count);
     ids->count = before;
@@ -57,7 +58,8 @@ static tfvk_status start_from_text(generator *g, tfvk_error *err)
     g->out->text.in_line = *o->prompt && !strchr(" \n", o->prompt[strlen(o->prompt) - 1]);
     if (o->echo)
         tell(o->listener, TFVK_EVENT_OUTPUT, bytes_of(o->prompt));
-    const batch_shape shape = {1, (uint32_t)MIN(g->ids.count + g->max_tokens, o->length)};
+    const batch_shape shape = {.rows = 1,
+                               .length = (uint32_t)MIN(g->ids.count + g->max_tokens, o->length)};
     return decoder_create(g->model, shape, &g->decoder, err);
 }
 

@@ -5,7 +5,7 @@
 tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shape shape,
                           bool gradients, step_inputs *out, tfvk_error *err)
 {
-    *out = (step_inputs){settings, shape, gradients};
+    *out = (step_inputs){.settings = settings, .shape = shape, .gradients = gradients};
     const uint64_t tokens = (uint64_t)shape.rows * shape.length;
     const uint64_t source_tokens = (uint64_t)shape.rows * shape.source_length;
     const uint64_t words[INPUT_PART_COUNT] = {
@@ -24,7 +24,9 @@ tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shap
     uint64_t size = 0;
     for (input_part i = 0; i < INPUT_PART_COUNT; i++) {
         out->parts[i] =
-            (gpu_span){NULL, size, ROUND_UP(MAX(words[i], 1) * sizeof(uint32_t), GPU_ALIGNMENT)};
+            (gpu_span){.buffer = NULL,
+                       .offset = size,
+                       .size = ROUND_UP(MAX(words[i], 1) * sizeof(uint32_t), GPU_ALIGNMENT)};
         size += out->parts[i].size;
     }
     out->whole.size = size;
@@ -53,10 +55,16 @@ network_inputs inputs_as_tensors(const step_inputs *in, graph *g)
     g->step = parts[INPUT_HEADER];
     g->source_step = parts[INPUT_SOURCE_HEADER];
     return (network_inputs){
-        in->shape.rows,
-        .tokens = {in->shape.length, parts[INPUT_IDS], parts[INPUT_USERS]},
-        .source = {in->shape.source_length, parts[INPUT_SOURCE_IDS], parts[INPUT_SOURCE_USERS]},
-        .types = {in->shape.length, parts[INPUT_TYPES], parts[INPUT_TYPE_USERS]},
+        .batch = in->shape.rows,
+        .tokens = {.length = in->shape.length,
+                   .ids = parts[INPUT_IDS],
+                   .users = parts[INPUT_USERS]},
+        .source = {.length = in->shape.source_length,
+                   .ids = parts[INPUT_SOURCE_IDS],
+                   .users = parts[INPUT_SOURCE_USERS]},
+        .types = {.length = in->shape.length,
+                  .ids = parts[INPUT_TYPES],
+                  .users = parts[INPUT_TYPE_USERS]},
         .positions = parts[INPUT_POSITIONS],
         .targets = parts[INPUT_TARGETS],
     };
@@ -97,8 +105,8 @@ tfvk_status inputs_post(step_inputs *in, const token_batch *b, step_options step
     put_header(in, part_of(in, slot, INPUT_HEADER), s->task != TFVK_TASK_MASKED, step, b->lengths);
     put_ids(in, slot, INPUT_IDS, b->ids, shape.length, s->vocab);
     if (shape.source_length) {
-        put_header(in, part_of(in, slot, INPUT_SOURCE_HEADER), false, (step_options){step.seed},
-                   b->source_lengths);
+        put_header(in, part_of(in, slot, INPUT_SOURCE_HEADER), false,
+                   (step_options){.seed = step.seed}, b->source_lengths);
         put_ids(in, slot, INPUT_SOURCE_IDS, b->source_ids, shape.source_length, s->vocab);
     }
     if (s->token_types)

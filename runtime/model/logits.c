@@ -35,7 +35,8 @@ void logits_rank(const float *logits, uint32_t vocab, double temperature, candid
     const double peak = logits[likeliest(logits, vocab)];
     double total = 0;
     for (uint32_t id = 0; id < vocab; id++) {
-        ranked[id] = (candidate_token){id, exp((logits[id] - peak) / temperature)};
+        ranked[id] =
+            (candidate_token){.id = id, .probability = exp((logits[id] - peak) / temperature)};
         total += ranked[id].probability;
     }
     for (uint32_t id = 0; id < vocab; id++)

@@ -30,7 +30,7 @@ static tfvk_status lay_out(model *m, tfvk_error *err)
                     return FAIL_MEMORY(err);
                 used = 0;
             }
-            m->homes[i] = (parameter_home){(uint32_t)m->banks.count - 1, used};
+            m->homes[i] = (parameter_home){.bank = (uint32_t)m->banks.count - 1, .offset = used};
             used += size;
             bank *last = &m->banks.items[m->banks.count - 1];
             last->rows = (uint32_t)DIV_UP(used, ROW_BYTES);

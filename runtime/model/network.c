@@ -68,13 +68,13 @@ static tensor *record_stack(frame *f, const char *stack, id_tensors in, bool on_
 {
     recorder *r = f->recorder;
     r->stack = stack;
-    r->graph->scope = (scope){"embed", .on_source = on_source};
+    r->graph->scope = (scope){.part = "embed", .on_source = on_source};
     tensor *x = embed(f, in);
     for (uint32_t i = 0; i < r->settings->layers; i++) {
         x = record_layer(r, i, x);
         GRAPH_PUSH(r->graph, f->result.layer_outputs, x);
     }
-    r->graph->scope = (scope){"norm", .on_source = on_source};
+    r->graph->scope = (scope){.part = "norm", .on_source = on_source};
     return r->settings->final_norm ? record_norm(r, text_format("%sfinal_norm", stack).text, x) : x;
 }
 
@@ -91,8 +91,8 @@ network record_network(recorder *r, network_inputs inputs)
 {
     const tfvk_settings *s = r->settings;
     graph *g = r->graph;
-    g->scope = (scope){"embed"};
-    frame f = {r, inputs, matrix(r, "embed.tokens", s->vocab)};
+    g->scope = (scope){.part = "embed"};
+    frame f = {.recorder = r, .inputs = inputs, .tokens = matrix(r, "embed.tokens", s->vocab)};
     f.positions =
         s->positions == TFVK_POSITIONS_LEARNED ? matrix(r, "embed.positions", s->context) : NULL;
     f.types = s->token_types ? matrix(r, "embed.types", s->token_types) : NULL;
@@ -103,7 +103,7 @@ network record_network(recorder *r, network_inputs inputs)
     if (r->encoded && !r->read_encoded)
         graph_fail(g, "it has no cross-attention, so it cannot take task seq2seq");
 
-    g->scope = (scope){"head"};
+    g->scope = (scope){.part = "head"};
     f.result.hidden = s->head_transform ? transform(r, x) : x;
     f.result.head_weight = s->tie_embeddings ? f.tokens : matrix(r, "head.weight", s->vocab);
     if (s->head_bias)

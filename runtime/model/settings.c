@@ -2,19 +2,20 @@
 
 #include <string.h>
 
-#define FIELD(name, kind) #name, SETTING_##kind, offsetof(tfvk_settings, name)
+#define FIELD(field, type)                                                                         \
+    .name = #field, .kind = SETTING_##type, .offset = offsetof(tfvk_settings, field)
 
 const setting all_settings[SETTING_COUNT] = {
-    {FIELD(vocab, SIZE), 1, 1 << 22, .help = "tokens in the vocabulary"},
-    {FIELD(context, SIZE), 1, 1 << 20, .help = "tokens in a sequence"},
-    {FIELD(d_model, SIZE), 1, 1 << 16, .help = "channels between layers"},
-    {FIELD(layers, SIZE), 1, 1 << 10, .help = "layers"},
-    {FIELD(heads, SIZE), 1, 1 << 10, .help = "attention heads"},
-    {FIELD(d_head, SIZE), 1, 1 << 16, .help = "channels in a head (d_model / heads)"},
-    {FIELD(d_ff, SIZE), 1, 1 << 22,
+    {FIELD(vocab, SIZE), .min = 1, .max = 1 << 22, .help = "tokens in the vocabulary"},
+    {FIELD(context, SIZE), .min = 1, .max = 1 << 20, .help = "tokens in a sequence"},
+    {FIELD(d_model, SIZE), .min = 1, .max = 1 << 16, .help = "channels between layers"},
+    {FIELD(layers, SIZE), .min = 1, .max = 1 << 10, .help = "layers"},
+    {FIELD(heads, SIZE), .min = 1, .max = 1 << 10, .help = "attention heads"},
+    {FIELD(d_head, SIZE), .min = 1, .max = 1 << 16, .help = "channels in a head (d_model / heads)"},
+    {FIELD(d_ff, SIZE), .min = 1, .max = 1 << 22,
      .help = "channels in the FFN (the preset's, or 4 * a given d_model)"},
     {FIELD(norm, CHOICE), .choices = "layer|rms", .help = "(layer)"},
-    {FIELD(norm_eps, NUMBER), 1e-30, 1, .help = "added to the variance (1e-5)"},
+    {FIELD(norm_eps, NUMBER), .min = 1e-30, .max = 1, .help = "added to the variance (1e-5)"},
     {FIELD(activation, CHOICE), .choices = "relu|gelu|gelu-tanh|swiglu|geglu",
      .help = "(gelu-tanh)"},
     {FIELD(bias, SWITCH), .help = "in linear layers and LayerNorm (true)"},
@@ -22,10 +23,11 @@ const setting all_settings[SETTING_COUNT] = {
     {FIELD(tie_embeddings, SWITCH), .help = "the head shares the token embedding (true)"},
     {FIELD(final_norm, SWITCH), .help = "a norm before the head (true)"},
     {FIELD(positions, CHOICE), .choices = "learned|none|sinusoidal|rope", .help = "(learned)"},
-    {FIELD(dropout, NUMBER), 0, 0.99, .help = "the share dropped in training (0)"},
+    {FIELD(dropout, NUMBER), .min = 0, .max = 0.99, .help = "the share dropped in training (0)"},
     {FIELD(task, CHOICE), .choices = "causal|masked|seq2seq",
      .help = "a decoder, an encoder, or both (causal)"},
-    {FIELD(token_types, SIZE), 0, 1 << 10, .help = "kinds of segment, each with an embedding (0)"},
+    {FIELD(token_types, SIZE), .min = 0, .max = 1 << 10,
+     .help = "kinds of segment, each with an embedding (0)"},
     {FIELD(embed_norm, SWITCH), .help = "a norm after the embeddings (false)"},
     {FIELD(head_transform, SWITCH),
      .help = "a linear layer, activation and norm before the head (false)"},

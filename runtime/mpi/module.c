@@ -62,9 +62,14 @@ static const mpi_world *join(void)
     MPI_Bcast(&lowest, 1, MPI_INT, 0, host);
     MPI_Comm_free(&host);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    world = (mpi_world){
-        (uint32_t)rank, (uint32_t)size, (uint32_t)lowest, (uint32_t)local_rank, sum_to_first, sum,
-        share,          leave};
+    world = (mpi_world){.rank = (uint32_t)rank,
+                        .size = (uint32_t)size,
+                        .host = (uint32_t)lowest,
+                        .local_rank = (uint32_t)local_rank,
+                        .sum_to_first = sum_to_first,
+                        .sum = sum,
+                        .share = share,
+                        .leave = leave};
     return &world;
 }
 

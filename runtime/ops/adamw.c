@@ -3,8 +3,8 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation prepare_operation = {"adamw", .lower = lower_adamw_prepare};
-static const operation update_operation = {"adamw", .lower = lower_adamw_update};
+static const operation prepare_operation = {.name = "adamw", .lower = lower_adamw_prepare};
+static const operation update_operation = {.name = "adamw", .lower = lower_adamw_update};
 
 void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, gpu_span state,
               bool dynamic_scale)

@@ -2,8 +2,9 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation append_operation = {"append", .lower = lower_append};
-static const operation narrow_append_operation = {"append", .lower = lower_append, .operands = 1};
+static const operation append_operation = {.name = "append", .lower = lower_append};
+static const operation narrow_append_operation = {
+    .name = "append", .lower = lower_append, .operands = 1};
 
 tensor *op_append(graph *g, tensor *x, tensor *all)
 {

@@ -2,12 +2,14 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation stats_operation = {"attention", .lower = lower_attention_stats,
-                                          .operands = 1 << 1, .either_inputs = 1 << 0};
-static const operation queries_operation = {"attention", .lower = lower_attention_queries,
-                                            .operands = 0xf, .narrow_outputs = 1};
-static const operation keys_operation = {"attention", .lower = lower_attention_keys,
-                                         .operands = 0xf, .narrow_outputs = 3};
+static const operation stats_operation = {.name = "attention",
+                                          .lower = lower_attention_stats,
+                                          .operands = 1 << 1,
+                                          .either_inputs = 1 << 0};
+static const operation queries_operation = {
+    .name = "attention", .lower = lower_attention_queries, .operands = 0xf, .narrow_outputs = 1};
+static const operation keys_operation = {
+    .name = "attention", .lower = lower_attention_keys, .operands = 0xf, .narrow_outputs = 3};
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
@@ -22,8 +24,10 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     GRAPH_ADD(g, &queries_operation, {q, k, v, dy, stats}, {dx[0]}, .attributes = n->attributes);
 }
 
-static const operation attention_operation = {"attention", .backward = backward,
-                                              .lower = lower_attention, .operands = 7,
+static const operation attention_operation = {.name = "attention",
+                                              .backward = backward,
+                                              .lower = lower_attention,
+                                              .operands = 7,
                                               .narrow_outputs = 1};
 
 // Kernels want every head to start on a quad, which a row of its own gives it.
@@ -49,15 +53,15 @@ tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_option
                           "and their heads divide q's, not q %s, k %s and v %s",
                           d_head, shape_text(q->shape).text, shape_text(k->shape).text,
                           shape_text(v->shape).text);
-    const attention a = {q->shape.dims[0],
-                         q->shape.dims[1],
-                         q->place.cols / d_head,
-                         k->place.cols / d_head,
-                         d_head,
-                         k->shape.dims[1],
-                         (float)options.scale,
-                         options.dropout ? ++g->dropouts : 0,
-                         options.unmasked};
+    const attention a = {.batch = q->shape.dims[0],
+                         .length = q->shape.dims[1],
+                         .heads = q->place.cols / d_head,
+                         .kv_heads = k->place.cols / d_head,
+                         .d_head = d_head,
+                         .keys = k->shape.dims[1],
+                         .scale = (float)options.scale,
+                         .salt = options.dropout ? ++g->dropouts : 0,
+                         .unmasked = options.unmasked};
 
     node n = {
         .op = &attention_operation, .inputs = {q, k, v}, .attributes = graph_copy(g, &a, sizeof a)};

@@ -8,7 +8,7 @@
 // The runtime's share of a plugin's push constants; tfvk/kernel.glsl is the other side.
 enum { RUNTIME_PUSH_BYTES = 16, MAX_CONSTANTS_SIZE = sizeof(launch_push) - RUNTIME_PUSH_BYTES };
 
-static const operation dispatch_operation = {"custom", .lower = lower_dispatch};
+static const operation dispatch_operation = {.name = "custom", .lower = lower_dispatch};
 
 static tfvk_status check_bindings(const tfvk_kernel *kernel, const spirv_interface *code,
                                   tfvk_error *err)
@@ -58,7 +58,7 @@ void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs
     if (!d || graph_failed(g))
         return;
     *d = (dispatch){
-        .shader = {kernel->name, .spirv = kernel->spirv, .spirv_size = kernel->spirv_size},
+        .shader = {.name = kernel->name, .spirv = kernel->spirv, .spirv_size = kernel->spirv_size},
         .code = code,
         .shared_inputs = kernel->shared_inputs,
         .groups = desc->groups,
@@ -98,8 +98,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
             dx[i] = op_sum_to(g, dx[i], NULL, n->inputs[i]->shape);
 }
 
-static const operation custom_operation = {"custom",
-                                           backward,
+static const operation custom_operation = {.name = "custom",
+                                           .backward = backward,
                                            .place_outputs = reshape_place_output,
                                            .lower = lower_reshape,
                                            .moved_inputs = 1,
@@ -110,9 +110,9 @@ tensor *op_custom(graph *g, tensor *result, tensor *const *inputs, uint32_t coun
 {
     if (graph_failed(g))
         return NULL;
-    node n = {&custom_operation,
-              {result},
-              {graph_tensor(g, result->shape)},
+    node n = {.op = &custom_operation,
+              .inputs = {result},
+              .outputs = {graph_tensor(g, result->shape)},
               .attributes = graph_copy(g, &backward_call, sizeof backward_call)};
     memcpy(n.inputs + 1, inputs, count * sizeof(tensor *));
     return graph_add(g, &n);

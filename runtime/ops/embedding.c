@@ -2,7 +2,7 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation embedding_backward_operation = {"embedding",
+static const operation embedding_backward_operation = {.name = "embedding",
                                                        .lower = lower_embedding_backward};
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
@@ -12,8 +12,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
                   {graph_tensor(g, n->inputs[EMBEDDING_TABLE]->shape)}, .epilogue = PLAIN_EPILOGUE);
 }
 
-static const operation embedding_operation = {"embedding", .backward = backward,
-                                              .lower = lower_embedding};
+static const operation embedding_operation = {
+    .name = "embedding", .backward = backward, .lower = lower_embedding};
 
 tensor *op_embedding(graph *g, tensor *table, tensor *ids, tensor *users, uint32_t batch,
                      uint32_t length)

@@ -7,7 +7,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[0] = op_sum_to(g, dy, NULL, n->inputs[0]->shape);
 }
 
-static const operation expand_operation = {"expand", .backward = backward, .lower = lower_expand};
+static const operation expand_operation = {
+    .name = "expand", .backward = backward, .lower = lower_expand};
 
 tensor *op_expand(graph *g, tensor *x, tfvk_shape shape)
 {

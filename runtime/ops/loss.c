@@ -11,13 +11,16 @@ static void place_outputs(const node *n)
         n->outputs[LOSS_GRADIENT_OR_HITS]->place = logits;
 }
 
-static const operation cross_entropy_operation = {"cross-entropy", .lower = lower_cross_entropy,
+static const operation cross_entropy_operation = {.name = "cross-entropy",
+                                                  .lower = lower_cross_entropy,
                                                   .narrow_outputs = 1 << LOSS_GRADIENT_OR_HITS};
 
 // When nothing else wants the logits, their gradient overwrites them, and they share its format.
-static const operation in_place_operation = {
-    "cross-entropy", .place_outputs = place_outputs, .lower = lower_cross_entropy,
-    .either_inputs = 1 << LOSS_LOGITS, .narrow_outputs = 1 << LOSS_GRADIENT_OR_HITS};
+static const operation in_place_operation = {.name = "cross-entropy",
+                                             .place_outputs = place_outputs,
+                                             .lower = lower_cross_entropy,
+                                             .either_inputs = 1 << LOSS_LOGITS,
+                                             .narrow_outputs = 1 << LOSS_GRADIENT_OR_HITS};
 
 head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options options)
 {

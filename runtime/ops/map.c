@@ -96,4 +96,4 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     }
 }
 
-const operation map_operation = {"map", .backward = backward, .lower = lower_map};
+const operation map_operation = {.name = "map", .backward = backward, .lower = lower_map};

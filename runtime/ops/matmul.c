@@ -16,8 +16,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[1] = op_reshape(g, db, b->shape);
 }
 
-static const operation matmul_operation = {"matmul", .backward = backward, .lower = lower_matmul,
-                                           .operands = 3};
+static const operation matmul_operation = {
+    .name = "matmul", .backward = backward, .lower = lower_matmul, .operands = 3};
 
 tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_transposed)
 {
@@ -60,7 +60,8 @@ linear_layer as_linear_layer(const tensor *y)
     const matmul_form *f = n && n->op == &matmul_operation ? n->attributes : NULL;
     if (!f || f->a_transposed || f->b_transposed)
         return (linear_layer){0};
-    return (linear_layer){n->inputs[0], n->inputs[1], biased ? last->inputs[1] : NULL};
+    return (linear_layer){
+        .x = n->inputs[0], .weight = n->inputs[1], .bias = biased ? last->inputs[1] : NULL};
 }
 
 tensor *op_slice_linear(graph *g, tensor *x, uint32_t first, uint32_t count)

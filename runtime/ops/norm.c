@@ -2,8 +2,8 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation norm_backward_operation = {"norm", .lower = lower_norm_backward,
-                                                  .either_inputs = 1 << 3};
+static const operation norm_backward_operation = {
+    .name = "norm", .lower = lower_norm_backward, .either_inputs = 1 << 3};
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
@@ -17,8 +17,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
                            .epilogue = PLAIN_EPILOGUE);
 }
 
-static const operation norm_operation = {"norm", .backward = backward, .lower = lower_norm,
-                                         .cheap = true};
+static const operation norm_operation = {
+    .name = "norm", .backward = backward, .lower = lower_norm, .cheap = true};
 
 tensor *op_norm(graph *g, tensor *x, tensor *weight, tensor *bias, bool centred, double eps)
 {

@@ -46,8 +46,8 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[0] = turn(g, dy, n->inputs[1], -1);
 }
 
-static const operation rope_operation = {"rope", .backward = backward, .lower = lower_rope,
-                                         .either_inputs = 1};
+static const operation rope_operation = {
+    .name = "rope", .backward = backward, .lower = lower_rope, .either_inputs = 1};
 
 static tensor *turn(graph *g, tensor *x, tensor *angles, float direction)
 {

@@ -22,8 +22,12 @@ void reshape_place_output(const node *n)
     if (keeps_rows)
         y->place = shared;
     else if (view_is_contiguous(shared) && y->place.stride == y->place.cols)
-        y->place = (view){shared.root,   shared.offset, y->place.rows,
-                          y->place.cols, y->place.cols, shared.format};
+        y->place = (view){.root = shared.root,
+                          .offset = shared.offset,
+                          .rows = y->place.rows,
+                          .cols = y->place.cols,
+                          .stride = y->place.cols,
+                          .format = shared.format};
 }
 
 // If the output has been placed, the input may as well be computed there.
@@ -41,8 +45,12 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     dx[0] = op_reshape(g, dy, n->inputs[0]->shape);
 }
 
-static const operation reshape_operation = {
-    "reshape", backward, place_input, reshape_place_output, lower_reshape, .moved_inputs = 1};
+static const operation reshape_operation = {.name = "reshape",
+                                            .backward = backward,
+                                            .place_inputs = place_input,
+                                            .place_outputs = reshape_place_output,
+                                            .lower = lower_reshape,
+                                            .moved_inputs = 1};
 
 tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape)
 {

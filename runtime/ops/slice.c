@@ -30,12 +30,17 @@ static void concat_place(const node *n)
         place_part(n->outputs[0], cut_of_input(n, i), n->inputs[i]);
 }
 
-static const operation concat_operation = {"concat", concat_backward, .place_inputs = concat_place,
-                                           .lower = lower_concat, .moved_inputs = ~0U};
+static const operation concat_operation = {.name = "concat",
+                                           .backward = concat_backward,
+                                           .place_inputs = concat_place,
+                                           .lower = lower_concat,
+                                           .moved_inputs = ~0U};
 
 // Parts that share a quad are written an element at a time, which only fp32 can be.
-static const operation ragged_concat_operation = {
-    "concat", concat_backward, .place_inputs = concat_place, .lower = lower_concat};
+static const operation ragged_concat_operation = {.name = "concat",
+                                                  .backward = concat_backward,
+                                                  .place_inputs = concat_place,
+                                                  .lower = lower_concat};
 
 static tensor *concat_few(graph *g, node *n, uint32_t count, axis along)
 {
@@ -91,8 +96,11 @@ static void slice_place(const node *n)
     place_part(n->inputs[0], *(const cut *)n->attributes, n->outputs[0]);
 }
 
-static const operation slice_operation = {"slice", slice_backward, .place_outputs = slice_place,
-                                          .lower = lower_slice, .moved_inputs = 1};
+static const operation slice_operation = {.name = "slice",
+                                          .backward = slice_backward,
+                                          .place_outputs = slice_place,
+                                          .lower = lower_slice,
+                                          .moved_inputs = 1};
 
 tensor *op_slice(graph *g, tensor *x, axis along, uint32_t first, uint32_t count)
 {
@@ -136,7 +144,8 @@ static tensor **next_piece(tensor **terms, size_t count, cut from)
 static tensor *join_pieces(graph *g, tensor **terms, size_t count, const tensor *whole, axis along)
 {
     tensor_list parts = {0};
-    for (cut at = {along, 0}; at.first < extent(whole, along) && !graph_failed(g);) {
+    for (cut at = {.along = along, .first = 0};
+         at.first < extent(whole, along) && !graph_failed(g);) {
         tensor **piece = next_piece(terms, count, at);
         const uint32_t gap = (piece ? cut_of_term(*piece)->first : extent(whole, along)) - at.first;
         tensor *part = NULL;

@@ -2,10 +2,12 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation sum_rows_operation = {"sum", .lower = lower_sum_rows, .either_inputs = 3};
+static const operation sum_rows_operation = {
+    .name = "sum", .lower = lower_sum_rows, .either_inputs = 3};
 // Its y is centred first, which would magnify any rounding.
-static const operation sum_normed_operation = {"sum", .lower = lower_sum_rows, .either_inputs = 1};
-static const operation sum_columns_operation = {"sum", .lower = lower_sum_columns};
+static const operation sum_normed_operation = {
+    .name = "sum", .lower = lower_sum_rows, .either_inputs = 1};
+static const operation sum_columns_operation = {.name = "sum", .lower = lower_sum_columns};
 
 static tensor *sum_rows(graph *g, tensor *x, tensor *y, tensor *stats, row_sum sum,
                         tfvk_shape shape)
@@ -19,14 +21,16 @@ tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats)
 {
     if (graph_failed(g))
         return NULL;
-    return sum_rows(g, x, y, y_stats, (row_sum){1, x->place.rows, 1, 1}, TFVK_SHAPE(x->place.cols));
+    return sum_rows(g, x, y, y_stats,
+                    (row_sum){.outer = 1, .count = x->place.rows, .inner = 1, .pitch = 1},
+                    TFVK_SHAPE(x->place.cols));
 }
 
 // Sums the first run of leading dimensions that `have` has and `wanted` has not, and updates
 // `have`.
 static row_sum take_first_run(tfvk_shape *have, tfvk_shape wanted)
 {
-    row_sum sum = {1, 1, 1, 1};
+    row_sum sum = {.outer = 1, .count = 1, .inner = 1, .pitch = 1};
     for (uint32_t i = 0; i + 1 < TFVK_MAX_RANK; i++) {
         if (sum.inner == 1 && wanted.dims[i] == 1) {
             sum.count *= have->dims[i];

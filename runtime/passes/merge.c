@@ -30,7 +30,7 @@ static candidate_list find_candidates(graph *g)
         // Parameters exist from the start, so the merged layer can take the first one's place.
         if (layer.x && !feeds_map[n->outputs[0]->id] && is_parameter(layer.weight) &&
             is_parameter(layer.bias) && n->scope.layer && layer.weight->place.rows % 4 == 0)
-            GRAPH_PUSH(g, found, (candidate){layer, n->outputs[0], at});
+            GRAPH_PUSH(g, found, (candidate){.layer = layer, .result = n->outputs[0], .at = at});
     }
     return found; // The last first.
 }

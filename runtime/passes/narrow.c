@@ -130,7 +130,8 @@ void narrow_operands(graph *g)
 {
     if (g->precision == PRECISION_F32)
         return;
-    const narrower w = {g, graph_alloc(g, g->tensors.count + 1, sizeof *w.readings)};
+    const narrower w = {.graph = g,
+                        .readings = graph_alloc(g, g->tensors.count + 1, sizeof *w.readings)};
     if (!w.readings)
         return;
     find_readings(&w);

@@ -47,7 +47,7 @@ static void remake_in(graph *g, size_t at, epilogue_step slope)
         }
     }
     if (fresh->producer)
-        append_step(n, (epilogue_step){op, slope.a, slope.a}, fresh);
+        append_step(n, (epilogue_step){.op = op, .a = slope.a, .b = slope.a}, fresh);
 }
 
 void remake_activations(graph *g)

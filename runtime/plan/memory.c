@@ -72,7 +72,7 @@ static void consider_gaps(slab *s, uint64_t size, uint64_t limit, gap *best)
                                        ? UINT64_MAX / 2 + MAX(offset + size, s->size) - s->size
                                        : end - offset - size;
             if (!best->slab || waste < best->waste)
-                *best = (gap){s, i, offset, waste};
+                *best = (gap){.slab = s, .before = i, .offset = offset, .waste = waste};
         }
         if (!last)
             offset = s->tenants.items[i].offset + s->tenants.items[i].size;
@@ -103,9 +103,11 @@ static void place(placer *p, const tensor *t, uint32_t first_level, uint32_t las
         return;
     tenant *entry = &s->tenants.items[best.before];
     memmove(entry + 1, entry, (s->tenants.count - 1 - best.before) * sizeof *entry);
-    *entry = (tenant){best.offset, size, last_level};
+    *entry = (tenant){.offset = best.offset, .size = size, .last_level = last_level};
     s->size = MAX(s->size, best.offset + size);
-    *where = (address){(uint32_t)(s - p->slabs.items - p->borrowed_count), best.offset, s->borrowed,
+    *where = (address){.slab = (uint32_t)(s - p->slabs.items - p->borrowed_count),
+                       .offset = best.offset,
+                       .borrowed = s->borrowed,
                        .used = true};
 }
 
@@ -115,10 +117,11 @@ static void lend(placer *p, const tensor *t, uint32_t first_level)
 {
     const uint64_t size = view_end(t->place);
     if (t->storage.offset == 0)
-        GRAPH_PUSH(p->graph, p->slabs, (slab){t->storage.buffer});
+        GRAPH_PUSH(p->graph, p->slabs, (slab){.borrowed = t->storage.buffer});
     LIST_EACH (s, p->slabs)
         if (s->borrowed == t->storage.buffer && capacity(p, s, 0) == t->storage.offset)
-            GRAPH_PUSH(p->graph, s->loans, (loan){t->storage.offset + size, first_level});
+            GRAPH_PUSH(p->graph, s->loans,
+                       (loan){.end = t->storage.offset + size, .level = first_level});
     p->borrowed_count = (ptrdiff_t)p->slabs.count;
 }
 
@@ -133,8 +136,9 @@ static void find_lifetimes(const schedule *s, lifetime *lives)
     LIST_EACH (entry, s->order) {
         EACH_OPERAND (o, entry->launch) {
             lifetime *life = &lives[o->window.root->id];
-            *life = (lifetime){life->used ? life->first : entry->level,
-                               o->window.root->kept ? UINT32_MAX : entry->level, true};
+            *life = (lifetime){.first = life->used ? life->first : entry->level,
+                               .last = o->window.root->kept ? UINT32_MAX : entry->level,
+                               .used = true};
         }
     }
 }
@@ -146,7 +150,8 @@ void place_memory(graph *g, const target *t, schedule *s)
     if (!lives || !s->addresses)
         return;
     find_lifetimes(s, lives);
-    placer p = {g, s, .slab_limit = MIN(t->device.max_allocation, USUAL_SLAB_LIMIT)};
+    placer p = {
+        .graph = g, .schedule = s, .slab_limit = MIN(t->device.max_allocation, USUAL_SLAB_LIMIT)};
     LIST_EACH (each, g->tensors)
         if ((*each)->lends)
             lend(&p, *each, lives[(*each)->id].first);

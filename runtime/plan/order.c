@@ -69,5 +69,5 @@ void order_launches(graph *g, const launch *launches, size_t count, schedule *s)
     }
     for (uint32_t at = 0; at < level_count; at++)
         LIST_EACH (what, levels[at].launches)
-            GRAPH_PUSH(g, s->order, (scheduled){*what, at});
+            GRAPH_PUSH(g, s->order, (scheduled){.launch = *what, .level = at});
 }

@@ -14,7 +14,8 @@ static gpu_span home_of(const plan *p, const tensor *root)
 {
     const address where = p->schedule.addresses[root->id];
     if (where.borrowed)
-        return (gpu_span){where.borrowed, where.offset, tensor_bytes(root)};
+        return (gpu_span){
+            .buffer = where.borrowed, .offset = where.offset, .size = tensor_bytes(root)};
     return root->storage.buffer
                ? root->storage
                : gpu_subspan(where.constant ? p->constants : p->slabs->slabs.items[where.slab],

@@ -52,8 +52,8 @@ static void keep_with_gradients(sample *s, tensor *y)
     graph *g = &s->plan.graph;
     tensor *gradients[3] = {0};
     if (y)
-        derive_gradients(g, &(seed){y, random_tensor(s, y->shape)}, 1, s->inputs.items,
-                         s->inputs.count, gradients);
+        derive_gradients(g, &(seed){.of = y, .gradient = random_tensor(s, y->shape)}, 1,
+                         s->inputs.items, s->inputs.count, gradients);
     keep(s, y);
     ARRAY_EACH (gradient, gradients, s->inputs.count)
         keep(s, *gradient);

@@ -110,7 +110,7 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     TRY(check_allocations(g, &t->device, err));
     TRY(check_total(g, &t->device, err));
 
-    lowering l = {g, t};
+    lowering l = {.graph = g, .target = t};
     for (size_t i = 0; i < g->nodes.count && !graph_failed(g); i++) {
         l.node = g->nodes.items[i];
         l.node->op->lower(&l, l.node);

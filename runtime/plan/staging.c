@@ -11,7 +11,7 @@ tfvk_status staging_create(gpu *device, gpu_span remote, staging_direction direc
         memset(gpu_mapped(out->slots[i]), 0, remote.size);
         const bool up = direction == TO_DEVICE;
         const gpu_command copy = {
-            GPU_COPY, .spans = {up ? out->slots[i] : remote, up ? remote : out->slots[i]}};
+            .kind = GPU_COPY, .spans = {up ? out->slots[i] : remote, up ? remote : out->slots[i]}};
         TRY(gpu_program_create(device, &copy, 1, false, &out->copies[i], err));
     }
     return TFVK_OK;

@@ -208,7 +208,25 @@ static tfvk_tensor history_of(tfvk_rec *rec, tfvk_tensor x)
 }
 
 const tfvk_host host_calls = {
-    fail,    note,    option,    count,    shape_of,   param,         linear,
-    dense,   norm,    attention, activate, add,        mul,           scale,
-    dropout, reshape, slice,     concat,   host_apply, host_dispatch, history_of,
+    .refuse = fail,
+    .note = note,
+    .option = option,
+    .count = count,
+    .shape_of = shape_of,
+    .param = param,
+    .linear = linear,
+    .dense = dense,
+    .norm = norm,
+    .attention = attention,
+    .activate = activate,
+    .add = add,
+    .mul = mul,
+    .scale = scale,
+    .dropout = dropout,
+    .reshape = reshape,
+    .slice = slice,
+    .concat = concat,
+    .apply = host_apply,
+    .dispatch = host_dispatch,
+    .history = history_of,
 };

@@ -42,8 +42,8 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
     application *use = graph_alloc(g, 1, sizeof *use);
     if (!use)
         return handle_of(NULL);
-    *use =
-        (application){recorder_of(rec), .call.struct_size = sizeof use->call, .input_count = count};
+    *use = (application){
+        .recorder = recorder_of(rec), .call.struct_size = sizeof use->call, .input_count = count};
     tfvk_error fault;
     host_accepts(rec, READ_SIZED(tfvk_operation, backward, &use->operation, custom, &fault),
                  &fault);
@@ -65,7 +65,7 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
     if (is_decoding(r) && use->operation.flags & TFVK_MIXES_TOKENS && r->histories == histories)
         r->history->incomplete = true;
     return handle_of(op_custom(g, tensor_of(rec, use->call.output, name), tensors, count,
-                               (custom_backward){backward, use}));
+                               (custom_backward){.call = backward, .context = use}));
 }
 
 void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *outputs)

@@ -8,7 +8,11 @@
 recorder recorder_start(graph *g, const block_spec *block, const tfvk_settings *settings,
                         bool training)
 {
-    return (recorder){{&host_calls}, g, block, settings, training};
+    return (recorder){.rec = {&host_calls},
+                      .graph = g,
+                      .block = block,
+                      .settings = settings,
+                      .training = training};
 }
 
 tensor *record_layer(recorder *r, uint32_t index, tensor *input)
@@ -16,11 +20,14 @@ tensor *record_layer(recorder *r, uint32_t index, tensor *input)
     graph *g = r->graph;
     if (graph_failed(g))
         return NULL;
-    g->scope = (scope){"other", ++r->layers_done, .on_source = g->scope.on_source};
+    g->scope = (scope){.part = "other", .layer = ++r->layers_done, .on_source = g->scope.on_source};
     if (!(r->prefix = arena_format(&g->memory, "%slayers.%u.", r->stack, index)))
         graph_out_of_memory(g);
-    const tfvk_layer layer = {sizeof layer, index, r->settings, handle_of(input),
-                              handle_of(r->encoded)};
+    const tfvk_layer layer = {.struct_size = sizeof layer,
+                              .index = index,
+                              .settings = r->settings,
+                              .input = handle_of(input),
+                              .encoded = handle_of(r->encoded)};
     tensor *output =
         tensor_of(&r->rec, r->block->plugin->block.record(&r->rec, &layer), "the layer's result");
     if (output && !shape_equal(output->shape, input->shape))

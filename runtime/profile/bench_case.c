@@ -90,7 +90,8 @@ static tfvk_status reference_loss(const bench_case *c, float *loss, tfvk_error *
     token_batch first_row = c->tokens;
     first_row.shape.rows = 1;
     batch_plan p;
-    tfvk_status status = batch_plan_create(&same_weights, (plan_options){first_row.shape}, &p, err);
+    tfvk_status status =
+        batch_plan_create(&same_weights, (plan_options){.shape = first_row.shape}, &p, err);
     if (status == TFVK_OK)
         status = loss_of_plan(&p, &first_row, loss, err);
     batch_plan_destroy(&p);

@@ -45,8 +45,9 @@ static bool append(const launch *what, double seconds, arena *memory, breakdown 
         .variant = what->variant ? what->variant : "only",
         .fused =
             arena_format(memory, "%s", what->epilogue ? epilogue_text(what->epilogue).text : ""),
-        .scope = {arena_format(memory, "%s", n->scope.part ? n->scope.part : "other"),
-                  n->scope.layer, n->scope.backward},
+        .scope = {.part = arena_format(memory, "%s", n->scope.part ? n->scope.part : "other"),
+                  .layer = n->scope.layer,
+                  .backward = n->scope.backward},
         .flops = what->flops,
         .bytes = (double)launch_bytes(what),
         .seconds = seconds,
@@ -96,9 +97,11 @@ tfvk_status breakdown_totals(const breakdown *launches, bool by_kernel, arena *m
         size_t i = 0;
         while (i < out->count && !are_alike(&out->items[i].sum, each, by_kernel))
             i++;
-        if (i == out->count &&
-            !LIST_PUSH(memory, *out,
-                       (launch_total){{each->kernel, each->variant, each->fused, each->scope}}))
+        if (i == out->count && !LIST_PUSH(memory, *out,
+                                          (launch_total){.sum = {.kernel = each->kernel,
+                                                                 .variant = each->variant,
+                                                                 .fused = each->fused,
+                                                                 .scope = each->scope}}))
             return FAIL_MEMORY(err);
         launch_total *total = &out->items[i];
         total->sum.flops += each->flops;

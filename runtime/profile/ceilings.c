@@ -53,7 +53,7 @@ static void lower_copy(lowering *l, const node *n)
 static tfvk_status time_alone(plan *p, gpu *device, const operation *op, tfvk_shape shape,
                               double *work, double *seconds, tfvk_error *err)
 {
-    const target t = {*gpu_describe(device), PRECISION_F16};
+    const target t = {.device = *gpu_describe(device), .precision = PRECISION_F16};
     graph *g = &p->graph;
     tensor *result = GRAPH_ADD(g, op, .outputs = {graph_tensor(g, shape)});
     TRY(graph_status(g, err));
@@ -85,13 +85,13 @@ static tfvk_status peak_rate(gpu *device, const operation *op, tfvk_shape shape,
 
 tfvk_status ceilings_measure(gpu *device, ceilings *out, tfvk_error *err)
 {
-    static const operation arithmetic = {"arithmetic", .lower = lower_arithmetic};
-    static const operation copy = {"bandwidth", .lower = lower_copy};
+    static const operation arithmetic = {.name = "arithmetic", .lower = lower_arithmetic};
+    static const operation copy = {.name = "bandwidth", .lower = lower_copy};
     const gpu_info *info = gpu_describe(device);
     *out = (ceilings){0};
     TRY(peak_rate(device, &arithmetic, TFVK_SHAPE(4, 4), MAX_SIZE, &out->flops, err));
-    static const operation matrices = {"matrix units", .lower = lower_matrices};
-    if (!lacks_matrices(&(target){*info, PRECISION_F16}))
+    static const operation matrices = {.name = "matrix units", .lower = lower_matrices};
+    if (!lacks_matrices(&(target){.device = *info, .precision = PRECISION_F16}))
         TRY(peak_rate(device, &matrices, TFVK_SHAPE(4, 4), MAX_SIZE, &out->matrix_flops, err));
     const uint64_t size = MIN(COPIED_BYTES, MIN(info->max_allocation, gpu_room(info) / 8));
     const uint32_t rows = (uint32_t)MAX(size / (COPY_COLS * sizeof(float)), 1);

@@ -23,9 +23,10 @@ static double chance_below(size_t below, size_t count)
 estimate estimate_median(double *samples, size_t count)
 {
     if (count == 0)
-        return (estimate){NAN, NAN, NAN};
+        return (estimate){.value = NAN, .low = NAN, .high = NAN};
     qsort(samples, count, sizeof *samples, rising);
-    estimate median = {(samples[(count - 1) / 2] + samples[count / 2]) / 2, NAN, NAN};
+    estimate median = {
+        .value = (samples[(count - 1) / 2] + samples[count / 2]) / 2, .low = NAN, .high = NAN};
     double tail = 0;
     for (size_t rank = 0; (tail += chance_below(rank, count)) <= 0.025; rank++) {
         median.low = samples[rank];
@@ -47,7 +48,7 @@ static double student_t(size_t freedom)
 estimate estimate_mean(const double *samples, size_t count)
 {
     if (count == 0)
-        return (estimate){NAN, NAN, NAN};
+        return (estimate){.value = NAN, .low = NAN, .high = NAN};
     const double n = (double)count;
     double mean = 0, squares = 0;
     for (size_t i = 0; i < count; i++)
@@ -55,12 +56,14 @@ estimate estimate_mean(const double *samples, size_t count)
     for (size_t i = 0; i < count; i++)
         squares += pow(samples[i] - mean, 2);
     const double margin = student_t(count - 1) * sqrt(squares / fmax(n - 1, 1) / n);
-    return (estimate){mean, mean - margin, mean + margin};
+    return (estimate){.value = mean, .low = mean - margin, .high = mean + margin};
 }
 
 estimate estimate_ratio(estimate above, estimate below)
 {
-    return (estimate){above.value / below.value, above.low / below.high, above.high / below.low};
+    return (estimate){.value = above.value / below.value,
+                      .low = above.low / below.high,
+                      .high = above.high / below.low};
 }
 
 const char *speedup_verdict(estimate speedup)

@@ -28,7 +28,8 @@ typedef struct tuner {
 
 static tfvk_status run_step(tuner *t, batch_plan *p, float *loss, float *gradients, tfvk_error *err)
 {
-    TRY(batch_plan_create(&t->model, (plan_options){t->tokens.shape, .gradients = true}, p, err));
+    TRY(batch_plan_create(&t->model, (plan_options){.shape = t->tokens.shape, .gradients = true}, p,
+                          err));
     TRY(plan_poison(&p->plan, err));
     ARRAY_EACH (each, t->model.gradients, t->model.banks.count)
         TRY(gpu_fill(*each, 0, err));
@@ -76,7 +77,11 @@ static tuned_problem *problem_of(const tuner *t, const decision *d)
     LIST_EACH (known, t->report->problems)
         if (strcmp(known->usual.problem.text, d->choice.problem.text) == 0)
             return known;
-    const tuned_problem fresh = {d->kind, d->choice, d->choice, INFINITY, INFINITY};
+    const tuned_problem fresh = {.kind = d->kind,
+                                 .usual = d->choice,
+                                 .best = d->choice,
+                                 .usual_seconds = INFINITY,
+                                 .best_seconds = INFINITY};
     return LIST_PUSH(t->job->memory, t->report->problems, fresh)
                ? &t->report->problems.items[t->report->problems.count - 1]
                : NULL;
@@ -129,7 +134,8 @@ static tfvk_status try_candidate(tuner *t, family kind, const char *name, bool u
     batch_plan_destroy(&p);
     if (sound || gpu_is_lost(t->job->device))
         return status;
-    const rejection rejected = {candidate, arena_format(t->job->memory, "%s", err->message)};
+    const rejection rejected = {.candidate = candidate,
+                                .cause = arena_format(t->job->memory, "%s", err->message)};
     return rejected.cause && LIST_PUSH(t->job->memory, t->report->rejections, rejected)
                ? TFVK_OK
                : FAIL_MEMORY(err);
@@ -220,7 +226,7 @@ static void return_to_sound_defaults(tuner *t)
 tfvk_status tune(const tuner_job *job, tuner_report *out, tfvk_error *err)
 {
     *out = (tuner_report){0};
-    tuner t = {job, out, target_untuned(job->target)};
+    tuner t = {.job = job, .report = out, .trial = target_untuned(job->target)};
     tfvk_status status = prepare(&t, err);
     if (status == TFVK_OK)
         return_to_sound_defaults(&t);

@@ -6,7 +6,9 @@ enum { MOST_INTERVALS = 5 };
 
 scale scale_empty(bool logarithmic, bool from_zero)
 {
-    return (scale){from_zero && !logarithmic ? 0 : INFINITY, -INFINITY, logarithmic};
+    return (scale){.least = from_zero && !logarithmic ? 0 : INFINITY,
+                   .most = -INFINITY,
+                   .logarithmic = logarithmic};
 }
 
 static double level(const scale *s, double value)

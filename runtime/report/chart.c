@@ -35,7 +35,8 @@ void chart_add_bar(chart *c, const char *row, const char *series, estimate value
 {
     if (!can_draw(c, value.value))
         return;
-    const mark bar = {chart_series(c, series), index_of(c, &c->rows, row), .y = value};
+    const mark bar = {
+        .series = chart_series(c, series), .row = index_of(c, &c->rows, row), .y = value};
     LIST_EACH (m, c->marks) {
         if (c->kind == STACKS && m->series == bar.series && m->row == bar.row) {
             m->y.value += value.value;
@@ -48,16 +49,16 @@ void chart_add_bar(chart *c, const char *row, const char *series, estimate value
 void chart_add_point(chart *c, const char *series, double x, estimate y)
 {
     if (can_draw(c, x) && can_draw(c, y.value))
-        add_mark(c, (mark){chart_series(c, series), .x = x, y});
+        add_mark(c, (mark){.series = chart_series(c, series), .x = x, .y = y});
 }
 
 void chart_add_guide(chart *c, double x, double y)
 {
     if (can_draw(c, x) && can_draw(c, y))
-        c->out_of_memory |= !LIST_PUSH(&c->memory, c->guide, (mark){.x = x, exactly(y)});
+        c->out_of_memory |= !LIST_PUSH(&c->memory, c->guide, (mark){.x = x, .y = exactly(y)});
 }
 
 estimate exactly(double value)
 {
-    return (estimate){value, NAN, NAN};
+    return (estimate){.value = value, .low = NAN, .high = NAN};
 }

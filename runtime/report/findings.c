@@ -14,8 +14,9 @@ estimate estimate_at(const json_t *object, const char *key)
     const json_t *pair = json_object_get(object, text_format("%s_interval", key).text);
     const json_t *low = json_array_get(pair, 0), *high = json_array_get(pair, 1);
     const bool given = json_is_number(low) && json_is_number(high);
-    return (estimate){json_number_at(object, key), given ? json_number_value(low) : NAN,
-                      given ? json_number_value(high) : NAN};
+    return (estimate){.value = json_number_at(object, key),
+                      .low = given ? json_number_value(low) : NAN,
+                      .high = given ? json_number_value(high) : NAN};
 }
 
 path settings_summary(const json_t *settings)
@@ -168,26 +169,27 @@ static tfvk_status add_sweep_result(findings *all, json_t *result, tfvk_error *e
     TRY(require(result, "lr", JSON_REAL, err));
     TRY_IN(require(json_object_get(result, "recipe"), "data_hash", JSON_STRING, err), err,
            "recipe");
-    return add_named(all,
-                     (measurement){result, .workload = name_course(
-                                               &all->memory, json_object_get(result, "recipe"))},
-                     &all->sweeps, err);
+    return add_named(
+        all,
+        (measurement){.json = result,
+                      .workload = name_course(&all->memory, json_object_get(result, "recipe"))},
+        &all->sweeps, err);
 }
 
 static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
 {
     TRY(check_measurement(result, err));
     measurement m = {
-        result,
+        .json = result,
         .workload = name_workload(&all->memory, json_object_get(result, "workload")),
         .timed = !strcmp(json_text_at(result, "status"), "ok"),
-        estimate_at(result, "tokens_per_second"),
-        estimate_at(result, "median_step_seconds"),
+        .speed = estimate_at(result, "tokens_per_second"),
+        .step_seconds = estimate_at(result, "median_step_seconds"),
     };
     if (m.timed)
         TRY(check_times(&m, err));
     else
-        m.speed = m.step_seconds = (estimate){NAN, NAN, NAN};
+        m.speed = m.step_seconds = (estimate){.value = NAN, .low = NAN, .high = NAN};
     return add_named(all, m, &all->measurements, err);
 }
 

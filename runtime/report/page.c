@@ -86,7 +86,7 @@ void page_paragraph(page *p, const char *format, ...)
 
 page page_begin(page_format format, FILE *stream, const char *title)
 {
-    page p = {format, stream};
+    page p = {.format = format, .stream = stream};
     if (format == AS_HTML) {
         fputs(html_head, stream);
         write_element(stream, "title", title);

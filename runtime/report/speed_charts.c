@@ -24,8 +24,11 @@ static void add_throughput(page *p, const comparison *c)
     const path unit =
         path_format("tokens/s (%s, %s, workload %s)", c->items[0]->mode, c->items[0]->precision,
                     json_text_at(json_object_get(c->items[0]->json, "workload"), "name"));
-    chart bars = {BARS, "Throughput by block and device", .y_title = unit.text};
-    chart points = {POINTS, "Parameters against throughput", "parameters", "tokens/s"};
+    chart bars = {.kind = BARS, .title = "Throughput by block and device", .y_title = unit.text};
+    chart points = {.kind = POINTS,
+                    .title = "Parameters against throughput",
+                    .x_title = "parameters",
+                    .y_title = "tokens/s"};
     LIST_EACH (m, *c) {
         chart_add_bar(&bars, (*m)->device, (*m)->model, (*m)->speed);
         chart_add_point(&points, on_device(c, json_text_at((*m)->json, "spec"), *m).text,
@@ -37,7 +40,7 @@ static void add_throughput(page *p, const comparison *c)
 
 static void add_parameters(page *p, const comparison *c)
 {
-    chart stacks = {STACKS, "Where the parameters sit", .y_title = "parameters"};
+    chart stacks = {.kind = STACKS, .title = "Where the parameters sit", .y_title = "parameters"};
     reserve_parts(&stacks);
     LIST_EACH (m, *c) {
         bool drawn = false;
@@ -64,8 +67,11 @@ static void add_device_charts(page *p, const comparison *c, const measurement *f
     const double roof = fmax(json_number_at(ceilings, "flops_per_second"), matrices);
     const path ms = path_format("ms on %s", first->device);
     const path intensity = path_format("FLOP/byte on %s", first->device);
-    chart stacks = {STACKS, "Where the time goes", .y_title = ms.text};
-    chart roofline = {POINTS, "Kernels under the roofline", intensity.text, "FLOP/s",
+    chart stacks = {.kind = STACKS, .title = "Where the time goes", .y_title = ms.text};
+    chart roofline = {.kind = POINTS,
+                      .title = "Kernels under the roofline",
+                      .x_title = intensity.text,
+                      .y_title = "FLOP/s",
                       .logarithmic = true};
     reserve_parts(&stacks);
     reserve_parts(&roofline);
@@ -132,12 +138,17 @@ void page_depth_chart(page *p, chart *lines)
 
 static void add_depth(page *p, const comparison *c)
 {
-    chart lines = {LINES, "Step time against depth", "layers", "ms", .from_zero = true};
+    chart lines = {.kind = LINES,
+                   .title = "Step time against depth",
+                   .x_title = "layers",
+                   .y_title = "ms",
+                   .from_zero = true};
     LIST_EACH (m, *c) {
         const estimate step = (*m)->step_seconds;
-        chart_add_point(&lines, depth_series(c, *m).text,
-                        json_number_at(json_object_get((*m)->json, "config"), "layers"),
-                        (estimate){1e3 * step.value, 1e3 * step.low, 1e3 * step.high});
+        chart_add_point(
+            &lines, depth_series(c, *m).text,
+            json_number_at(json_object_get((*m)->json, "config"), "layers"),
+            (estimate){.value = 1e3 * step.value, .low = 1e3 * step.low, .high = 1e3 * step.high});
     }
     page_depth_chart(p, &lines);
 }

@@ -241,7 +241,7 @@ static void draw_content(canvas *c)
 
 void chart_draw(const chart *c, FILE *stream)
 {
-    canvas measured = {c};
+    canvas measured = {.chart = c};
     draw_content(&measured);
     fprintf(stream,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"chart\" viewBox=\"0 0 %d %.0f\" "
@@ -250,6 +250,6 @@ void chart_draw(const chart *c, FILE *stream)
     write_html_text(stream, c->title);
     fprintf(stream, "\">\n%s<rect class=\"paper\" width=\"100%%\" height=\"100%%\" rx=\"6\"/>\n",
             style);
-    draw_content(&(canvas){c, stream});
+    draw_content(&(canvas){.chart = c, .stream = stream});
     fputs("</svg>\n", stream);
 }

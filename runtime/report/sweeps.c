@@ -23,16 +23,16 @@ static estimate loss_of(const json_t *result)
     const json_t *pair = json_object_get(result, "interval");
     const bool given =
         json_is_number(json_array_get(pair, 0)) && json_is_number(json_array_get(pair, 1));
-    return (estimate){json_number_at(result, "mean"),
-                      given ? json_number_value(json_array_get(pair, 0)) : NAN,
-                      given ? json_number_value(json_array_get(pair, 1)) : NAN};
+    return (estimate){.value = json_number_at(result, "mean"),
+                      .low = given ? json_number_value(json_array_get(pair, 0)) : NAN,
+                      .high = given ? json_number_value(json_array_get(pair, 1)) : NAN};
 }
 
 static estimate measured(const measurement *m, size_t which)
 {
     const estimate e = estimate_at(m->json, measures[which].key);
     const double factor = measures[which].factor;
-    return (estimate){factor * e.value, factor * e.low, factor * e.high};
+    return (estimate){.value = factor * e.value, .low = factor * e.low, .high = factor * e.high};
 }
 
 // Whether a rate beyond those that were tried might do better still.
@@ -137,9 +137,20 @@ static void add_curves(page *p, const comparison *c, const char *x_key, chart li
 
 static void add_depth_charts(page *p, const comparison *c)
 {
-    chart loss = {LINES, "Validation loss against depth", "layers", "loss"};
-    chart match = {LINES, "Exact match against depth", "layers", "percent", .from_zero = true};
-    chart time = {LINES, "Step time against depth", "layers", "ms", .from_zero = true};
+    chart loss = {.kind = LINES,
+                  .title = "Validation loss against depth",
+                  .x_title = "layers",
+                  .y_title = "loss"};
+    chart match = {.kind = LINES,
+                   .title = "Exact match against depth",
+                   .x_title = "layers",
+                   .y_title = "percent",
+                   .from_zero = true};
+    chart time = {.kind = LINES,
+                  .title = "Step time against depth",
+                  .x_title = "layers",
+                  .y_title = "ms",
+                  .from_zero = true};
     LIST_EACH (each, *c) {
         const measurement *m = *each;
         const double layers = json_number_at(json_object_get(m->json, "config"), "layers");
@@ -175,9 +186,16 @@ void add_sweep(page *p, const comparison *c)
         !json_is_true(json_object_get(c->items[0]->json, "fine_tuned")))
         page_paragraph(p, "These models are far smaller than those of Petty et al.'s depth study "
                           "(41M parameters and up), and unlike theirs they were not pretrained.");
-    add_curves(p, c, "step", (chart){LINES, "Validation loss against steps", "steps", "loss"});
+    add_curves(p, c, "step",
+               (chart){.kind = LINES,
+                       .title = "Validation loss against steps",
+                       .x_title = "steps",
+                       .y_title = "loss"});
     add_curves(p, c, "seconds",
-               (chart){LINES, "Validation loss against time", "seconds of training", "loss"});
+               (chart){.kind = LINES,
+                       .title = "Validation loss against time",
+                       .x_title = "seconds of training",
+                       .y_title = "loss"});
     add_depth_charts(p, c);
     add_rates(p, c);
 }

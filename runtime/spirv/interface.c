@@ -216,7 +216,10 @@ tfvk_status spirv_read(const uint32_t *words, size_t size, spirv_interface *out,
     if (words[1] > NEWEST_VERSION)
         return FAIL_INPUT(err, "its SPIR-V is newer than 1.5; compile it with %s",
                           "--target-env vulkan1.2");
-    reader r = {out, calloc(words[3] + 1, sizeof(item)), words[3], words + HEADER_WORDS};
+    reader r = {.found = out,
+                .items = calloc(words[3] + 1, sizeof(item)),
+                .bound = words[3],
+                .words = words + HEADER_WORDS};
     const tfvk_status status =
         r.items ? read_instructions(
                       &r, words + (size % sizeof *words ? HEADER_WORDS : size / sizeof *words), err)

@@ -210,7 +210,8 @@ static bool merge_all(struct bpe *b)
         if (rank_at(b, index) != entry >> 32)
             continue; // One of the two has merged since.
         symbol *left = &b->symbols.items[index], *right = &b->symbols.items[left->next];
-        *left = (symbol){b->merged.items[entry >> 32], left->previous, right->next};
+        *left = (symbol){
+            .id = b->merged.items[entry >> 32], .previous = left->previous, .next = right->next};
         right->id = NO_TOKEN;
         if (left->next < b->symbols.count)
             b->symbols.items[left->next].previous = index;
@@ -226,7 +227,7 @@ static tfvk_status encode_word(struct bpe *b, bytes word, id_list *ids, tfvk_err
         if (b->byte_ids[word.data[i]] == NO_TOKEN)
             return FAIL_INPUT(err, "the tokenizer has no token for the byte 0x%02x", word.data[i]);
         if (!LIST_PUSH(&b->pairs.memory, b->symbols,
-                       (symbol){b->byte_ids[word.data[i]], i - 1, i + 1}))
+                       (symbol){.id = b->byte_ids[word.data[i]], .previous = i - 1, .next = i + 1}))
             return FAIL_MEMORY(err);
     }
     if (!merge_all(b))

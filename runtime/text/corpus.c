@@ -54,7 +54,7 @@ tfvk_status corpus_hold_out(corpus *c, corpus *rest, tfvk_error *err)
 
 tfvk_status corpus_generate(size_t size, tokenizer *t, uint32_t vocab, corpus *out, tfvk_error *err)
 {
-    *out = (corpus){"the built-in text"};
+    *out = (corpus){.name = "the built-in text"};
     rng stream = rng_seeded(0, "built-in text");
     while (out->ids.count < size) {
         char sentence[GRAMMAR_MAX_SENTENCE];

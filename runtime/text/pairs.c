@@ -69,7 +69,7 @@ static tfvk_status add_pair(const bytes *cells, uint32_t line, tokenizer *t, cor
     if (!cells[SOURCE].size || !cells[TARGET].size)
         return FAIL_INPUT(err, "it has no %s; a row is a source, a tab and a target",
                           cells[SOURCE].size ? "target" : "source");
-    pair p = {out->ids.count, .case_index = NO_TOKEN, line};
+    pair p = {.first = out->ids.count, .case_index = NO_TOKEN, .line = line};
     TRY(tokenizer_encode(t, cells[SOURCE], &out->ids, err));
     p.source_length = (uint32_t)(out->ids.count - p.first);
     TRY(tokenizer_encode(t, cells[TARGET], &out->ids, err));

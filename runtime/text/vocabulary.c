@@ -77,7 +77,7 @@ tfvk_status ids_push(id_list *ids, uint32_t id, tfvk_error *err)
         uint32_t *grown = realloc(ids->items, capacity * sizeof *grown);
         if (!grown)
             return FAIL_MEMORY(err);
-        *ids = (id_list){grown, ids->count, capacity};
+        *ids = (id_list){.items = grown, .count = ids->count, .capacity = capacity};
     }
     ids->items[ids->count++] = id;
     return TFVK_OK;

@@ -90,14 +90,17 @@ static tfvk_status score_all(scorer *s, score *out, tfvk_error *err)
 tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_error *err)
 {
     *out = (score){0};
-    scorer s = {e, c};
+    scorer s = {.job = e, .corpus = c};
     const tfvk_status status = score_all(&s, out, err);
     arena_free(&s.memory);
     TRY(status);
     double sums[] = {out->loss_sum, out->targets, out->all.pairs, out->all.exact};
     TRY(ranks_sum(e->ranks, sums, COUNT_OF(sums), err));
     TRY(ranks_sum(e->ranks, (double *)out->cases, 2 * c->cases.tokens.count, err));
-    *out = (score){sums[0], sums[1], {sums[2], sums[3]}, out->cases};
+    *out = (score){.loss_sum = sums[0],
+                   .targets = sums[1],
+                   .all = {.pairs = sums[2], .exact = sums[3]},
+                   .cases = out->cases};
     return TFVK_OK;
 }
 

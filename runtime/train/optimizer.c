@@ -35,8 +35,13 @@ static tfvk_status schedule_update(optimizer *o, gpu_span hyper, tfvk_error *err
     for (size_t i = 0; i < m->banks.count; i++) {
         const bank *b = &m->banks.items[i];
         GRAPH_PUSH(g, banks,
-                   (adamw_bank){TFVK_SHAPE(b->rows, BANK_COLS), b->decayed_rows, m->weights[i],
-                                m->gradients[i], o->means[i], o->squares[i], b->narrow_weights});
+                   (adamw_bank){.shape = TFVK_SHAPE(b->rows, BANK_COLS),
+                                .decayed_rows = b->decayed_rows,
+                                .weight = m->weights[i],
+                                .gradient = m->gradients[i],
+                                .mean = o->means[i],
+                                .square = o->squares[i],
+                                .narrow_weight = b->narrow_weights});
     }
     op_adamw(g, banks.items, banks.count, hyper, m->scalars, m->target->precision == PRECISION_F16);
     return schedule_graph(g, m->target, &o->plan.schedule, err);

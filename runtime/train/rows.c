@@ -75,7 +75,9 @@ void put_random_window(const dataset *d, const corpus *c, rng stream, const toke
 batch_shape pair_shape(const dataset *d, const pair *p)
 {
     const uint32_t in_encoder = d->task == TFVK_TASK_SEQ2SEQ ? p->source_length : 0;
-    return (batch_shape){1, p->source_length - in_encoder + 1 + p->target_length, in_encoder};
+    return (batch_shape){.rows = 1,
+                         .length = p->source_length - in_encoder + 1 + p->target_length,
+                         .source_length = in_encoder};
 }
 
 // The source, unless an encoder takes it; the separator; the target. Only the target, and the end
@@ -99,11 +101,12 @@ static void put_pair(const dataset *d, const corpus *c, const pair *p, const tok
 void put_pairs(const dataset *d, const corpus *c, const pair *const *pairs, uint32_t most,
                token_batch *b)
 {
-    batch_shape longest = {1, 1, d->task == TFVK_TASK_SEQ2SEQ};
+    batch_shape longest = {.rows = 1, .length = 1, .source_length = d->task == TFVK_TASK_SEQ2SEQ};
     for (uint32_t row = 0; row < b->shape.rows; row++) {
         const batch_shape own = pairs[row] ? pair_shape(d, pairs[row]) : longest;
-        longest = (batch_shape){1, MAX(longest.length, own.length),
-                                MAX(longest.source_length, own.source_length)};
+        longest = (batch_shape){.rows = 1,
+                                .length = MAX(longest.length, own.length),
+                                .source_length = MAX(longest.source_length, own.source_length)};
     }
     b->shape.length = bucket_length(longest.length, most);
     b->shape.source_length = bucket_length(longest.source_length, most);

@@ -70,7 +70,8 @@ static tfvk_status write_snapshot(void *context, const char *folder, tfvk_error 
 tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, const char *folder,
                      tfvk_error *err)
 {
-    return checkpoint_replace(folder, write_snapshot, &(snapshot){o, s, recipe}, err);
+    return checkpoint_replace(folder, write_snapshot,
+                              &(snapshot){.optimizer = o, .state = s, .recipe = recipe}, err);
 }
 
 static tfvk_status check_run_file(json_t *file, tfvk_error *err)
@@ -101,14 +102,17 @@ static uint64_t count_at(const json_t *object, const char *key)
 
 static tfvk_status take_state(const json_t *file, const model *m, run_state *out, tfvk_error *err)
 {
-    *out = (run_state){count_at(file, "step"), json_number_at(file, "seconds"),
-                       json_number_at(file, "loss"), count_at(file, "log_bytes")};
+    *out = (run_state){.step = count_at(file, "step"),
+                       .seconds = json_number_at(file, "seconds"),
+                       .loss = json_number_at(file, "loss"),
+                       .log_bytes = count_at(file, "log_bytes")};
     size_t i;
     const json_t *v;
     json_array_foreach (json_object_get(file, "validations"), i, v)
         if (!LIST_PUSH(&out->memory, out->validations,
-                       (validation){count_at(v, "step"), json_number_at(v, "seconds"),
-                                    json_number_at(v, "loss")}))
+                       (validation){.step = count_at(v, "step"),
+                                    .seconds = json_number_at(v, "seconds"),
+                                    .loss = json_number_at(v, "loss")}))
             return FAIL_MEMORY(err);
     uint32_t words[STATE_WORDS];
     for (i = 0; i < STATE_WORDS; i++)

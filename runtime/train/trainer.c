@@ -13,7 +13,7 @@ static tfvk_status record_clearing(const model *m, gpu_program **out, tfvk_error
     gpu_command *fills = ARENA_NEW(&memory, gpu_command, m->banks.count + 1);
     for (size_t i = 0; fills && i <= m->banks.count; i++)
         fills[i] = (gpu_command){
-            GPU_FILL, .spans = {i < m->banks.count ? m->gradients[i] : model_loss_span(m)}};
+            .kind = GPU_FILL, .spans = {i < m->banks.count ? m->gradients[i] : model_loss_span(m)}};
     const tfvk_status status =
         fills ? gpu_program_create(m->device, fills, m->banks.count + 1, false, out, err)
               : FAIL_MEMORY(err);
@@ -50,7 +50,7 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
     uint64_t targets = work.targets;
     for (size_t i = 0; i < work.count && !work.targets; i++)
         targets += batch_target_count(&work.parts[i]);
-    t->queued[t->results.posted % 2] = (step_result){t->step, .targets = targets};
+    t->queued[t->results.posted % 2] = (step_result){.step = t->step, .targets = targets};
 
     const plan_options options = {.gradients = true, .accumulates = work.count != 1};
     if (options.accumulates)
@@ -59,7 +59,9 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
         batch_plan *p;
         TRY(plan_cache_submit(
             t->plans, options, &work.parts[i],
-            (step_options){dropout_seed(t->seed, t->step, work.first_part + i), targets}, &p, err));
+            (step_options){.seed = dropout_seed(t->seed, t->step, work.first_part + i),
+                           .targets = targets},
+            &p, err));
     }
     return TFVK_OK;
 }
@@ -78,7 +80,7 @@ tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, 
 tfvk_status trainer_submit(trainer *t, const token_batch *b, const optimizer_options *options,
                            tfvk_error *err)
 {
-    TRY(trainer_submit_gradients(t, (step_work){b, 1}, err));
+    TRY(trainer_submit_gradients(t, (step_work){.parts = b, .count = 1}, err));
     return trainer_submit_update(t, options, err);
 }
 

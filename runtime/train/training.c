@@ -85,14 +85,15 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
 static plan_options largest_plan(const training *p)
 {
     const bool has_source = p->data->task == TFVK_TASK_SEQ2SEQ;
-    batch_shape shape = {p->rows, p->data->has_pairs ? 1 : p->length, has_source};
+    batch_shape shape = {
+        .rows = p->rows, .length = p->data->has_pairs ? 1 : p->length, .source_length = has_source};
     LIST_EACH (each, p->data->splits[SPLIT_TRAIN].pairs) {
         shape.length =
             MAX(shape.length, bucket_length(pair_shape(p->data, each).length, p->length));
         shape.source_length = MAX(
             shape.source_length, bucket_length(pair_shape(p->data, each).source_length, p->length));
     }
-    return (plan_options){shape, true, p->accumulate > 1};
+    return (plan_options){.shape = shape, .gradients = true, .accumulates = p->accumulate > 1};
 }
 
 // The largest batch is planned first, so that the others find room in its memory.
@@ -105,7 +106,11 @@ static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_erro
     s->trainer.step = s->state->step;
     s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
     s->trainer.ranks = p->ranks;
-    s->sampler = (sampler){p->data, p->seed, p->batch * p->accumulate, p->length, p->by_epochs};
+    s->sampler = (sampler){.data = p->data,
+                           .seed = p->seed,
+                           .rows = p->batch * p->accumulate,
+                           .length = p->length,
+                           .by_epochs = p->by_epochs};
 
     batch_plan *planned;
     TRY(plan_cache_get(&s->plans, largest, &planned, err));
@@ -136,8 +141,10 @@ static tfvk_status fill_parts(run_context *s, uint64_t step, step_work *out, tfv
         TRY(sampler_fill(&s->sampler, step, i * p->batch + p->first_row, &s->parts[i], err));
         targets += (double)batch_target_count(&s->parts[i]);
     }
-    *out =
-        (step_work){s->parts, p->accumulate, (uint64_t)targets, rank_of(p->ranks) * p->accumulate};
+    *out = (step_work){.parts = s->parts,
+                       .count = p->accumulate,
+                       .targets = (uint64_t)targets,
+                       .first_part = rank_of(p->ranks) * p->accumulate};
     return TFVK_OK;
 }
 
@@ -162,8 +169,9 @@ static void explain_divergence(run_context *s, uint64_t step, tfvk_error *err)
     tfvk_error ignored;
     bool told = fill_parts(s, step, &work, &ignored) != TFVK_OK;
     for (uint32_t i = 0; !told && i < work.count; i++)
-        told = diagnose(&s->plans, &work.parts[i],
-                        (step_options){dropout_seed(s->run->seed, step, work.first_part + i)}, err);
+        told = diagnose(
+            &s->plans, &work.parts[i],
+            (step_options){.seed = dropout_seed(s->run->seed, step, work.first_part + i)}, err);
     error_append(err, "; try a lower --lr or a longer --warmup");
 }
 
@@ -225,8 +233,14 @@ static tfvk_status score_split(run_context *s, split which, tfvk_error *err)
     s->being_scored = which;
     const uint32_t rows =
         DIV_UP(p->batch, rank_count(p->ranks)); // Alike on all, to share batches out.
-    const evaluation job = {&s->plans, p->data,           rows,          p->length,
-                            p->ranks,  &s->state->memory, keeps_scoring, s};
+    const evaluation job = {.plans = &s->plans,
+                            .data = p->data,
+                            .rows = rows,
+                            .length = p->length,
+                            .ranks = p->ranks,
+                            .memory = &s->state->memory,
+                            .progress = keeps_scoring,
+                            .context = s};
     TRY(evaluate(&job, &p->data->splits[which], &s->outcome->scores[which], err));
     double stopped = s->outcome->stopped;
     TRY(ranks_sum(p->ranks, &stopped, 1, err));
@@ -250,7 +264,9 @@ static tfvk_status validate(run_context *s, tfvk_error *err)
     if (s->outcome->stopped)
         return TFVK_OK;
     const score *result = &s->outcome->scores[SPLIT_VALID];
-    const validation v = {state->step, state->seconds, result->loss_sum / fmax(result->targets, 1)};
+    const validation v = {.step = state->step,
+                          .seconds = state->seconds,
+                          .loss = result->loss_sum / fmax(result->targets, 1)};
     if (!isfinite(v.loss)) {
         error_set(err, TFVK_ERR_RESULT,
                   "the model diverged at step %" PRIu64 ": its validation loss is not finite",
@@ -319,7 +335,7 @@ static tfvk_status run_to_the_end(run_context *s, tfvk_error *err)
 tfvk_status training_run(const training *run, training_outcome *out, tfvk_error *err)
 {
     *out = (training_outcome){0};
-    run_context s = {run, out, &out->state, *run->target};
+    run_context s = {.run = run, .outcome = out, .state = &out->state, .target = *run->target};
     const tfvk_status status = run_to_the_end(&s, err);
     log_close(&s.log);
     sampler_free(&s.sampler);

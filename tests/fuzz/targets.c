@@ -78,7 +78,7 @@ static tfvk_status parse_tokenizer(bytes content, tfvk_error *err)
 static tfvk_status parse_pairs(bytes content, tfvk_error *err)
 {
     tokenizer t;
-    corpus all = {"pairs"}, rest = {0};
+    corpus all = {.name = "pairs"}, rest = {0};
     tfvk_status status = tokenizer_open(content.size % 2 ? "word" : "char", &t, err);
     if (status == TFVK_OK && (status = decode_text(&all.memory, &content, err)) == TFVK_OK &&
         (status = normalize_lines(&all.memory, &content, err)) == TFVK_OK &&

@@ -100,8 +100,9 @@ static void UpdateDescriptorSets(VkDevice device, uint32_t count,
     VkWriteDescriptorSet write = *writes;
     VkDescriptorBufferInfo wide;
     if (write.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_BUFFER && wish("wide-bindings")) {
-        wide = (VkDescriptorBufferInfo){write.pBufferInfo->buffer, write.pBufferInfo->offset,
-                                        VK_WHOLE_SIZE};
+        wide = (VkDescriptorBufferInfo){.buffer = write.pBufferInfo->buffer,
+                                        .offset = write.pBufferInfo->offset,
+                                        .range = VK_WHOLE_SIZE};
         write.pBufferInfo = &wide;
     }
     NEXT(UpdateDescriptorSets)(device, 1, &write, copy_count, copies);

@@ -175,12 +175,14 @@ static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
     const uint64_t size = wished_number("heaps=", 0);
     if (size)
         *memory = (VkPhysicalDeviceMemoryProperties){
-            MEMORY_KINDS,
-            {{mappable, HOST_MEMORY}, {mappable | local, WINDOW_MEMORY}, {local, CARD_MEMORY}},
-            MEMORY_KINDS,
-            {{1 << 30, 0},
-             {size / 2, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT},
-             {size, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
+            .memoryTypeCount = MEMORY_KINDS,
+            .memoryTypes = {{.propertyFlags = mappable, .heapIndex = HOST_MEMORY},
+                            {.propertyFlags = mappable | local, .heapIndex = WINDOW_MEMORY},
+                            {.propertyFlags = local, .heapIndex = CARD_MEMORY}},
+            .memoryHeapCount = MEMORY_KINDS,
+            .memoryHeaps = {{.size = 1 << 30, .flags = 0},
+                            {.size = size / 2, .flags = VK_MEMORY_HEAP_DEVICE_LOCAL_BIT},
+                            {.size = size, .flags = VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
 }
 
 static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device,
@@ -213,7 +215,8 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info,
     const VkResult result =
         ((PFN_vkCreateInstance)next_function(NULL, "vkCreateInstance"))(info, allocator, instance);
     for (size_t i = 0; result == VK_SUCCESS && hooks[i].name; i++)
-        next_hooks[i] = (hook){hooks[i].name, next_function(*instance, hooks[i].name)};
+        next_hooks[i] =
+            (hook){.name = hooks[i].name, .function = next_function(*instance, hooks[i].name)};
     return result;
 }
 

@@ -32,18 +32,19 @@ static tfvk_tensor shift(tfvk_rec *rec, tfvk_tensor x, int tokens, float scale)
 {
     static tfvk_kernel kernel;
     const int fault = (int)tfvk_option(rec, "fault");
-    kernel = (tfvk_kernel){sizeof kernel,
-                           "shift",
-                           shift_spirv,
-                           sizeof shift_spirv - (fault == CUT_SHORT ? 16 : 0),
-                           fault == BINDINGS ? 0 : 1,
-                           fault == OUTPUTS ? 2 : 1,
-                           0,
-                           sizeof(constants) - (fault == CONSTANTS ? 4 : 0)};
+    kernel = (tfvk_kernel){.struct_size = sizeof kernel,
+                           .name = "shift",
+                           .spirv = shift_spirv,
+                           .spirv_size = sizeof shift_spirv - (fault == CUT_SHORT ? 16 : 0),
+                           .inputs = fault == BINDINGS ? 0 : 1,
+                           .outputs = fault == OUTPUTS ? 2 : 1,
+                           .shared_inputs = 0,
+                           .constants_size = sizeof(constants) - (fault == CONSTANTS ? 4 : 0)};
     const tfvk_shape shape = tfvk_shape_of(rec, x);
-    const constants c = {shape.dims[1] * shape.dims[2], tokens * (int32_t)shape.dims[2],
-                         fault == PADDING ? scale / (float)shape.dims[1] : scale,
-                         fault == WRITTEN ? 5 : UINT32_MAX};
+    const constants c = {.count = shape.dims[1] * shape.dims[2],
+                         .offset = tokens * (int32_t)shape.dims[2],
+                         .scale = fault == PADDING ? scale / (float)shape.dims[1] : scale,
+                         .hole = fault == WRITTEN ? 5 : UINT32_MAX};
     tfvk_tensor y[2] = {0};
     tfvk_dispatch(rec,
                   TFVK_DISPATCH(.kernel = &kernel, .inputs = {x}, .outputs = {shape, shape},
@@ -77,9 +78,16 @@ static tfvk_tensor attend_across_rows(tfvk_rec *rec, tfvk_tensor x)
 // It asks for no history, so with no fault it decodes by running the prefix again.
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    static const tfvk_operation honest = {sizeof honest, TFVK_MIXES_TOKENS, "mixer", forward,
-                                          backward};
-    static const tfvk_operation silent = {sizeof silent, 0, "mixer", forward, backward};
+    static const tfvk_operation honest = {.struct_size = sizeof honest,
+                                          .flags = TFVK_MIXES_TOKENS,
+                                          .name = "mixer",
+                                          .forward = forward,
+                                          .backward = backward};
+    static const tfvk_operation silent = {.struct_size = sizeof silent,
+                                          .flags = 0,
+                                          .name = "mixer",
+                                          .forward = forward,
+                                          .backward = backward};
     static double calls;
     const int fault = (int)tfvk_option(rec, "fault");
     tfvk_tensor x = tfvk_norm(rec, "norm", layer->input);

@@ -10,8 +10,8 @@ static void doubled(tfvk_rec *rec, tfvk_call *call)
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    static const tfvk_operation forward_only = {sizeof forward_only, .name = "doubled",
-                                                .forward = doubled};
+    static const tfvk_operation forward_only = {
+        .struct_size = sizeof forward_only, .name = "doubled", .forward = doubled};
     const tfvk_tensor x = tfvk_norm(rec, "norm", layer->input);
     switch ((int)tfvk_option(rec, "fault")) {
     case SHAPES:

@@ -1,5 +1,7 @@
 // A plugin as a later tfvk's header would build it. It sets the new field or flag that its option
 // names.
+#include "grown.h"
+
 #include <tfvk/plugin.h>
 
 enum {
@@ -12,11 +14,6 @@ enum {
     NO_SIZE
 };
 
-#define GROWN(type)                                                                                \
-    struct {                                                                                       \
-        type known;                                                                                \
-        uint64_t later;                                                                            \
-    }
 #define LATER_FLAG 0x100U
 
 static void doubled(tfvk_rec *rec, tfvk_call *call)

@@ -11,10 +11,10 @@ void play_card(fixture *fx, card which, precision format)
         gpu_matrices matrix;
         uint32_t shared_bytes;
     } cards[] = {
-        [RADEON] = {{16, 16, 16, .lanes = 32, .bfloat16 = true}, 64 * KIB},
-        [GEFORCE] = {{16, 16, 16, .lanes = 32, .bfloat16 = true}, 48 * KIB},
-        [BATTLEMAGE] = {{8, 16, 16, .lanes = 16, .bfloat16 = true}, 48 * KIB},
-        [ALCHEMIST] = {{8, 8, 16, .lanes = 8, .bfloat16 = true}, 48 * KIB},
+        [RADEON] = {{.m = 16, .n = 16, .k = 16, .lanes = 32, .bfloat16 = true}, 64 * KIB},
+        [GEFORCE] = {{.m = 16, .n = 16, .k = 16, .lanes = 32, .bfloat16 = true}, 48 * KIB},
+        [BATTLEMAGE] = {{.m = 8, .n = 16, .k = 16, .lanes = 16, .bfloat16 = true}, 48 * KIB},
+        [ALCHEMIST] = {{.m = 8, .n = 8, .k = 16, .lanes = 8, .bfloat16 = true}, 48 * KIB},
     };
     input_file file;
     ASSERT_OK(file_open(built_file("tests/cards/matrices.glsl").text, &file, &err));

@@ -24,7 +24,11 @@ size_t check_forms(fixture *fx, uint32_t rows, uint32_t cols, uint32_t depth)
 {
     size_t launches = 0;
     for (int form = 0; form < 3; form++)
-        launches += check_form(fx, (product_spec){rows, cols, depth, form == 2, form >= 1});
+        launches += check_form(fx, (product_spec){.rows = rows,
+                                                  .cols = cols,
+                                                  .depth = depth,
+                                                  .a_transposed = form == 2,
+                                                  .b_transposed = form >= 1});
     return launches;
 }
 
@@ -32,7 +36,9 @@ static tensor *build_attention(rig *r, const op_case *c, tensor **in)
 {
     const ref_attention_spec *s = c->detail;
     return op_attention(r->graph, in[0], in[1], in[2],
-                        (attention_options){(uint32_t)s->d_head, s->scale, s->dropout > 0});
+                        (attention_options){.d_head = (uint32_t)s->d_head,
+                                            .scale = s->scale,
+                                            .dropout = s->dropout > 0});
 }
 
 static void attention(const op_case *c, double *const *in, double *out)
@@ -44,17 +50,17 @@ void check_attention(fixture *fx, attention_spec a)
 {
     for (uint32_t row = 0; row < a.batch; row++)
         a.step.lengths[row] = a.step.lengths[row] ? a.step.lengths[row] : a.length;
-    const ref_attention_spec spec = {a.batch,
-                                     a.length,
-                                     a.heads,
-                                     a.kv_heads,
-                                     a.d_head,
-                                     a.scale > 0 ? a.scale : 1 / sqrt(a.d_head),
-                                     a.step.dropout,
-                                     TEST_SEED,
-                                     1,
-                                     !a.step.bidirectional,
-                                     a.step.lengths};
+    const ref_attention_spec spec = {.batch = a.batch,
+                                     .length = a.length,
+                                     .heads = a.heads,
+                                     .kv_heads = a.kv_heads,
+                                     .d_head = a.d_head,
+                                     .scale = a.scale > 0 ? a.scale : 1 / sqrt(a.d_head),
+                                     .dropout = a.step.dropout,
+                                     .seed = TEST_SEED,
+                                     .salt = 1,
+                                     .causal = !a.step.bidirectional,
+                                     .lengths = a.step.lengths};
     const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
     CHECK_OP(fx, build_attention, attention,
              {shape_with_cols(keys, a.heads * a.d_head), keys, keys}, &spec, a.step,

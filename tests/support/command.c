@@ -37,7 +37,9 @@ static outcome run(const char *suffix, const char *format, va_list values)
         scratch_file("err").text, arena_format_list(&memory, format, values), suffix);
     const int status = system(line); // NOLINT(cert-env33-c)
     assert_true(WIFEXITED(status));
-    return (outcome){WEXITSTATUS(status), read_text(&memory, "out"), read_text(&memory, "err")};
+    return (outcome){.status = WEXITSTATUS(status),
+                     .out = read_text(&memory, "out"),
+                     .err = read_text(&memory, "err")};
 }
 
 #define RUN(result, suffix)                                                                        \

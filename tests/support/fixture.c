@@ -17,8 +17,9 @@ int open_fixture(void **state)
     setenv("VK_LAYER_DUPLICATE_MESSAGE_LIMIT", "1000000", 1);
     setenv("TFVK_CACHE_DIR", built_file("tests/cache").text, 1);
     fx.validated = !getenv("TFVK_TEST_UNVALIDATED");
-    ASSERT_OK(gpu_open(&(gpu_options){getenv("TFVK_TEST_DEVICE"),
-                                      .validate = fx.validated ? hear : NULL, .context = &fx},
+    ASSERT_OK(gpu_open(&(gpu_options){.device = getenv("TFVK_TEST_DEVICE"),
+                                      .validate = fx.validated ? hear : NULL,
+                                      .context = &fx},
                        &fx.device, &err));
     return 0;
 }
@@ -45,7 +46,7 @@ int close_fixture(void **state)
 int start_test(void **state)
 {
     fixture *fx = *state;
-    fx->target = (target){*gpu_describe(fx->device)};
+    fx->target = (target){.device = *gpu_describe(fx->device)};
     fx->random = rng_seeded(11, "tests");
     return 0;
 }

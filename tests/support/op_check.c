@@ -69,7 +69,7 @@ size_t check_op(fixture *fx, const op_case *c)
 {
     rig r;
     rig_open(&r, fx, c->step);
-    trial t = {fx, c};
+    trial t = {.fx = fx, .c = c};
     tensor *inputs[CASE_MAX_INPUTS] = {0};
     size_t count = 0;
     for (; count < CASE_MAX_INPUTS && c->inputs[count].rank; count++) {
@@ -86,8 +86,8 @@ size_t check_op(fixture *fx, const op_case *c)
     tensor *gradients[CASE_MAX_INPUTS] = {0};
     gpu_span gradient_spans[CASE_MAX_INPUTS];
     if (differentiated)
-        derive_gradients(r.graph, &(seed){y, rig_input(&r, y->shape, t.dy)}, 1, inputs, count,
-                         gradients);
+        derive_gradients(r.graph, &(seed){.of = y, .gradient = rig_input(&r, y->shape, t.dy)}, 1,
+                         inputs, count, gradients);
     for (size_t i = 0; i < differentiated; i++)
         gradient_spans[i] = rig_output(&r, gradients[i]);
     const gpu_span result = rig_output(&r, y);

@@ -24,7 +24,7 @@ tensor *rig_words(rig *r, const uint32_t *words, uint32_t count)
 
 void rig_open(rig *r, fixture *fx, step_spec step)
 {
-    *r = (rig){fx, .graph = &r->plan.graph};
+    *r = (rig){.fx = fx, .graph = &r->plan.graph};
     step_header *header = test_alloc(fx, 1, sizeof *header + sizeof step.lengths);
     r->graph->precision = fx->target.precision;
     header->causal = !step.bidirectional;

@@ -32,7 +32,8 @@ void train(trial *s, uint64_t seed)
 {
     const optimizer_options options = optimizer_defaults();
     ASSERT_OK(trainer_create(&s->plans, seed, &s->trainer, &err));
-    ASSERT_OK(plan_cache_get(&s->plans, (plan_options){s->tokens.shape, true}, &s->planned, &err));
+    ASSERT_OK(plan_cache_get(&s->plans, (plan_options){.shape = s->tokens.shape, .gradients = true},
+                             &s->planned, &err));
     ASSERT_OK(plan_poison(&s->planned->plan, &err));
     for (size_t done = 0; done < COUNT_OF(s->losses); done++) {
         while (s->trainer.step < MIN(done + 2, COUNT_OF(s->losses)))
@@ -85,7 +86,10 @@ void assert_decoding_matches(trial *s, fixture *fx, const char *name)
     safetensors_close(&expected);
 
     decoder d;
-    ASSERT_OK(decoder_create(&s->model, (batch_shape){1, b->shape.length, b->shape.source_length},
+    ASSERT_OK(decoder_create(&s->model,
+                             (batch_shape){.rows = 1,
+                                           .length = b->shape.length,
+                                           .source_length = b->shape.source_length},
                              &d, &err));
     batch_set_source(&d.seen, 0, b->source_ids, b->source_lengths[0]);
     for (uint32_t count = PROMPT; d.position < b->lengths[0]; count = 1) {

@@ -72,9 +72,11 @@ tfvk_status parse_flags(const json_t *command, int argc, char **argv, command_li
     struct option options[MAX_FLAGS + 1] = {0};
     int count = 0;
     EACH_FLAG (flag, command) {
-        options[count] = (struct option){text_at(flag, "name"),
-                                         is_set(flag, "value") ? required_argument : no_argument,
-                                         NULL, FIRST_CODE + count};
+        options[count] =
+            (struct option){.name = text_at(flag, "name"),
+                            .has_arg = is_set(flag, "value") ? required_argument : no_argument,
+                            .flag = NULL,
+                            .val = FIRST_CODE + count};
         if (++count == MAX_FLAGS)
             return FAIL(err, TFVK_ERR_SYSTEM, "the library has more options than this command");
     }

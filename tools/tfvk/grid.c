@@ -40,10 +40,13 @@ void add_cell(grid *g, const char *format, ...)
 
 tfvk_status print_grid(grid *g, const char *format, tfvk_error *err)
 {
-    const tfvk_table table = {sizeof table, g->columns, (const char *const *)g->cells, g->count};
+    const tfvk_table table = {.struct_size = sizeof table,
+                              .columns = g->columns,
+                              .cells = (const char *const *)g->cells,
+                              .cell_count = g->count};
     char *text = NULL;
     if (g->failed)
-        *err = (tfvk_error){TFVK_ERR_MEMORY, "the table is too large"};
+        *err = (tfvk_error){.status = TFVK_ERR_MEMORY, .message = "the table is too large"};
     const tfvk_status status =
         g->failed ? err->status : tfvk_format_table(&table, format, &text, err);
     if (text)

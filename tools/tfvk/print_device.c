@@ -62,7 +62,7 @@ static tfvk_status print_devices(printing *p, json_t *results, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer devices_printer = {"devices", .end = print_devices};
+const printer devices_printer = {.command = "devices", .end = print_devices};
 
 static tfvk_status print_checks(printing *p, json_t *result, tfvk_error *err)
 {
@@ -90,7 +90,7 @@ static tfvk_status print_checks(printing *p, json_t *result, tfvk_error *err)
     return print_grid(&g, "txt", err);
 }
 
-const printer check_printer = {"check", .result = print_checks};
+const printer check_printer = {.command = "check", .result = print_checks};
 
 static void add_choice(grid *g, const char *variant, double splits, double seconds)
 {
@@ -130,7 +130,7 @@ static tfvk_status print_tuning_file(printing *p, json_t *results, tfvk_error *e
     return TFVK_OK;
 }
 
-const printer tune_printer = {"tune", .result = print_choices, .end = print_tuning_file};
+const printer tune_printer = {.command = "tune", .result = print_choices, .end = print_tuning_file};
 
 static tfvk_status print_kernels(printing *p, json_t *results, tfvk_error *err)
 {
@@ -156,4 +156,4 @@ static tfvk_status print_kernels(printing *p, json_t *results, tfvk_error *err)
     return status;
 }
 
-const printer kernels_printer = {"kernels", .end = print_kernels};
+const printer kernels_printer = {.command = "kernels", .end = print_kernels};

@@ -147,7 +147,7 @@ static tfvk_status print_params(printing *p, json_t *results, tfvk_error *err)
     return status;
 }
 
-const printer params_printer = {"params", .end = print_params};
+const printer params_printer = {.command = "params", .end = print_params};
 
 static tfvk_status print_blocks(printing *p, json_t *results, tfvk_error *err)
 {
@@ -175,7 +175,7 @@ static tfvk_status print_blocks(printing *p, json_t *results, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer blocks_printer = {"blocks", .end = print_blocks};
+const printer blocks_printer = {.command = "blocks", .end = print_blocks};
 
 // As one word of a shell's command.
 static void print_path(const char *before, const char *path, const char *after)
@@ -206,4 +206,4 @@ static tfvk_status print_new(printing *p, json_t *results, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer new_printer = {"new", .end = print_new};
+const printer new_printer = {.command = "new", .end = print_new};

@@ -13,9 +13,9 @@ static tfvk_status print_speed(printing *p, json_t *results, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer generate_printer = {"generate", .end = print_speed, .streams = true};
-const printer tokenize_printer = {"tokenize", .streams = true};
-const printer report_printer = {"report", .streams = true};
+const printer generate_printer = {.command = "generate", .end = print_speed, .streams = true};
+const printer tokenize_printer = {.command = "tokenize", .streams = true};
+const printer report_printer = {.command = "report", .streams = true};
 
 static tfvk_status print_candidates(printing *p, json_t *results, tfvk_error *err)
 {
@@ -34,7 +34,7 @@ static tfvk_status print_candidates(printing *p, json_t *results, tfvk_error *er
     return print_grid(&g, "txt", err);
 }
 
-const printer fill_printer = {"fill", .end = print_candidates};
+const printer fill_printer = {.command = "fill", .end = print_candidates};
 
 static tfvk_status print_report(printing *p, json_t *results, tfvk_error *err)
 {
@@ -47,7 +47,7 @@ static tfvk_status print_report(printing *p, json_t *results, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer bench_printer = {"bench", .end = print_report};
+const printer bench_printer = {.command = "bench", .end = print_report};
 
 static tfvk_status print_sweep(printing *p, json_t *results, tfvk_error *err)
 {
@@ -59,4 +59,4 @@ static tfvk_status print_sweep(printing *p, json_t *results, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer sweep_printer = {"sweep", .end = print_sweep, .saves_work = true};
+const printer sweep_printer = {.command = "sweep", .end = print_sweep, .saves_work = true};

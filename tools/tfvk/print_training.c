@@ -75,8 +75,8 @@ static tfvk_status print_run_result(printing *p, json_t *run, tfvk_error *err)
     return TFVK_OK;
 }
 
-const printer run_printer = {"run", .start = print_run_start, .step = print_run_step,
-                             .result = print_run_result};
+const printer run_printer = {
+    .command = "run", .start = print_run_start, .step = print_run_step, .result = print_run_result};
 
 static tfvk_status print_score(const char *title, const json_t *score, tfvk_error *err)
 {
@@ -147,8 +147,10 @@ static tfvk_status print_training_end(printing *p, json_t *results, tfvk_error *
     return is_set(run, "gen") ? print_score("gen", json_object_get(run, "gen"), err) : TFVK_OK;
 }
 
-const printer train_printer = {"train", .start = print_training_start,
-                               .validation = print_validation, .end = print_training_end,
+const printer train_printer = {.command = "train",
+                               .start = print_training_start,
+                               .validation = print_validation,
+                               .end = print_training_end,
                                .saves_work = true};
 
 static tfvk_status print_eval(printing *p, json_t *results, tfvk_error *err)
@@ -160,4 +162,4 @@ static tfvk_status print_eval(printing *p, json_t *results, tfvk_error *err)
     return print_score("score", result, err);
 }
 
-const printer eval_printer = {"eval", .end = print_eval};
+const printer eval_printer = {.command = "eval", .end = print_eval};
