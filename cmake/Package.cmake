@@ -34,6 +34,12 @@ if(SKBUILD) # A wheel has no links, so the library is there once, and a linker s
     file(WRITE ${tree}/wheel/libtfvk.so "INPUT(libtfvk.so.${TFVK_SOVERSION})\n")
     install(FILES ${tree}/wheel/libtfvk.so DESTINATION lib)
     install(TARGETS tfvk_python DESTINATION lib)
+    if(NOT glslang_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES) # For plugins' own shaders.
+        file(REAL_PATH ${TFVK_GLSLANG} program)
+        file(COPY_FILE ${program} ${tree}/wheel/glslang)
+        file(RPATH_SET FILE ${tree}/wheel/glslang NEW_RPATH $ORIGIN)
+        install(PROGRAMS ${tree}/wheel/glslang DESTINATION lib/tfvk)
+    endif()
 else()
     install(TARGETS tfvk_library DESTINATION lib)
 endif()

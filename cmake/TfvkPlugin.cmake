@@ -1,4 +1,6 @@
-find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR)
+# The Python package has its own, in lib/tfvk.
+find_program(TFVK_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR
+    HINTS ${CMAKE_CURRENT_LIST_DIR}/../../tfvk)
 
 # tfvk_add_plugin(NAME SOURCES file.c... [SHADERS kernel.comp...])
 #
