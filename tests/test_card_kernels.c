@@ -65,7 +65,8 @@ static void sliced(const op_case *c, double *const *in, double *out)
 static void operands_need_not_fill_their_octets(void **state)
 {
     play_card(*state, GEFORCE, PRECISION_F16);
-    CHECK_OP(*state, build_sliced, sliced, {{2, {37, 56}}, {2, {21, 56}}});
+    CHECK_OP(*state, .build = build_sliced, .reference = sliced,
+             .inputs = {{2, {37, 56}}, {2, {21, 56}}});
 }
 
 static void a_split_depth_is_summed(void **state)
@@ -156,7 +157,8 @@ static void peaks_follow_scores_that_rise_by_hundreds(void **state)
 {
     for (card which = GEFORCE; which <= BATTLEMAGE; which++) {
         play_card(*state, which, PRECISION_F16);
-        CHECK_OP(*state, build_rising, rising, {TFVK_SHAPE(1, RISING_LENGTH, RISING_HEAD)},
+        CHECK_OP(*state, .build = build_rising, .reference = rising,
+                 .inputs = {TFVK_SHAPE(1, RISING_LENGTH, RISING_HEAD)},
                  .step.lengths = {RISING_LENGTH});
     }
 }

@@ -18,9 +18,12 @@ static void activation(const op_case *c, double *const *in, double *out)
 static void all_activations_match_for_small_and_huge_inputs(void **state)
 {
     for (uint32_t kind = TFVK_RELU; kind <= TFVK_GEGLU; kind++) {
-        CHECK_OP(*state, build_activation, activation, {{2, {5, 14}}}, &kind, .std = 2);
-        CHECK_OP(*state, build_activation, activation, {{3, {3, 11, 136}}}, &kind, .std = 1e-2);
-        CHECK_OP(*state, build_activation, activation, {{2, {5, 14}}}, &kind, .std = 1e4);
+        CHECK_OP(*state, .build = build_activation, .reference = activation,
+                 .inputs = {{2, {5, 14}}}, .detail = &kind, .std = 2);
+        CHECK_OP(*state, .build = build_activation, .reference = activation,
+                 .inputs = {{3, {3, 11, 136}}}, .detail = &kind, .std = 1e-2);
+        CHECK_OP(*state, .build = build_activation, .reference = activation,
+                 .inputs = {{2, {5, 14}}}, .detail = &kind, .std = 1e4);
     }
 }
 
@@ -47,17 +50,20 @@ static void every_way_of_broadcasting_matches(void **state)
         tfvk_shape part = whole;
         for (uint32_t i = 0; i < 4; i++)
             part.dims[i] = kept >> i & 1 ? part.dims[i] : 1;
-        CHECK_OP(*state, build_arithmetic, arithmetic, {whole, part}, &whole);
+        CHECK_OP(*state, .build = build_arithmetic, .reference = arithmetic,
+                 .inputs = {whole, part}, .detail = &whole);
     }
-    CHECK_OP(*state, build_arithmetic, arithmetic, {{1, {5}}, whole}, &whole);
-    CHECK_OP(*state, build_arithmetic, arithmetic, {{4, {3, 1, 2, 1}}, {3, {37, 1, 5}}}, &whole);
+    CHECK_OP(*state, .build = build_arithmetic, .reference = arithmetic,
+             .inputs = {{1, {5}}, whole}, .detail = &whole);
+    CHECK_OP(*state, .build = build_arithmetic, .reference = arithmetic,
+             .inputs = {{4, {3, 1, 2, 1}}, {3, {37, 1, 5}}}, .detail = &whole);
 }
 
 static void a_chain_is_one_kernel(void **state)
 {
     const tfvk_shape shape = TFVK_SHAPE(7, 9);
-    assert_int_equal(CHECK_OP(*state, build_arithmetic, arithmetic, {shape, {1, {9}}}, &shape,
-                              .forward_only = true),
+    assert_int_equal(CHECK_OP(*state, .build = build_arithmetic, .reference = arithmetic,
+                              .inputs = {shape, {1, {9}}}, .detail = &shape, .forward_only = true),
                      1);
 }
 
@@ -69,7 +75,8 @@ static void tensors_larger_than_a_binding_are_cut(void **state)
     static const tfvk_shape parts[] = {
         {1, {1}}, {1, {33}}, {2, {7, 33}}, {3, {41, 1, 1}}, {3, {41, 7, 33}}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        CHECK_OP(fx, build_arithmetic, arithmetic, {whole, parts[i]}, &whole);
+        CHECK_OP(fx, .build = build_arithmetic, .reference = arithmetic,
+                 .inputs = {whole, parts[i]}, .detail = &whole);
 }
 
 static void more_workgroups_than_one_axis_holds(void **state)
@@ -77,7 +84,8 @@ static void more_workgroups_than_one_axis_holds(void **state)
     fixture *fx = *state;
     const tfvk_shape tall = TFVK_SHAPE(4 * (GPU_MAX_GROUPS + 2), 2); // Teams take 4 rows a group.
     fx->target.forced[FAMILY_ROWS] = variant_named(FAMILY_ROWS, "team");
-    CHECK_OP(fx, build_arithmetic, arithmetic, {tall, shape_with_cols(tall, 1)}, &tall);
+    CHECK_OP(fx, .build = build_arithmetic, .reference = arithmetic,
+             .inputs = {tall, shape_with_cols(tall, 1)}, .detail = &tall);
 }
 
 static tensor *build_dropout(rig *r, const op_case *c, tensor **in)
@@ -139,7 +147,8 @@ static void slices_and_joins_match_at_any_alignment(void **state)
         {8, 8, 0, 8, 16, 7}, {5, 3, 1, 9, 20, 2}, {0, 23, 4, 4, 4, 6}, {22, 1, 0, 1, 12, 8}};
     for (int cut_up = 0; cut_up < 2; cut_up++, fx->target.device.max_binding = 2 * KIB)
         for (size_t i = 0; i < COUNT_OF(cuts); i++)
-            CHECK_OP(fx, build_layout, layout, {{3, {4, 11, 23}}}, cuts[i]);
+            CHECK_OP(fx, .build = build_layout, .reference = layout, .inputs = {{3, {4, 11, 23}}},
+                     .detail = cuts[i]);
 }
 
 int main(void)

@@ -34,7 +34,8 @@ static void check_lookup(fixture *fx, uint32_t batch, uint32_t length, uint32_t 
                       .ids = test_alloc(fx, (size_t)batch * length, sizeof(uint32_t))};
     for (uint32_t i = 0; i < batch * length; i++)
         l.ids[i] = (uint32_t)rng_below(&fx->random, vocab);
-    CHECK_OP(fx, build_lookup, looked_up, {TFVK_SHAPE(vocab, cols)}, &l);
+    CHECK_OP(fx, .build = build_lookup, .reference = looked_up, .inputs = {TFVK_SHAPE(vocab, cols)},
+             .detail = &l);
 }
 
 static void repeated_and_unused_tokens_match(void **state)
@@ -73,8 +74,10 @@ static void rope_matches_for_any_even_head_and_far_positions(void **state)
 {
     static const uint32_t sizes[] = {2, 6, 8, 12, 64};
     for (const uint32_t *d_head = sizes; d_head < sizes + COUNT_OF(sizes); d_head++)
-        CHECK_OP(*state, build_rope, rope, {TFVK_SHAPE(2, 19, 3 * *d_head)}, d_head);
-    CHECK_OP(*state, build_rope, rope, {TFVK_SHAPE(1, 5000, 8)}, &sizes[2]);
+        CHECK_OP(*state, .build = build_rope, .reference = rope,
+                 .inputs = {TFVK_SHAPE(2, 19, 3 * *d_head)}, .detail = d_head);
+    CHECK_OP(*state, .build = build_rope, .reference = rope, .inputs = {TFVK_SHAPE(1, 5000, 8)},
+             .detail = &sizes[2]);
 }
 
 int main(void)

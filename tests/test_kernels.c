@@ -123,8 +123,8 @@ static void chain(const op_case *c, double *const *in, double *out)
 static void a_chain_too_long_for_one_epilogue_takes_two(void **state)
 {
     const tfvk_shape shape = TFVK_SHAPE(3, 7);
-    assert_int_equal(CHECK_OP(*state, build_chain, chain, {shape, shape, shape, shape, shape},
-                              .forward_only = true),
+    assert_int_equal(CHECK_OP(*state, .build = build_chain, .reference = chain,
+                              .inputs = {shape, shape, shape, shape, shape}, .forward_only = true),
                      2);
 }
 

@@ -93,8 +93,9 @@ static void an_epilogue_follows_a_cut_product(void **state)
 {
     fixture *fx = *state;
     fx->target.device.max_binding = 8 * KIB;
-    CHECK_OP(fx, build_fused, fused,
-             {{3, {2, 35, 61}}, {2, {45, 61}}, {1, {45}}, {3, {2, 35, 45}}, {1, {1}}}, .std = 0.5);
+    CHECK_OP(fx, .build = build_fused, .reference = fused,
+             .inputs = {{3, {2, 35, 61}}, {2, {45, 61}}, {1, {45}}, {3, {2, 35, 45}}, {1, {1}}},
+             .std = 0.5);
 }
 
 static tensor *build_gated(rig *r, const op_case *c, tensor **in)
@@ -116,7 +117,8 @@ static void gated(const op_case *c, double *const *in, double *out)
 
 static void a_gated_layer_of_odd_width_matches(void **state)
 {
-    CHECK_OP(*state, build_gated, gated, {{2, {9, 6}}, {2, {26, 6}}, {1, {26}}});
+    CHECK_OP(*state, .build = build_gated, .reference = gated,
+             .inputs = {{2, {9, 6}}, {2, {26, 6}}, {1, {26}}});
 }
 
 // Two linear layers on one input, as separate queries and keys would be.
@@ -148,8 +150,8 @@ static void shared(const op_case *c, double *const *in, double *out)
 
 static void products_that_share_an_input_become_one(void **state)
 {
-    CHECK_OP(*state, build_shared, shared,
-             {{3, {2, 9, 7}}, {2, {12, 7}}, {2, {4, 7}}, {1, {12}}, {1, {4}}});
+    CHECK_OP(*state, .build = build_shared, .reference = shared,
+             .inputs = {{3, {2, 9, 7}}, {2, {12, 7}}, {2, {4, 7}}, {1, {12}}, {1, {4}}});
 }
 
 int main(void)

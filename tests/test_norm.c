@@ -26,9 +26,12 @@ static void check_norms(fixture *fx, uint32_t rows, uint32_t cols)
 {
     const tfvk_shape x = TFVK_SHAPE(rows, cols);
     const tfvk_shape row = TFVK_SHAPE(cols);
-    CHECK_OP(fx, build, reference, {x, row, row}, &(norm_spec){true});
-    CHECK_OP(fx, build, reference, {x, row}, &(norm_spec){true});
-    CHECK_OP(fx, build, reference, {x, row}, &(norm_spec){false});
+    CHECK_OP(fx, .build = build, .reference = reference, .inputs = {x, row, row},
+             .detail = &(norm_spec){true});
+    CHECK_OP(fx, .build = build, .reference = reference, .inputs = {x, row},
+             .detail = &(norm_spec){true});
+    CHECK_OP(fx, .build = build, .reference = reference, .inputs = {x, row},
+             .detail = &(norm_spec){false});
 }
 
 static void both_norms_match_at_ragged_widths(void **state)

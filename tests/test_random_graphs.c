@@ -155,10 +155,10 @@ static void random_graphs_and_their_gradients_match(void **state)
         const program p = draw_program(seed);
         print_message("seed %d\n", (int)seed);
         fx->target.device.max_binding = seed % 2 ? 4 * KIB : usual_binding;
-        CHECK_OP(fx, build, reference,
-                 {TFVK_SHAPE(p.batch, p.length, p.width), TFVK_SHAPE(p.width, p.width),
-                  TFVK_SHAPE(p.width), TFVK_SHAPE(p.length, 1)},
-                 &p, p.mask, .std = 0.5);
+        CHECK_OP(fx, .build = build, .reference = reference,
+                 .inputs = {TFVK_SHAPE(p.batch, p.length, p.width), TFVK_SHAPE(p.width, p.width),
+                            TFVK_SHAPE(p.width), TFVK_SHAPE(p.length, 1)},
+                 .detail = &p, .step = p.mask, .std = 0.5);
     }
 }
 

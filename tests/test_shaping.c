@@ -34,7 +34,8 @@ static void reference(const op_case *c, double *const *in, double *out)
 
 static void check_shaping(fixture *fx, tfvk_shape shape, uint32_t heads, step_spec step)
 {
-    CHECK_OP(fx, build, reference, {shape, shape, TFVK_SHAPE(3 * heads)}, .step = step);
+    CHECK_OP(fx, .build = build, .reference = reference,
+             .inputs = {shape, shape, TFVK_SHAPE(3 * heads)}, .step = step);
 }
 
 static void ragged_sizes_match(void **state)

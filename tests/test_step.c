@@ -110,9 +110,9 @@ static void a_batch_that_does_not_fit_names_one_that_does(void **state)
                           &s.batch_plan, &refusal),
         TFVK_ERR_MEMORY);
     batch_plan_destroy(&s.batch_plan);
-    assert_contains(refusal.message, "has 4.0 MiB; --batch ");
+    assert_contains(refusal.message, "has 4.0 MiB; `batch` ");
     const uint32_t batch =
-        (uint32_t)strtoul(strstr(refusal.message, "--batch ") + strlen("--batch "), NULL, 10);
+        (uint32_t)strtoul(strstr(refusal.message, "`batch` ") + strlen("`batch` "), NULL, 10);
     ASSERT_OK(batch_plan_create(
         &s.model, (plan_options){.shape = {.rows = batch, .length = 20}, .gradients = true},
         &s.batch_plan, &err));

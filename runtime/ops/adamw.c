@@ -18,7 +18,7 @@ void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, g
     tensor *rates = graph_external(g, ADAMW_ROWS, hyper);
     tensor *before = graph_external(g, ADAMW_ROWS, state);
     tensor *after = graph_external(g, ADAMW_ROWS, state);
-    GRAPH_ADD(g, &prepare_operation, {squares, rates, before}, {after},
+    GRAPH_ADD(g, .op = &prepare_operation, .inputs = {squares, rates, before}, .outputs = {after},
               .attributes = ATTRIBUTES(g, bool, dynamic_scale));
 
     ARRAY_EACH (bank, banks, count) {

@@ -10,6 +10,6 @@ tensor *op_append(graph *g, tensor *x, tensor *all)
 {
     if (graph_failed(g))
         return NULL;
-    return GRAPH_ADD(g, is_narrow(all->place) ? &narrow_append_operation : &append_operation, {x},
-                     {all});
+    return GRAPH_ADD(g, .op = is_narrow(all->place) ? &narrow_append_operation : &append_operation,
+                     .inputs = {x}, .outputs = {all});
 }

@@ -15,13 +15,15 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
     tensor *q = n->inputs[0], *k = n->inputs[1], *v = n->inputs[2];
     tensor *y = n->outputs[0], *forward_stats = n->outputs[1];
-    tensor *stats = GRAPH_ADD(g, &stats_operation, {y, dy, forward_stats},
-                              {graph_tensor(g, forward_stats->shape)}, .attributes = n->attributes);
+    tensor *stats =
+        GRAPH_ADD(g, .op = &stats_operation, .inputs = {y, dy, forward_stats},
+                  .outputs = {graph_tensor(g, forward_stats->shape)}, .attributes = n->attributes);
     for (size_t i = 0; i < 3; i++)
         dx[i] = graph_tensor(g, n->inputs[i]->shape);
-    GRAPH_ADD(g, &keys_operation, {q, k, v, dy, stats}, {dx[1], dx[2]},
+    GRAPH_ADD(g, .op = &keys_operation, .inputs = {q, k, v, dy, stats}, .outputs = {dx[1], dx[2]},
               .attributes = n->attributes);
-    GRAPH_ADD(g, &queries_operation, {q, k, v, dy, stats}, {dx[0]}, .attributes = n->attributes);
+    GRAPH_ADD(g, .op = &queries_operation, .inputs = {q, k, v, dy, stats}, .outputs = {dx[0]},
+              .attributes = n->attributes);
 }
 
 static const operation attention_operation = {.name = "attention",

@@ -7,9 +7,10 @@ static const operation embedding_backward_operation = {.name = "embedding",
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
-    dx[EMBEDDING_TABLE] =
-        GRAPH_ADD(g, &embedding_backward_operation, {dy, n->inputs[EMBEDDING_USERS]},
-                  {graph_tensor(g, n->inputs[EMBEDDING_TABLE]->shape)}, .epilogue = PLAIN_EPILOGUE);
+    dx[EMBEDDING_TABLE] = GRAPH_ADD(g, .op = &embedding_backward_operation,
+                                    .inputs = {dy, n->inputs[EMBEDDING_USERS]},
+                                    .outputs = {graph_tensor(g, n->inputs[EMBEDDING_TABLE]->shape)},
+                                    .epilogue = PLAIN_EPILOGUE);
 }
 
 static const operation embedding_operation = {
@@ -21,5 +22,6 @@ tensor *op_embedding(graph *g, tensor *table, tensor *ids, tensor *users, uint32
     if (graph_failed(g))
         return NULL;
     tensor *y = graph_tensor(g, TFVK_SHAPE(batch, length, table->place.cols));
-    return GRAPH_ADD(g, &embedding_operation, {table, ids, users}, {y}, .epilogue = PLAIN_EPILOGUE);
+    return GRAPH_ADD(g, .op = &embedding_operation, .inputs = {table, ids, users}, .outputs = {y},
+                     .epilogue = PLAIN_EPILOGUE);
 }

@@ -13,7 +13,7 @@ static const operation expand_operation = {
 tensor *op_expand(graph *g, tensor *x, tfvk_shape shape)
 {
     const tfvk_shape wide = shape_widened(shape);
-    return GRAPH_ADD(g, &expand_operation, {x}, {graph_tensor(g, shape)},
+    return GRAPH_ADD(g, .op = &expand_operation, .inputs = {x}, .outputs = {graph_tensor(g, shape)},
                      .attributes = graph_copy(g, &wide, sizeof wide), .epilogue = PLAIN_EPILOGUE);
 }
 

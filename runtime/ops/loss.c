@@ -43,9 +43,11 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         tensor *logits = op_linear(g, part, weight, options.bias);
         tensor *losses = graph_tensor(g, TFVK_SHAPE(count, 1));
         tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
-        GRAPH_ADD(g, in_place ? &in_place_operation : &cross_entropy_operation,
-                  {logits, options.targets, options.loss_scale}, {losses, second},
-                  .attributes = ATTRIBUTES(g, loss_chunk, first, options.gradients));
+        GRAPH_ADD(g, .op = in_place ? &in_place_operation : &cross_entropy_operation,
+                  .inputs = {logits, options.targets, options.loss_scale},
+                  .outputs = {losses, second},
+                  .attributes = ATTRIBUTES(g, loss_chunk, .first_row = first,
+                                           .with_gradient = options.gradients));
         GRAPH_PUSH(g, all_losses, losses);
         GRAPH_PUSH(g, all_logits, logits);
         if (!options.gradients) {

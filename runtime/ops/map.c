@@ -30,7 +30,8 @@ static tensor *map(graph *g, elementwise op, tensor *a, tensor *b, uint32_t imme
         .steps = {{op, VALUE_INPUT, b ? VALUE_INPUT + 1 : VALUE_INPUT, immediate}},
         .outputs = {VALUE_STEP},
     };
-    return GRAPH_ADD(g, &map_operation, {a, b}, {graph_tensor(g, shape)}, .epilogue = alone);
+    return GRAPH_ADD(g, .op = &map_operation, .inputs = {a, b}, .outputs = {graph_tensor(g, shape)},
+                     .epilogue = alone);
 }
 
 tensor *op_add(graph *g, tensor *a, tensor *b)

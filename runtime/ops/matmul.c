@@ -30,8 +30,10 @@ tensor *op_matmul(graph *g, tensor *a, bool a_transposed, tensor *b, bool b_tran
     const uint32_t cols = b_transposed ? b->place.cols : b->place.rows;
     const tfvk_shape shape =
         a_transposed ? TFVK_SHAPE(a->place.cols, cols) : shape_with_cols(a->shape, cols);
-    return GRAPH_ADD(g, &matmul_operation, {a, b}, {graph_tensor(g, shape)},
-                     .attributes = ATTRIBUTES(g, matmul_form, a_transposed, b_transposed),
+    return GRAPH_ADD(g, .op = &matmul_operation, .inputs = {a, b},
+                     .outputs = {graph_tensor(g, shape)},
+                     .attributes = ATTRIBUTES(g, matmul_form, .a_transposed = a_transposed,
+                                              .b_transposed = b_transposed),
                      .epilogue = PLAIN_EPILOGUE);
 }
 

@@ -12,8 +12,9 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
     if (n->inputs[NORM_BIAS])
         dx[NORM_BIAS] = op_sum_to(g, dy, NULL, n->inputs[NORM_BIAS]->shape);
     dx[NORM_WEIGHT] = op_sum_normed(g, dy, x, stats);
-    dx[NORM_X] = GRAPH_ADD(g, &norm_backward_operation, {x, n->inputs[NORM_WEIGHT], stats, dy},
-                           {graph_tensor(g, x->shape)}, .attributes = n->attributes,
+    dx[NORM_X] = GRAPH_ADD(g, .op = &norm_backward_operation,
+                           .inputs = {x, n->inputs[NORM_WEIGHT], stats, dy},
+                           .outputs = {graph_tensor(g, x->shape)}, .attributes = n->attributes,
                            .epilogue = PLAIN_EPILOGUE);
 }
 
@@ -26,7 +27,8 @@ tensor *op_norm(graph *g, tensor *x, tensor *weight, tensor *bias, bool centred,
         return NULL;
     tensor *y = graph_tensor(g, x->shape);
     tensor *stats = graph_tensor(g, shape_with_cols(x->shape, 2));
-    return GRAPH_ADD(g, &norm_operation, {x, weight, bias}, {stats, y},
-                     .attributes = ATTRIBUTES(g, norm_attributes, centred, (float)eps),
+    return GRAPH_ADD(g, .op = &norm_operation, .inputs = {x, weight, bias}, .outputs = {stats, y},
+                     .attributes =
+                         ATTRIBUTES(g, norm_attributes, .centred = centred, .eps = (float)eps),
                      .epilogue = PLAIN_EPILOGUE);
 }

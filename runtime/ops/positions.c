@@ -51,7 +51,8 @@ static const operation rope_operation = {
 
 static tensor *turn(graph *g, tensor *x, tensor *angles, float direction)
 {
-    return GRAPH_ADD(g, &rope_operation, {x, angles}, {graph_tensor(g, x->shape)},
+    return GRAPH_ADD(g, .op = &rope_operation, .inputs = {x, angles},
+                     .outputs = {graph_tensor(g, x->shape)},
                      .attributes = ATTRIBUTES(g, float, direction), .epilogue = PLAIN_EPILOGUE);
 }
 

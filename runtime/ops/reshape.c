@@ -67,7 +67,7 @@ tensor *op_reshape(graph *g, tensor *x, tfvk_shape shape)
 
 tensor *op_copy_to(graph *g, tensor *x, tensor *y)
 {
-    return GRAPH_ADD(g, &reshape_operation, {x}, {y});
+    return GRAPH_ADD(g, .op = &reshape_operation, .inputs = {x}, .outputs = {y});
 }
 
 tensor *op_make_dense(graph *g, tensor *x)

@@ -87,8 +87,9 @@ static const operation unslice_operation = {.name = "unslice"};
 
 static void slice_backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
-    dx[0] = GRAPH_ADD(g, &unslice_operation, {dy}, {graph_tensor(g, n->inputs[0]->shape)},
-                      .attributes = n->attributes);
+    dx[0] =
+        GRAPH_ADD(g, .op = &unslice_operation, .inputs = {dy},
+                  .outputs = {graph_tensor(g, n->inputs[0]->shape)}, .attributes = n->attributes);
 }
 
 static void slice_place(const node *n)
@@ -114,7 +115,7 @@ tensor *op_slice(graph *g, tensor *x, axis along, uint32_t first, uint32_t count
         along == ALONG_ROWS ? TFVK_SHAPE(count, x->place.cols) : shape_with_cols(x->shape, count);
     if (count == extent(x, along))
         return op_reshape(g, x, shape);
-    return GRAPH_ADD(g, &slice_operation, {x}, {graph_tensor(g, shape)},
+    return GRAPH_ADD(g, .op = &slice_operation, .inputs = {x}, .outputs = {graph_tensor(g, shape)},
                      .attributes = ATTRIBUTES(g, cut, along, first));
 }
 

@@ -12,9 +12,9 @@ static const operation sum_columns_operation = {.name = "sum", .lower = lower_su
 static tensor *sum_rows(graph *g, tensor *x, tensor *y, tensor *stats, row_sum sum,
                         tfvk_shape shape)
 {
-    return GRAPH_ADD(g, stats ? &sum_normed_operation : &sum_rows_operation, {x, y, stats},
-                     {graph_tensor(g, shape)}, .attributes = graph_copy(g, &sum, sizeof sum),
-                     .epilogue = PLAIN_EPILOGUE);
+    return GRAPH_ADD(g, .op = stats ? &sum_normed_operation : &sum_rows_operation,
+                     .inputs = {x, y, stats}, .outputs = {graph_tensor(g, shape)},
+                     .attributes = graph_copy(g, &sum, sizeof sum), .epilogue = PLAIN_EPILOGUE);
 }
 
 tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats)
@@ -68,6 +68,7 @@ tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape)
                      shape_elements(have) == shape_elements(shape) ? shape : have);
     }
     if (shape_cols(have) != shape_cols(shape))
-        x = GRAPH_ADD(g, &sum_columns_operation, {x}, {graph_tensor(g, shape)});
+        x = GRAPH_ADD(g, .op = &sum_columns_operation, .inputs = {x},
+                      .outputs = {graph_tensor(g, shape)});
     return op_reshape(g, x, shape);
 }

@@ -55,7 +55,7 @@ static tfvk_status time_alone(plan *p, gpu *device, const operation *op, tfvk_sh
 {
     const target t = {.device = *gpu_describe(device), .precision = PRECISION_F16};
     graph *g = &p->graph;
-    tensor *result = GRAPH_ADD(g, op, .outputs = {graph_tensor(g, shape)});
+    tensor *result = GRAPH_ADD(g, .op = op, .outputs = {graph_tensor(g, shape)});
     TRY(graph_status(g, err));
     result->kept = true;
     TRY(schedule_graph(g, &t, &p->schedule, err));

@@ -14,10 +14,11 @@ static void product(const op_case *c, double *const *in, double *out)
 
 size_t check_form(fixture *fx, product_spec p)
 {
-    return CHECK_OP(fx, build_product, product,
-                    {p.a_transposed ? TFVK_SHAPE(p.depth, p.rows) : TFVK_SHAPE(p.rows, p.depth),
-                     p.b_transposed ? TFVK_SHAPE(p.depth, p.cols) : TFVK_SHAPE(p.cols, p.depth)},
-                    &p, .forward_only = true);
+    return CHECK_OP(
+        fx, .build = build_product, .reference = product,
+        .inputs = {p.a_transposed ? TFVK_SHAPE(p.depth, p.rows) : TFVK_SHAPE(p.rows, p.depth),
+                   p.b_transposed ? TFVK_SHAPE(p.depth, p.cols) : TFVK_SHAPE(p.cols, p.depth)},
+        .detail = &p, .forward_only = true);
 }
 
 size_t check_forms(fixture *fx, uint32_t rows, uint32_t cols, uint32_t depth)
@@ -62,7 +63,7 @@ void check_attention(fixture *fx, attention_spec a)
                                      .causal = !a.step.bidirectional,
                                      .lengths = a.step.lengths};
     const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
-    CHECK_OP(fx, build_attention, attention,
-             {shape_with_cols(keys, a.heads * a.d_head), keys, keys}, &spec, a.step,
-             .forward_only = a.forward_only);
+    CHECK_OP(fx, .build = build_attention, .reference = attention,
+             .inputs = {shape_with_cols(keys, a.heads * a.d_head), keys, keys}, .detail = &spec,
+             .step = a.step, .forward_only = a.forward_only);
 }

@@ -40,7 +40,7 @@ def first_result(command: list[str]) -> Result:
 
 
 @dataclass
-class Contender:
+class Program:
     name: str
     command: list[str]
     runs: list[Result] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Contender:
     def speeds(self) -> list[float]:
         return [run["tokens_per_second"] for run in self.runs]
 
-    def summary(self, tfvk: "Contender") -> Result:
+    def summary(self, tfvk: "Program") -> Result:
         if self.failure:
             return {"name": self.name, "failure": self.failure}
         ratios = [ours / theirs for ours, theirs in zip(tfvk.speeds(), self.speeds(), strict=True)]
@@ -86,13 +86,13 @@ def write_workload(folder: Path, model: Result, batch: int) -> None:
     save_file({"tokens": tokens.int()}, folder / "tokens.safetensors")
 
 
-def race(args: argparse.Namespace, folder: Path) -> list[Result]:
+def time_in_turn(args: argparse.Namespace, folder: Path) -> list[Result]:
     work = ["--model", str(folder), "--tokens", str(folder / "tokens.safetensors")]
     work += ["--steps", str(args.steps), "--precision", args.precision]
     device = ["--device", args.device] if args.device else []
-    tfvk = Contender("tfvk", [str(args.tfvk), "run", "--json", *work, *device])
+    tfvk = Program("tfvk", [str(args.tfvk), "run", "--json", *work, *device])
     peers = [
-        Contender(name, [sys.executable, str(HERE / "torch_peer.py"), *work, *PEERS[name]])
+        Program(name, [sys.executable, str(HERE / "torch_peer.py"), *work, *PEERS[name]])
         for name in args.peer or ["torch-cuda" if torch.cuda.is_available() else "torch-cpu"]
     ]
     tolerance = LOSS_TOLERANCE[args.precision]
@@ -104,7 +104,7 @@ def race(args: argparse.Namespace, folder: Path) -> list[Result]:
         for peer in peers:
             if not peer.failure:
                 peer.run(tfvk.runs[0]["losses"], tolerance)
-    return [contender.summary(tfvk) for contender in (tfvk, *peers)]
+    return [program.summary(tfvk) for program in (tfvk, *peers)]
 
 
 def print_table(results: list[Result]) -> None:
@@ -142,7 +142,7 @@ def main() -> None:
         model = first_result([*params, *settings])
         with tempfile.TemporaryDirectory() as folder:
             write_workload(Path(folder), model, args.batch)
-            results = race(args, Path(folder))
+            results = time_in_turn(args, Path(folder))
     except (OSError, RuntimeError) as error:
         sys.exit(str(error))
     if args.json:
