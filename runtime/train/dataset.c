@@ -76,9 +76,9 @@ static tfvk_status take_roles(dataset *d, tfvk_error *err)
 static tfvk_status read_splits(const dataset_spec *spec, const char *const *files, dataset *d,
                                tfvk_error *err)
 {
-    const label ending = text_lowered(
+    const label extension = text_lowered(
         strrchr(path_format(".%s", files[spec->for_eval ? SPLIT_TEST : SPLIT_TRAIN]).text, '.'));
-    d->has_pairs = spec->pairs || d->task == TFVK_TASK_SEQ2SEQ || !strcmp(ending.text, ".tsv");
+    d->has_pairs = spec->pairs || d->task == TFVK_TASK_SEQ2SEQ || !strcmp(extension.text, ".tsv");
     TRY(tokenizer_open(spec->tokenizer, &d->tokenizer, err));
     TRY(take_roles(d, err));
     for (split which = 0; which < SPLIT_COUNT; which++) {
