@@ -62,6 +62,13 @@ foreach(name glslang spirv-tools)
     install(FILES ${licences} DESTINATION share/doc/tfvk/licences/${name})
 endforeach()
 
+if(SKBUILD) # auditwheel copies these libraries into the wheel.
+    foreach(name jansson pcre2 utf8proc)
+        file(GLOB licences /usr/share/doc/lib${name}-dev/copyright)
+        install(FILES ${licences} DESTINATION share/doc/tfvk/licences/${name})
+    endforeach()
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR TGZ DEB)
     set(CPACK_PACKAGE_CONTACT "The tfvk project")
