@@ -22,7 +22,9 @@ tfvk_status ranks_join(const mpi_world **out, tfvk_error *err)
     void *module;
     TRY_IN(library_open_globally(path_format("%s/lib/tfvk/mpi.so", install_prefix().text).text,
                                  &module, err),
-           err, "mpirun started several processes, and this tfvk has no working MPI module");
+           err,
+           "mpirun started several processes, and this tfvk has no working MPI module. Build tfvk "
+           "from source where MPI is installed");
     const mpi_world *(*const *join)(void) = library_symbol(module, RANKS_JOIN_SYMBOL);
     if (!join || !(*out = (*join)()))
         return FAIL(err, TFVK_ERR_SYSTEM, "MPI did not start");

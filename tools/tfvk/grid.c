@@ -38,6 +38,11 @@ void add_cell(grid *g, const char *format, ...)
     g->count += !g->failed;
 }
 
+void skip_cell(grid *g)
+{
+    add_cell(g, "%s", "");
+}
+
 tfvk_status print_grid(grid *g, const char *format, tfvk_error *err)
 {
     const tfvk_table table = {.struct_size = sizeof table,

@@ -18,6 +18,7 @@ typedef struct grid {
 void text_column(grid *g, const char *title);
 void number_column(grid *g, const char *title);
 PRINTF_LIKE(2) void add_cell(grid *g, const char *format, ...);
+void skip_cell(grid *g);
 
 // As "txt" or "csv". Frees the cells.
 tfvk_status print_grid(grid *g, const char *format, tfvk_error *err);

@@ -98,7 +98,10 @@ static void add_choice(grid *g, const char *variant, double splits, double secon
         add_cell(g, splits > 1 ? "%s, split %.0f ways" : "%s", variant, splits);
     else
         add_cell(g, "rejected");
-    add_cell(g, seconds >= 0 ? "%.3f" : "", 1e3 * seconds);
+    if (seconds >= 0)
+        add_cell(g, "%.3f", 1e3 * seconds);
+    else
+        skip_cell(g);
 }
 
 static tfvk_status print_choices(printing *p, json_t *result, tfvk_error *err)

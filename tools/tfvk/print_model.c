@@ -77,7 +77,7 @@ static void add_totals(grid *g, const json_t *result, bool csv)
     if (is_set(result, "saved"))
         add_cell(g, csv ? "%.6f" : "%.2f%%", number_at(result, "saved") * (csv ? 1 : 100));
     else
-        add_cell(g, "%s", "");
+        skip_cell(g);
 }
 
 static void fill_summary(grid *g, const json_t *results, bool csv)

@@ -26,7 +26,10 @@ static tfvk_status print_candidates(printing *p, json_t *results, tfvk_error *er
     number_column(&g, "probability");
     EACH_ITEM (mask, results) {
         EACH_ITEM (candidate, json_object_get(mask, "candidates")) {
-            add_cell(&g, candidate_index ? "" : "%zu", mask_index + 1);
+            if (candidate_index)
+                skip_cell(&g);
+            else
+                add_cell(&g, "%zu", mask_index + 1);
             add_cell(&g, "%s", text_at(candidate, "token"));
             add_cell(&g, "%.1f%%", 100 * number_at(candidate, "probability"));
         }

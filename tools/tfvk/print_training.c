@@ -96,8 +96,10 @@ static tfvk_status print_score(const char *title, const json_t *score, tfvk_erro
     json_object_foreach (cases, name, each) {
         add_cell(&g, "%s", name);
         add_cell(&g, "%s", count_words(number_at(each, "pairs")).text);
-        add_cell(&g, is_set(each, "exact_match") ? "%.1f%%" : "",
-                 100 * number_at(each, "exact_match"));
+        if (is_set(each, "exact_match"))
+            add_cell(&g, "%.1f%%", 100 * number_at(each, "exact_match"));
+        else
+            skip_cell(&g);
     }
     putchar('\n');
     return print_grid(&g, "txt", err);
