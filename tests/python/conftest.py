@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -35,3 +36,9 @@ def command():
         )
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """A job that a shell starts in the background inherits SIGINT as ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
