@@ -1,5 +1,5 @@
 # The templates are embedded as text. runtime/kernels/ completes and compiles them.
-file(GLOB templates CONFIGURE_DEPENDS *.comp include/*.glsl)
+file(GLOB templates CONFIGURE_DEPENDS *.comp include/*.glsl ../runtime/include/tfvk/kernel.glsl)
 add_custom_command(OUTPUT templates.c
     COMMAND ${CMAKE_COMMAND} "-Dfiles=${templates}" -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
     DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake

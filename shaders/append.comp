@@ -1,10 +1,11 @@
-// Copies each sequence's new tokens to the step's position among all its tokens.
+// Copies each sequence's new tokens to the step's position among those that are kept.
 //
 // Reads      fresh [batch * tokens, cols]
-// Updates    kept [batch * capacity, cols]; padding that would pass the capacity is dropped
-#define ARGUMENTS uint tokens; uint capacity;
+// Updates    kept [batch * capacity, cols]; unless that is a RING, padding past its end is dropped
+#define ARGUMENTS uint tokens; uint capacity; uint pinned;
 #include "operands.glsl"
 #include "per_quad.glsl"
+#include "ring.glsl"
 #include "step.glsl"
 
 void main()
@@ -13,6 +14,7 @@ void main()
     if (!locate(row, quad))
         return;
     const uint position = step.position + row % launch.tokens;
-    if (position < launch.capacity)
-        kept(row / launch.tokens * launch.capacity + position, quad, fresh(row, quad));
+    const uint slot = RING ? ring_slot(position, launch.capacity, launch.pinned) : position;
+    if (slot < launch.capacity)
+        kept(row / launch.tokens * launch.capacity + slot, quad, fresh(row, quad));
 }

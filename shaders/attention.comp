@@ -4,7 +4,7 @@
 //            weights
 #include "attention.glsl"
 
-void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), head * HEAD_QUADS + quad, value); }
+void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), first_quad(DY) + quad, value); }
 
 void main()
 {
@@ -12,8 +12,13 @@ void main()
         return;
     float peaks[ROWS], totals[ROWS];
     UNROLLED (uint r = 0; r < ROWS; r++) {
+#ifdef SINKS
+        peaks[r] = sinks(0, head);
+        totals[r] = float(other_row(0) == 0);
+#else
         peaks[r] = MASKED;
         totals[r] = 0;
+#endif
     }
     begin(Q);
     clear(0);
@@ -25,8 +30,9 @@ void main()
         UNROLLED (uint r = 0; r < ROWS; r++)
             higher[r] = peaks[r];
         UNROLLED (uint i = 0; i < SCORES; i++) {
-            const bool seen = sees(own_first + own_row(i / COLS), other_first + other_row(i % COLS));
-            scores[i] = seen ? scores[i] * launch.scale : MASKED;
+            const uint query = own_first + own_row(i / COLS), key = other_first + other_row(i % COLS);
+            const float score = score_of(query, key, scores[i]).x;
+            scores[i] = sees(query, key) ? score : MASKED;
             higher[i / COLS] = max(higher[i / COLS], scores[i]);
         }
         across_row_max(higher);
@@ -46,7 +52,7 @@ void main()
 
     across_row_sum(totals);
     UNROLLED (uint r = 0; r < ROWS; r++) {
-        totals[r] = 1 / totals[r];
+        totals[r] = share_of(totals[r]);
         if (other_row(0) == 0 && own_first + own_row(r) < launch.tokens)
             stats(row_of(own_first + own_row(r)), head, vec4(peaks[r], totals[r], 0, 0));
     }

@@ -15,7 +15,7 @@ const float LOWEST_PEAK = -1e30; // Still far above a masked score.
 MatrixSum peaks[ROW_TILES];  // Of each row, times EXPONENT_SCALE.
 MatrixSum totals[ROW_TILES]; // Of the weights, by column, until the end.
 
-void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), head * HEAD_QUADS + quad, value); }
+void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), first_quad(DY) + quad, value); }
 
 vec4 combine(vec4 a, vec4 b, bool take_max) { return take_max ? max(a, b) : a + b; }
 
@@ -40,6 +40,12 @@ void across_rows(inout MatrixSum values, bool take_max)
 void find_scores(uint strip, out MatrixSum scores[SCORES])
 {
     dot_rows(0, strip, scores);
+    UNROLLED (uint i = 0; i < (ADJUSTED ? SCORES : 0); i++) {
+        EACH_ELEMENT(e) {
+            const uint query = own_first + own_row(i / COL_TILES, e), key = other_first + strip + other_row(i % COL_TILES, e);
+            scores[i][e] = score_of(query, key, scores[i][e]).x / launch.scale;
+        }
+    }
     apply_mask(strip, scores);
 }
 
@@ -128,19 +134,25 @@ void main()
 {
     if (!locate(false))
         return;
-    prefetch(0);
+    prefetch(keys_from(0));
     begin();
     EACH_ROW_TILE(r) {
         peaks[r] = totals[r] = zero_sums();
-        EACH_ELEMENT(e)
+        EACH_ELEMENT(e) {
+#ifdef SINKS
+            peaks[r][e] = sinks(0, head) * LOG2_E;
+            totals[r][e] = 1.0 / MATRIX_N;
+#else
             peaks[r][e] = LOWEST_PEAK;
+#endif
+        }
     }
 
     EACH_KEY_TILE {
         barrier();
         stage();
         barrier();
-        prefetch(other_first + OTHER_TILE);
+        prefetch(keys_from(other_first + OTHER_TILE));
         take_tile();
     }
 
@@ -149,7 +161,7 @@ void main()
         across_rows(totals[r], false);
         EACH_ELEMENT(e) {
             const uint query = own_first + own_row(r, e);
-            const float share = 1 / totals[r][e];
+            const float share = share_of(totals[r][e]);
             if (split == 0 && element_col(e) == 0 && query < launch.tokens)
                 stats(row_of(query), head, vec4(peaks[r][e] / LOG2_E, share, 0, 0));
             UNROLLED (uint c = 0; c < CHANNEL_TILES; c++)

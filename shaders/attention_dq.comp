@@ -1,7 +1,7 @@
 // Attention's gradient for the queries: dq = scale * dscores K. See include/attention.glsl.
 #include "attention_backward.glsl"
 
-void result(uint sum, uint token, uint quad, vec4 value) { dq(row_of(token), head * HEAD_QUADS + quad, value); }
+void result(uint sum, uint token, uint quad, vec4 value) { dq(row_of(token), first_quad(Q) + quad, value); }
 
 void main()
 {
@@ -24,4 +24,5 @@ void main()
         accumulate(0, scores, K);
     }
     store_scaled(0, launch.scale);
+    store_bias_edges();
 }

@@ -6,13 +6,13 @@ const bool OWNS_KEYS = false;
 const uint OWN[] = {Q, DY}, OTHER[] = {K, V}, DOTS = 2, SUMS = 1, FIRST_SUMMED = 0;
 #include "attention_cooperative_backward.glsl"
 
-void result(uint sum, uint token, uint quad, vec4 value) { dq(row_of(token), head * HEAD_QUADS + quad, value); }
+void result(uint sum, uint token, uint quad, vec4 value) { dq(row_of(token), first_quad(Q) + quad, value); }
 
 void main()
 {
     if (!locate(false))
         return;
-    prefetch(0);
+    prefetch(keys_from(0));
     begin();
     stage_stats(own_first, OWN_TILE);
 
@@ -20,9 +20,10 @@ void main()
         barrier();
         stage();
         barrier();
-        prefetch(other_first + OTHER_TILE);
+        prefetch(keys_from(other_first + OTHER_TILE));
         differentiate();
         accumulate(0);
     }
     store(0, launch.scale);
+    store_bias_edges();
 }

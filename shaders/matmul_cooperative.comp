@@ -38,7 +38,7 @@ uvec4 load_octet(bool which, uint outer, uint first, uint offset, bool ragged)
     const uint row = across ? first + near : near_outer(which, outer);
     const uint octet = across ? near_outer(which, outer) / 8 : first / 8 + near / 8;
     const uint last = quads_of(across ? outer_size(which) : launch.depth) - 1;
-    const uvec4 value = which == A ? a(row, 0, octet, last) : b(row, 0, octet, last);
+    const uvec4 value = which == A ? a(a_first_row + row, 0, octet, last) : b(b_first_row + row, 0, octet, last);
     const uvec4 depths = first + offset + (across ? uvec4(0) : uvec4(0, 0, 4, 4));
     return ragged ? mix(uvec4(0), value, lessThan(depths, uvec4(launch.depth))) : value;
 }

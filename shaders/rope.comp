@@ -1,8 +1,8 @@
-// Rotary positions, then the epilogue: in each head, channel i turns with channel i + d_head / 2.
+// Rotary positions, then the epilogue: in each head, channel i turns with channel i + pairs.
 //
-// Reads      x [rows, cols], with `tokens` rows to a sequence, by quads if half a head is WHOLE_QUADS;
+// Reads      x [rows, cols], with `tokens` rows to a sequence, by quads if the pairs are WHOLE_QUADS;
 //            angles [tokens, 2 * d_head], each channel's cosine and then its signed sine
-#define ARGUMENTS uint tokens; uint d_head; float direction;
+#define ARGUMENTS uint tokens; uint d_head; uint pairs; float direction;
 #include "operands.glsl"
 
 #include "per_quad.glsl"
@@ -19,11 +19,11 @@ void main()
     uint row, quad;
     if (!locate(row, quad))
         return;
-    const uint position = (launch.first_row + row) % launch.tokens, half_head = launch.d_head / 2;
+    const uint position = (launch.first_row + row) % launch.tokens;
     vec4 turned;
     UNROLLED (uint lane = 0; lane < (WHOLE_QUADS ? 1 : 4); lane++) {
         const uint col = min(4 * quad + lane, launch.cols - 1), channel = col % launch.d_head;
-        const uint partner = channel < half_head ? col + half_head : col - half_head;
+        const uint partner = channel < launch.pairs ? col + launch.pairs : col - launch.pairs;
         if (WHOLE_QUADS)
             turned = TURNED(QUAD);
         else

@@ -1,4 +1,4 @@
-// Reads x [rows, cols], and writes the sum of each row to total [rows, 1].
+// Sums each row of x [rows, cols], then the epilogue, whose result is [rows, 1].
 #include "operands.glsl"
 
 #include "per_row.glsl"
@@ -10,6 +10,7 @@ void main()
     EACH_QUAD(quad)
         partial += x(row, quad);
     const float sum = team_sum(vec2(sum_of(partial), 0)).x;
+    launch.cols = 1;
     if (team_stores() && team_member() == 0)
-        total(row, 0, vec4(sum, 0, 0, 0));
+        epilogue(row, 0, vec4(sum, 0, 0, 0));
 }

@@ -59,8 +59,9 @@ static void a_table_and_a_batch_larger_than_a_binding_are_cut(void **state)
 
 static tensor *build_rope(rig *r, const op_case *c, tensor **in)
 {
-    return op_rope(r->graph, in[0],
-                   rope_angles(r->graph, c->inputs[0].dims[1], *(const uint32_t *)c->detail));
+    const uint32_t d_head = *(const uint32_t *)c->detail;
+    const rotary how = {.d_head = d_head, .turned = d_head, .base = USUAL_ROPE_BASE};
+    return op_rope(r->graph, in[0], rope_angles(r->graph, c->inputs[0].dims[1], &how), d_head);
 }
 
 static void rope(const op_case *c, double *const *in, double *out)

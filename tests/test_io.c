@@ -73,9 +73,9 @@ static void a_written_file_reads_back_and_outlives_a_failed_rewrite(void **state
     const path file = scratch_file("written");
     const stored_tensor tensors[] = {{.name = "z", .rank = 2, .dims = {2, 3}},
                                      {.name = "a", .rank = 1, .dims = {6}}};
-    ASSERT_OK(safetensors_write(file.text, tensors, 2, count_up, NULL, &err));
-    ASSERT_REFUSED(safetensors_write(file.text, tensors, 2, count_up, state, &err), TFVK_ERR_DEVICE,
-                   "lost");
+    ASSERT_OK(safetensors_write(file.text, NULL, tensors, 2, count_up, NULL, &err));
+    ASSERT_REFUSED(safetensors_write(file.text, NULL, tensors, 2, count_up, state, &err),
+                   TFVK_ERR_DEVICE, "lost");
 
     safetensors set;
     float values[6];

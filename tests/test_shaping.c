@@ -9,8 +9,10 @@ static tensor *build(rig *r, const op_case *c, tensor **in)
     recorder *recording = test_alloc(r->fx, 1, sizeof *recording);
     *recording = recorder_start(r->graph, NULL, NULL, true);
     tfvk_rec *rec = &recording->rec;
-    return tensor_of(
-        rec, shape_attention(rec, handle_of(in[0]), handle_of(in[1]), handle_of(in[2])), "test");
+    const tfvk_tensor y =
+        shape_attention(rec, handle_of(in[0]), handle_of(in[1]), handle_of(in[2]));
+    call result = call_start(rec, "test");
+    return call_tensor(&result, y);
 }
 
 static void reference(const op_case *c, double *const *in, double *out)

@@ -80,8 +80,8 @@ static void a_variant_with_wrong_results_is_thrown_out(void **state)
     catalog blocks = {0};
     checkpoint saved;
     ASSERT_OK(catalog_scan_usual_places(&blocks, &err));
-    ASSERT_OK(
-        checkpoint_open(parity_file("standard-parallel", "").text, NULL, &blocks, &saved, &err));
+    ASSERT_OK(checkpoint_open(parity_file("standard-parallel", "").text, NULL, &blocks, NULL,
+                              &saved, &err));
     fx->target.device.subgroup_size = fx->target.device.subgroup_size == 16 ? 8 : 16;
     fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled-32");
 

@@ -1,6 +1,6 @@
 // The standard block with depth traded for width at a fixed parameter count. Petty et al., "The
 // Impact of Depth on Compositional Generalization in Transformer Language Models" (NAACL 2024).
-#include "../standard/layer.h"
+#include <tfvk/standard.h>
 
 #include <math.h>
 
@@ -112,6 +112,12 @@ static void solve(tfvk_rec *rec, tfvk_settings *settings)
               100 * fabs(difference) / p.budget, difference > 0 ? "over" : "under", p.budget);
 }
 
+static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
+{
+    return tfvk_standard_layer(rec, layer,
+                               (tfvk_parts){.layout = (uint32_t)tfvk_option(rec, "layout")});
+}
+
 static const tfvk_option_desc options[] = {
     TFVK_OPTION(.name = "depth", .type = TFVK_OPTION_INTEGER, .min = 1, .max = MAX_DEPTH,
                 .help = "the number of layers; twice `layers` if not given"),
@@ -122,10 +128,12 @@ static const tfvk_option_desc options[] = {
                 .help = "solve for d_ff, or for d_model with d_ff in proportion"),
     TFVK_OPTION(.name = "multiple", .type = TFVK_OPTION_INTEGER, .min = 1, .max = 4096,
                 .default_value = "1", .help = "round the solved width to a multiple of this"),
-    STANDARD_LAYOUT_OPTION,
+    TFVK_OPTION(.name = "layout", .type = TFVK_OPTION_CHOICE, .choices = "pre|post|parallel",
+                .default_value = "pre",
+                .help = "norms before each part (GPT-2), after it (BERT), or one for both (GPT-J)"),
 };
 
 TFVK_EXPORT_BLOCK(.name = "deep-narrow",
                   .help = "the standard block, with depth traded for width at a fixed budget",
                   .options = options, .option_count = sizeof options / sizeof *options,
-                  .reshape = solve, .record = standard_layer);
+                  .reshape = solve, .record = record);

@@ -1,7 +1,7 @@
 // A layer with no attention: tokens mix through a short causal convolution between two gates,
 //     y = out(b * conv(a * v))        with a, b and v from one linear layer.
-// The convolution is a kernel pair, and keeps its input's history for decoding.
-#include <tfvk/plugin.h>
+// tfvk_convolve would do. Here it is a kernel pair, to show how one mixes tokens and decodes.
+#include <tfvk/standard.h>
 
 #include "conv.comp.h"
 #include "conv_backward.comp.h"
@@ -71,31 +71,23 @@ static const tfvk_operation conv = {
     .backward = backward,
 };
 
-static tfvk_tensor mix(tfvk_rec *rec, uint32_t d, tfvk_tensor x)
+static tfvk_tensor mix(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
 {
-    const uint32_t taps = (uint32_t)tfvk_option(rec, "taps");
-    const tfvk_tensor abv = tfvk_dense(rec, "attn.in", x, 3 * d, 0.02);
+    const uint32_t d = layer->settings->d_model, taps = (uint32_t)tfvk_option(rec, "taps");
+    const tfvk_tensor abv = tfvk_dense(rec, "attn.in", x, 3 * d, TFVK_INIT_STD);
     const tfvk_tensor gated =
         tfvk_mul(rec, tfvk_slice(rec, abv, 0, d), tfvk_slice(rec, abv, 2 * d, d));
     const tfvk_tensor filter =
         tfvk_param(rec, TFVK_PARAM(.name = "attn.filter", .flags = TFVK_PARAM_NO_DECAY,
                                    .shape = TFVK_SHAPE(taps, d), .init = {{.std = 0.5}}));
     const tfvk_tensor mixed = tfvk_apply(rec, &conv, (tfvk_tensor[]){gated, filter}, 2);
-    return tfvk_dense(rec, "attn.out", tfvk_mul(rec, tfvk_slice(rec, abv, d, d), mixed), d, 0.02);
-}
-
-static tfvk_tensor ffn(tfvk_rec *rec, const tfvk_settings *s, tfvk_tensor x)
-{
-    x = tfvk_dense(rec, "ffn.up", x, tfvk_activation_inputs(s->activation, s->d_ff), 0.02);
-    return tfvk_dense(rec, "ffn.down", tfvk_activate(rec, x, s->activation), s->d_model, 0.02);
+    return tfvk_standard_output(rec, layer, "attn.out",
+                                tfvk_mul(rec, tfvk_slice(rec, abv, d, d), mixed));
 }
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    const tfvk_settings *s = layer->settings;
-    tfvk_tensor x = layer->input;
-    x = tfvk_add(rec, x, tfvk_dropout(rec, mix(rec, s->d_model, tfvk_norm(rec, "norm1", x))));
-    return tfvk_add(rec, x, tfvk_dropout(rec, ffn(rec, s, tfvk_norm(rec, "norm2", x))));
+    return tfvk_standard_layer(rec, layer, (tfvk_parts){.attention = mix});
 }
 
 static const tfvk_option_desc options[] = {

@@ -1,1 +1,1 @@
-tfvk_add_plugin(standard SOURCES standard.c layer.c)
+tfvk_add_plugin(standard SOURCES standard.c)

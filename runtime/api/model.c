@@ -44,7 +44,8 @@ static tfvk_status create_from(tfvk_device *device, const tfvk_model_desc *desc,
         return FAIL_INPUT(err, "a checkpoint fixes the settings, so it takes no preset");
     TRY(catalog_scan_usual_places(&from->catalog, err));
     if (desc->checkpoint)
-        TRY(checkpoint_open(desc->checkpoint, desc->block, &from->catalog, &from->saved, err));
+        TRY(checkpoint_open(desc->checkpoint, desc->block, &from->catalog, &device->own_listener,
+                            &from->saved, err));
     if (desc->tokenizer)
         TRY(open_tokenizer(desc, from, err));
     if (!desc->checkpoint)

@@ -142,7 +142,8 @@ static tfvk_status wait_for_step(tfvk_model *handle, tfvk_step_result *result, t
     whole = (tfvk_step_result){.struct_size = result->struct_size,
                                .skipped = oldest.skipped,
                                .loss = oldest.loss,
-                               .gradient_norm = oldest.gradient_norm};
+                               .gradient_norm = oldest.gradient_norm,
+                               .aux_loss = isnan(oldest.aux_loss) ? 0 : oldest.aux_loss};
     memcpy(result, &whole, size);
     return TFVK_OK;
 }

@@ -11,6 +11,11 @@ uint64_t hash_bytes(const void *data, size_t size)
     return hash;
 }
 
+uint64_t mix_hashes(uint64_t first, uint64_t second)
+{
+    return hash_bytes((const uint64_t[]){first, second}, 2 * sizeof first);
+}
+
 uint64_t rng_next(rng *stream)
 {
     uint64_t z = stream->state += 0x9e3779b97f4a7c15;

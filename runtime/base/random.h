@@ -21,3 +21,4 @@ void rng_fill_normal(rng *stream, float *values, size_t count, double mean, doub
 
 // FNV-1a; not for anything that an adversary controls.
 uint64_t hash_bytes(const void *data, size_t size);
+uint64_t mix_hashes(uint64_t first, uint64_t second);

@@ -4,15 +4,13 @@
 
 #include <math.h>
 
-enum { MOST_TOKENS = 64 };
-
 typedef struct check {
     const char *name, *claim;
     tfvk_status (*run)(trial *t, tfvk_error *err);
     bool needs_order; // It does not apply to a model that sees both ways.
 } check;
 
-// The first looks at the block's own initial values, and the rest at random ones.
+// The first looks at the saved weights or the block's initial ones, and the rest at random ones.
 static const check checks[] = {
     {.name = "finite", .claim = "all is finite at the start", .run = check_finite},
     {.name = "written", .claim = "every output is written", .run = check_written},
@@ -34,7 +32,7 @@ static const check checks[] = {
 static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
 {
     const check_job *job = t->job;
-    const uint32_t length = MIN(t->settings->context, MOST_TOKENS);
+    const uint32_t length = job->length;
     const uint32_t source_length =
         t->settings->task == TFVK_TASK_SEQ2SEQ ? MAX(2 * length / 3, 1) : 0;
     TRY(batch_create(
@@ -61,7 +59,8 @@ static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
 static tfvk_status run_checks(trial *t, tfvk_error *err)
 {
     const check_job *job = t->job;
-    const model_desc desc = {.blueprint = job->blueprint, .use = FOR_GRADIENTS, .seed = job->seed};
+    const model_desc desc = {
+        .blueprint = job->blueprint, .saved = job->saved, .use = FOR_GRADIENTS, .seed = job->seed};
     TRY(model_create(&desc, job->device, job->target, &t->model, err));
     const size_t count = COUNT_OF(checks);
     for (size_t i = 0; i < count; i++) {
@@ -76,16 +75,33 @@ static tfvk_status run_checks(trial *t, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status check_block(const check_job *job, check_report *out, tfvk_error *err)
+static tfvk_status check_as_it_is(const check_job *job, check_report *out, tfvk_error *err)
 {
-    *out = (check_report){0};
     trial t = {.job = job,
                .settings = &job->blueprint->settings,
                .plans = {.model = &t.model},
+               .frozen = {.device = job->device},
                .report = out};
     const tfvk_status status = run_checks(&t, err);
     plan_cache_clear(&t.plans);
+    history_free(&t.frozen);
     model_destroy(&t.model);
     arena_free(&t.memory);
+    return status;
+}
+
+tfvk_status check_block(const check_job *job, check_report *out, tfvk_error *err)
+{
+    *out = (check_report){.length = job->length};
+    tfvk_settings settings = job->blueprint->settings;
+    settings.context = MAX(settings.context, job->length);
+    blueprint long_enough;
+    check_job own = *job;
+    own.blueprint = &long_enough;
+    tfvk_status status =
+        blueprint_make(&job->blueprint->block, &settings, false, &long_enough, err);
+    if (status == TFVK_OK)
+        status = check_as_it_is(&own, out, err);
+    blueprint_free(&long_enough);
     return status;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/listener.h"
-#include "model/model.h"
+#include "model/checkpoint.h"
 
 typedef struct check_result {
     const char *name;
@@ -11,21 +11,24 @@ typedef struct check_result {
     const char *fault; // If it failed: what was seen, and at which parameter or operation.
 } check_result;
 
-// A layer's output, at the block's own initial values.
+// A layer's output, at the saved weights, or else at the block's own initial values.
 typedef struct activation_size {
     double rms, largest;
 } activation_size;
 
 typedef struct check_report {
+    uint32_t length;
     LIST(check_result) checks;
     LIST(activation_size) layers;
 } check_report;
 
 typedef struct check_job {
     const blueprint *blueprint;
+    const checkpoint *saved; // Or NULL.
     gpu *device;
     const target *target;
     uint32_t batch;
+    uint32_t length; // The context grows to this, if it must.
     uint64_t seed;
     arena *memory; // For the report.
     listener *listener;

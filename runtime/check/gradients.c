@@ -1,6 +1,7 @@
 // Checks of the backward pass. A parameter's gradient is held against central differences of the
 // loss along two directions: its own, where a wrong size shows best, and a random one, where a
-// missing part shows.
+// missing part shows. Values that have no gradient, such as the choice of experts, stay as they
+// were.
 #include "base/numbers.h"
 #include "check/trial.h"
 
@@ -15,19 +16,20 @@ typedef struct specimen {
     double norm; // Of the gradient.
 } specimen;
 
-static plan_options with_gradients(const trial *t)
-{
-    return (plan_options){.shape = t->tokens.shape, .gradients = true, .scores = true};
-}
-
 // Summed on the host in float64, which keeps the digits that a difference needs.
-static tfvk_status measure_loss(trial *t, double *loss, tfvk_error *err)
+static tfvk_status measure_loss(trial *t, bool replays, double *loss, tfvk_error *err)
 {
     batch_plan *p;
-    TRY(plan_cache_submit(&t->plans, with_gradients(t), &t->tokens, (step_options){0}, &p, err));
+    const plan_options options = {.gradients = true,
+                                  .scores = true,
+                                  .frozen = &t->frozen,
+                                  .replays = replays && t->frozen.buffers.count};
+    TRY(plan_cache_submit(&t->plans, options, &t->tokens, (step_options){0}, &p, err));
     float *losses = ARENA_NEW(&t->memory, float, p->targets);
     TRY(losses ? plan_read(&p->plan, p->token_losses, losses, err) : FAIL_MEMORY(err));
-    *loss = 0;
+    float aux_loss;
+    TRY(batch_plan_read_aux_loss(p, &aux_loss, err));
+    *loss = aux_loss;
     for (size_t i = 0; i < p->targets; i++)
         *loss += losses[i] / (double)p->targets;
     return TFVK_OK;
@@ -36,7 +38,7 @@ static tfvk_status measure_loss(trial *t, double *loss, tfvk_error *err)
 static tfvk_status take_specimens(trial *t, specimen **out, double *loss, tfvk_error *err)
 {
     const parameter_list *parameters = &t->job->blueprint->parameters;
-    TRY(measure_loss(t, loss, err));
+    TRY(measure_loss(t, false, loss, err));
     if (!(*out = ARENA_NEW(&t->memory, specimen, parameters->count)))
         return FAIL_MEMORY(err);
     for (size_t index = 0; index < parameters->count; index++) {
@@ -68,13 +70,13 @@ static void point_at_random(const specimen *s, uint64_t seed)
         s->direction[i] = rng_next(&stream) & 1 ? 1 : -1;
 }
 
-static tfvk_status loss_moved_by(trial *t, const specimen *s, double step, double *loss,
-                                 tfvk_error *err)
+static tfvk_status loss_moved_by(trial *t, const specimen *s, double step, bool replays,
+                                 double *loss, tfvk_error *err)
 {
     for (size_t i = 0; i < s->count; i++)
         s->moved[i] = (float)(s->weights[i] + step * s->direction[i]);
     TRY(model_write(&t->model, s->index, t->model.weights, s->moved, err));
-    TRY(measure_loss(t, loss, err));
+    TRY(measure_loss(t, replays, loss, err));
     return model_write(&t->model, s->index, t->model.weights, s->weights, err);
 }
 
@@ -91,8 +93,8 @@ static tfvk_status compare_along(trial *t, const specimen *s, double loss, tfvk_
         claimed += (double)s->gradient[i] * s->direction[i];
     for (const double *step = steps; step < steps + COUNT_OF(steps); step++) {
         double above, below;
-        TRY(loss_moved_by(t, s, *step, &above, err));
-        TRY(loss_moved_by(t, s, -*step, &below, err));
+        TRY(loss_moved_by(t, s, *step, true, &above, err));
+        TRY(loss_moved_by(t, s, -*step, true, &below, err));
         const double measured = (above - below) / (2 * *step);
         if (fabs(measured - claimed) <= TOLERANCE * s->norm + rounding / steps[0])
             return TFVK_OK;
@@ -152,7 +154,7 @@ tfvk_status check_used(trial *t, tfvk_error *err)
             continue;
         double moved;
         point_at_random(&all[i], t->job->seed);
-        TRY(loss_moved_by(t, &all[i], 0.1, &moved, err));
+        TRY(loss_moved_by(t, &all[i], 0.1, false, &moved, err));
         if (moved == loss)
             return FAIL(err, TFVK_ERR_RESULT, "%s has no effect on the loss",
                         t->job->blueprint->parameters.items[i].name);

@@ -42,33 +42,47 @@ static const sighting *first_difference(const trial *t, const sightings *own, re
     return NULL;
 }
 
-// Changes every token but those of a region, or with `only_its_row` the rest of its row alone.
-static tfvk_status find_leak(trial *t, region r, bool only_its_row, const sighting **leak,
-                             tfvk_error *err)
+// Compares a region with what it gives when all other tokens change, or with `only_its_row` the
+// rest of its row alone. `culprit` is left empty if nothing differs.
+static tfvk_status find_leak(trial *t, const sightings *before, region r, bool only_its_row,
+                             path *culprit, tfvk_error *err)
 {
     const batch_shape shape = t->tokens.shape;
-    sightings before, after;
-    TRY(observe(t, &t->tokens, false, 0, &before, err));
-    for (uint32_t row = 0; row < shape.rows; row++)
-        for (uint32_t at = row == r.row ? r.count : 0;
-             at < shape.length && (row == r.row || !only_its_row); at++) {
-            uint32_t *id = &t->tokens.ids[(size_t)row * shape.length + at];
-            *id = (*id + 1) % t->settings->vocab;
-        }
-    TRY(observe(t, &t->tokens, false, 0, &after, err));
-    *leak = first_difference(t, &before, r, &after, shape, r.row);
-    return TFVK_OK;
+    token_batch changed = t->tokens;
+    const size_t count = (size_t)shape.rows * shape.length;
+    if (!(changed.ids = ARENA_NEW(&t->memory, uint32_t, count)))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++) {
+        const bool changes =
+            i / shape.length == r.row ? i % shape.length >= r.count : !only_its_row;
+        changed.ids[i] = (t->tokens.ids[i] + changes) % t->settings->vocab;
+    }
+
+    // There are many such runs, so what each sees is freed at once.
+    const arena lasting = t->memory;
+    t->memory = (arena){0};
+    sightings after;
+    const tfvk_status status = observe(t, &changed, false, 0, &after, err);
+    const sighting *leak =
+        status == TFVK_OK ? first_difference(t, before, r, &after, shape, r.row) : NULL;
+    *culprit = path_format("%s", leak ? leak->title : "");
+    arena_free(&t->memory);
+    t->memory = lasting;
+    return status;
 }
 
 tfvk_status check_causal(trial *t, tfvk_error *err)
 {
-    const uint32_t length = t->tokens.shape.length;
-    for (uint32_t count = 1; count < length; count += count < 20 ? 1 : 5) {
-        const sighting *leak;
-        TRY(find_leak(t, (region){.row = 1, .count = count}, true, &leak, err));
-        if (leak)
+    enum { EVERY_CUT_UP_TO = 160, LATER_CUTS = 64 };
+    const uint32_t length = t->tokens.shape.length, later_step = (length / LATER_CUTS) | 1;
+    sightings before;
+    TRY(observe(t, &t->tokens, false, 0, &before, err));
+    for (uint32_t count = 1; count < length; count += count < EVERY_CUT_UP_TO ? 1 : later_step) {
+        path culprit;
+        TRY(find_leak(t, &before, (region){.row = 1, .count = count}, true, &culprit, err));
+        if (*culprit.text)
             return FAIL(err, TFVK_ERR_RESULT,
-                        "%s: the first %u tokens' results change with later tokens", leak->title,
+                        "%s: the first %u tokens' results change with later tokens", culprit.text,
                         count);
     }
     return TFVK_OK;
@@ -76,12 +90,15 @@ tfvk_status check_causal(trial *t, tfvk_error *err)
 
 tfvk_status check_rows(trial *t, tfvk_error *err)
 {
+    sightings before;
+    TRY(observe(t, &t->tokens, false, 0, &before, err));
     for (uint32_t row = 0; row < MIN(t->tokens.shape.rows, 4); row++) {
-        const sighting *leak;
-        TRY(find_leak(t, (region){.row = row, .count = t->tokens.shape.length}, false, &leak, err));
-        if (leak)
-            return FAIL(err, TFVK_ERR_RESULT, "%s: row %u changes with the other rows", leak->title,
-                        row);
+        path culprit;
+        TRY(find_leak(t, &before, (region){.row = row, .count = t->tokens.shape.length}, false,
+                      &culprit, err));
+        if (*culprit.text)
+            return FAIL(err, TFVK_ERR_RESULT, "%s: row %u changes with the other rows",
+                        culprit.text, row);
     }
     return TFVK_OK;
 }

@@ -10,6 +10,7 @@ typedef struct trial {
     const tfvk_settings *settings;
     model model;
     plan_cache plans;
+    history frozen;     // As in plan_options.
     token_batch tokens; // Random and full when a check starts.
     check_report *report;
     arena memory; // Freed after each check.

@@ -1,7 +1,20 @@
 #include "check/check.h"
+#include "base/numbers.h"
 #include "commands/commands.h"
 #include "commands/device_job.h"
 #include "commands/results.h"
+
+// It passes the largest tile, and is a multiple of none.
+enum { USUAL_LENGTH = 150, TOKENS_PAST_WINDOW = 100 };
+
+static uint32_t length_to_check(const request *req, const model_spec *s)
+{
+    const blueprint *b = s->blueprint;
+    const uint32_t enough = MAX(USUAL_LENGTH, b->traits.reach + TOKENS_PAST_WINDOW);
+    if (option_text(req, "context") || (!s->saved && strstr(s->title, "context=")))
+        return s->shape.length;
+    return s->saved || option_text(req, "preset") ? MIN(enough, s->shape.length) : enough;
+}
 
 static json_t *report_json(const model_spec *s, const target *t, const check_report *report)
 {
@@ -14,6 +27,7 @@ static json_t *report_json(const model_spec *s, const target *t, const check_rep
         json_array_append_new(layers, json_pack("{s:o, s:o}", "rms", json_number(layer->rms),
                                                 "largest", json_number(layer->largest)));
     json_t *result = workload_json(s, t);
+    json_object_set_new(result, "length", json_count(report->length));
     json_object_set_new(result, "checks", checks);
     json_object_set_new(result, "activations", layers);
     return result;
@@ -29,7 +43,9 @@ static tfvk_status check_all(const request *req, device_job *job, tfvk_error *er
     TRY(option_integer(req, "seed", 0, INT64_MAX, &checking.seed, err));
     LIST_EACH (s, job->models->list) {
         checking.blueprint = s->blueprint;
+        checking.saved = s->saved;
         checking.batch = s->shape.rows;
+        checking.length = length_to_check(req, s);
         check_report report;
         TRY(check_block(&checking, &report, err));
         add_result(req, job->results, report_json(s, checking.target, &report));
@@ -47,7 +63,7 @@ static tfvk_status check(request *req, tfvk_error *err)
     TRY(on_one_device(req,
                       &(device_task){.work = check_all,
                                      .context = &first_failure,
-                                     .defaults = {.preset = "check"},
+                                     .defaults = {.preset = "check", .length = USUAL_LENGTH},
                                      .software_preset = "check"},
                       err));
     req->results_stand = true;

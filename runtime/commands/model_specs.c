@@ -79,12 +79,14 @@ static tfvk_status multiply(arena *memory, const setting *which, const char *lis
     return TFVK_OK;
 }
 
-static tfvk_status list_drafts(const request *req, model_specs *set, draft_list *out,
-                               tfvk_error *err)
+static tfvk_status list_drafts(const request *req, uint32_t context, model_specs *set,
+                               draft_list *out, tfvk_error *err)
 {
     arena *memory = &set->memory;
     settings_draft draft;
     TRY_IN(settings_preset(set->preset, &draft, err), err, "--preset");
+    if (context && !option_text(req, "preset"))
+        draft.values.context = context;
     set->preset_values = draft.values;
     if (!LIST_PUSH(memory, *out, draft))
         return FAIL_MEMORY(err);
@@ -149,7 +151,7 @@ static tfvk_status add_checkpoint(const request *req, model_specs *set, tfvk_err
                 err, "--%s cannot be used with --model, whose config.json fixes the settings",
                 a->name);
     TRY(checkpoint_open(option_text(req, "model"), option_text(req, "block"), &set->catalog,
-                        &set->saved, err));
+                        req->listener, &set->saved, err));
     blueprint *b = &set->saved.blueprint;
     uint64_t length = b->settings.context;
     TRY(option_integer(req, "context", 1, b->settings.context, &length, err));
@@ -194,7 +196,7 @@ tfvk_status model_specs_resolve(const request *req, model_defaults defaults, mod
     draft_list drafts = {0};
     TRY(list_blocks(req, defaults.all_blocks, out, &blocks, err));
     out->preset = option_text(req, "preset") ? option_text(req, "preset") : defaults.preset;
-    TRY(list_drafts(req, out, &drafts, err));
+    TRY(list_drafts(req, defaults.length, out, &drafts, err));
     LIST_EACH (draft, drafts) {
         LIST_EACH (block, blocks) {
             // A block that nobody asked for by name is left out if it refuses the shape.

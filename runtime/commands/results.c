@@ -2,6 +2,7 @@
 
 #include "report/findings.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 void set_estimate(json_t *object, const char *key, estimate e)
@@ -26,11 +27,13 @@ void tell_json(listener *l, uint32_t kind, json_t *object)
     json_decref(object);
 }
 
-void tell_step(listener *l, uint64_t step, uint64_t steps, double loss)
+void tell_step(listener *l, uint64_t step, uint64_t steps, double loss, double aux_loss)
 {
-    tell_json(l, TFVK_EVENT_STEP,
-              json_pack("{s:o, s:o, s:o}", "step", json_count(step), "steps", json_count(steps),
-                        "loss", json_number(loss)));
+    json_t *event = json_pack("{s:o, s:o, s:o}", "step", json_count(step), "steps",
+                              json_count(steps), "loss", json_number(loss));
+    if (!isnan(aux_loss))
+        json_object_set_new(event, "aux_loss", json_number(aux_loss));
+    tell_json(l, TFVK_EVENT_STEP, event);
 }
 
 void add_result(const request *req, json_t *results, json_t *result)

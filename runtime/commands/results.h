@@ -10,7 +10,8 @@ void set_estimate(json_t *object, const char *key, estimate e);
 // The object around the results, which --json prints.
 json_t *results_json(const request *req, json_t *results);
 
-void tell_step(listener *l, uint64_t step, uint64_t steps, double loss); // Steps count from 1.
+void tell_step(listener *l, uint64_t step, uint64_t steps, double loss,
+               double aux_loss); // Steps count from 1.
 
 // These take over the object. The second appends it to the results, and tells of it at once.
 void tell_json(listener *l, uint32_t kind, json_t *object);

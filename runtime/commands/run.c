@@ -89,7 +89,7 @@ static tfvk_status train(model_run *m, tfvk_error *err)
         if (status == TFVK_ERR_RESULT)
             error_append(err, "; try a lower --lr");
         TRY(status);
-        TRY(run_log_step(&m->log, result.loss, result.skipped, err));
+        TRY(run_log_step(&m->log, result.loss, result.aux_loss, result.skipped, err));
     }
     return TFVK_OK;
 }
@@ -98,7 +98,7 @@ static tfvk_status log_loss(model_run *m, double loss, tfvk_error *err)
 {
     if (!isfinite(loss))
         return FAIL(err, TFVK_ERR_RESULT, "the loss is not finite; `tfvk check` finds where");
-    return run_log_step(&m->log, loss, false, err);
+    return run_log_step(&m->log, loss, NAN, false, err);
 }
 
 static tfvk_status infer(model_run *m, batch_plan *p, tfvk_error *err)
@@ -150,7 +150,7 @@ static tfvk_status dump(model_run *m, batch_plan *p, tfvk_error *err)
     float loss;
     TRY(batch_plan_submit(p, &m->tokens, (step_options){.seed = (uint32_t)m->options->seed}, err));
     TRY(batch_plan_read_loss(p, &loss, err));
-    TRY(run_log_step(&m->log, loss, false, err));
+    TRY(run_log_step(&m->log, loss, NAN, false, err));
     return dump_results(p, m->options->dump, err);
 }
 

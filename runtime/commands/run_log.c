@@ -5,6 +5,7 @@
 #include "commands/results.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 // The first steps compile kernels and fill caches.
 static uint64_t warm_up_steps(const run_log *log)
@@ -67,8 +68,10 @@ tfvk_status run_log_begin(run_log *log, tfvk_error *err)
     return tell_progress(log->listener, 0, "compiling kernels", err);
 }
 
-tfvk_status run_log_step(run_log *log, double loss, bool skipped, tfvk_error *err)
+tfvk_status run_log_step(run_log *log, double loss, double aux_loss, bool skipped, tfvk_error *err)
 {
+    log->first_aux_loss = log->done ? log->first_aux_loss : aux_loss;
+    log->last_aux_loss = aux_loss;
     log->losses[log->done++] = loss;
     log->finished = clock_seconds();
     if (log->done == warm_up_steps(log))
@@ -79,7 +82,7 @@ tfvk_status run_log_step(run_log *log, double loss, bool skipped, tfvk_error *er
                   "step %" PRIu64 " overflowed and was skipped; the loss scale is halved",
                   log->done);
     }
-    tell_step(log->listener, log->done, log->steps, loss);
+    tell_step(log->listener, log->done, log->steps, loss, aux_loss);
     return tell_progress_and_time(
         log->listener, (double)log->done / (double)log->steps,
         seconds_per_step(log) * (double)(log->steps - log->done),
@@ -100,5 +103,9 @@ json_t *run_log_end(const run_log *log)
     json_object_set_new(result, "loss_first", json_number(log->losses[0]));
     json_object_set_new(result, "loss_last", json_number(log->losses[log->done - 1]));
     json_object_set_new(result, "losses", losses);
+    if (!isnan(log->last_aux_loss)) {
+        json_object_set_new(result, "aux_loss_first", json_number(log->first_aux_loss));
+        json_object_set_new(result, "aux_loss_last", json_number(log->last_aux_loss));
+    }
     return result;
 }

@@ -35,7 +35,7 @@ static path run_folder(const sweep *w, const training *run)
     tfvk_error ignored;
     const plugin *block = run->blueprint->block.plugin;
     if (!block->library)
-        hash += run->blueprint->trace;
+        hash += run->blueprint->traits.fingerprint + run->blueprint->traits.start_hash;
     else if (file_open(block->path, &code, &ignored) == TFVK_OK)
         hash += hash_bytes(code.content.data, code.content.size);
     file_close(&code);

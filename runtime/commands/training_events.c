@@ -26,7 +26,7 @@ static void stepped(void *context, const step_result *r)
         events->smoothed_seconds > 0
             ? text_format(", %.0f tokens/s", events->smoothed_tokens / events->smoothed_seconds)
             : (label){""};
-    tell_step(events->listener, done, steps, r->loss);
+    tell_step(events->listener, done, steps, r->loss, r->aux_loss);
     tell_progress_and_time(events->listener, (double)done / (double)steps,
                            events->smoothed_seconds * (double)(steps - done),
                            text_format("%s%" PRIu64 "/%" PRIu64 ", loss %.3f%s", events->title,

@@ -41,7 +41,8 @@ typedef struct operation {
     // Optional: lets an output be a view of an input, whose place is settled.
     void (*place_outputs)(const node *n);
     void (*lower)(lowering *l, const node *n); // Emits the kernel launches.
-    bool cheap; // It reads once the inputs that its backward reads too.
+    bool constant; // No gradient passes through it, so it needs no backward.
+    bool cheap;    // It reads once the inputs that its backward reads too.
 
     // For passes/narrow.c, with a bit for each input or output. All others stay fp32.
     uint32_t operands;       // Are read in 16 bits.

@@ -91,8 +91,10 @@ static tfvk_status parse_header(json_t *header, bytes data, safetensors *out, tf
     const char *name;
     json_t *entry;
     json_object_foreach (header, name, entry) {
-        if (strcmp(name, "__metadata__") == 0)
+        if (strcmp(name, "__metadata__") == 0) {
+            out->fingerprint = text_format("%s", json_text_at(entry, "tfvk_fingerprint"));
             continue;
+        }
         stored_tensor tensor = {0};
         TRY_IN(parse_entry(entry, data, &tensor, err), err, "tensor %s", name);
         tensor.name = arena_format(&out->memory, "%s", name);
@@ -242,9 +244,11 @@ static size_t element_count(const stored_tensor *tensor)
     return count;
 }
 
-static char *header_text(const stored_tensor *tensors, size_t count)
+static char *header_text(const char *fingerprint, const stored_tensor *tensors, size_t count)
 {
-    json_t *header = json_object();
+    json_t *header = fingerprint
+                         ? json_pack("{s:{s:s}}", "__metadata__", "tfvk_fingerprint", fingerprint)
+                         : json_object();
     bool failed = false;
     size_t offset = 0;
     ARRAY_EACH (tensor, tensors, count) {
@@ -262,10 +266,10 @@ static char *header_text(const stored_tensor *tensors, size_t count)
     return text;
 }
 
-static tfvk_status write_header(FILE *stream, const stored_tensor *tensors, size_t count,
-                                tfvk_error *err)
+static tfvk_status write_header(FILE *stream, const char *fingerprint, const stored_tensor *tensors,
+                                size_t count, tfvk_error *err)
 {
-    char *header = header_text(tensors, count);
+    char *header = header_text(fingerprint, tensors, count);
     if (!header)
         return FAIL_MEMORY(err);
     const uint64_t size = ROUND_UP(strlen(header), 8); // Spaces align the data.
@@ -275,12 +279,13 @@ static tfvk_status write_header(FILE *stream, const stored_tensor *tensors, size
     return TFVK_OK;
 }
 
-tfvk_status safetensors_write(const char *name, const stored_tensor *tensors, size_t count,
-                              tensor_source source, void *context, tfvk_error *err)
+tfvk_status safetensors_write(const char *name, const char *fingerprint,
+                              const stored_tensor *tensors, size_t count, tensor_source source,
+                              void *context, tfvk_error *err)
 {
     output_file file;
     TRY(file_create(name, &file, err));
-    tfvk_status status = write_header(file.stream, tensors, count, err);
+    tfvk_status status = write_header(file.stream, fingerprint, tensors, count, err);
     for (size_t i = 0; i < count && status == TFVK_OK && !ferror(file.stream); i++) {
         float *values = calloc(element_count(&tensors[i]), sizeof *values);
         status = values ? source(context, i, values, err) : FAIL_MEMORY(err);

@@ -18,6 +18,7 @@ typedef struct stored_tensor {
 // Zero is an empty file.
 typedef struct safetensors {
     LIST(stored_tensor) tensors; // Sorted by name.
+    label fingerprint;           // Of the block that saved it, from the metadata; or empty.
     arena memory;
     input_file file;
 } safetensors;
@@ -42,6 +43,7 @@ tfvk_status stored_ids(const stored_tensor *tensor, id_range range, uint32_t *id
 // Gives the values of one tensor at a time, so that a model is never in host memory whole.
 typedef tfvk_status (*tensor_source)(void *context, size_t index, float *values, tfvk_error *err);
 
-// Writes fp32 tensors, of which it needs the name, rank and dims.
-tfvk_status safetensors_write(const char *name, const stored_tensor *tensors, size_t count,
-                              tensor_source source, void *context, tfvk_error *err);
+// Writes fp32 tensors, of which it needs the name, rank and dims. The fingerprint may be NULL.
+tfvk_status safetensors_write(const char *name, const char *fingerprint,
+                              const stored_tensor *tensors, size_t count, tensor_source source,
+                              void *context, tfvk_error *err);

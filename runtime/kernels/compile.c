@@ -22,19 +22,60 @@ typedef struct batch {
     arena memory;
 } batch;
 
-static tfvk_status compile_source(const launch *what, spirv_code *out, tfvk_error *err)
+// Frees the source, which is NULL if memory ran out.
+static tfvk_status compile_source(char *source, spirv_code *out, tfvk_error *err)
 {
     void *module; // Stays loaded.
-    TRY_IN(library_open(path_format("%s/lib/tfvk/glslang.so", install_prefix().text).text, &module,
-                        err),
-           err, "cannot load the GLSL compiler, lib/tfvk/glslang.so");
-    const glsl_compiler *compile = library_symbol(module, GLSL_COMPILER_SYMBOL);
-    if (!compile)
-        return FAIL(err, TFVK_ERR_SYSTEM, "lib/tfvk/glslang.so is not this tfvk's");
-    char *source = kernel_source(what);
-    const tfvk_status status = source ? (*compile)(source, out, err) : FAIL_MEMORY(err);
+    tfvk_status status = library_open(
+        path_format("%s/lib/tfvk/glslang.so", install_prefix().text).text, &module, err);
+    const glsl_compiler *compile =
+        status == TFVK_OK ? library_symbol(module, GLSL_COMPILER_SYMBOL) : NULL;
+    if (status != TFVK_OK)
+        error_prefix(err, "cannot load the GLSL compiler, lib/tfvk/glslang.so");
+    else if (!compile)
+        status = FAIL(err, TFVK_ERR_SYSTEM, "lib/tfvk/glslang.so is not this tfvk's");
+    else
+        status = source ? (*compile)(source, out, err) : FAIL_MEMORY(err);
     free(source);
     return status;
+}
+
+typedef char *(*source_maker)(const void *from);
+
+// Takes SPIR-V from the cache, or else compiles the source and caches that.
+static tfvk_status find_code(uint64_t hash, source_maker make, const void *from, arena *memory,
+                             bytes *out, tfvk_error *err)
+{
+    const path file = cache_path(text_format("kernels/%016" PRIx64 ".spv", hash).text);
+    cache_entry cached;
+    spirv_code fresh = {0};
+    tfvk_status status = TFVK_OK;
+    if (cache_open(file.text, &cached)) {
+        *out = cached.data;
+    } else if ((status = compile_source(make(from), &fresh, err)) == TFVK_OK) {
+        *out = (bytes){(const uint8_t *)fresh.words, fresh.size};
+        cache_save(file.text, *out);
+    }
+    if (status == TFVK_OK && !(out->data = arena_copy(memory, out->data, out->size)))
+        status = FAIL_MEMORY(err);
+    cache_close(&cached);
+    free(fresh.words);
+    return status;
+}
+
+static char *source_of_launch(const void *what)
+{
+    return kernel_source(what);
+}
+
+static char *source_of_text(const void *glsl)
+{
+    return plugin_kernel_source(glsl);
+}
+
+tfvk_status compile_plugin_kernel(const char *glsl, arena *memory, bytes *out, tfvk_error *err)
+{
+    return find_code(plugin_kernel_hash(glsl), source_of_text, glsl, memory, out, err);
 }
 
 static tfvk_status create(gpu *device, kernel *k, const void *spirv, size_t size)
@@ -46,18 +87,13 @@ static tfvk_status create(gpu *device, kernel *k, const void *spirv, size_t size
 
 static tfvk_status create_built_in(gpu *device, kernel *k)
 {
-    const path file = cache_path(text_format("kernels/%016" PRIx64 ".spv", k->desc.code_hash).text);
-    cache_entry cached;
-    spirv_code fresh = {0};
-    tfvk_status status;
-    if (cache_open(file.text, &cached)) {
-        status = create(device, k, cached.data.data, cached.data.size);
-    } else if ((status = compile_source(k->first, &fresh, &k->error)) == TFVK_OK) {
-        cache_save(file.text, (bytes){(const uint8_t *)fresh.words, fresh.size});
-        status = create(device, k, fresh.words, fresh.size);
-    }
-    cache_close(&cached);
-    free(fresh.words);
+    arena memory = {0};
+    bytes code;
+    tfvk_status status =
+        find_code(k->desc.code_hash, source_of_launch, k->first, &memory, &code, &k->error);
+    if (status == TFVK_OK)
+        status = create(device, k, code.data, code.size);
+    arena_free(&memory);
     return status;
 }
 

@@ -127,21 +127,29 @@ static label value_name(uint32_t value)
 static void write_steps(FILE *out, const epilogue *e)
 {
     for (uint32_t i = 0, immediates = 0; i < e->step_count; i++) {
-        const epilogue_step step = e->steps[i];
-        const label a = value_name(step.a), b = value_name(step.b);
-        const label immediate = text_format("launch.immediates[%u]", immediates);
-        immediates += has_immediate(step.op);
+        const epilogue_step *step = &e->steps[i];
+        const label bits = text_format("launch.immediates[%u]", immediates);
+        immediates += has_immediate(step);
+        label terms[TERM_COUNT];
+        const char *words[TERM_COUNT + 1] = {[TERM_COUNT] = bits.text};
+        for (uint32_t t = 0; t < TERM_COUNT; t++) {
+            terms[t] = step->terms[t] == VALUE_IMMEDIATE
+                           ? text_format("vec4(uintBitsToFloat(%s))", bits.text)
+                           : value_name(step->terms[t]);
+            words[t] = terms[t].text;
+        }
         fprintf(out, "    const vec4 %s = ", value_name(VALUE_STEP + i).text);
-        fill_in(out, elementwise_rules[step.op].glsl, "abi",
-                (const char *[]){a.text, b.text, immediate.text});
+        fill_in(out, step->glsl, TERM_KEYS "i", words);
         fputs(";\n", out);
     }
 }
 
 void write_epilogue(FILE *out, const launch *what)
 {
-    static const char *const places[] = {
-        [FULL] = "(row, quad)", [ONE_ROW] = "(0, quad)", [SCALAR] = "(0, 0).xxxx"};
+    static const char *const places[] = {[FULL] = "(row, quad)",
+                                         [ONE_COLUMN] = "(row, 0).xxxx",
+                                         [ONE_ROW] = "(0, quad)",
+                                         [SCALAR] = "(0, 0).xxxx"};
     const epilogue *e = what->epilogue;
     if (!e)
         return;
@@ -151,8 +159,8 @@ void write_epilogue(FILE *out, const launch *what)
     inputs -= e->input_count + e->output_count;
 
     ARRAY_EACH (step, e->steps, e->step_count)
-        if (elementwise_rules[step->op].library)
-            fprintf(out, "#include \"%s\"\n", elementwise_rules[step->op].library);
+        if (step->op->library)
+            fprintf(out, "#include \"%s\"\n", step->op->library);
     fputs("void epilogue(uint row, uint quad, vec4 result)\n{\n", out);
     for (uint32_t i = 0; i < e->input_count; i++)
         fprintf(out, "    const vec4 %s = %s%s;\n", value_name(VALUE_INPUT + i).text,

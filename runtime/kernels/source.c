@@ -36,6 +36,14 @@ static char *written_by(text_writer write, const launch *what)
     return NULL;
 }
 
+static const char *template_named(const char *name)
+{
+    for (const template_file *file = template_files; file->name; file++)
+        if (strcmp(file->name, name) == 0)
+            return file->text;
+    return NULL;
+}
+
 static const char *stem_of(const launch *what)
 {
     return what->shader.stem ? what->shader.stem : what->shader.name;
@@ -70,11 +78,8 @@ static void include(expansion *e, label name) // NOLINT(misc-no-recursion)
     ARRAY_EACH (earlier, e->included, e->count)
         if (strcmp(earlier->text, name.text) == 0)
             return;
-    const char *text = NULL;
+    const char *text = template_named(name.text);
     char *generated = NULL;
-    for (const template_file *file = template_files; file->name; file++)
-        if (strcmp(file->name, name.text) == 0)
-            text = file->text;
     ARRAY_EACH (hole, holes, COUNT_OF(holes))
         if (strcmp(hole->name, name.text) == 0)
             text = generated = written_by(hole->write, e->launch);
@@ -121,4 +126,40 @@ tfvk_status kernel_hash(const launch *what, uint64_t *out, tfvk_error *err)
     *out = hash_bytes(identity, strlen(identity));
     free(identity);
     return TFVK_OK;
+}
+
+// Lines that a shader needs when it is built ahead of time. They are left blank here.
+static bool is_supplied(const char *line, size_t length)
+{
+    static const char *const starts[] = {"#version", "#extension GL_GOOGLE_include_directive",
+                                         "#include \"tfvk/kernel.glsl\"",
+                                         "#include <tfvk/kernel.glsl>"};
+    const size_t indent = strspn(line, " \t");
+    ARRAY_EACH (start, starts, COUNT_OF(starts))
+        if (bytes_start_with((bytes){(const uint8_t *)line + indent, length - indent},
+                             bytes_of(*start)))
+            return true;
+    return false;
+}
+
+char *plugin_kernel_source(const char *glsl)
+{
+    static const char format[] = "#version 460\n%s#line 1\n";
+    const char *prelude = template_named("kernel.glsl");
+    const size_t size = sizeof format + strlen(prelude) + strlen(glsl) + 1;
+    char *source = malloc(size);
+    for (size_t at = source ? (size_t)snprintf(source, size, format, prelude) : 0;
+         source && *glsl;) {
+        const size_t length = strcspn(glsl, "\n");
+        at += (size_t)snprintf(source + at, size - at, "%.*s\n",
+                               is_supplied(glsl, length) ? 0 : (int)length, glsl);
+        glsl += length + (glsl[length] != '\0');
+    }
+    return source;
+}
+
+uint64_t plugin_kernel_hash(const char *glsl)
+{
+    const label compiler = text_format("%s %s", TFVK_GLSLANG_VERSION, templates_digest);
+    return hash_bytes(glsl, strlen(glsl)) ^ hash_bytes(compiler.text, strlen(compiler.text));
 }

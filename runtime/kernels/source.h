@@ -11,3 +11,7 @@ char *kernel_source(const launch *what);
 
 // Differs whenever that would, and is much quicker to find. For a plugin's kernel, of its SPIR-V.
 tfvk_status kernel_hash(const launch *what, uint64_t *out, tfvk_error *err);
+
+// The same two for a kernel that a plugin gave as text.
+char *plugin_kernel_source(const char *glsl);
+uint64_t plugin_kernel_hash(const char *glsl);

@@ -27,7 +27,7 @@ static uint32_t own_rows(const gpu_matrices *matrix, const tiling *t)
 
 static uint32_t padded_head(const attention *a, const tiling *t)
 {
-    return ROUND_UP(a->d_head, 16 * t->splits);
+    return ROUND_UP(head_width(a), 16 * t->splits);
 }
 
 static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, stage s,
@@ -48,20 +48,22 @@ static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, sta
 static tiling with_few_registers(const attention *a, stage s)
 {
     const uint32_t channels = s == QUERIES ? 64 : s == KEYS && a->salt ? 16 : 32;
-    return (tiling){
-        .subgroups = 8, .row_tiles = 1, .other_rows = STRIP, .splits = DIV_UP(a->d_head, channels)};
+    return (tiling){.subgroups = 8,
+                    .row_tiles = 1,
+                    .other_rows = STRIP,
+                    .splits = DIV_UP(head_width(a), channels)};
 }
 
 static tiling with_many_registers(const attention *a, stage s)
 {
-    const bool wide = a->d_head > 64;
+    const bool wide = head_width(a) > 64;
     tiling t = {.subgroups = 4,
                 .row_tiles = 1,
                 .other_rows = STRIP,
                 .splits = 1,
                 .held = wide ? 1 : dots_of(s),
                 .prefetch = true};
-    if (s == KEYS && a->d_head > (a->salt ? 64 : 96))
+    if (s == KEYS && head_width(a) > (a->salt ? 64 : 96))
         t.splits = 2;
     if (s == FORWARD && a->length > 64) {
         t.other_rows = 2 * STRIP;
@@ -96,7 +98,7 @@ static bool shrink(const gpu_info *device, stage s, tiling *t)
 attention_tiles configure_cooperative(const lowering *l, const attention *a, stage s, launch *what)
 {
     const gpu_info *device = &l->target->device;
-    if (a->d_head > MAX_HEAD)
+    if (head_width(a) > MAX_HEAD)
         return (attention_tiles){0};
     tiling t = preferred_tiling(device, a, s);
     while (shared_bytes(&device->matrix, a, s, &t) > device->shared_bytes)
@@ -110,6 +112,8 @@ attention_tiles configure_cooperative(const lowering *l, const attention *a, sta
     launch_with_matrices(l, what);
     launch_specialize(l, what);
     for (uint32_t i = 0; i < 2 + dots_of(s); i++)
-        launch_read_octets(what, i, quads_of(a->d_head) % 2 == 0);
-    return (attention_tiles){.own_rows = own_rows(&device->matrix, &t), .splits = t.splits};
+        launch_read_octets(what, i, quads_of(i < 2 ? a->d_head : a->d_value) % 2 == 0);
+    return (attention_tiles){.own_rows = own_rows(&device->matrix, &t),
+                             .splits = t.splits,
+                             .threads = t.subgroups * device->matrix.lanes};
 }

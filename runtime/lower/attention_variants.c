@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "lower/attention.h"
 
-enum { MAX_HEAD = 2048, MAX_UNROLLED_HEAD = 256, MAX_LOOP_PASSES = 60000 };
+enum { MAX_HEAD = 2048, MAX_UNROLLED_HEAD = 256 };
 
 typedef struct engine {
     const char *names[STAGE_COUNT]; // Of its kernels.
@@ -16,31 +16,32 @@ static attention_tiles configure_shuffle(const lowering *l, const attention *a, 
 {
     const gpu_info *device = &l->target->device;
     // A head's channels are unrolled, and the time to compile grows faster than the code.
-    const uint32_t rows = a->d_head <= 64 ? 2 : 1;
-    const uint32_t cols = a->d_head > 128 ? 1 : device->slow_storage_loads ? 2 : 4;
+    const uint32_t rows = head_width(a) <= 64 ? 2 : 1;
+    const uint32_t cols = head_width(a) > 128 ? 1 : device->slow_storage_loads ? 2 : 4;
     what->shader.stem = common_templates[s];
     what->shader.engine = "#include \"attention_shuffle.glsl\"\n";
     what->subgroups = GPU_FULL_SUBGROUPS;
     LAUNCH_DEFINE(what, NUMBER(LANES, device->subgroup_size), NUMBER(ROWS, rows),
                   NUMBER(COLS, cols), MACRO(MIXED_TURNS, true));
-    return (attention_tiles){.own_rows = rows * device->subgroup_size, .splits = 1};
+    return (attention_tiles){
+        .own_rows = rows * device->subgroup_size, .splits = 1, .threads = device->subgroup_size};
 }
 
 static attention_tiles configure_tiled(const lowering *l, const attention *a, stage s, launch *what)
 {
-    enum { TEAMS = 16 };
+    enum { TEAMS = 16, THREADS = 128 };
     const gpu_info *device = &l->target->device;
     // As many sums as leave a GPU's registers unspilled.
-    const uint32_t summed = s == KEYS ? 2 * a->d_head : a->d_head;
+    const uint32_t summed = s == KEYS ? 2 * head_width(a) : head_width(a);
     const uint32_t most = (s == QUERIES ? 96U : 128U) / (device->few_registers ? 2 : 1);
     const uint32_t rows = summed <= most && !device->few_registers ? 4 : summed <= 2 * most ? 2 : 1;
-    const bool wide = s == FORWARD && a->d_head <= 96 && a->length > 128 &&
+    const bool wide = s == FORWARD && head_width(a) <= 96 && a->length > 128 &&
                       device->shared_bytes >= 32 * KIB && !device->few_registers;
     what->shader.stem = common_templates[s];
     what->shader.engine = "#include \"attention_tiled.glsl\"\n";
     LAUNCH_DEFINE(what, NUMBER(ROWS, rows), NUMBER(COLS, wide ? 8 : 4));
     launch_specialize(l, what);
-    return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1};
+    return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1, .threads = THREADS};
 }
 
 #define KERNELS(engine)                                                                            \
@@ -73,7 +74,7 @@ static const variant *usual_variant(const lowering *l, const attention *a)
 {
     const target *t = l->target;
     const char *plain =
-        t->device.type == GPU_SOFTWARE && a->d_head <= MAX_UNROLLED_HEAD ? "shuffle" : "tiled";
+        t->device.type == GPU_SOFTWARE && head_width(a) <= MAX_UNROLLED_HEAD ? "shuffle" : "tiled";
     return FIRST_THAT_RUNS(t, FAMILY_ATTENTION, suits_matrices(l, a) ? "cooperative" : plain, plain,
                            "tiled");
 }
@@ -81,22 +82,20 @@ static const variant *usual_variant(const lowering *l, const attention *a)
 attention_tiles configure_attention(lowering *l, const attention *a, stage s, launch *what)
 {
     const gpu_info *device = &l->target->device;
-    if (a->d_head > MAX_HEAD)
+    if (head_width(a) > MAX_HEAD)
         graph_fail(l->graph, "heads of %u channels are wider than the %d that attention runs",
-                   a->d_head, MAX_HEAD);
-    if (device->short_loops &&
-        (uint64_t)MAX(a->length, a->keys) * (a->heads / a->kv_heads) * DIV_UP(a->d_head, 32) >
-            MAX_LOOP_PASSES)
-        graph_fail(l->graph,
-                   "this driver cuts long loops short, so it cannot attend over %u tokens; use a "
-                   "shorter context",
-                   MAX(a->length, a->keys));
+                   head_width(a), MAX_HEAD);
+    const uint32_t tokens = MAX(a->length, a->keys);
+    const uint64_t reach =
+        a->rule.window && !a->rule.sink_tokens ? MIN(tokens, 2ULL * a->rule.window + 128) : tokens;
+    require_short_loop(l, reach * (a->heads / a->kv_heads) * DIV_UP(head_width(a), 32),
+                       text_format("attend over %u tokens; use a shorter context", tokens).text);
 
     const label problem =
         text_format("%ux%ux%u %u/%ux%u %s", a->batch, a->length, a->keys, a->heads, a->kv_heads,
-                    a->d_head, choice_name("y|dq|dkv", s).text);
+                    head_width(a), choice_name("y|dq|dkv", s).text);
     choice chosen = decide(l, FAMILY_ATTENTION, problem.text, usual_variant(l, a));
-    chosen.d_head = a->d_head;
+    chosen.d_head = head_width(a);
     record_decision(l, FAMILY_ATTENTION, &chosen);
     const engine *e = chosen.variant->detail;
     what->shader.name = e->names[s];
@@ -106,6 +105,6 @@ attention_tiles configure_attention(lowering *l, const attention *a, stage s, la
     if (tiles.own_rows)
         return tiles;
     graph_fail(l->graph, "attention=%s cannot take heads of %u channels on %s",
-               chosen.variant->name, a->d_head, device->name);
-    return (attention_tiles){.own_rows = a->length, .splits = 1};
+               chosen.variant->name, head_width(a), device->name);
+    return (attention_tiles){.own_rows = a->length, .splits = 1, .threads = 1};
 }

@@ -21,17 +21,18 @@ bound_epilogue plain_epilogue(view output)
 
 broadcast broadcast_of(view input)
 {
-    return input.rows > 1 ? FULL : input.cols > 1 ? ONE_ROW : SCALAR;
+    if (input.rows > 1)
+        return input.cols > 1 ? FULL : ONE_COLUMN;
+    return input.cols > 1 ? ONE_ROW : SCALAR;
 }
 
 bound_epilogue epilogue_window(bound_epilogue e, uint32_t first_row, uint32_t rows,
                                uint32_t first_col, uint32_t cols)
 {
     ARRAY_EACH (v, e.inputs, e.steps->input_count) {
-        const broadcast kind = broadcast_of(*v);
-        if (kind == FULL)
+        if (v->rows > 1)
             *v = view_rows(*v, first_row, rows);
-        if (kind != SCALAR)
+        if (v->cols > 1)
             *v = view_cols(*v, first_col, cols);
     }
     ARRAY_EACH (v, e.outputs, e.steps->output_count)
@@ -45,7 +46,7 @@ uint32_t epilogue_rows_that_fit(const lowering *l, const bound_epilogue *e)
 {
     uint32_t most = UINT32_MAX;
     ARRAY_EACH (v, e->inputs, e->steps->input_count)
-        if (broadcast_of(*v) == FULL)
+        if (v->rows > 1)
             most = MIN(most, rows_that_fit(l, *v));
     ARRAY_EACH (v, e->outputs, e->steps->output_count)
         most = MIN(most, rows_that_fit(l, *v));
@@ -61,16 +62,18 @@ void launch_add_epilogue(const lowering *l, launch *what, const bound_epilogue *
     bool drops = false;
     ARRAY_EACH (step, e->steps->steps, e->steps->step_count) {
         drops |= step->op == ELEMENTWISE_DROPOUT;
-        if (has_immediate(step->op))
+        if (has_immediate(step))
             *immediate++ = step->immediate;
     }
+    EACH_OPERAND (o, what)
+        drops &= o->access != READ_STEP; // It may have the step already.
     if (drops)
         launch_add_operand(what, step_operand(l));
     for (uint32_t i = 0; i < e->steps->input_count; i++)
         launch_add_operand(what, (operand){.name = inputs[i],
                                            .access = READ_QUADS,
                                            .window = e->inputs[i],
-                                           .by_rows = broadcast_of(e->inputs[i]) == FULL});
+                                           .by_rows = e->inputs[i].rows > 1});
     for (uint32_t i = 0; i < e->steps->output_count; i++)
         launch_add_operand(what, WRITE_ROWS(outputs[i], e->outputs[i]));
     what->epilogue = e->steps;

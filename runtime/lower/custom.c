@@ -47,10 +47,7 @@ void lower_dispatch(lowering *l, const node *n)
         launch part = what;
         part.layers = MIN(most, d->batch - first);
         memcpy(&part.push, &first, sizeof first);
-        EACH_OPERAND (o, &part)
-            if (o->by_rows)
-                o->window = view_rows(o->window, first * (o->window.rows / d->batch),
-                                      part.layers * (o->window.rows / d->batch));
+        narrow_to_sequences(&part, d->batch, first, part.layers);
         emit(l, &part);
     }
 }

@@ -27,13 +27,14 @@ void lower_expand(lowering *l, const node *n)
 
 void lower_rope(lowering *l, const node *n)
 {
+    const rope_form *form = n->attributes;
     const view angles = n->inputs[1]->place;
     const uint32_t d_head = angles.cols / 2;
     launch what = {
         .shader.name = "rope",
-        .constants = {FLAG(WHOLE_QUADS, d_head % 8 == 0)},
+        .constants = {FLAG(WHOLE_QUADS, d_head % 4 == 0 && form->turned % 8 == 0)},
         .operands = {READ_ROWS("x", n->inputs[0]->place), READ_WHOLE("angles", angles)},
-        .push.arguments = {angles.rows, d_head, float_bits(*(const float *)n->attributes)},
+        .push.arguments = {angles.rows, d_head, form->turned / 2, float_bits(form->direction)},
     };
     const bound_epilogue fused = epilogue_of(n);
     emit_with_epilogue(l, &what, &fused);

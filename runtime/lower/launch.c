@@ -5,7 +5,7 @@
 enum { WORKGROUP = 128 };
 
 // Keeps clear of gpu_info.short_loops.
-enum { MAX_QUADS_PER_THREAD = 4096 };
+enum { MAX_QUADS_PER_THREAD = 4096, MAX_LOOP_PASSES = 60000 };
 
 static const char *lacks_texels(const target *t)
 {
@@ -185,6 +185,39 @@ void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threa
     }
 }
 
+uint32_t sequences_that_fit(const lowering *l, const launch *what, uint32_t batch)
+{
+    uint32_t most = batch;
+    EACH_OPERAND (o, what)
+        if (o->by_rows)
+            most = MIN(most, rows_that_fit(l, o->window) / (o->window.rows / batch));
+    return MAX(most, 1);
+}
+
+void narrow_to_sequences(launch *what, uint32_t batch, uint32_t first, uint32_t count)
+{
+    EACH_OPERAND (o, what) {
+        const uint32_t rows_each = o->window.rows / batch;
+        if (o->by_rows)
+            o->window = view_rows(o->window, first * rows_each, count * rows_each);
+    }
+}
+
+void emit_by_sequences(lowering *l, const launch *what, uint32_t batch, uint32_t tokens,
+                       uint32_t parts)
+{
+    const uint32_t most = sequences_that_fit(l, what, batch);
+    for (uint32_t first = 0; first < batch; first += most) {
+        const uint32_t count = MIN(most, batch - first);
+        launch part = *what;
+        part.push.rows = count * parts;
+        part.push.first_row = first * tokens;
+        part.groups = DIV_UP((uint64_t)part.push.rows * quads_of(part.push.cols), WORKGROUP);
+        narrow_to_sequences(&part, batch, first, count);
+        emit(l, &part);
+    }
+}
+
 void emit_per_quad(lowering *l, launch *what, view result)
 {
     what->push.cols = result.cols;
@@ -216,6 +249,12 @@ void emit_per_row(lowering *l, launch *what, view result)
     LAUNCH_DEFINE(what, NUMBER(TEAM, team));
     what->push.cols = result.cols;
     emit_by_rows(l, what, result.rows, team);
+}
+
+void require_short_loop(lowering *l, uint64_t passes, const char *task)
+{
+    if (l->target->device.short_loops && passes > MAX_LOOP_PASSES)
+        graph_fail(l->graph, "this driver cuts long loops short, so it cannot %s", task);
 }
 
 view scratch(lowering *l, uint32_t rows, uint32_t cols)

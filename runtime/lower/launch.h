@@ -59,7 +59,7 @@ typedef struct constant {
 #define FLAG(name, value) ((constant){#name, A_FLAG, value})
 #define MACRO(name, value) ((constant){#name, A_MACRO, value})
 
-enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 24 };
+enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 32 };
 enum { PUSHED_OFFSET_BITS = 7 }; // Enough for the elements between two bindable offsets.
 
 typedef struct launch_push {
@@ -144,6 +144,15 @@ void launch_specialize(const lowering *l, launch *what);
 // workgroups of 128, as many times as it takes for every operand to fit a binding.
 void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threads_per_row);
 
+// The same for a kernel that needs whole sequences of `tokens` rows. It has a thread for each quad
+// of `parts` rows in each sequence, and its operands may have any number of rows to a sequence.
+void emit_by_sequences(lowering *l, const launch *what, uint32_t batch, uint32_t tokens,
+                       uint32_t parts);
+
+// How many sequences of a batch one launch can bind, and that launch's operands.
+uint32_t sequences_that_fit(const lowering *l, const launch *what, uint32_t batch);
+void narrow_to_sequences(launch *what, uint32_t batch, uint32_t first, uint32_t count);
+
 // For the kernels of per_quad.glsl and per_row.glsl, whose result is shaped like `result`.
 void emit_per_quad(lowering *l, launch *what, view result);
 void emit_per_row(lowering *l, launch *what, view result);
@@ -151,6 +160,9 @@ const variant *choose_rows(lowering *l, const launch *what, view result);
 
 // How many rows of this view one binding can reach; at least 1.
 uint32_t rows_that_fit(const lowering *l, view v);
+
+// Fails the graph if a thread would loop more often than the driver lets it: "so it cannot ...".
+void require_short_loop(lowering *l, uint64_t passes, const char *task);
 
 // Memory for a lowering's own use. Rootless, and harmless, once the graph has failed.
 view scratch(lowering *l, uint32_t rows, uint32_t cols);
@@ -163,7 +175,7 @@ typedef struct bound_epilogue {
 } bound_epilogue;
 
 // How an epilogue's input is spread over the result.
-typedef enum broadcast { FULL, ONE_ROW, SCALAR } broadcast;
+typedef enum broadcast { FULL, ONE_COLUMN, ONE_ROW, SCALAR } broadcast;
 broadcast broadcast_of(view input);
 
 bound_epilogue epilogue_of(const node *n);

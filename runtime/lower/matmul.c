@@ -131,3 +131,46 @@ void lower_matmul(lowering *l, const node *n)
         }
     }
 }
+
+// Only the device knows where an expert's rows are, so these are cut along the columns alone.
+void lower_expert_matmul(lowering *l, const node *n)
+{
+    const matmul_form *f = n->attributes;
+    const bound_epilogue fused = epilogue_of(n);
+    const view a = n->inputs[0]->place, b = n->inputs[1]->place, result = fused.outputs[0];
+    const view starts = n->inputs[EXPERT_STARTS]->place;
+    const bool biased = n->input_count - n->epilogue.input_count > EXPERT_BIAS;
+    product p = {.a = a,
+                 .a_transposed = f->a_transposed,
+                 .b_transposed = f->b_transposed,
+                 .rows = f->a_transposed ? a.cols : a.rows,
+                 .cols = result.cols,
+                 .depth = f->a_transposed ? a.rows : a.cols,
+                 .experts = starts.cols - 1};
+    require_short_loop(l, p.depth / 3, "multiply so many routed rows; use a smaller batch");
+    const variant *chosen = choose_matmul(l, &p).variant;
+    const matmul_kernel *kernel = chosen->detail;
+    const double col_flops = 2.0 * p.rows * p.depth;
+    const uint32_t most =
+        piece_size(p.cols, (uint64_t)MAX(launch_flops_limit(l->target) / col_flops, LARGEST_TILE));
+    for (uint32_t col = 0; col < result.cols; col += most) {
+        p.cols = MIN(most, result.cols - col);
+        p.b = p.b_transposed ? view_cols(b, col, p.cols) : view_rows(b, col, b.rows - col);
+        launch what = {
+            .variant = chosen->name,
+            .constants = {MACRO(ROUTED, true), MACRO(BIASED, biased), NUMBER(EXPERTS, p.experts),
+                          NUMBER(EXPERT_ROWS, p.a_transposed ? p.rows : b.rows / p.experts)},
+            .operands = {READ_WHOLE("a", a),
+                         READ_WHOLE("b", p.b),
+                         {.name = "starts", .access = READ_ELEMENTS, .window = starts}},
+            .push.arguments = {p.depth},
+            .flops = col_flops * p.cols,
+        };
+        if (biased)
+            launch_add_operand(
+                &what, READ_WHOLE("bias", view_cols(n->inputs[EXPERT_BIAS]->place, col, p.cols)));
+        const bound_epilogue part = epilogue_window(fused, 0, result.rows, col, p.cols);
+        launch_add_epilogue(l, &what, &part);
+        kernel->emit(l, &p, &what, kernel->tile);
+    }
+}

@@ -7,6 +7,7 @@ typedef struct product {
     view a, b;
     bool a_transposed, b_transposed;
     uint32_t rows, cols, depth;
+    uint32_t experts; // That share out its rows, or with a transposed A its depth; 0 for none.
 } product;
 
 // The `detail` of a matmul variant.

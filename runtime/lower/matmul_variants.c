@@ -6,7 +6,10 @@ enum { MIN_SPLIT_DEPTH = 512, MAX_VECTOR_ROWS = 8 };
 
 static uint64_t tile_count(const product *p, uint32_t rows, uint32_t cols)
 {
-    return (uint64_t)DIV_UP(p->rows, rows) * DIV_UP(p->cols, cols);
+    const uint64_t down = !p->experts       ? DIV_UP(p->rows, rows)
+                          : p->a_transposed ? (uint64_t)p->experts * DIV_UP(p->rows, rows)
+                                            : p->rows / rows + p->experts;
+    return down * DIV_UP(p->cols, cols);
 }
 
 static void use_kernel(launch *what, const char *name, bool a_transposed, bool b_transposed)
@@ -106,7 +109,8 @@ static const char *lacks_large_tiles(const target *t)
 static void emit_in_tiles(lowering *l, const product *p, launch *what, uint32_t tile)
 {
     launch_specialize(l, what);
-    const bool whole = what->constant_pitches && p->rows % tile == 0 && p->cols % tile == 0;
+    const bool whole =
+        what->constant_pitches && !p->experts && p->rows % tile == 0 && p->cols % tile == 0;
     LAUNCH_DEFINE(what, NUMBER(TILE, tile), MACRO(WHOLE_TILES, whole));
     what->groups = tile_count(p, tile, tile);
     emit(l, what);
@@ -195,12 +199,13 @@ static uint32_t wanted_tiles(const target *t)
 
 static uint32_t most_splits(const product *p)
 {
-    return MIN(MAX(p->depth / MIN_SPLIT_DEPTH, 1), MAX_SPLITS);
+    return p->experts ? 1 : MIN(MAX(p->depth / MIN_SPLIT_DEPTH, 1), MAX_SPLITS);
 }
 
 // The largest tile that still gives every core a workgroup, and is not mostly empty.
 static const variant *size_to_fit(const target *t, const product *p, const variant *kind)
 {
+    const uint32_t rows = p->experts && !p->a_transposed ? p->rows / p->experts : p->rows;
     const variant *smallest = NULL;
     for (uint32_t tile = 128; tile >= 32; tile /= 2) {
         const variant *sized =
@@ -209,7 +214,7 @@ static const variant *size_to_fit(const target *t, const product *p, const varia
             continue;
         smallest = sized;
         if (2 * tile_count(p, tile, tile) * most_splits(p) >= wanted_tiles(t) &&
-            MIN(p->rows, p->cols) > tile / 2)
+            MIN(rows, p->cols) > tile / 2)
             break;
     }
     return smallest;
@@ -229,11 +234,15 @@ static const variant *usual_variant(const target *t, const product *p)
 choice choose_matmul(lowering *l, const product *p)
 {
     const target *t = l->target;
-    const label problem = text_format("%ux%ux%u %c%c", p->rows, p->cols, p->depth,
-                                      p->a_transposed ? 't' : 'n', p->b_transposed ? 't' : 'n');
+    const label problem = text_format("%ux%ux%u %c%c%s", p->rows, p->cols, p->depth,
+                                      p->a_transposed ? 't' : 'n', p->b_transposed ? 't' : 'n',
+                                      p->experts ? text_format(" /%u", p->experts).text : "");
     choice chosen = decide(l, FAMILY_MATMUL, problem.text, usual_variant(t, p));
     if (chosen.variant->stands_for_sizes)
         chosen.variant = size_to_fit(t, p, chosen.variant);
+    if (p->experts &&
+        ((const matmul_kernel *)chosen.variant->detail)->packs) // It has no routed form.
+        chosen.variant = FIRST_THAT_RUNS(t, FAMILY_MATMUL, "shuffle", "tiled-64");
     const uint32_t tile = ((const matmul_kernel *)chosen.variant->detail)->tile;
     if (!chosen.splits)
         chosen.splits = tile ? (uint32_t)MIN(MAX(wanted_tiles(t) / tile_count(p, tile, tile), 1),

@@ -9,13 +9,56 @@
 
 void lower_map(lowering *l, const node *n);
 void lower_expand(lowering *l, const node *n); // Its attribute is the widened shape.
-void lower_rope(lowering *l, const node *n);   // Its attribute is the direction, 1 or -1.
+
+typedef struct rope_form {
+    uint32_t turned; // Of each head's channels.
+    float direction; // 1 or -1.
+} rope_form;
+
+void lower_rope(lowering *l, const node *n);
+
+// ---- Over channels ------------------------------------------------------------------------------
+
+void lower_softmax(lowering *l, const node *n);
+void lower_top_k(lowering *l, const node *n);
+void lower_gather(lowering *l, const node *n); // These two take values, then indices.
+void lower_scatter(lowering *l, const node *n);
+
+// ---- Over tokens --------------------------------------------------------------------------------
+
+enum { TOKEN_RUN = 32 }; // The tokens that one thread takes in turn.
+
+typedef enum token_fact { TOKEN_ID, TOKEN_POSITION, TOKEN_IS_REAL } token_fact;
+
+// Tap j reads the token that is offset + j * stride before.
+typedef struct convolution {
+    uint32_t length;
+    int32_t offset, stride;
+} convolution;
+
+typedef struct scan_form {
+    bool gated, resumed, reversed;
+} scan_form;
+
+enum { SCAN_TERMS, SCAN_GATES }; // Then the state. Each is there only if the form has it.
+
+void lower_token_facts(lowering *l, const node *n);
+void lower_convolve(lowering *l, const node *n);
+void lower_filter_gradient(lowering *l, const node *n);
+void lower_scan(lowering *l, const node *n);
 
 // ---- Layout (copy.c, append.c) ------------------------------------------------------------------
 
 void lower_reshape(lowering *l, const node *n);
 void lower_slice(lowering *l, const node *n); // Its attribute is a cut.
 void lower_concat(lowering *l, const node *n);
+
+// A history that wraps keeps its first `pinned` tokens, and as many of the latest as fit.
+typedef struct ring {
+    bool wraps;
+    uint32_t pinned;
+} ring;
+
 void lower_append(lowering *l, const node *n);
 
 // ---- Sums ---------------------------------------------------------------------------------------
@@ -36,14 +79,41 @@ typedef struct matmul_form {
 
 void lower_matmul(lowering *l, const node *n);
 
+// ---- Routed experts (experts.c, matmul.c) -------------------------------------------------------
+
+// A row of the result sums `terms` rows, and `copies` indices in a row stand for the same one.
+typedef struct row_take {
+    uint32_t terms, copies;
+} row_take;
+
+enum { EXPERT_STARTS = 2, EXPERT_BIAS }; // After the product's two operands.
+
+void lower_route_counts(lowering *l, const node *n);
+void lower_route_places(lowering *l, const node *n);
+void lower_take_rows(lowering *l, const node *n);
+void lower_expert_sums(lowering *l, const node *n);
+void lower_expert_matmul(lowering *l, const node *n);
+
 // ---- Attention ----------------------------------------------------------------------------------
 
+// What changes the scores, or hides them. Zero is plain attention. tfvk_attention_desc explains
+// them.
+typedef struct score_rule {
+    uint32_t window, sink_tokens;
+    float cap;
+    bool alibi;
+    uint32_t bias_ahead;
+} score_rule;
+
 typedef struct attention {
-    uint32_t batch, length, heads, kv_heads, d_head;
+    uint32_t batch, length, heads, kv_heads, d_head, d_value;
     uint32_t keys; // Their length, which differs in cross-attention and in decoding.
     float scale;
     uint32_t salt; // Dropout's; 0 for none.
     bool unmasked;
+    bool keys_wrap; // They lie in a ring.
+    score_rule rule;
+    bool has_bias, has_sinks; // Those that it has, and needs, are each node's last inputs.
 } attention;
 
 void lower_attention(lowering *l, const node *n);

@@ -88,9 +88,8 @@ void lower_sum_rows(lowering *l, const node *n)
 void lower_sum_columns(lowering *l, const node *n)
 {
     const view x = n->inputs[0]->place;
-    emit_per_row(
-        l,
-        &(launch){.shader.name = "sum_columns",
-                  .operands = {READ_ROWS("x", x), WRITE_ROWS("total", n->outputs[0]->place)}},
-        x);
+    const bound_epilogue fused = epilogue_of(n);
+    launch what = {.shader.name = "sum_columns", .operands = {READ_ROWS("x", x)}};
+    launch_add_epilogue(l, &what, &fused);
+    emit_per_row(l, &what, x);
 }

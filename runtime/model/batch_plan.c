@@ -1,8 +1,7 @@
 #include "model/batch_plan.h"
 
 #include "base/numbers.h"
-#include "ops/ops.h"
-#include "passes/passes.h"
+#include "model/objective.h"
 #include "plan/first_use.h"
 
 #define MAX_TOKENS (UINT64_C(1) << 24)
@@ -32,14 +31,13 @@ static tensor *store_total(batch_plan *p, tensor *x, gpu_span storage)
     return x ? op_store(g, x, storage) : NULL;
 }
 
-static void record_gradients(batch_plan *p, network net, head_loss head)
+static void record_gradients(batch_plan *p, const objective *goal)
 {
     graph *g = &p->plan.graph;
     const size_t count = p->parameters.count;
-    const seed seeds[] = {
-        {net.hidden, head.dx}, {net.head_weight, head.dweight}, {net.head_bias, head.dbias}};
+    store_total(p, goal->aux_loss, model_aux_loss_span(p->model));
     tensor **gradients = graph_alloc(g, count, sizeof(tensor *));
-    derive_gradients(g, seeds, COUNT_OF(seeds) - !net.head_bias, p->parameters.items, count,
+    derive_gradients(g, goal->seeds.items, goal->seeds.count, p->parameters.items, count,
                      gradients);
 
     // A parameter with no effect keeps the zeros that its gradient started with.
@@ -57,20 +55,20 @@ static const tensor *keep(tensor *t)
     return t;
 }
 
-static void record_loss(batch_plan *p, network net, tensor *targets)
+static void record_loss(batch_plan *p, recorder *r, const network *net,
+                        const network_inputs *inputs)
 {
     const model *m = p->model;
     graph *g = &p->plan.graph;
-    const head_loss head =
-        op_head_loss(g, net.hidden, net.head_weight,
-                     (head_loss_options){
-                         .targets = targets,
-                         .loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
-                         .bias = net.head_bias,
-                         .gradients = p->options.gradients,
-                         .logits = p->options.logits,
-                         .chunk_bytes = MIN(m->target->device.max_binding - KIB, MAX_LOGITS_CHUNK),
-                     });
+    const objective goal = record_objective(
+        r, net, inputs,
+        (head_loss_options){
+            .loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
+            .gradients = p->options.gradients,
+            .logits = p->options.logits,
+            .chunk_bytes = MIN(m->target->device.max_binding - KIB, MAX_LOGITS_CHUNK),
+        });
+    const head_loss head = goal.head;
     store_total(p, head.loss, model_loss_span(m));
     p->logits = keep(head.logits);
     if (p->options.scores) {
@@ -78,7 +76,7 @@ static void record_loss(batch_plan *p, network net, tensor *targets)
         p->token_hits = keep(head.token_hits);
     }
     if (p->options.gradients)
-        record_gradients(p, net, head);
+        record_gradients(p, &goal);
 }
 
 static void add_probe(batch_plan *p, tensor *t, scope where, const char *maker)
@@ -94,7 +92,10 @@ static void add_probe(batch_plan *p, tensor *t, scope where, const char *maker)
 // A plugin's kernels are watched in both directions, and the runtime's own on the way forward.
 static void watch(batch_plan *p, network net)
 {
-    const graph *g = &p->plan.graph;
+    graph *g = &p->plan.graph;
+    // What only an auxiliary loss reads may mix tokens and rows.
+    if (p->options.watch == WATCH_ALL && !p->options.gradients)
+        prune(g);
     for (uint32_t i = 0; p->options.watch == WATCH_LAYERS && i < net.layer_outputs.count; i++)
         add_probe(p, net.layer_outputs.items[i], (scope){.layer = i + 1}, "");
     for (size_t at = 0; p->options.watch == WATCH_ALL && at < g->nodes.count; at++) {
@@ -116,15 +117,17 @@ static tfvk_status record_and_schedule(batch_plan *p, tfvk_error *err)
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
     r.history = p->options.history;
     r.stores_source = p->options.output == TO_HISTORY;
+    r.frozen = p->options.frozen;
+    r.replays = p->options.replays;
     const network_inputs inputs = inputs_as_tensors(&p->inputs, g);
     const network net = record_network(&r, inputs);
     bind_parameters(p->model, &r);
     p->parameters = r.parameter_tensors;
     merge_products(g);
     if (p->options.output == TO_LOSS)
-        record_loss(p, net, inputs.targets);
+        record_loss(p, &r, &net, &inputs);
     if (p->options.output == TO_LOGITS)
-        p->logits = keep(op_linear(g, net.hidden, net.head_weight, net.head_bias));
+        p->logits = keep(net.logits);
     if (!graph_failed(g))
         watch(p, net);
     TRY_IN(graph_status(g, err), err, "block %s", b->block.plugin->block.name);
@@ -268,6 +271,14 @@ tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options 
     p->targets = step.targets = step.targets ? step.targets : batch_target_count(b);
     TRY(inputs_post(&p->inputs, b, step, err));
     return gpu_submit(p->plan.program, err);
+}
+
+tfvk_status batch_plan_read_aux_loss(const batch_plan *p, float *loss, tfvk_error *err)
+{
+    model_scalars scalars;
+    TRY(gpu_read(p->model->scalars, &scalars, err));
+    *loss = scalars.aux_loss_sum / (float)MAX(p->targets, 1);
+    return TFVK_OK;
 }
 
 tfvk_status batch_plan_read_loss(const batch_plan *p, float *loss, tfvk_error *err)

@@ -20,6 +20,10 @@ typedef struct plan_options {
     batch_output output;
     batch_watch watch;
     history *history; // For decoding. A plan TO_HISTORY also stores what the encoder gives.
+    // For finite differences: values that have no gradient, such as the experts that were chosen,
+    // are written here. A plan that `replays` reads them instead.
+    history *frozen;
+    bool replays;
 } plan_options;
 
 // A value that was kept, and what made it: "layer 0, operation conv, kernel conv_backward".
@@ -65,3 +69,5 @@ tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options 
 
 // Waits for the last run, and gives its mean loss.
 tfvk_status batch_plan_read_loss(const batch_plan *p, float *loss, tfvk_error *err);
+tfvk_status batch_plan_read_aux_loss(const batch_plan *p, float *loss,
+                                     tfvk_error *err); // With gradients.

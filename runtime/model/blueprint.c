@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "model/network.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,7 +76,7 @@ static tfvk_status take_parameters(blueprint *b, const parameter_list *declared,
         b->total += shape_elements(p.shape);
         ARRAY_EACH (init, p.init, TFVK_MAX_INITS) {
             const double facts[] = {(double)b->total, p.decays, init->rows, init->mean, init->std};
-            b->trace = 31 * b->trace + hash_bytes(facts, sizeof facts);
+            b->traits.start_hash = 31 * b->traits.start_hash + hash_bytes(facts, sizeof facts);
         }
     }
     return TFVK_OK;
@@ -87,13 +88,15 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     TRY(settings_check(&b->settings, err));
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
+    r.always_drops = true;
     tensor *ids = graph_tensor(&g, TFVK_SHAPE(1));
     record_network(&r, (network_inputs){.batch = 1,
                                         .tokens = {.length = 1, .ids = ids, .users = ids},
                                         .source = {.length = 1, .ids = ids, .users = ids},
                                         .types = {.length = 1, .ids = ids, .users = ids}});
     tfvk_status status = graph_status(&g, err);
-    b->trace = r.trace;
+    b->traits = (block_traits){
+        .fingerprint = r.fingerprint, .reach = r.reach, .adds_loss = r.losses.count > 0};
     if (status == TFVK_OK)
         status = take_parameters(b, &r.parameters, err);
     graph_free(&g);
@@ -140,7 +143,7 @@ tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err)
     plugin_hold(b->block.plugin);
     memcpy(out->note, b->note, sizeof out->note);
     TRY(take_parameters(out, &b->parameters, err));
-    out->trace = b->trace;
+    out->traits = b->traits;
     return TFVK_OK;
 }
 
@@ -149,6 +152,11 @@ void blueprint_free(blueprint *b)
     plugin_release(b->block.plugin);
     arena_free(&b->memory);
     *b = (blueprint){0};
+}
+
+label fingerprint_text(const blueprint *b)
+{
+    return text_format("%016" PRIx64, b->traits.fingerprint);
 }
 
 uint64_t blueprint_embedding_total(const blueprint *b)

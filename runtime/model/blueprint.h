@@ -4,6 +4,14 @@
 #include "model/settings.h"
 #include "plugin/recorder.h"
 
+// What recording the block has shown.
+typedef struct block_traits {
+    uint64_t fingerprint; // Of its mathematics. It must not change with tfvk's version.
+    uint64_t start_hash;  // Of its initial values, and of which parameters decay.
+    uint32_t reach;       // Its longest window or filter.
+    bool adds_loss;
+} block_traits;
+
 // Zero is an empty blueprint. It keeps its plugin loaded.
 typedef struct blueprint {
     block_spec block;
@@ -12,8 +20,7 @@ typedef struct blueprint {
     char note[256];          // What the block said about that.
     parameter_list parameters;
     uint64_t total;
-    uint64_t
-        trace; // A hash of the block's calls and initial values, for telling that it has changed.
+    block_traits traits;
     arena memory;
 } blueprint;
 
@@ -30,4 +37,5 @@ tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *setting
 tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err);
 void blueprint_free(blueprint *b);
 
+label fingerprint_text(const blueprint *b);
 uint64_t blueprint_embedding_total(const blueprint *b); // Embeddings and head.

@@ -134,8 +134,8 @@ static tfvk_status read_config(catalog *c, checkpoint *out, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, checkpoint *out,
-                            tfvk_error *err)
+tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, listener *warnings,
+                            checkpoint *out, tfvk_error *err)
 {
     *out = (checkpoint){.folder = folder_current(folder)};
     if (!is_folder(out->folder.text))
@@ -158,6 +158,12 @@ tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, c
             folder);
     TRY(safetensors_open(file.text, &out->tensors, err));
     TRY_IN(check_tensors(&out->tensors, out->importer, &out->blueprint, err), err, "%s", file.text);
+    const char *then = out->tensors.fingerprint.text;
+    if (*then && strcmp(then, fingerprint_text(&out->blueprint).text) != 0)
+        tell_warning(warnings,
+                     "block %s has changed since %s was saved: it now records other operations or "
+                     "kernels, so it computes another function of these weights",
+                     named->block.name, folder);
     return TFVK_OK;
 }
 

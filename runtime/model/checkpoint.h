@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/folder.h"
+#include "base/listener.h"
 #include "io/safetensors.h"
 #include "model/import.h"
 #include "model/model.h"
@@ -24,10 +25,11 @@ typedef struct checkpoint {
     path folder;
 } checkpoint;
 
-// Checks that the tensors are the blueprint's. `block`, as --block takes it, supplies the plugin
-// that the checkpoint names; or is NULL. Close it whether or not this succeeds.
-tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, checkpoint *out,
-                            tfvk_error *err);
+// Checks that the tensors are the blueprint's, and warns if the block has changed. `block`, as
+// --block takes it, supplies the plugin that the checkpoint names; or is NULL. Close it whether or
+// not this succeeds.
+tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, listener *warnings,
+                            checkpoint *out, tfvk_error *err);
 tfvk_status checkpoint_load(const checkpoint *saved, const model *m, tfvk_error *err);
 void checkpoint_close(checkpoint *saved);
 

@@ -38,7 +38,8 @@ tfvk_status parameters_write(const model *m, const gpu_span *buffers, const char
     for (size_t i = 0; tensors && i < parameters->count; i++)
         tensors[i] = stored_like(parameters->items[i].name, parameters->items[i].shape);
     const tfvk_status status =
-        tensors ? safetensors_write(file, tensors, parameters->count, read_tensor,
+        tensors ? safetensors_write(file, fingerprint_text(m->blueprint).text, tensors,
+                                    parameters->count, read_tensor,
                                     &(parameter_source){.model = m, .buffers = buffers}, err)
                 : FAIL_MEMORY(err);
     arena_free(&memory);

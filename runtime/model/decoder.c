@@ -2,9 +2,6 @@
 
 #include "base/numbers.h"
 
-// A prompt goes in this many tokens at a time.
-enum { PROMPT_CHUNK = 32 };
-
 static batch_shape with_length(const decoder *d, uint32_t length)
 {
     return (batch_shape){
@@ -86,7 +83,7 @@ static tfvk_status submit(decoder *d, plan_options options, uint32_t first, uint
 static tfvk_status run_with_history(decoder *d, uint32_t first, batch_plan **last, tfvk_error *err)
 {
     // The chunks take the last token too, since a source comes in with the first of them.
-    const uint32_t chunk = MIN(PROMPT_CHUNK, d->history.capacity);
+    const uint32_t chunk = MIN(MAX_NEW_TOKENS, d->history.capacity);
     const bool is_prompt = d->position - first > 1 || (first == 0 && d->seen.shape.source_length);
     for (; is_prompt && first < d->position; first += chunk)
         TRY(submit(d, options_for(d, TO_HISTORY, chunk), first, MIN(chunk, d->position - first),

@@ -84,6 +84,8 @@ static tfvk_status read_result(void *context, size_t index, float *values, tfvk_
     if (index == LOSS)
         return batch_plan_read_loss(p, values, err);
 
+    if (index == FIRST_GRADIENT + p->model->blueprint->parameters.count)
+        return batch_plan_read_aux_loss(p, values, err);
     return model_read_gradient(p->model, index - FIRST_GRADIENT, model_initial_loss_scale(p->model),
                                values, err);
 }
@@ -92,8 +94,9 @@ tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)
 {
     const parameter_list *parameters = &p->model->blueprint->parameters;
     const size_t count = FIRST_GRADIENT + (p->options.gradients ? parameters->count : 0);
+    const bool has_aux_loss = p->options.gradients && p->model->blueprint->traits.adds_loss;
     arena memory = {0};
-    stored_tensor *tensors = ARENA_NEW(&memory, stored_tensor, count);
+    stored_tensor *tensors = ARENA_NEW(&memory, stored_tensor, count + 1);
     bool named = tensors != NULL;
     for (size_t i = FIRST_GRADIENT; named && i < count; i++) {
         const parameter *each = &parameters->items[i - FIRST_GRADIENT];
@@ -103,10 +106,11 @@ tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)
     if (named) {
         tensors[LOGITS] = stored_like("logits", p->logits->shape);
         tensors[LOSS] = stored_like("loss", TFVK_SHAPE(1));
+        tensors[count] = stored_like("aux_loss", TFVK_SHAPE(1));
     }
-    const tfvk_status status =
-        named ? safetensors_write(file, tensors, count, read_result, (void *)p, err)
-              : FAIL_MEMORY(err);
+    const tfvk_status status = named ? safetensors_write(file, NULL, tensors, count + has_aux_loss,
+                                                         read_result, (void *)p, err)
+                                     : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;
 }

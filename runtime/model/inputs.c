@@ -67,6 +67,8 @@ network_inputs inputs_as_tensors(const step_inputs *in, graph *g)
                   .users = parts[INPUT_TYPE_USERS]},
         .positions = parts[INPUT_POSITIONS],
         .targets = parts[INPUT_TARGETS],
+        .target_count = graph_external(g, TFVK_SHAPE(1), in->parts[INPUT_TARGET_COUNT]),
+        .target_share = graph_external(g, TFVK_SHAPE(1), in->parts[INPUT_TARGET_SHARE]),
     };
 }
 
@@ -83,6 +85,12 @@ static void put_ids(const step_inputs *in, void *slot, input_part part, const ui
     memcpy(part_of(in, slot, part), ids, count * sizeof *ids);
     if (in->gradients)
         index_tokens(ids, count, bound, part_of(in, slot, part + 1));
+}
+
+static void put_number(const step_inputs *in, void *slot, input_part part, float value)
+{
+    const float quad[4] = {value};
+    memcpy(part_of(in, slot, part), quad, sizeof quad);
 }
 
 static void put_header(const step_inputs *in, step_header *header, bool causal, step_options step,
@@ -118,5 +126,8 @@ tfvk_status inputs_post(step_inputs *in, const token_batch *b, step_options step
         positions[t] = step.position + MIN(t, b->lengths[0] - 1);
     memcpy(part_of(in, slot, INPUT_TARGETS), b->targets,
            (size_t)shape.rows * shape.length * sizeof *b->targets);
+    const float count = in->gradients ? (float)batch_target_count(b) : 0;
+    put_number(in, slot, INPUT_TARGET_COUNT, count);
+    put_number(in, slot, INPUT_TARGET_SHARE, count / (float)MAX(step.targets, 1));
     return staging_post(&in->upload, err);
 }

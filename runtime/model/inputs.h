@@ -22,6 +22,8 @@ typedef enum input_part {
     INPUT_TYPE_USERS,
     INPUT_POSITIONS,
     INPUT_TARGETS,
+    INPUT_TARGET_COUNT,
+    INPUT_TARGET_SHARE,
     INPUT_PART_COUNT
 } input_part;
 

@@ -232,7 +232,13 @@ void model_bind(const model *m, size_t index, graph *g, tensor *t)
 
 gpu_span model_loss_span(const model *m)
 {
-    return gpu_subspan(m->scalars, offsetof(model_scalars, loss_sum), GPU_ALIGNMENT);
+    return gpu_subspan(m->scalars, offsetof(model_scalars, loss_sum),
+                       sizeof(model_scalars) - offsetof(model_scalars, loss_sum));
+}
+
+gpu_span model_aux_loss_span(const model *m)
+{
+    return gpu_subspan(m->scalars, offsetof(model_scalars, aux_loss_sum), GPU_ALIGNMENT);
 }
 
 double model_initial_loss_scale(const model *m)

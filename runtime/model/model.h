@@ -28,6 +28,7 @@ typedef struct parameter_home {
 typedef struct model_scalars {
     _Alignas(GPU_ALIGNMENT) adamw_state optimizer;
     _Alignas(GPU_ALIGNMENT) float loss_sum;
+    _Alignas(GPU_ALIGNMENT) float aux_loss_sum; // Weighed by the targets too.
 } model_scalars;
 
 // Zero is an empty model.
@@ -87,7 +88,8 @@ tfvk_status model_write_bank(const model *m, size_t index, uint64_t offset, cons
 // Gives a parameter's tensor its storage, and its copy in 16 bits.
 void model_bind(const model *m, size_t index, graph *g, tensor *t);
 
-gpu_span model_loss_span(const model *m);
+gpu_span model_loss_span(const model *m); // It starts with the loss, and also holds the other.
+gpu_span model_aux_loss_span(const model *m);
 
 // What gradients are multiplied by until the optimizer has seen them; 1 but in f16.
 double model_initial_loss_scale(const model *m);

@@ -23,29 +23,18 @@ static tensor *matrix(recorder *r, const char *name, uint32_t rows)
                                           .init = {{.std = 0.02}}));
 }
 
-// The rows of a table of positions that belong to these tokens.
-static tensor *at_positions(const frame *f, tensor *table, uint32_t length)
-{
-    graph *g = f->recorder->graph;
-    if (!is_decoding(f->recorder))
-        return op_slice(g, table, ALONG_ROWS, 0, length);
-    return op_embedding(g, table, f->inputs.positions, f->inputs.positions, 1, length);
-}
-
 static tensor *embed(const frame *f, id_tensors in)
 {
     recorder *r = f->recorder;
     graph *g = r->graph;
     const tfvk_settings *s = r->settings;
     const uint32_t batch = f->inputs.batch;
-    const uint32_t reach = is_decoding(r) ? r->history->capacity : in.length;
+
     tensor *positions = NULL;
     if (s->positions == TFVK_POSITIONS_LEARNED)
-        positions = at_positions(f, f->positions, in.length);
+        positions = record_at_positions(r, f->positions);
     else if (s->positions == TFVK_POSITIONS_SINUSOIDAL)
-        positions = at_positions(f, op_sinusoids(g, reach, s->d_model), in.length);
-    else if (s->positions == TFVK_POSITIONS_ROPE)
-        r->rope_angles = at_positions(f, rope_angles(g, reach, s->d_head), in.length);
+        positions = record_at_positions(r, op_sinusoids(g, position_count(r), s->d_model));
 
     // Spread over the batch first, so that the addition fuses into the lookup.
     if (positions && batch > 1)
@@ -69,7 +58,12 @@ static tensor *record_stack(frame *f, const char *stack, id_tensors in, bool on_
     recorder *r = f->recorder;
     r->stack = stack;
     r->graph->scope = (scope){.part = "embed", .on_source = on_source};
-    tensor *x = embed(f, in);
+    r->tokens = (stack_tokens){.batch = f->inputs.batch,
+                               .length = in.length,
+                               .ids = in.ids,
+                               .users = in.users,
+                               .positions = f->inputs.positions};
+    tensor *x = record_embedded(r, embed(f, in));
     for (uint32_t i = 0; i < r->settings->layers; i++) {
         x = record_layer(r, i, x);
         GRAPH_PUSH(r->graph, f->result.layer_outputs, x);
@@ -85,6 +79,17 @@ static tensor *transform(recorder *r, tensor *x)
     x = record_dense(r, "head.transform", x, tfvk_activation_inputs(s->activation, s->d_model),
                      0.02);
     return record_norm(r, "head.norm", op_activate(r->graph, x, s->activation));
+}
+
+// What no plan reads is pruned, so this costs nothing where the loss takes the logits in runs.
+static tensor *whole_logits(recorder *r, const network *net)
+{
+    graph *g = r->graph;
+    tensor *logits = op_linear(g, net->hidden, net->head_weight, net->head_bias);
+    if (!logits || !r->block->plugin->block.logits)
+        return logits;
+    tensor *rows = op_slice(g, logits, ALONG_ROWS, 0, logits->place.rows);
+    return op_reshape(g, record_logits(r, rows, 0, false), logits->shape);
 }
 
 network record_network(recorder *r, network_inputs inputs)
@@ -109,5 +114,7 @@ network record_network(recorder *r, network_inputs inputs)
     if (s->head_bias)
         f.result.head_bias =
             record_parameter(r, TFVK_PARAM(.name = "head.bias", .shape = TFVK_SHAPE(s->vocab)));
+    f.result.loss_count = r->losses.count;
+    f.result.logits = whole_logits(r, &f.result);
     return f.result;
 }

@@ -13,13 +13,16 @@ typedef struct network_inputs {
     id_tensors tokens, source, types;
     tensor *positions; // Of the tokens, when decoding.
     tensor *targets;
+    tensor *target_count, *target_share; // [1] each: in this batch, and that over the whole step's.
 } network_inputs;
 
 typedef struct network {
     tensor *hidden;      // [batch, length, d_model], ready for the head.
     tensor *head_weight; // [vocab, d_model]
     tensor *head_bias;   // [vocab], or NULL.
+    tensor *logits;      // [batch, length, vocab]
     tensor_list layer_outputs;
+    size_t loss_count; // Of the recorder's losses, those that were added before the logits.
 } network;
 
 network record_network(recorder *r, network_inputs inputs);

@@ -47,7 +47,8 @@ static tfvk_status check_declaration(const tfvk_dispatch_desc *desc, spirv_inter
     return desc->groups ? TFVK_OK : FAIL_INPUT(err, "it is dispatched with no workgroups");
 }
 
-void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs, tensor **outputs)
+uint64_t op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs,
+                     tensor **outputs)
 {
     const tfvk_kernel *kernel = desc->kernel;
     dispatch *d = graph_alloc(g, 1, sizeof *d);
@@ -56,7 +57,7 @@ void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs
     if (d && check_declaration(desc, &code, &fault) != TFVK_OK)
         graph_fail(g, "kernel %s: %s", kernel->name, fault.message);
     if (!d || graph_failed(g))
-        return;
+        return 0;
     *d = (dispatch){
         .shader = {.name = kernel->name, .spirv = kernel->spirv, .spirv_size = kernel->spirv_size},
         .code = code,
@@ -87,6 +88,7 @@ void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs
     graph_add(g, &n);
     for (uint32_t i = 0; i < kernel->outputs && !graph_failed(g); i++)
         outputs[i] = op_reshape(g, n.outputs[i], desc->outputs[i]);
+    return code.digest;
 }
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)

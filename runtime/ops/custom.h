@@ -4,7 +4,9 @@
 #include "graph/graph.h"
 
 // Runs a plugin's kernel on dense copies, or views, of the inputs. It has no backward of its own.
-void op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs, tensor **outputs);
+// Returns the digest of its code.
+uint64_t op_dispatch(graph *g, const tfvk_dispatch_desc *desc, tensor *const *inputs,
+                     tensor **outputs);
 
 typedef struct custom_backward {
     void (*call)(void *context, tensor *dy, tensor **dx); // dx has one place for each input.

@@ -17,8 +17,19 @@ tensor *op_expand(graph *g, tensor *x, tfvk_shape shape)
                      .attributes = graph_copy(g, &wide, sizeof wide), .epilogue = PLAIN_EPILOGUE);
 }
 
+tensor *op_broadcast(graph *g, tensor *x, tfvk_shape shape)
+{
+    if (graph_failed(g) || shape_equal(x->shape, shape))
+        return x;
+    tfvk_shape both;
+    if (graph_tensor(g, shape) &&
+        (!shape_broadcast(x->shape, shape, &both) || !shape_equal(both, shape)))
+        graph_fail(g, "%s does not broadcast to %s", shape_text(x->shape).text,
+                   shape_text(shape).text);
+    return graph_failed(g) ? NULL : op_expand(g, x, shape);
+}
+
 tensor *op_zeros(graph *g, tfvk_shape shape)
 {
-    static const float zero = 0;
-    return op_expand(g, graph_constant(g, TFVK_SHAPE(1), &zero), shape);
+    return op_expand(g, op_number(g, 0), shape);
 }

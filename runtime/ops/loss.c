@@ -29,7 +29,8 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         return result;
     const uint32_t rows = x->place.rows;
     const uint32_t vocab = weight->place.rows;
-    const bool in_place = options.gradients && !options.logits;
+    const logit_rule rule = options.rule;
+    const bool in_place = options.gradients && !options.logits && !rule.forward;
     const uint64_t fitting =
         options.chunk_bytes /
         (ROUND_UP((uint64_t)vocab, 8) * element_bytes(in_place ? g->precision : PRECISION_F32));
@@ -41,6 +42,8 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
         const uint32_t count = MIN(most, rows - first);
         tensor *part = op_slice(g, x, ALONG_ROWS, first, count);
         tensor *logits = op_linear(g, part, weight, options.bias);
+        if (rule.forward)
+            logits = rule.forward(rule.context, logits, first);
         tensor *losses = graph_tensor(g, TFVK_SHAPE(count, 1));
         tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
         GRAPH_ADD(g, .op = in_place ? &in_place_operation : &cross_entropy_operation,
@@ -55,7 +58,7 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
             continue;
         }
 
-        tensor *dlogits = second;
+        tensor *dlogits = rule.forward ? rule.backward(rule.context, second) : second;
         g->scope.backward = true;
         if (options.bias) {
             tensor *dbias = op_sum_to(g, dlogits, NULL, options.bias->shape);

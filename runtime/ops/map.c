@@ -3,70 +3,96 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-// An epilogue broadcasts only a scalar or a single row.
-static tensor *broadcastable(graph *g, tensor *x, tfvk_shape shape)
+static bool is_number(const tensor *t)
 {
-    const bool one_row = shape_rows(x->shape) == 1 && shape_cols(x->shape) == shape_cols(shape);
-    const bool whole = shape_elements(x->shape) == shape_elements(shape);
-    return whole || one_row || shape_elements(x->shape) == 1 ? x : op_expand(g, x, shape);
+    return t->content && shape_elements(t->shape) == 1;
 }
 
-// `b` is NULL for an operation of one operand.
-static tensor *map(graph *g, elementwise op, tensor *a, tensor *b, uint32_t immediate)
+// An epilogue broadcasts only a scalar, a single row or a single column.
+static tensor *broadcastable(graph *g, tensor *x, tfvk_shape shape)
+{
+    const uint64_t rows = shape_rows(x->shape), cols = shape_cols(x->shape);
+    return (rows == 1 || rows == shape_rows(shape)) && (cols == 1 || cols == shape_cols(shape))
+               ? x
+               : op_expand(g, x, shape);
+}
+
+// Records a step on those of the terms that its GLSL names. The first number is its immediate.
+static tensor *add_step(graph *g, epilogue_step step, tensor *const *terms, tfvk_shape shape)
+{
+    node n = {.op = &map_operation,
+              .epilogue = {.step_count = 1, .output_count = 1, .outputs = {VALUE_STEP}}};
+    for (uint32_t i = 0; i < TERM_COUNT && !graph_failed(g); i++) {
+        if (!names_term(step.glsl, i))
+            continue;
+        if (is_number(terms[i]) && !has_immediate(&step)) {
+            step.terms[i] = VALUE_IMMEDIATE;
+            step.immediate = float_bits(*terms[i]->content);
+        } else {
+            step.terms[i] = (uint8_t)(VALUE_INPUT + n.epilogue.input_count);
+            n.inputs[n.epilogue.input_count++] = broadcastable(g, terms[i], shape);
+        }
+    }
+    n.epilogue.steps[0] = step;
+    n.outputs[0] = graph_tensor(g, shape);
+    return graph_add(g, &n);
+}
+
+tensor *op_map(graph *g, const char *name, tensor *a, tensor *b, tensor *c)
 {
     if (graph_failed(g))
         return NULL;
+    const elementwise *op = elementwise_named(name);
+    tensor *terms[TERM_COUNT] = {a, b, c};
     tfvk_shape shape = a->shape;
-    if (b && !shape_broadcast(a->shape, b->shape, &shape))
-        return graph_fail(g, "cannot %s %s and %s: the shapes do not broadcast",
-                          op == ELEMENTWISE_ADD ? "add" : "multiply", shape_text(a->shape).text,
-                          shape_text(b->shape).text);
-    a = broadcastable(g, a, shape);
-    b = b ? broadcastable(g, b, shape) : NULL;
-    const epilogue alone = {
-        .input_count = b ? 2 : 1,
-        .step_count = 1,
-        .output_count = 1,
-        .steps = {{op, VALUE_INPUT, b ? VALUE_INPUT + 1 : VALUE_INPUT, immediate}},
-        .outputs = {VALUE_STEP},
-    };
-    return GRAPH_ADD(g, .op = &map_operation, .inputs = {a, b}, .outputs = {graph_tensor(g, shape)},
-                     .epilogue = alone);
+    for (uint32_t i = 1; i < operand_count(op); i++) {
+        const tfvk_shape so_far = shape;
+        if (!shape_broadcast(so_far, terms[i]->shape, &shape))
+            return graph_fail(g, "the shapes %s and %s do not broadcast", shape_text(so_far).text,
+                              shape_text(terms[i]->shape).text);
+    }
+    const epilogue_step step = {
+        .op = op, .glsl = op->value, .immediate = op == ELEMENTWISE_DROPOUT ? ++g->dropouts : 0};
+    return add_step(g, step, terms, shape);
+}
+
+tensor *op_number(graph *g, double value)
+{
+    return graph_constant(g, TFVK_SHAPE(1), ATTRIBUTES(g, float, (float)value));
 }
 
 tensor *op_add(graph *g, tensor *a, tensor *b)
 {
-    return map(g, ELEMENTWISE_ADD, a, b, 0);
+    return op_map(g, "add", a, b, NULL);
 }
 
 tensor *op_mul(graph *g, tensor *a, tensor *b)
 {
-    return map(g, ELEMENTWISE_MUL, a, b, 0);
+    return op_map(g, "mul", a, b, NULL);
 }
 
 tensor *op_scale(graph *g, tensor *x, double factor)
 {
-    return map(g, ELEMENTWISE_SCALE, x, NULL, float_bits((float)factor));
+    return op_mul(g, x, op_number(g, factor));
 }
 
 tensor *op_dropout(graph *g, tensor *x)
 {
-    return map(g, ELEMENTWISE_DROPOUT, x, NULL, ++g->dropouts);
+    return op_map(g, "dropout", x, NULL, NULL);
 }
 
 tensor *op_activate(graph *g, tensor *x, uint32_t activation)
 {
-    static const elementwise ops[] = {
-        [TFVK_RELU] = ELEMENTWISE_RELU,           [TFVK_GELU] = ELEMENTWISE_GELU,
-        [TFVK_GELU_TANH] = ELEMENTWISE_GELU_TANH, [TFVK_SWIGLU] = ELEMENTWISE_SILU,
-        [TFVK_GEGLU] = ELEMENTWISE_GELU,
+    static const char *const names[] = {
+        [TFVK_RELU] = "relu",   [TFVK_GELU] = "gelu",  [TFVK_GELU_TANH] = "gelu-tanh",
+        [TFVK_SWIGLU] = "silu", [TFVK_GEGLU] = "gelu",
     };
     if (graph_failed(g))
         return NULL;
-    if (activation >= COUNT_OF(ops))
+    if (activation >= COUNT_OF(names))
         return graph_fail(g, "there is no activation %u", activation);
     if (tfvk_activation_inputs(activation, 1) == 1)
-        return map(g, ops[activation], x, NULL, 0);
+        return op_map(g, names[activation], x, NULL, NULL);
 
     if (shape_cols(x->shape) % 2)
         return graph_fail(g, "a gated activation needs an even number of channels, not %s",
@@ -75,26 +101,32 @@ tensor *op_activate(graph *g, tensor *x, uint32_t activation)
     const uint32_t half = shape_cols(x->shape) / 2;
     tensor *gate = op_slice_linear(g, x, 0, half);
     tensor *value = op_slice_linear(g, x, half, half);
-    return op_mul(g, map(g, ops[activation], gate, NULL, 0), value);
+    return op_mul(g, op_map(g, names[activation], gate, NULL, NULL), value);
+}
+
+static tensor *gradient_of(graph *g, const epilogue_step *forward, uint32_t index, tensor **terms)
+{
+    tensor *dy = terms[TERM_DY];
+    const tfvk_shape shape = terms[index]->shape;
+    const epilogue_step step = {
+        .op = forward->op, .glsl = forward->op->gradients[index], .immediate = forward->immediate};
+    if (strcmp(step.glsl, "$d") == 0)
+        return op_sum_to(g, dy, NULL, shape);
+    if (step.op == ELEMENTWISE_MUL) // A sum can take the product on its way.
+        return op_sum_to(g, dy, terms[1 - index], shape);
+    return op_sum_to(g, add_step(g, step, terms, dy->shape), NULL, shape);
 }
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
-    const epilogue_step step = n->epilogue.steps[0];
-    switch (step.op) {
-    case ELEMENTWISE_ADD:
-    case ELEMENTWISE_MUL:
-        for (size_t i = 0; i < 2; i++)
-            dx[i] = op_sum_to(g, dy, step.op == ELEMENTWISE_MUL ? n->inputs[1 - i] : NULL,
-                              n->inputs[i]->shape);
-        break;
-    case ELEMENTWISE_SCALE:
-    case ELEMENTWISE_DROPOUT:
-        dx[0] = map(g, step.op, dy, NULL, step.immediate);
-        break;
-    default:
-        dx[0] = map(g, step.op + ELEMENTWISE_TO_BACK, n->inputs[0], dy, 0);
-    }
+    const epilogue_step *step = n->epilogue.steps;
+    tensor *terms[TERM_COUNT] = {[TERM_Y] = n->outputs[0], [TERM_DY] = dy};
+    for (uint32_t i = 0; i < operand_count(step->op); i++)
+        terms[i] = is_input(step->terms[i]) ? n->inputs[step->terms[i] - VALUE_INPUT]
+                                            : op_number(g, bits_float(step->immediate));
+    for (uint32_t i = 0; i < operand_count(step->op) && !graph_failed(g); i++)
+        if (is_input(step->terms[i]) && step->op->gradients[i])
+            dx[step->terms[i] - VALUE_INPUT] = gradient_of(g, step, i, terms);
 }
 
 const operation map_operation = {.name = "map", .backward = backward, .lower = lower_map};

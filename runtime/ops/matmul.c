@@ -55,7 +55,7 @@ linear_layer as_linear_layer(const tensor *y)
 {
     const node *last = y->producer;
     const bool biased = last && last->op == &map_operation &&
-                        last->epilogue.steps[0].op == ELEMENTWISE_ADD &&
+                        last->epilogue.steps[0].op == ELEMENTWISE_ADD && last->input_count == 2 &&
                         shape_equal(last->inputs[1]->shape, TFVK_SHAPE(y->place.cols)) &&
                         shape_equal(last->inputs[0]->shape, y->shape);
     const node *n = biased ? last->inputs[0]->producer : last;
@@ -75,4 +75,21 @@ tensor *op_slice_linear(graph *g, tensor *x, uint32_t first, uint32_t count)
         return op_slice(g, x, ALONG_COLS, first, count);
     tensor *bias = layer.bias ? op_slice(g, layer.bias, ALONG_COLS, first, count) : NULL;
     return op_linear(g, layer.x, op_slice(g, layer.weight, ALONG_ROWS, first, count), bias);
+}
+
+tensor *op_head_linear(graph *g, tensor *x, tensor *weight)
+{
+    if (graph_failed(g))
+        return NULL;
+    const uint32_t *dims = weight->shape.dims, heads = dims[0], out = dims[1], in = dims[2];
+    if (weight->shape.rank != 3 || (uint64_t)heads * in != x->place.cols)
+        return graph_fail(g, "a weight for each head of %s is [heads, out, %u / heads], not %s",
+                          shape_text(x->shape).text, x->place.cols, shape_text(weight->shape).text);
+    tensor_list parts = {0};
+    for (uint32_t head = 0; head < heads; head++) {
+        tensor *own = op_slice(g, x, ALONG_COLS, head * in, in);
+        tensor *part = op_linear(g, own, op_slice(g, weight, ALONG_ROWS, head * out, out), NULL);
+        GRAPH_PUSH(g, parts, part);
+    }
+    return op_concat(g, parts.items, parts.count, ALONG_COLS);
 }

@@ -6,28 +6,32 @@
 #include <math.h>
 
 // The angle of pair `i` among `channels` channels, for each step of position.
-static double frequency(uint32_t i, uint32_t channels)
+static double frequency(double base, uint32_t i, uint32_t channels)
 {
-    return pow(10000, -2.0 * i / channels);
+    return pow(base, -2.0 * i / channels);
 }
 
 tensor *op_sinusoids(graph *g, uint32_t length, uint32_t channels)
 {
     float *table = graph_alloc(g, (size_t)length * channels, sizeof *table);
     for (uint32_t c = 0; table && c < channels; c++) {
-        const double step = frequency(c / 2, channels);
+        const double step = frequency(USUAL_ROPE_BASE, c / 2, channels);
         for (size_t t = 0; t < length; t++)
             table[t * channels + c] = (float)(c % 2 ? cos : sin)((double)t * step);
     }
     return graph_constant(g, TFVK_SHAPE(length, channels), table);
 }
 
-tensor *rope_angles(graph *g, uint32_t length, uint32_t d_head)
+tensor *rope_angles(graph *g, uint32_t length, const rotary *how)
 {
-    const uint32_t half = d_head / 2;
+    const uint32_t d_head = how->d_head, half = how->turned / 2;
     float *table = graph_alloc(g, (size_t)length * 2 * d_head, sizeof *table);
+    for (size_t t = 0; table && t < length; t++)
+        for (uint32_t c = how->turned; c < d_head; c++)
+            table[t * 2 * d_head + c] = 1;
     for (uint32_t i = 0; table && i < half; i++) {
-        const double step = frequency(i, d_head);
+        const double step =
+            frequency(how->base, i, how->turned) / (how->scalings ? how->scalings[i] : 1);
         for (size_t t = 0; t < length; t++) {
             float *cosines = table + t * 2 * d_head;
             float *sines = cosines + d_head;
@@ -39,24 +43,25 @@ tensor *rope_angles(graph *g, uint32_t length, uint32_t d_head)
     return graph_constant(g, TFVK_SHAPE(length, 2 * d_head), table);
 }
 
-static tensor *turn(graph *g, tensor *x, tensor *angles, float direction);
+static tensor *turn(graph *g, tensor *x, tensor *angles, rope_form form);
 
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
-    dx[0] = turn(g, dy, n->inputs[1], -1);
+    const rope_form *forward = n->attributes;
+    dx[0] = turn(g, dy, n->inputs[1], (rope_form){.turned = forward->turned, .direction = -1});
 }
 
 static const operation rope_operation = {
     .name = "rope", .backward = backward, .lower = lower_rope, .either_inputs = 1};
 
-static tensor *turn(graph *g, tensor *x, tensor *angles, float direction)
+static tensor *turn(graph *g, tensor *x, tensor *angles, rope_form form)
 {
     return GRAPH_ADD(g, .op = &rope_operation, .inputs = {x, angles},
                      .outputs = {graph_tensor(g, x->shape)},
-                     .attributes = ATTRIBUTES(g, float, direction), .epilogue = PLAIN_EPILOGUE);
+                     .attributes = graph_copy(g, &form, sizeof form), .epilogue = PLAIN_EPILOGUE);
 }
 
-tensor *op_rope(graph *g, tensor *x, tensor *angles)
+tensor *op_rope(graph *g, tensor *x, tensor *angles, uint32_t turned)
 {
     if (graph_failed(g))
         return NULL;
@@ -64,5 +69,5 @@ tensor *op_rope(graph *g, tensor *x, tensor *angles)
         x->place.cols % (angles->place.cols / 2))
         return graph_fail(g, "rotary positions need [batch, %u, heads * %u], not %s",
                           angles->place.rows, angles->place.cols / 2, shape_text(x->shape).text);
-    return turn(g, x, angles, 1);
+    return turn(g, x, angles, (rope_form){.turned = turned, .direction = 1});
 }

@@ -1,18 +1,29 @@
-// Sums along dimensions: the gradients of whatever was broadcast.
+// Sums along dimensions, which are also the gradients of whatever was broadcast.
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
+static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
+{
+    dx[0] = op_expand(g, dy, n->inputs[0]->shape);
+}
+
 static const operation sum_rows_operation = {
+    .name = "sum", .backward = backward, .lower = lower_sum_rows, .either_inputs = 1};
+static const operation sum_products_operation = {
     .name = "sum", .lower = lower_sum_rows, .either_inputs = 3};
 // Its y is centred first, which would magnify any rounding.
 static const operation sum_normed_operation = {
     .name = "sum", .lower = lower_sum_rows, .either_inputs = 1};
-static const operation sum_columns_operation = {.name = "sum", .lower = lower_sum_columns};
+static const operation sum_columns_operation = {
+    .name = "sum", .backward = backward, .lower = lower_sum_columns};
 
 static tensor *sum_rows(graph *g, tensor *x, tensor *y, tensor *stats, row_sum sum,
                         tfvk_shape shape)
 {
-    return GRAPH_ADD(g, .op = stats ? &sum_normed_operation : &sum_rows_operation,
+    return GRAPH_ADD(g,
+                     .op = stats ? &sum_normed_operation
+                           : y   ? &sum_products_operation
+                                 : &sum_rows_operation,
                      .inputs = {x, y, stats}, .outputs = {graph_tensor(g, shape)},
                      .attributes = graph_copy(g, &sum, sizeof sum), .epilogue = PLAIN_EPILOGUE);
 }
@@ -69,6 +80,11 @@ tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape)
     }
     if (shape_cols(have) != shape_cols(shape))
         x = GRAPH_ADD(g, .op = &sum_columns_operation, .inputs = {x},
-                      .outputs = {graph_tensor(g, shape)});
+                      .outputs = {graph_tensor(g, shape)}, .epilogue = PLAIN_EPILOGUE);
     return op_reshape(g, x, shape);
+}
+
+tensor *op_sum_channels(graph *g, tensor *x)
+{
+    return graph_failed(g) ? NULL : op_sum_to(g, x, NULL, shape_with_cols(x->shape, 1));
 }

@@ -2,8 +2,8 @@
 
 #include "ops/ops.h"
 
-void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *const *wanted,
-                      size_t count, tensor **gradients)
+void derive_gradients_since(graph *g, size_t first_node, const seed *seeds, size_t seed_count,
+                            tensor *const *wanted, size_t count, tensor **gradients)
 {
     // By tensor id, the gradient from each of its uses.
     tensor_list *terms = graph_alloc(g, g->tensors.count + 1, sizeof *terms);
@@ -12,10 +12,10 @@ void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *co
     for (size_t i = 0; i < seed_count; i++)
         GRAPH_PUSH(g, terms[seeds[i].of->id], seeds[i].gradient);
 
-    for (size_t i = g->nodes.count; i-- > 0 && !graph_failed(g);) {
+    for (size_t i = g->nodes.count; i-- > first_node && !graph_failed(g);) {
         const node *n = g->nodes.items[i];
         const tensor_list *incoming = &terms[node_result(n)->id];
-        if (incoming->count == 0)
+        if (incoming->count == 0 || n->op->constant)
             continue;
         g->scope = n->scope;
         g->scope.backward = true;
@@ -32,4 +32,10 @@ void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *co
 
     for (size_t i = 0; i < count && !graph_failed(g); i++)
         gradients[i] = op_sum_gradients(g, terms[wanted[i]->id].items, terms[wanted[i]->id].count);
+}
+
+void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *const *wanted,
+                      size_t count, tensor **gradients)
+{
+    derive_gradients_since(g, 0, seeds, seed_count, wanted, count, gradients);
 }

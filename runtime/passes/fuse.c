@@ -5,8 +5,6 @@
 
 #include "ops/ops.h"
 
-enum { NONE = -1 };
-
 // By tensor id.
 typedef struct usage {
     uint32_t made_at; // 1 + the index of its node; 0 for none.
@@ -14,18 +12,18 @@ typedef struct usage {
 } usage;
 
 // The value by which a node's epilogue can refer to a tensor, which becomes an input if need be.
-static int value_of(node *host, tensor *t)
+static uint8_t value_of(node *host, tensor *t)
 {
     for (uint32_t i = 0; i < host->epilogue.output_count; i++)
         if (epilogue_outputs(host)[i] == t)
             return host->epilogue.outputs[i];
     for (uint32_t i = 0; i < host->epilogue.input_count; i++)
         if (epilogue_inputs(host)[i] == t)
-            return VALUE_INPUT + (int)i;
+            return (uint8_t)(VALUE_INPUT + i);
     if (host->epilogue.input_count == EPILOGUE_MAX_INPUTS || host->input_count == NODE_MAX_INPUTS)
-        return NONE;
+        return VALUE_NONE;
     host->inputs[host->input_count++] = t;
-    return VALUE_INPUT + (int)host->epilogue.input_count++;
+    return (uint8_t)(VALUE_INPUT + host->epilogue.input_count++);
 }
 
 static uint32_t reads_of(const node *n, const tensor *t)
@@ -58,19 +56,16 @@ static bool absorb(node *host, const node *guest, const usage *usages)
     tensor *result = guest->outputs[0];
     epilogue_step step = guest->epilogue.steps[0];
     const view own = node_result(host)->place;
-    if (host->epilogue.output_count == 0 || !epilogue_has_room(&host->epilogue, step.op) ||
+    if (host->epilogue.output_count == 0 || !epilogue_has_room(&host->epilogue, &step) ||
         own.rows != result->place.rows || own.cols != result->place.cols)
         return false;
 
-    const int a = value_of(host, guest->inputs[step.a - VALUE_INPUT]);
-    const int b = value_of(host, guest->inputs[step.b - VALUE_INPUT]);
+    ARRAY_EACH (term, step.terms, TERM_COUNT)
+        if (is_input(*term) && !(*term = value_of(host, guest->inputs[*term - VALUE_INPUT])))
+            return false;
     drop_outputs_only_read_by(host, guest, usages);
-    // One store is left free, for a copy in 16 bits.
-    if (a == NONE || b == NONE || !can_store_more(host, 2))
+    if (!can_store_more(host, 2)) // One store is left free, for a copy in 16 bits.
         return false;
-
-    step.a = (uint8_t)a;
-    step.b = (uint8_t)b;
     append_step(host, step, result);
     return true;
 }
@@ -78,10 +73,11 @@ static bool absorb(node *host, const node *guest, const usage *usages)
 static bool fuse_into_last_producer(const node *guest, usage *usages)
 {
     const tensor *last = guest->inputs[0];
-    if (guest->inputs[1] && usages[guest->inputs[1]->id].made_at > usages[last->id].made_at)
-        last = guest->inputs[1];
+    ARRAY_EACH (input, guest->inputs, guest->input_count)
+        if (usages[(*input)->id].made_at > usages[last->id].made_at)
+            last = *input;
     // In the forward pass, a recomputed result would wait in memory after all.
-    if (!last->producer || (guest->scope.recomputed && !last->producer->scope.recomputed))
+    if (!last || !last->producer || (guest->scope.recomputed && !last->producer->scope.recomputed))
         return false;
     node *host = last->producer;
     node grown = *host;

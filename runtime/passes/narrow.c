@@ -23,7 +23,7 @@ static reading reading_of(const node *n, uint32_t input)
     if (input >= n->input_count - n->epilogue.input_count) {
         const node *maker = n->inputs[input]->producer;
         const bool waited = n->scope.backward && maker && !maker->scope.backward;
-        return waited ? AS_EITHER : AS_F32;
+        return waited && !epilogue_is_delicate(&n->epilogue) ? AS_EITHER : AS_F32;
     }
     return n->op->operands >> input & 1        ? AS_NARROW
            : n->op->either_inputs >> input & 1 ? AS_EITHER
@@ -81,8 +81,9 @@ static bool is_running_sum(const node *n, uint32_t value)
     const epilogue *e = &n->epilogue;
     for (uint32_t i = 0; i + VALUE_STEP <= value; i++) {
         const epilogue_step step = e->steps[i];
-        const bool adds_bias = step.b >= VALUE_INPUT && step.b < VALUE_STEP &&
-                               epilogue_inputs(n)[step.b - VALUE_INPUT]->shape.rank == 1;
+        const uint8_t added = step.terms[TERM_B];
+        const bool adds_bias =
+            is_input(added) && epilogue_inputs(n)[added - VALUE_INPUT]->shape.rank == 1;
         if (step.op == ELEMENTWISE_ADD && !adds_bias)
             return true;
     }
@@ -99,7 +100,8 @@ static void choose_output(const narrower *w, node *n, uint32_t index)
     if (is_narrow(t->place) || !(in_epilogue || n->op->narrow_outputs >> index & 1))
         return;
     if (!(readings & AS_F32)) {
-        if (readings & AS_NARROW || (n->op->operands && !is_running_sum(n, value)))
+        if (readings & AS_NARROW ||
+            (n->op->operands && !is_running_sum(n, value) && !epilogue_is_delicate(&n->epilogue)))
             tensor_set_format(t, w->graph->precision);
     } else if (readings & AS_NARROW && in_epilogue && can_store_more(n, 1) &&
                add_narrow_copy(w->graph, t)) {

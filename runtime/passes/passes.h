@@ -8,12 +8,18 @@ typedef struct seed {
     tensor *of, *gradient;
 } seed;
 
+typedef LIST(seed) seed_list;
+
 // Before the backward pass: makes one product of a layer's linear layers that share an input.
 void merge_products(graph *g);
 
 // Appends the backward pass, and sets gradients[i] to that of wanted[i]: NULL if it has no effect.
 void derive_gradients(graph *g, const seed *seeds, size_t seed_count, tensor *const *wanted,
                       size_t count, tensor **gradients);
+
+// The same for the nodes from `first_node` on.
+void derive_gradients_since(graph *g, size_t first_node, const seed *seeds, size_t seed_count,
+                            tensor *const *wanted, size_t count, tensor **gradients);
 
 // After that: each layer runs again just before its backward, so only its input waits in memory.
 void recompute_layers(graph *g);

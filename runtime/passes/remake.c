@@ -3,15 +3,14 @@
 // makes the result again, and only the input waits: a quarter less memory for one more store.
 #include "passes/passes.h"
 
-// The activation whose slope a step applies to one of the node's inputs; 0 for any other step.
-static elementwise activation_of(epilogue_step step)
+// Whether a step applies the slope of a plain function to one of the node's inputs.
+static bool is_slope_at_input(const epilogue_step *step)
 {
-    const bool on_input = step.a >= VALUE_INPUT && step.a < VALUE_STEP;
-    return step.op >= ELEMENTWISE_RELU_BACK && on_input ? step.op - ELEMENTWISE_TO_BACK : 0;
+    return is_gradient_step(step) && operand_count(step->op) == 1 && is_input(step->terms[TERM_A]);
 }
 
 // What the node that stored `input` also stored as that activation of it, or NULL.
-static tensor *stored_activation(const tensor *input, elementwise op)
+static tensor *stored_activation(const tensor *input, const elementwise *op)
 {
     const node *maker = input->producer;
     for (uint32_t i = 0; maker && i + 1 < maker->epilogue.output_count; i++) {
@@ -19,7 +18,7 @@ static tensor *stored_activation(const tensor *input, elementwise op)
         if (epilogue_outputs(maker)[i] != input || e->outputs[i + 1] < VALUE_STEP)
             continue;
         const epilogue_step step = e->steps[e->outputs[i + 1] - VALUE_STEP];
-        if (step.op == op && step.a == e->outputs[i])
+        if (step.glsl == op->value && step.terms[TERM_A] == e->outputs[i])
             return epilogue_outputs(maker)[i + 1];
     }
     return NULL;
@@ -28,10 +27,12 @@ static tensor *stored_activation(const tensor *input, elementwise op)
 static void remake_in(graph *g, size_t at, epilogue_step slope)
 {
     node *n = g->nodes.items[at];
-    const elementwise op = activation_of(slope);
-    if (!op || !epilogue_has_room(&n->epilogue, op) || !can_store_more(n, 2))
+    const uint8_t input = slope.terms[TERM_A];
+    const epilogue_step again = {.op = slope.op, .glsl = slope.op->value, .terms = {input}};
+    if (!is_slope_at_input(&slope) || !epilogue_has_room(&n->epilogue, &again) ||
+        !can_store_more(n, 2))
         return;
-    const tensor *old = stored_activation(epilogue_inputs(n)[slope.a - VALUE_INPUT], op);
+    const tensor *old = stored_activation(epilogue_inputs(n)[input - VALUE_INPUT], slope.op);
     tensor *fresh = old ? graph_tensor(g, old->shape) : NULL;
     if (!fresh)
         return;
@@ -47,7 +48,7 @@ static void remake_in(graph *g, size_t at, epilogue_step slope)
         }
     }
     if (fresh->producer)
-        append_step(n, (epilogue_step){.op = op, .a = slope.a, .b = slope.a}, fresh);
+        append_step(n, again, fresh);
 }
 
 void remake_activations(graph *g)

@@ -3,6 +3,8 @@
 
 #include "graph/graph.h"
 
+enum { MAX_NEW_TOKENS = 32 }; // In one step. A prompt goes in this many at a time.
+
 // Set the first two fields, and leave the rest zero.
 typedef struct history {
     gpu *device;            // With none, buffers are only laid out.

@@ -1,26 +1,64 @@
-// What the files that implement a plugin's calls share.
+// The runtime's side of tfvk/calls.h. Each call checks what the plugin passed, and hands on.
 #pragma once
 
-#include "plugin/recorder.h"
+#include "plugin/call.h"
 
 extern const tfvk_host host_calls;
 
-static inline recorder *recorder_of(tfvk_rec *rec)
-{
-    return (recorder *)rec;
-}
+// The type of a function in that table.
+#define HOST_CALL(name) __typeof__(*host_calls.name) host_##name
 
-static inline tfvk_tensor handle_of(const tensor *t)
-{
-    return (tfvk_tensor){t ? t->id : 0};
-}
+// host_parameters.c
+HOST_CALL(param);
+HOST_CALL(linear);
+HOST_CALL(dense);
+HOST_CALL(norm);
+HOST_CALL(normalize);
+HOST_CALL(head_linear);
 
-// False, after failing the graph with `fault`, unless the status is TFVK_OK.
-bool host_accepts(tfvk_rec *rec, tfvk_status status, const tfvk_error *fault);
+// host_values.c
+HOST_CALL(map);
+HOST_CALL(add);
+HOST_CALL(mul);
+HOST_CALL(scale);
+HOST_CALL(constants);
+HOST_CALL(activate);
+HOST_CALL(dropout);
+HOST_CALL(shape_of);
+HOST_CALL(reshape);
+HOST_CALL(slice);
+HOST_CALL(concat);
+HOST_CALL(broadcast);
+HOST_CALL(channel_sum);
+HOST_CALL(channel_mean);
+HOST_CALL(softmax);
+HOST_CALL(top_k);
+HOST_CALL(gather);
+HOST_CALL(scatter);
 
-// Fails the graph, naming the call, if the handle is null or was never given out.
-tensor *tensor_of(tfvk_rec *rec, tfvk_tensor handle, const char *call);
+// host_tokens.c
+HOST_CALL(positions);
+HOST_CALL(token_ids);
+HOST_CALL(lookup);
+HOST_CALL(shift);
+HOST_CALL(convolve);
+HOST_CALL(scan);
+HOST_CALL(token_mean);
 
-tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_tensor *inputs,
-                       uint32_t count);
-void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *outputs);
+// host_attention.c
+HOST_CALL(attention);
+
+// host_layers.c
+HOST_CALL(share);
+HOST_CALL(keep);
+HOST_CALL(recall);
+HOST_CALL(add_loss);
+
+// host_experts.c
+HOST_CALL(route);
+HOST_CALL(combine);
+
+// host_custom.c
+HOST_CALL(apply);
+HOST_CALL(dispatch);
+HOST_CALL(history);

@@ -1,6 +1,9 @@
 // A plugin's own operations and kernels.
+#include "kernels/compile.h"
 #include "ops/custom.h"
 #include "plugin/host.h"
+
+enum { MAX_GLSL_BYTES = 1 << 20 };
 
 // One use of a custom operation, kept for its backward.
 typedef struct application {
@@ -29,54 +32,70 @@ static void backward(void *context, tensor *dy, tensor **dx)
     }
     use->call.output_gradient = handle_of(dy);
     run_callback(use, use->operation.backward);
+    call c = call_start(&use->recorder->rec, use->operation.name);
     for (uint32_t i = 0; i < use->input_count; i++)
-        if (use->call.input_gradients[i].id)
-            dx[i] =
-                tensor_of(&use->recorder->rec, use->call.input_gradients[i], use->operation.name);
+        dx[i] = call_optional(&c, use->call.input_gradients[i]);
+}
+
+static const char *copy_name(graph *g, const char *name)
+{
+    return name ? graph_copy(g, name, strlen(name) + 1) : NULL;
 }
 
 tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_tensor *inputs,
                        uint32_t count)
 {
-    graph *g = recorder_of(rec)->graph;
+    call c = call_start(rec, "apply");
+    recorder *r = c.recorder;
+    graph *g = c.graph;
     application *use = graph_alloc(g, 1, sizeof *use);
     if (!use)
-        return handle_of(NULL);
-    *use = (application){
-        .recorder = recorder_of(rec), .call.struct_size = sizeof use->call, .input_count = count};
+        return call_end(&c, NULL);
+    *use = (application){.recorder = r, .call.struct_size = sizeof use->call, .input_count = count};
     tfvk_error fault;
-    host_accepts(rec, READ_SIZED(tfvk_operation, backward, &use->operation, custom, &fault),
+    call_accepts(&c, READ_SIZED(tfvk_operation, backward, &use->operation, custom, &fault), &fault);
+    call_accepts(&c, check_flags("tfvk_operation", use->operation.flags, TFVK_MIXES_TOKENS, &fault),
                  &fault);
-    host_accepts(rec,
-                 check_flags("tfvk_operation", use->operation.flags, TFVK_MIXES_TOKENS, &fault),
-                 &fault);
-    const char *name = use->operation.name;
-    if (!name || !use->operation.forward || !inputs || count == 0 || count > TFVK_MAX_OPERANDS)
-        return handle_of(graph_fail(
-            g, "a custom operation needs a name, a forward and 1 to %d inputs", TFVK_MAX_OPERANDS));
+    c.name = use->operation.name = copy_name(g, use->operation.name);
+    if (!c.name || !use->operation.forward || !inputs || count == 0 || count > TFVK_MAX_OPERANDS)
+        return call_end(
+            &c, graph_fail(g, "a custom operation needs a name, a forward and 1 to %d inputs",
+                           TFVK_MAX_OPERANDS));
 
     tensor *tensors[TFVK_MAX_OPERANDS];
     for (uint32_t i = 0; i < count; i++)
-        tensors[i] = tensor_of(rec, use->call.inputs[i] = inputs[i], name);
-    recorder *r = use->recorder;
+        tensors[i] = call_tensor(&c, use->call.inputs[i] = inputs[i]);
     const size_t histories = r->histories;
     if (!graph_failed(g))
         run_callback(use, use->operation.forward);
+    c.too_late |= graph_failed(g); // A call inside it has said what failed.
     if (is_decoding(r) && use->operation.flags & TFVK_MIXES_TOKENS && r->histories == histories)
         r->history->incomplete = true;
-    return handle_of(op_custom(g, tensor_of(rec, use->call.output, name), tensors, count,
-                               (custom_backward){.call = backward, .context = use}));
+    return call_end(&c, op_custom(g, call_tensor(&c, use->call.output), tensors, count,
+                                  (custom_backward){.call = backward, .context = use}));
+}
+
+static tfvk_status compile_text(graph *g, tfvk_kernel *kernel, tfvk_error *err)
+{
+    if (kernel->spirv || strnlen(kernel->glsl, MAX_GLSL_BYTES + 1) > MAX_GLSL_BYTES)
+        return FAIL_INPUT(err, "it has both SPIR-V and GLSL, or more than 1 MiB of GLSL");
+    bytes code;
+    TRY_IN(compile_plugin_kernel(kernel->glsl, &g->memory, &code, err), err,
+           "cannot compile its GLSL");
+    kernel->spirv = (const uint32_t *)code.data;
+    kernel->spirv_size = code.size;
+    return TFVK_OK;
 }
 
 void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *outputs)
 {
-    graph *g = recorder_of(rec)->graph;
+    call c = call_start(rec, "dispatch");
+    graph *g = c.graph;
     tfvk_dispatch_desc desc;
     tfvk_kernel kernel;
     tfvk_error fault;
-    host_accepts(rec, READ_SIZED(tfvk_dispatch_desc, groups, &desc, given, &fault), &fault);
-    host_accepts(rec, READ_SIZED(tfvk_kernel, constants_size, &kernel, desc.kernel, &fault),
-                 &fault);
+    call_accepts(&c, READ_SIZED(tfvk_dispatch_desc, groups, &desc, given, &fault), &fault);
+    call_accepts(&c, READ_SIZED(tfvk_kernel, constants_size, &kernel, desc.kernel, &fault), &fault);
     desc.kernel = &kernel;
     if (!outputs || !kernel.name || kernel.inputs > TFVK_MAX_OPERANDS || kernel.outputs == 0 ||
         kernel.outputs > TFVK_MAX_OPERANDS) {
@@ -87,12 +106,28 @@ void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *
     if (!g->scope.custom)
         graph_fail(g, "kernel %s is dispatched outside a custom operation; use tfvk_apply",
                    kernel.name);
+    if (kernel.glsl && !graph_failed(g) && compile_text(g, &kernel, &fault) != TFVK_OK)
+        graph_fail(g, "kernel %s: %s", kernel.name, fault.message);
 
     tensor *inputs[TFVK_MAX_OPERANDS] = {0};
     tensor *results[TFVK_MAX_OPERANDS] = {0};
     for (uint32_t i = 0; i < kernel.inputs; i++)
-        inputs[i] = tensor_of(rec, desc.inputs[i], kernel.name);
-    op_dispatch(g, &desc, inputs, results);
-    for (uint32_t i = 0; i < kernel.outputs; i++)
-        outputs[i] = handle_of(results[i]);
+        inputs[i] = call_tensor(&c, desc.inputs[i]);
+    kernel.name = copy_name(g, kernel.name);
+    const uint64_t digest = op_dispatch(g, &desc, inputs, results);
+    call_bytes(&c, &digest, sizeof digest);
+    if (!graph_failed(g))
+        call_bytes(&c, desc.constants, kernel.constants_size);
+    for (uint32_t i = 0; i < kernel.outputs; i++, c.too_late = graph_failed(g)) {
+        call_number(&c, "output", i);
+        outputs[i] = call_end(&c, results[i]);
+    }
+}
+
+tfvk_tensor host_history(tfvk_rec *rec, tfvk_tensor x)
+{
+    call c = call_start(rec, "history");
+    if (!c.graph->scope.custom)
+        graph_fail(c.graph, "tfvk_history works only inside a custom operation");
+    return call_end(&c, record_recent(c.recorder, call_tensor(&c, x), (recent_tokens){0}));
 }

@@ -1,6 +1,7 @@
 #include "spirv/interface.h"
 
 #include "base/numbers.h"
+#include "base/random.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 // The numbers are those of the SPIR-V specification.
 enum { MAGIC = 0x07230203, NEWEST_VERSION = 0x10500, HEADER_WORDS = 5, MAX_IDS = 1 << 22 };
 enum {
+    OP_EXTENDED = 12,
     OP_ENTRY_POINT = 15,
     OP_EXECUTION_MODE,
     OP_CAPABILITY,
@@ -23,8 +25,11 @@ enum {
     OP_SPEC_CONSTANT = 50,
     OP_FUNCTION_END = 56,
     OP_VARIABLE = 59,
+    OP_STORE = 62,
     OP_DECORATE = 71,
     OP_MEMBER_DECORATE,
+    OP_FIRST_ARITHMETIC = 126,
+    OP_LAST_ARITHMETIC = 205,
     OP_FIRST_SUBGROUP = 333,
     OP_LAST_SUBGROUP = 366,
 };
@@ -138,6 +143,20 @@ static tfvk_status read_variable(reader *r, tfvk_error *err)
     return TFVK_OK;
 }
 
+// An operand counts by its value if it is a constant, and not by its id.
+static void digest_instruction(const reader *r, uint32_t opcode)
+{
+    if (opcode != OP_EXTENDED && opcode != OP_STORE &&
+        (opcode < OP_FIRST_ARITHMETIC || opcode > OP_LAST_ARITHMETIC))
+        return;
+    const uint32_t first = opcode == OP_STORE ? 2 : opcode == OP_EXTENDED ? 5 : 3;
+    const uint32_t end = opcode == OP_STORE ? 3 : r->count;
+    uint64_t *digest = &r->found->digest;
+    *digest = mix_hashes(*digest, opcode == OP_EXTENDED ? word(r, 4) << 16 : opcode);
+    for (uint32_t i = first; i < end; i++)
+        *digest = mix_hashes(*digest, item_at(r, i)->value);
+}
+
 static tfvk_status read_instruction(reader *r, uint32_t opcode, tfvk_error *err)
 {
     item *defined = item_at(r, 1);
@@ -202,6 +221,7 @@ static tfvk_status read_instructions(reader *r, const uint32_t *end, tfvk_error 
         if (r->count == 0 || r->count > end - r->words)
             break;
         TRY(read_instruction(r, opcode, err));
+        digest_instruction(r, opcode);
     }
     if (r->words != end || opcode != OP_FUNCTION_END)
         return FAIL_INPUT(err, "its SPIR-V is damaged or cut short; spirv_size is in bytes");

@@ -12,6 +12,8 @@ typedef struct spirv_interface {
     uint32_t subgroup_operations; // As in gpu_info.
     bool float16, int64;
     bool subgroup_extended_types;
+    // Of its arithmetic and the numbers in it, and of nothing that a compiler's version decides.
+    uint64_t digest;
 } spirv_interface;
 
 // Fails on code that is damaged, or that needs what tfvk gives no kernel.

@@ -21,8 +21,7 @@ static tfvk_status move_all(const mpi_world *world, const model *m, bool summed,
                             tfvk_error *err)
 {
     const bool receives = summed == (rank_of(world) == 0);
-    const gpu_span scalars =
-        summed ? gpu_subspan(model_loss_span(m), 0, sizeof(float)) : m->scalars;
+    const gpu_span scalars = summed ? model_loss_span(m) : m->scalars;
     TRY(move(world, scalars, summed, values, err));
     if (receives)
         TRY(gpu_write(scalars, values, err));

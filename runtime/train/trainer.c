@@ -92,15 +92,19 @@ tfvk_status trainer_collect(trainer *t, step_result *out, tfvk_error *err)
     model_scalars scalars;
     memcpy(&scalars, slot, sizeof scalars);
     out->loss = (double)scalars.loss_sum / (double)MAX(out->targets, 1);
+    const double aux_loss = (double)scalars.aux_loss_sum / (double)MAX(out->targets, 1);
+    out->aux_loss = t->plans->model->blueprint->traits.adds_loss ? aux_loss : NAN;
     out->gradient_norm = scalars.optimizer.norm;
     out->loss_scale = scalars.optimizer.loss_scale;
     out->skipped = scalars.optimizer.factor == 0;
     out->finished = clock_seconds();
 
     // An overflow is routine while there is a loss scale left to lower.
-    if (!isfinite(out->loss) || (out->skipped && out->loss_scale <= 1))
+    if (!isfinite(out->loss + aux_loss) || (out->skipped && out->loss_scale <= 1))
         return FAIL(err, TFVK_ERR_RESULT,
                     "the model diverged at step %" PRIu64 ": its %s not finite", out->step + 1,
-                    isfinite(out->loss) ? "gradients are" : "loss is");
+                    !isfinite(out->loss)  ? "loss is"
+                    : !isfinite(aux_loss) ? "auxiliary loss is"
+                                          : "gradients are");
     return TFVK_OK;
 }

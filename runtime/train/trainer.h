@@ -6,8 +6,9 @@
 #include "train/ranks.h"
 
 typedef struct step_result {
-    uint64_t step; // From 0.
-    double loss;   // Before the update.
+    uint64_t step;   // From 0.
+    double loss;     // Before the update.
+    double aux_loss; // NaN if the block adds none.
     uint64_t targets;
     double rate, gradient_norm;
     double loss_scale; // For the next step.

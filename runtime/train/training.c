@@ -187,13 +187,14 @@ static tfvk_status collect_step(run_context *s, double *since, tfvk_error *err)
     s->state->seconds += r.finished - *since;
     *since = r.finished;
     s->run->hooks.stepped(s->run->hooks.context, &r);
-    return log_append(&s->log,
-                      json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "step",
-                                json_count(r.step + 1), "loss", json_number(r.loss), "lr",
-                                json_number(r.rate), "gradient_norm", json_number(r.gradient_norm),
-                                "tokens", json_count(r.targets), "skipped", r.skipped, "seconds",
-                                json_number(s->state->seconds)),
-                      &s->state->log_bytes, err);
+    json_t *line =
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "step", json_count(r.step + 1), "loss",
+                  json_number(r.loss), "lr", json_number(r.rate), "gradient_norm",
+                  json_number(r.gradient_norm), "tokens", json_count(r.targets), "skipped",
+                  r.skipped, "seconds", json_number(s->state->seconds));
+    if (!isnan(r.aux_loss))
+        json_object_set_new(line, "aux_loss", json_number(r.aux_loss));
+    return log_append(&s->log, line, &s->state->log_bytes, err);
 }
 
 static uint64_t next_multiple(uint64_t step, uint64_t every)

@@ -3,6 +3,21 @@
 // Without the clamp, exp overflows. `tanh` is avoided: drivers' versions overflow or lose digits.
 vec4 sigmoid(vec4 x) { return 1.0 / (1.0 + exp(clamp(-x, -80.0, 80.0))); }
 
+// Near 0 the difference would lose digits, so a series takes over.
+vec4 tanh_of(vec4 x)
+{
+    const vec4 s = x * x;
+    const vec4 series = x * (1.0 + s * (-1.0 / 3 + s * (2.0 / 15 + s * (-17.0 / 315 + s * (62.0 / 2835)))));
+    return mix(series, 2.0 * sigmoid(2.0 * x) - 1.0, greaterThan(s, vec4(0.0625)));
+}
+
+// The same holds for log(1 + t).
+vec4 softplus(vec4 x)
+{
+    const vec4 t = exp(-abs(x)), series = t * (1.0 + t * (-0.5 + t * (1.0 / 3 - 0.25 * t)));
+    return max(x, 0.0) + mix(series, log(1.0 + t), greaterThan(t, vec4(0.03)));
+}
+
 vec4 relu(vec4 x) { return mix(x, vec4(0), lessThan(x, vec4(0))); }
 vec4 relu_slope(vec4 x) { return vec4(greaterThan(x, vec4(0))); }
 

@@ -4,17 +4,20 @@
 // over the other side a tile at a time. SPLITS workgroups may share those rows, each summing some
 // of the head's channels.
 //
-// Operands   q and the output's gradient [batch * tokens, heads * head quads];
-//            k and v [batch * keys, heads / group * head quads]
+// Operands   q and the output's gradient [batch * tokens, heads * KEY_QUADS or VALUE_QUADS];
+//            k and v [batch * keys, heads / group * the same], which may be a RING
 //            stats, a quad for each token and head: the peak score, 1 / the sum of weights, and in
-//            the backward pass dy . y
+//            the backward pass dy . y, and the gradient of the sink
 // Numerics   finite for any finite scores and for fully masked tiles; a fixed order of sums
-#define ARGUMENTS uint tokens; uint heads; uint group; uint first_tile; uint tiles; float scale; uint salt; uint keys;
+#define ARGUMENTS uint tokens; uint heads; uint group; uint first_tile; uint tiles; float scale; uint salt; uint keys; \
+    float cap; int bias_ahead;
 #include "operands.glsl"
 
+#include "ring.glsl"
 #include "step.glsl"
 
 const uint Q = 0, K = 1, V = 2, DY = 3;
+const uint HEAD_QUADS = max(KEY_QUADS, VALUE_QUADS);
 const float MASKED = -3e38;
 
 uint sequence, head, kv_head, split, own_first, other_first, visible_keys, own_count;
@@ -23,13 +26,18 @@ bool causal;
 
 // Rows past the end repeat the last one, and their scores are masked.
 uint row_of(uint token) { return sequence * launch.tokens + min(token, launch.tokens - 1); }
-uint key_row_of(uint key) { return sequence * launch.keys + min(key, launch.keys - 1); }
+
+uint key_row_of(uint key)
+{
+    return sequence * launch.keys + (RING ? ring_slot(key, launch.keys, SINK_TOKENS) : min(key, launch.keys - 1));
+}
 
 bool has_keys(uint operand) { return operand == K || operand == V; }
 uint operand_row(uint operand, uint token) { return has_keys(operand) ? key_row_of(token) : row_of(token); }
-uint first_quad(uint operand) { return (has_keys(operand) ? kv_head : head) * HEAD_QUADS; }
+uint quads_in(uint operand) { return operand == Q || operand == K ? KEY_QUADS : VALUE_QUADS; }
+uint first_quad(uint operand) { return (has_keys(operand) ? kv_head : head) * quads_in(operand); }
 
-bool sees(uint query, uint key) { return key < visible_keys && (key <= position + query || !causal); }
+#include "attention_scores.glsl"
 
 float kept(uint query, uint key)
 {
@@ -41,7 +49,12 @@ void result(uint sum, uint token, uint quad, vec4 value); // Each kernel has its
 
 void result_if_inside(uint sum, uint row, uint quad, vec4 value)
 {
-    if (own_first + row < own_count && quad < HEAD_QUADS)
+#ifdef BACKWARD
+    const uint quads = sum == 0 ? KEY_QUADS : VALUE_QUADS;
+#else
+    const uint quads = VALUE_QUADS;
+#endif
+    if (own_first + row < own_count && quad < quads)
         result(sum, own_first + row, quad, value);
 }
 
@@ -74,9 +87,32 @@ bool locate(bool owns_keys)
     return true;
 }
 
-// Tiles that the mask hides whole are skipped.
-uint keys_end() { return causal ? min(visible_keys, position + own_first + OWN_TILE) : visible_keys; }
-uint queries_start() { return causal ? own_first : 0; }
+// Tiles that the mask or the window hides whole are skipped.
+uint window_start() { return WINDOW == 0 ? 0 : max(position + own_first + 1, WINDOW) - WINDOW; }
+uint window_end() { return WINDOW == 0 ? ~0u : own_first + OWN_TILE - 1 + WINDOW; }
+uint keys_from(uint key) { return key < SINK_TOKENS ? key : max(key, window_start()); }
 
-#define EACH_KEY_TILE for (other_first = 0; other_first < keys_end(); other_first += OTHER_TILE)
-#define EACH_QUERY_TILE for (other_first = queries_start(); other_first < launch.tokens; other_first += OTHER_TILE)
+uint keys_end()
+{
+    return min(visible_keys, causal ? position + own_first + OWN_TILE : max(window_end(), SINK_TOKENS));
+}
+
+uint queries_start() { return causal ? own_first : own_first < SINK_TOKENS ? 0 : window_start(); }
+uint queries_end() { return own_first < SINK_TOKENS ? launch.tokens : min(launch.tokens, window_end()); }
+
+#define EACH_KEY_TILE for (other_first = keys_from(0); other_first < keys_end(); other_first = keys_from(other_first + OTHER_TILE))
+#define EACH_QUERY_TILE for (other_first = queries_start(); other_first < queries_end(); other_first += OTHER_TILE)
+
+// 1 / the sum of a row's weights. With a window, a token of padding may see no key at all.
+float share_of(float total) { return 1 / (WINDOW == 0 ? total : max(total, 1e-30)); }
+
+#ifdef BIAS_GRADIENT
+void store_bias_edges()
+{
+    const uint tile = sequence * div_up(launch.tokens, OWN_TILE) + own_first / OWN_TILE;
+    if (split == 0)
+        dbias_edges(tile * THREADS + gl_LocalInvocationIndex, head, vec4(bias_edges, 0, 0));
+}
+#else
+void store_bias_edges() {}
+#endif

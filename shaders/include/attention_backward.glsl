@@ -4,13 +4,16 @@
 #define BACKWARD
 #include "attention.glsl"
 
-// Gives the weight as the forward pass applied it, and the gradient of the unscaled score.
-vec2 differentiate(uint query, uint key, float score, float d, vec3 row_stats)
+// Gives the weight as the forward pass applied it, and the gradient of the scaled product.
+vec2 differentiate(uint query, uint key, float product, float d, vec3 row_stats)
 {
     const bool seen = sees(query, key) && query < launch.tokens;
-    const float p = weight_of(min(score * launch.scale - row_stats.x, 0)) * row_stats.y;
+    const vec2 score = score_of(query, key, product);
+    const float p = weight_of(min(score.x - row_stats.x, 0)) * row_stats.y;
     const float keep = kept(query, key);
-    return seen ? vec2(p * keep, p * (d * keep - row_stats.z)) : vec2(0);
+    const vec2 both = seen ? vec2(p * keep, p * (d * keep - row_stats.z)) : vec2(0);
+    note_score_gradient(query, key, both.y);
+    return vec2(both.x, both.y * score.y);
 }
 
 void store_scaled(uint sum, float scale)

@@ -91,10 +91,29 @@ void stage_edges()
     }
 }
 
+// A window has two edges and its sink tokens, so each score is tested alone.
+void apply_window(uint first, inout MatrixSum scores[SCORES])
+{
+    const uvec2 own_ends = own_first + uvec2(0, OWN_TILE - 1), other_ends = first + uvec2(0, STRIP - 1);
+    const uvec2 queries = OWNS_KEYS ? other_ends : own_ends, keys = OWNS_KEYS ? own_ends : other_ends;
+    if (is_allowed(queries.x, keys.y) && is_near(queries.x, keys.y) && is_near(queries.y, keys.x))
+        return;
+    UNROLLED (uint i = 0; i < SCORES; i++) {
+        EACH_ELEMENT(e) {
+            const uint own = own_first + own_row(i / COL_TILES, e), other = first + other_row(i % COL_TILES, e);
+            scores[i][e] = (OWNS_KEYS ? sees(other, own) : sees(own, other)) ? scores[i][e] : MASKED;
+        }
+    }
+}
+
 // Most strips need none. Queries past the end are left to the kernel.
 void apply_mask(uint strip, inout MatrixSum scores[SCORES])
 {
     const uint first = other_first + strip;
+    if (WINDOW > 0) {
+        apply_window(first, scores);
+        return;
+    }
     if (OWNS_KEYS ? sees(first, own_first + OWN_TILE - 1) : sees(own_first, first + STRIP - 1))
         return;
     MatrixSum even_rows;
@@ -115,8 +134,8 @@ void apply_mask(uint strip, inout MatrixSum scores[SCORES])
 
 uvec4 head_octet(uint operand, uint token, uint octet)
 {
-    const uint row = operand_row(operand, token), near = min(octet, (HEAD_QUADS - 1) / 2);
-    const uint first = first_quad(operand), last = first + HEAD_QUADS - 1;
+    const uint row = operand_row(operand, token), near = min(octet, (quads_in(operand) - 1) / 2);
+    const uint first = first_quad(operand), last = first + quads_in(operand) - 1;
 #ifdef BACKWARD
     if (operand == DY)
         return dy(row, first, near, last);
@@ -125,9 +144,10 @@ uvec4 head_octet(uint operand, uint token, uint octet)
 }
 
 // Apart from the load, which would otherwise have to be waited for at once.
-uvec4 zero_past_head(uvec4 value, uint octet)
+uvec4 zero_past_head(uint operand, uvec4 value, uint octet)
 {
-    return 2 * HEAD_OCTETS == HEAD_QUADS ? value : mix(uvec4(0), value, lessThan(2 * octet + uvec4(0, 0, 1, 1), uvec4(HEAD_QUADS)));
+    const uint quads = quads_in(operand);
+    return 2 * HEAD_OCTETS == quads ? value : mix(uvec4(0), value, lessThan(2 * octet + uvec4(0, 0, 1, 1), uvec4(quads)));
 }
 
 MatrixA held[max(HELD * ROW_TILES * STEPS, 1)];
@@ -140,7 +160,7 @@ void stage_own(uint i)
 {
     [[dont_unroll]] for (uint index = gl_LocalInvocationIndex; index < OWN_TILE * HEAD_OCTETS; index += THREADS) {
         const uint row = index / HEAD_OCTETS, octet = index % HEAD_OCTETS;
-        tiles[own_start(i) + row * HEAD_PITCH + octet] = zero_past_head(head_octet(OWN[i], own_first + row, octet), octet);
+        tiles[own_start(i) + row * HEAD_PITCH + octet] = zero_past_head(OWN[i], head_octet(OWN[i], own_first + row, octet), octet);
     }
     if (i >= HELD)
         return;
@@ -189,8 +209,8 @@ void put(uint i, uint f, uvec4 even, uvec4 odd)
         return;
     if (i < DOTS) {
         const uint at = OTHER_ROWS + (i * OTHER_TILE + staged_row(pair)) * HEAD_PITCH + octet;
-        tiles[at] = zero_past_head(even, octet);
-        tiles[at + MATRIX_N * HEAD_PITCH] = zero_past_head(odd, octet);
+        tiles[at] = zero_past_head(OTHER[i], even, octet);
+        tiles[at + MATRIX_N * HEAD_PITCH] = zero_past_head(OTHER[i], odd, octet);
     }
     const uint sum = i - FIRST_SUMMED;
     if (sum < SUMS && (SPLITS == 1 || octet / SPLIT_OCTETS == split))
@@ -222,7 +242,7 @@ void dot_rows(uint i, uint strip, out MatrixSum scores[SCORES])
 {
     UNROLLED (uint m = 0; m < SCORES; m++)
         scores[m] = zero_sums();
-    EACH_STEP (uint s = 0; s < STEPS; s++) {
+    EACH_STEP (uint s = 0; s < div_up(4 * quads_in(OWN[i]), MATRIX_K); s++) {
         MatrixA ours[ROW_TILES];
         EACH_ROW_TILE(r) {
             if (i < HELD)

@@ -39,9 +39,13 @@ void differentiate()
         const MatrixSum log_totals = stats_matrix(LOG_TOTALS, r, c), deltas = stats_matrix(DELTAS, r, c);
         EACH_ELEMENT(e) {
             const uint own = own_first + own_row(r, e), other = other_first + other_row(c, e);
-            const float keep = OWNS_KEYS ? kept(other, own) : kept(own, other);
-            const float weight = exp2(p[i][e] * EXPONENT_SCALE - log_totals[e]);
-            d[i][e] = weight * (d[i][e] * keep - deltas[e]);
+            const uint query = OWNS_KEYS ? other : own, key = OWNS_KEYS ? own : other;
+            const vec2 score = score_of(query, key, p[i][e]);
+            const float exponent = !ADJUSTED ? p[i][e] * EXPONENT_SCALE : p[i][e] == MASKED ? MASKED : score.x * LOG2_E;
+            const float weight = exp2(exponent - log_totals[e]), keep = kept(query, key);
+            const float gradient = weight * (d[i][e] * keep - deltas[e]);
+            note_score_gradient(query, key, gradient);
+            d[i][e] = gradient * score.y;
             p[i][e] = weight * keep;
         }
     }

@@ -1,6 +1,7 @@
 // attention.comp, attention_dq.comp and attention_dkv.comp are written over an engine, which decides
 // how threads share a tile, and gives them these:
 //
+//   THREADS                   in a workgroup
 //   OWN_TILE, OTHER_TILE      the rows of each side in a tile
 //   ROWS, COLS                the scores that a thread holds, SCORES in all
 //   own_row(r), other_row(c)  where they lie in the tile
@@ -14,13 +15,13 @@
 // A quad of one token's head; zero past the head's end.
 vec4 head_quad(uint operand, uint token, uint quad)
 {
-    const uint row = operand_row(operand, token), at = first_quad(operand) + min(quad, HEAD_QUADS - 1);
+    const uint row = operand_row(operand, token), at = first_quad(operand) + min(quad, quads_in(operand) - 1);
 #ifdef BACKWARD
     const vec4 value = operand == DY ? dy(row, at) : operand == Q ? q(row, at) : operand == K ? k(row, at) : v(row, at);
 #else
     const vec4 value = operand == Q ? q(row, at) : operand == K ? k(row, at) : v(row, at);
 #endif
-    return mix(vec4(0), value, bvec4(quad < HEAD_QUADS));
+    return mix(vec4(0), value, bvec4(quad < quads_in(operand)));
 }
 
 // The weight of a score that is `below_peak` (negative) under the highest of its row.

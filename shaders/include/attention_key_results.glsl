@@ -4,7 +4,7 @@ const uint DK = 0, DV = 1;
 void result(uint sum, uint token, uint quad, vec4 value)
 {
     if (sum == DK)
-        dk(key_row_of(token), kv_head * HEAD_QUADS + quad, value);
+        dk(key_row_of(token), first_quad(K) + quad, value);
     else
-        dv(key_row_of(token), kv_head * HEAD_QUADS + quad, value);
+        dv(key_row_of(token), first_quad(V) + quad, value);
 }

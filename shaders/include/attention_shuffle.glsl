@@ -6,7 +6,7 @@
 
 layout(local_size_x = LANES) in;
 
-const uint OWN_TILE = ROWS * LANES, OTHER_TILE = COLS, SCORES = ROWS * COLS;
+const uint THREADS = LANES, OWN_TILE = ROWS * LANES, OTHER_TILE = COLS, SCORES = ROWS * COLS;
 const uint FETCHES = (HEAD_QUADS + LANES - 1) / LANES, PARTS = COLS * FETCHES;
 
 vec4 held[2 * ROWS * HEAD_QUADS], sums[2 * ROWS * HEAD_QUADS];
@@ -37,7 +37,7 @@ void dot_rows(uint own, uint other, out float scores[SCORES])
     fetch_tile(other, parts);
     UNROLLED (uint i = 0; i < SCORES; i++)
         scores[i] = 0;
-    UNROLLED (uint quad = 0; quad < HEAD_QUADS; quad++) {
+    UNROLLED (uint quad = 0; quad < quads_in(other); quad++) {
         UNROLLED (uint c = 0; c < COLS; c++) {
             const vec4 theirs = HANDED_ROUND(parts, c, quad);
             UNROLLED (uint r = 0; r < ROWS; r++)
@@ -65,7 +65,7 @@ void accumulate(uint sum, float weights[SCORES], uint other)
 {
     vec4 parts[PARTS];
     fetch_tile(other, parts);
-    UNROLLED (uint quad = 0; quad < HEAD_QUADS; quad++) {
+    UNROLLED (uint quad = 0; quad < quads_in(other); quad++) {
         UNROLLED (uint c = 0; c < COLS; c++) {
             const vec4 theirs = HANDED_ROUND(parts, c, quad);
             UNROLLED (uint r = 0; r < ROWS; r++)

@@ -2,7 +2,7 @@
 // COLS is a multiple of 4.
 layout(local_size_x = 128) in;
 
-const uint TEAM = 8, TEAMS = gl_WorkGroupSize.x / TEAM, OWN_TILE = TEAMS * ROWS, OTHER_TILE = TEAM * COLS;
+const uint THREADS = gl_WorkGroupSize.x, TEAM = 8, TEAMS = THREADS / TEAM, OWN_TILE = TEAMS * ROWS, OTHER_TILE = TEAM * COLS;
 const uint SCORES = ROWS * COLS;
 
 shared float team_values[OWN_TILE * TEAM];

@@ -27,13 +27,13 @@ void dot_rows(uint own, uint other, out float scores[SCORES])
 {
     UNROLLED (uint i = 0; i < SCORES; i++)
         scores[i] = 0;
-    [[dont_unroll]] for (uint slice = 0; slice < SLICES; slice++) {
+    [[dont_unroll]] for (uint slice = 0; slice < div_up(quads_in(other), TEAM); slice++) {
         barrier();
         UNROLLED (uint r = 0; r < ROWS; r++)
             own_tile[own_row(r) * PITCH + member()] = head_quad(own, own_first + own_row(r), slice * TEAM + member());
         stage_other(other, slice);
         barrier();
-        [[dont_unroll]] for (uint quad = 0; quad < min(TEAM, HEAD_QUADS - slice * TEAM); quad++) {
+        [[dont_unroll]] for (uint quad = 0; quad < min(TEAM, quads_in(other) - slice * TEAM); quad++) {
             UNROLLED (uint c = 0; c < COLS; c++) {
                 const vec4 theirs = other_tile[other_row(c) * PITCH + quad];
                 UNROLLED (uint r = 0; r < ROWS; r++) {
@@ -65,7 +65,7 @@ void accumulate(uint sum, float weights[SCORES], uint other)
         own_tile[own_row(i / COLS) * WEIGHT_PITCH + i % COLS / 4 * TEAM + member()] =
             vec4(weights[i], weights[i + 1], weights[i + 2], weights[i + 3]);
 
-    UNROLLED (uint slice = 0; slice < SLICES; slice++) {
+    UNROLLED (uint slice = 0; slice < div_up(quads_in(other), TEAM); slice++) {
         if (slice > 0)
             barrier();
         stage_other(other, slice);

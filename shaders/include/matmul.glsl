@@ -10,17 +10,28 @@
 
 #include "matmul_sides.glsl"
 
-// The first row and column of this workgroup's tile; past the rows if it has none. Tiles are
+// A tile's row and column among all the tiles; past their rows if there is no such tile. They are
 // taken in bands of 8 down the rows, so that those running together share operands in the cache.
+uvec2 tile_in_bands(uint index, uvec2 tiles)
+{
+    if (index >= tiles.x * tiles.y)
+        return uvec2(tiles.x, 0);
+    const uint band = index / (8 * tiles.y), place = index % (8 * tiles.y);
+    const uint height = min(8, tiles.x - 8 * band);
+    return uvec2(8 * band + place % height, place / height);
+}
+
+#ifdef ROUTED
+#include "matmul_experts.glsl"
+#else
+// The first row and column of this workgroup's tile; past the rows if it has none.
 uvec2 locate_tile(uvec2 tile)
 {
-    const uvec2 tiles = uvec2(div_up(launch.rows, tile.x), div_up(launch.cols, tile.y));
-    if (group_index() >= tiles.x * tiles.y)
-        return uvec2(launch.rows, 0);
-    const uint band = group_index() / (8 * tiles.y), place = group_index() % (8 * tiles.y);
-    const uint height = min(8, tiles.x - 8 * band);
-    return tile * uvec2(8 * band + place % height, place / height);
+    return tile * tile_in_bands(group_index(), uvec2(div_up(launch.rows, tile.x), div_up(launch.cols, tile.y)));
 }
+
+void store_result(uint row, uint quad, vec4 result) { epilogue(row, quad, result); }
+#endif
 
 void epilogue_if_inside(uint row, uint quad, vec4 result)
 {
@@ -28,5 +39,5 @@ void epilogue_if_inside(uint row, uint quad, vec4 result)
     if (row >= launch.rows || 4 * quad >= launch.cols)
         return;
 #endif
-    epilogue(row, quad, result);
+    store_result(row, quad, result);
 }

@@ -1,6 +1,6 @@
-// A transformer layer whose activation is an operation of its own, with a kernel each way.
-// <tfvk/plugin.h> has the calls.
-#include <tfvk/plugin.h>
+// The standard layer, but for its activation: an operation of its own, with a kernel each way.
+// <tfvk/calls.h> has the calls.
+#include <tfvk/standard.h>
 
 #include "squared_relu.comp.h"
 #include "squared_relu_backward.comp.h"
@@ -57,29 +57,15 @@ static const tfvk_operation squared_relu = {
     .backward = backward,
 };
 
-static tfvk_tensor attention(tfvk_rec *rec, const tfvk_settings *s, tfvk_tensor x)
+static tfvk_tensor ffn(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
 {
-    const uint32_t width = s->heads * s->d_head;
-    const tfvk_tensor q = tfvk_dense(rec, "attn.q", x, width, 0.02);
-    const tfvk_tensor k = tfvk_dense(rec, "attn.k", x, width, 0.02);
-    const tfvk_tensor v = tfvk_dense(rec, "attn.v", x, width, 0.02);
-    const tfvk_tensor heads = tfvk_attention(rec, TFVK_ATTENTION(.q = q, .k = k, .v = v));
-    return tfvk_dropout(rec, tfvk_dense(rec, "attn.out", heads, s->d_model, 0.02));
-}
-
-static tfvk_tensor ffn(tfvk_rec *rec, const tfvk_settings *s, tfvk_tensor x)
-{
-    const tfvk_tensor up = tfvk_dense(rec, "ffn.up", x, s->d_ff, 0.02);
-    const tfvk_tensor hidden = tfvk_apply(rec, &squared_relu, &up, 1);
-    return tfvk_dropout(rec, tfvk_dense(rec, "ffn.down", hidden, s->d_model, 0.02));
+    const tfvk_tensor up = tfvk_dense(rec, "ffn.up", x, layer->settings->d_ff, TFVK_INIT_STD);
+    return tfvk_standard_output(rec, layer, "ffn.down", tfvk_apply(rec, &squared_relu, &up, 1));
 }
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    tfvk_tensor x = layer->input;
-    x = tfvk_add(rec, x, attention(rec, layer->settings, tfvk_norm(rec, "norm1", x)));
-    x = tfvk_add(rec, x, ffn(rec, layer->settings, tfvk_norm(rec, "norm2", x)));
-    return x;
+    return tfvk_standard_layer(rec, layer, (tfvk_parts){.ffn = ffn});
 }
 
 TFVK_EXPORT_BLOCK(.name = "@NAME@", .help = "attention, and an FFN with a squared ReLU",

@@ -1,33 +1,39 @@
-// A transformer layer. Write its forward pass; tfvk derives the rest. <tfvk/plugin.h> has the
-// calls.
-#include <tfvk/plugin.h>
+// The standard layer, to be changed: as it stands, it gives the standard block's losses exactly.
+// Write the forward pass, and tfvk derives the rest. <tfvk/calls.h> has the calls, and
+// <tfvk/standard.h> the parts that can be replaced.
+#include <tfvk/standard.h>
 
-static tfvk_tensor attention(tfvk_rec *rec, const tfvk_settings *s, tfvk_tensor x, double std)
+// What adds to the residual stream starts smaller, so that the stream does not grow with the depth.
+static tfvk_tensor output(tfvk_rec *rec, const tfvk_settings *s, const char *name, tfvk_tensor x)
 {
-    const uint32_t width = s->heads * s->d_head;
-    const tfvk_tensor q = tfvk_dense(rec, "attn.q", x, width, std);
-    const tfvk_tensor k = tfvk_dense(rec, "attn.k", x, width, std);
-    const tfvk_tensor v = tfvk_dense(rec, "attn.v", x, width, std);
-    const tfvk_tensor heads = tfvk_attention(rec, TFVK_ATTENTION(.q = q, .k = k, .v = v));
-    return tfvk_dropout(rec, tfvk_dense(rec, "attn.out", heads, s->d_model, std));
+    const double std = tfvk_option(rec, "init_std") / sqrt(2 * s->layers);
+    return tfvk_dropout(rec, tfvk_dense(rec, name, x, s->d_model, std));
 }
 
-static tfvk_tensor ffn(tfvk_rec *rec, const tfvk_settings *s, tfvk_tensor x, double std)
-{
-    const uint32_t width = tfvk_activation_inputs(s->activation, s->d_ff);
-    const tfvk_tensor up = tfvk_dense(rec, "ffn.up", x, width, std);
-    const tfvk_tensor hidden = tfvk_activate(rec, up, s->activation);
-    return tfvk_dropout(rec, tfvk_dense(rec, "ffn.down", hidden, s->d_model, std));
-}
-
-static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
+static tfvk_tensor attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
 {
     const tfvk_settings *s = layer->settings;
-    const double std = tfvk_option(rec, "init_std");
-    tfvk_tensor x = layer->input;
-    x = tfvk_add(rec, x, attention(rec, s, tfvk_norm(rec, "norm1", x), std));
-    x = tfvk_add(rec, x, ffn(rec, s, tfvk_norm(rec, "norm2", x), std));
-    return x;
+    const uint32_t width = s->heads * s->d_head;
+    const tfvk_tensor qkv = tfvk_dense(rec, "attn.qkv", x, 3 * width, tfvk_option(rec, "init_std"));
+    const tfvk_tensor q = tfvk_slice(rec, qkv, 0, width);
+    const tfvk_tensor k = tfvk_slice(rec, qkv, width, width);
+    const tfvk_tensor v = tfvk_slice(rec, qkv, 2 * width, width);
+    return output(rec, s, "attn.out", tfvk_attention(rec, TFVK_ATTENTION(.q = q, .k = k, .v = v)));
+}
+
+static tfvk_tensor ffn(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
+{
+    const tfvk_settings *s = layer->settings;
+    const uint32_t width = tfvk_activation_inputs(s->activation, s->d_ff);
+    const tfvk_tensor up = tfvk_dense(rec, "ffn.up", x, width, tfvk_option(rec, "init_std"));
+    const tfvk_tensor hidden = tfvk_activate(rec, up, s->activation);
+    return output(rec, s, "ffn.down", hidden);
+}
+
+// x += attention(norm(x)), and then x += ffn(norm(x)).
+static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
+{
+    return tfvk_standard_layer(rec, layer, (tfvk_parts){.attention = attention, .ffn = ffn});
 }
 
 static const tfvk_option_desc options[] = {

@@ -42,7 +42,7 @@ static tensor *build_attention(rig *r, const op_case *c, tensor **in)
                                             .dropout = s->dropout > 0});
 }
 
-static void attention(const op_case *c, double *const *in, double *out)
+static void attend(const op_case *c, double *const *in, double *out)
 {
     ref_attention(c->detail, in[0], in[1], in[2], out);
 }
@@ -63,7 +63,7 @@ void check_attention(fixture *fx, attention_spec a)
                                      .causal = !a.step.bidirectional,
                                      .lengths = a.step.lengths};
     const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
-    CHECK_OP(fx, .build = build_attention, .reference = attention,
+    CHECK_OP(fx, .build = build_attention, .reference = attend,
              .inputs = {shape_with_cols(keys, a.heads * a.d_head), keys, keys}, .detail = &spec,
              .step = a.step, .forward_only = a.forward_only);
 }

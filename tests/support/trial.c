@@ -8,7 +8,8 @@ void open_case(trial *s, fixture *fx, const char *name, double dropout)
 {
     *s = (trial){0};
     ASSERT_OK(catalog_scan_usual_places(&s->catalog, &err));
-    ASSERT_OK(checkpoint_open(parity_file(name, "").text, NULL, &s->catalog, &s->saved, &err));
+    ASSERT_OK(
+        checkpoint_open(parity_file(name, "").text, NULL, &s->catalog, NULL, &s->saved, &err));
     s->saved.blueprint.settings.dropout = dropout;
     ASSERT_OK(token_batch_read(parity_file(name, "tokens.safetensors").text,
                                &s->saved.blueprint.settings, &fx->memory, &s->tokens, &err));

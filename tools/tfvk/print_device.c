@@ -70,7 +70,8 @@ static tfvk_status print_checks(printing *p, json_t *result, tfvk_error *err)
     if (p->results++)
         putchar('\n');
     print_plain(stdout, text_at(result, "spec"));
-    printf(", on %s (%s)\n\n", text_at(device, "name"), text_at(device, "type"));
+    printf(", with %.0f tokens, on %s (%s)\n\n", number_at(result, "length"),
+           text_at(device, "name"), text_at(device, "type"));
     EACH_ITEM (check, json_object_get(result, "checks")) {
         printf("%-6s  %-10s  %s\n", is_set(check, "passed") ? "ok" : "FAILED",
                text_at(check, "name"), text_at(check, "claim"));

@@ -68,6 +68,9 @@ static tfvk_status print_run_result(printing *p, json_t *run, tfvk_error *err)
     }
     const double speed = number_at(run, "tokens_per_second");
     putchar('\n');
+    if (is_set(run, "aux_loss_last"))
+        print_line("aux loss", "from %.4g to %.4g, which the loss above leaves out",
+                   number_at(run, "aux_loss_first"), number_at(run, "aux_loss_last"));
     print_line("speed", "%s tokens/s, %.1f ms a step%s", count_words(speed).text,
                1e3 * number_at(run, "batch") * step_length(run) / speed,
                number_at(run, "steps") == 1 ? ", which includes compiling kernels" : "");

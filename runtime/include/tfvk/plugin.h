@@ -4,9 +4,8 @@
 // of tfvk or Vulkan. Its block records the forward pass of one layer; the runtime derives the
 // gradients, fuses operations and places memory.
 //
-// The calls below are made inside a block's callbacks, on the thread that runs them. The first
-// failure is kept, with the block's name, the layer and the shapes. Later calls do nothing and
-// return the null tensor, so a block reads like its equations, with no checks between.
+// This file has the types, and includes calls.h, which has the calls. To change one part of the
+// standard layer, include standard.h.
 //
 // Structs that begin with `struct_size` only gain fields, and a zero field keeps the earlier
 // behaviour. A runtime refuses a struct that sets a field or a flag which it does not have. Strings
@@ -24,7 +23,7 @@ extern "C" {
 #endif
 
 // Rises when the table of calls grows. A runtime loads plugins of its own ABI and all earlier ones.
-#define TFVK_ABI 1
+#define TFVK_ABI 2
 
 // ---- Settings ----------------------------------------------------------------------------------
 
@@ -93,8 +92,9 @@ typedef struct tfvk_init {
 
 #define TFVK_MAX_INITS 4
 
-// Weight decay applies to parameters of two dimensions, unless they set this flag.
+// Weight decay applies to parameters of two dimensions, and to no others, unless a flag says so.
 #define TFVK_PARAM_NO_DECAY 1U
+#define TFVK_PARAM_DECAY 2U // Since ABI 2.
 
 typedef struct tfvk_param_desc {
     uint32_t struct_size;
@@ -106,12 +106,43 @@ typedef struct tfvk_param_desc {
 
 #define TFVK_PARAM(...) (&(tfvk_param_desc){.struct_size = sizeof(tfvk_param_desc), __VA_ARGS__})
 
+typedef struct tfvk_norm_desc {
+    uint32_t struct_size;
+    uint32_t kind;    // TFVK_NORM_*
+    const char *name; // Declares parameters as tfvk_norm does. With NULL, there are none.
+    uint32_t heads;   // Norms each of this many runs of channels, with the same parameters.
+    double eps;       // 0 takes the settings'.
+} tfvk_norm_desc;
+
+#define TFVK_NORM(...) (&(tfvk_norm_desc){.struct_size = sizeof(tfvk_norm_desc), __VA_ARGS__})
+
+// An option that is left at zero costs nothing.
 typedef struct tfvk_attention_desc {
     uint32_t struct_size;
     tfvk_tensor q;  // [batch, length, heads * d_head], head by head.
     tfvk_tensor k;  // The same, or with fewer heads: each then serves a group of query heads.
-    tfvk_tensor v;  // Shaped like k.
+    tfvk_tensor v;  // As many heads as k, of any width.
     uint32_t cross; // Not 0: k and v come from tfvk_layer.encoded, and every query sees them all.
+
+    // The rest is since ABI 2. A key's distance is its query's position less its own.
+    uint32_t heads;       // Of q, in place of heads as wide as the settings' d_head.
+    uint32_t window;      // A query sees only the keys that are fewer than this many tokens away,
+    uint32_t sink_tokens; // and this many at the start of the sequence.
+    tfvk_tensor sinks;    // [heads]: one more score in each softmax, whose value is zero.
+    uint32_t alibi; // Not 0: takes the distance, times ALiBi's slope for the head, off a score.
+    // [heads, 3 or more]: adds entry distance + bias_ahead to a score, or the nearest that there
+    // is.
+    tfvk_tensor bias;
+    uint32_t bias_ahead;
+    uint32_t no_rope; // Not 0: no rotary positions, whatever the settings say.
+    double scale;     // Multiplies q . k, in place of the settings' 1 / sqrt(d_head).
+    double soft_cap;  // Then the score becomes soft_cap * tanh(score / soft_cap), before any bias.
+
+    // Any of these turns rotary positions on, whatever the settings say.
+    double rope_base;    // In place of 10,000.
+    double rope_share;   // Only this share of each head turns, from its first channel on.
+    double rope_scaling; // Positions are divided by this,
+    const double *rope_pair_scalings; // and by one of these for each pair of channels that turn.
 } tfvk_attention_desc;
 
 #define TFVK_ATTENTION(...)                                                                        \
@@ -123,7 +154,8 @@ typedef struct tfvk_rec tfvk_rec;
 
 #define TFVK_MAX_OPERANDS 8
 
-// A compute shader of the plugin's own, written against tfvk/kernel.glsl. Must be static.
+// A compute shader of the plugin's own, written against tfvk/kernel.glsl. Its SPIR-V must be
+// static.
 typedef struct tfvk_kernel {
     uint32_t struct_size;
     const char *name;
@@ -133,6 +165,9 @@ typedef struct tfvk_kernel {
     uint32_t outputs;        // The bindings after the inputs. The kernel writes every element.
     uint32_t shared_inputs;  // Bit i: input i has no batch dimension. All other operands have.
     uint32_t constants_size; // Bytes of push constants, 112 at most.
+    // In place of `spirv`: the shader's text, of up to 1 MiB, which tfvk compiles. It needs no
+    // #version, and kernel.glsl is included for it. Since ABI 2.
+    const char *glsl;
 } tfvk_kernel;
 
 typedef struct tfvk_dispatch_desc {
@@ -220,6 +255,14 @@ typedef struct tfvk_block {
     // Returns the layer's output, shaped like its input. Keeps no state: it is called many times,
     // for any batch and length, and must declare the same parameters each time.
     tfvk_tensor (*record)(tfvk_rec *rec, const tfvk_layer *layer);
+
+    // These two are optional, and since ABI 2. Each returns a tensor shaped like `layer->input`.
+    // The first gets the embedded tokens before layer 0 does, and counts as that layer for
+    // tfvk_keep.
+    tfvk_tensor (*embedded)(tfvk_rec *rec, const tfvk_layer *layer);
+    // The second gets logits [tokens, vocab]. So that they need not all be in memory, it is called
+    // for a run of the batch's tokens at a time.
+    tfvk_tensor (*logits)(tfvk_rec *rec, const tfvk_layer *layer);
 } tfvk_block;
 
 #ifdef __cplusplus
@@ -234,7 +277,7 @@ typedef struct tfvk_block {
 
 // ---- Calls -------------------------------------------------------------------------------------
 
-// The runtime's side of the functions below. It only grows.
+// The runtime's side of calls.h. It only grows.
 typedef struct tfvk_host {
     void (*refuse)(tfvk_rec *, const char *, va_list);
     void (*note)(tfvk_rec *, const char *, va_list);
@@ -257,6 +300,33 @@ typedef struct tfvk_host {
     tfvk_tensor (*apply)(tfvk_rec *, const tfvk_operation *, const tfvk_tensor *, uint32_t);
     void (*dispatch)(tfvk_rec *, const tfvk_dispatch_desc *, tfvk_tensor *);
     tfvk_tensor (*history)(tfvk_rec *, tfvk_tensor);
+
+    // Since ABI 2.
+    void (*blame)(tfvk_rec *, const char *, int);
+    tfvk_tensor (*map)(tfvk_rec *, const char *, tfvk_tensor, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*constants)(tfvk_rec *, tfvk_shape, const double *);
+    tfvk_tensor (*broadcast)(tfvk_rec *, tfvk_tensor, tfvk_shape);
+    tfvk_tensor (*channel_sum)(tfvk_rec *, tfvk_tensor);
+    tfvk_tensor (*channel_mean)(tfvk_rec *, tfvk_tensor);
+    tfvk_tensor (*softmax)(tfvk_rec *, tfvk_tensor);
+    tfvk_tensor (*top_k)(tfvk_rec *, tfvk_tensor, uint32_t, tfvk_tensor *);
+    tfvk_tensor (*gather)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*scatter)(tfvk_rec *, tfvk_tensor, tfvk_tensor, uint32_t);
+    tfvk_tensor (*normalize)(tfvk_rec *, tfvk_tensor, const tfvk_norm_desc *);
+    tfvk_tensor (*head_linear)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*positions)(tfvk_rec *);
+    tfvk_tensor (*token_ids)(tfvk_rec *);
+    tfvk_tensor (*lookup)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*shift)(tfvk_rec *, tfvk_tensor, int32_t);
+    tfvk_tensor (*convolve)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*scan)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*token_mean)(tfvk_rec *, tfvk_tensor);
+    void (*share)(tfvk_rec *, uint32_t);
+    tfvk_tensor (*keep)(tfvk_rec *, const char *, tfvk_tensor);
+    tfvk_tensor (*recall)(tfvk_rec *, const char *, uint32_t);
+    tfvk_tensor (*add_loss)(tfvk_rec *, tfvk_tensor);
+    tfvk_tensor (*route)(tfvk_rec *, tfvk_tensor, tfvk_tensor, tfvk_tensor, uint32_t);
+    tfvk_tensor (*combine)(tfvk_rec *, tfvk_tensor);
 } tfvk_host;
 
 // Valid until the callback that was given it returns.
@@ -264,161 +334,11 @@ struct tfvk_rec {
     const tfvk_host *host;
 };
 
-// Refuses the settings or options. Say what is wrong and what would work.
-__attribute__((format(printf, 2, 3))) static inline void tfvk_fail(tfvk_rec *rec,
-                                                                   const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    rec->host->refuse(rec, format, values);
-    va_end(values);
-}
-
-// In `reshape`: one line for the user about what it chose.
-__attribute__((format(printf, 2, 3))) static inline void tfvk_note(tfvk_rec *rec,
-                                                                   const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    rec->host->note(rec, format, values);
-    va_end(values);
-}
-
-// The value of one of the block's options.
-static inline double tfvk_option(tfvk_rec *rec, const char *name)
-{
-    return rec->host->option(rec, name, 1);
-}
-
-// An amount as a count. A share is taken of `whole`.
-static inline double tfvk_option_amount(tfvk_rec *rec, const char *name, double whole)
-{
-    return rec->host->option(rec, name, whole);
-}
-
-// The parameters of a whole model of this block at other settings; 0 after a failure.
-static inline uint64_t tfvk_count(tfvk_rec *rec, const tfvk_settings *settings)
-{
-    return rec->host->count(rec, settings, sizeof *settings);
-}
-
-// All zeros after a failure.
-static inline tfvk_shape tfvk_shape_of(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->shape_of(rec, x);
-}
-
-// Declares a trainable tensor. The runtime owns its storage, gradient and optimizer state.
-static inline tfvk_tensor tfvk_param(tfvk_rec *rec, const tfvk_param_desc *desc)
-{
-    return rec->host->param(rec, desc);
-}
-
-// x W^T + bias, with W [out, in]. The bias is [out], or the null tensor.
-static inline tfvk_tensor tfvk_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight,
-                                      tfvk_tensor bias)
-{
-    return rec->host->linear(rec, x, weight, bias);
-}
-
-// A linear layer with its own parameters: NAME.weight, normal with deviation `std`, and, where the
-// settings have biases, NAME.bias, zero.
-static inline tfvk_tensor tfvk_dense(tfvk_rec *rec, const char *name, tfvk_tensor x,
-                                     uint32_t channels, double std)
-{
-    return rec->host->dense(rec, name, x, channels, std);
-}
-
-// The settings' norm over the channels. Declares NAME.weight and, where it has one, NAME.bias.
-static inline tfvk_tensor tfvk_norm(tfvk_rec *rec, const char *name, tfvk_tensor x)
-{
-    return rec->host->norm(rec, name, x);
-}
-
-// softmax(Q K^T + mask) V for each head. The mask, the scale, rotary positions and dropout come
-// from the settings. The result is shaped like q.
-static inline tfvk_tensor tfvk_attention(tfvk_rec *rec, const tfvk_attention_desc *desc)
-{
-    return rec->host->attention(rec, desc);
-}
-
-// How many channels an activation takes to give `channels`.
-static inline uint32_t tfvk_activation_inputs(uint32_t activation, uint32_t channels)
-{
-    return activation == TFVK_SWIGLU || activation == TFVK_GEGLU ? 2 * channels : channels;
-}
-
-// A gated activation halves the channels: act(first half) * second half.
-static inline tfvk_tensor tfvk_activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
-{
-    return rec->host->activate(rec, x, activation);
-}
-
-// Adding and multiplying broadcast as NumPy does.
-static inline tfvk_tensor tfvk_add(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
-{
-    return rec->host->add(rec, a, b);
-}
-
-static inline tfvk_tensor tfvk_mul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
-{
-    return rec->host->mul(rec, a, b);
-}
-
-static inline tfvk_tensor tfvk_scale(tfvk_rec *rec, tfvk_tensor x, double factor)
-{
-    return rec->host->scale(rec, x, factor);
-}
-
-// At the settings' rate, in training only.
-static inline tfvk_tensor tfvk_dropout(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->dropout(rec, x);
-}
-
-// The same elements in the same order.
-static inline tfvk_tensor tfvk_reshape(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape)
-{
-    return rec->host->reshape(rec, x, shape);
-}
-
-// `count` channels, starting at `first`.
-static inline tfvk_tensor tfvk_slice(tfvk_rec *rec, tfvk_tensor x, uint32_t first, uint32_t count)
-{
-    return rec->host->slice(rec, x, first, count);
-}
-
-// Joins tensors that differ only in their channels.
-static inline tfvk_tensor tfvk_concat(tfvk_rec *rec, const tfvk_tensor *parts, uint32_t count)
-{
-    return rec->host->concat(rec, parts, count);
-}
-
-// Records a custom operation on up to TFVK_MAX_OPERANDS inputs.
-static inline tfvk_tensor tfvk_apply(tfvk_rec *rec, const tfvk_operation *operation,
-                                     const tfvk_tensor *inputs, uint32_t count)
-{
-    return rec->host->apply(rec, operation, inputs, count);
-}
-
-// Inside the forward of an operation that mixes tokens: x [batch, length, channels] with the tokens
-// that came before it. In decoding that is [batch, capacity, channels], in which the new tokens
-// start at the kernel's tfvk_position(); at any other time it is x. If such an operation asks for
-// no history, decoding runs the whole prefix again for each token.
-static inline tfvk_tensor tfvk_history(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->history(rec, x);
-}
-
-// Inside a custom operation: runs a kernel, and puts its results in `outputs`.
-static inline void tfvk_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *desc,
-                                 tfvk_tensor *outputs)
-{
-    rec->host->dispatch(rec, desc, outputs);
-}
-
 #ifdef __cplusplus
 }
 #endif
+
+#include "calls.h"
+#include "lines.h"
 
 #endif

@@ -175,6 +175,7 @@ typedef struct tfvk_step_result {
     uint32_t skipped;     // In f16: its gradients overflowed, so the weights are as they were.
     double loss;          // The mean over the targets, before the update.
     double gradient_norm;
+    double aux_loss; // What the block added to the loss, which `loss` leaves out.
 } tfvk_step_result;
 
 // Queues one step of training and returns, so that the next batch can be made meanwhile. If two

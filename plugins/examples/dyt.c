@@ -1,0 +1,43 @@
+// Zhu et al., "Transformers without Normalization" (2025). Every norm, the last too, becomes
+//     DyT(x) = weight * tanh(alpha x) + bias
+#include <tfvk/standard.h>
+
+#include <stdio.h>
+
+static tfvk_tensor filled(tfvk_rec *rec, const char *norm, const char *part, uint32_t size,
+                          double value)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%s.%s", norm, part);
+    return tfvk_param(
+        rec, TFVK_PARAM(.name = name, .shape = TFVK_SHAPE(size), .init = {{.mean = value}}));
+}
+
+static tfvk_tensor dyt(tfvk_rec *rec, const char *name, tfvk_tensor x)
+{
+    const uint32_t d = tfvk_shape_of(rec, x).dims[2];
+    x = tfvk_tanh(rec, tfvk_mul(rec, x, filled(rec, name, "alpha", 1, tfvk_option(rec, "alpha"))));
+    x = tfvk_mul(rec, x, filled(rec, name, "weight", d, 1));
+    return tfvk_add(rec, x, filled(rec, name, "bias", d, 0));
+}
+
+static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
+{
+    const tfvk_tensor y = tfvk_standard_layer(rec, layer, (tfvk_parts){.norm = dyt});
+    return layer->index + 1 == layer->settings->layers ? dyt(rec, "norm_final", y) : y;
+}
+
+static void reshape(tfvk_rec *rec, tfvk_settings *settings)
+{
+    tfvk_note(rec, "DyT takes the place of every norm, and of the final one");
+    settings->final_norm = false;
+}
+
+static const tfvk_option_desc options[] = {
+    TFVK_OPTION(.name = "alpha", .type = TFVK_OPTION_NUMBER, .min = 0, .max = 100,
+                .default_value = "0.5", .help = "the initial value of alpha"),
+};
+
+TFVK_EXPORT_BLOCK(.name = "dyt", .help = "a scaled tanh in place of each norm", .options = options,
+                  .option_count = sizeof options / sizeof *options, .reshape = reshape,
+                  .record = record);

@@ -1,0 +1,102 @@
+#include "model/objective.h"
+
+typedef struct builder {
+    recorder *recorder;
+    tensor *aux_gradient; // The same for each auxiliary loss.
+    seed_list seeds;
+
+    // The chunk of the logits that the block changed last.
+    tensor *before, *after;
+    size_t first_node, first_loss;
+} builder;
+
+static void seed_losses(builder *b, size_t first, seed_list *seeds)
+{
+    const recorder *r = b->recorder;
+    for (size_t i = first; i < r->losses.count; i++)
+        GRAPH_PUSH(r->graph, *seeds, (seed){.of = r->losses.items[i], .gradient = b->aux_gradient});
+}
+
+static tensor *change_logits(void *context, tensor *logits, uint32_t first_row)
+{
+    builder *b = context;
+    b->before = logits;
+    b->first_node = b->recorder->graph->nodes.count;
+    b->first_loss = b->recorder->losses.count;
+    return b->after = record_logits(b->recorder, logits, first_row, true);
+}
+
+// What the block's callback read that is older than it: the chunk first, then such as parameters.
+static tensor_list read_from_outside(const builder *b)
+{
+    graph *g = b->recorder->graph;
+    tensor_list found = {0};
+    GRAPH_PUSH(g, found, b->before);
+    bool *listed = graph_alloc(g, b->before->id, sizeof *listed);
+    for (size_t at = b->first_node; listed && at < g->nodes.count; at++) {
+        ARRAY_EACH (t, g->nodes.items[at]->inputs, g->nodes.items[at]->input_count) {
+            if ((*t)->id < b->before->id && !listed[(*t)->id]) {
+                listed[(*t)->id] = true;
+                GRAPH_PUSH(g, found, *t);
+            }
+        }
+    }
+    return found;
+}
+
+// Gradients that do not go to the chunk wait for the main backward pass.
+static tensor *derive_logits(void *context, tensor *gradient)
+{
+    builder *b = context;
+    graph *g = b->recorder->graph;
+    if (graph_failed(g))
+        return NULL;
+    const scope outer = g->scope;
+    const tensor_list read = read_from_outside(b);
+    seed_list seeds = {0};
+    GRAPH_PUSH(g, seeds, (seed){.of = b->after, .gradient = gradient});
+    seed_losses(b, b->first_loss, &seeds);
+    tensor **gradients = graph_alloc(g, read.count, sizeof(tensor *));
+    derive_gradients_since(g, b->first_node, seeds.items, seeds.count, read.items, read.count,
+                           gradients);
+    g->scope = outer;
+    if (graph_failed(g))
+        return NULL;
+    for (size_t i = 1; i < read.count; i++)
+        if (gradients[i])
+            GRAPH_PUSH(g, b->seeds, (seed){.of = read.items[i], .gradient = gradients[i]});
+    return gradients[0] ? gradients[0] : op_zeros(g, b->before->shape);
+}
+
+static tensor *sum_of(graph *g, const tensor_list *terms)
+{
+    tensor *sum = NULL;
+    LIST_EACH (term, *terms)
+        sum = sum ? op_add(g, sum, *term) : *term;
+    return sum;
+}
+
+objective record_objective(recorder *r, const network *net, const network_inputs *inputs,
+                           head_loss_options options)
+{
+    graph *g = r->graph;
+    builder b = {.recorder = r,
+                 .aux_gradient = op_mul(g, options.loss_scale, inputs->target_share)};
+    r->losses.count = net->loss_count; // The chunks add those of the logits again.
+    seed_losses(&b, 0, &b.seeds);
+    options.targets = inputs->targets;
+    options.bias = net->head_bias;
+    if (r->block->plugin->block.logits)
+        options.rule =
+            (logit_rule){.forward = change_logits, .backward = derive_logits, .context = &b};
+
+    objective out = {.head = op_head_loss(g, net->hidden, net->head_weight, options)};
+    out.seeds = b.seeds;
+    GRAPH_PUSH(g, out.seeds, (seed){.of = net->hidden, .gradient = out.head.dx});
+    GRAPH_PUSH(g, out.seeds, (seed){.of = net->head_weight, .gradient = out.head.dweight});
+    if (net->head_bias)
+        GRAPH_PUSH(g, out.seeds, (seed){.of = net->head_bias, .gradient = out.head.dbias});
+    if (r->losses.count)
+        out.aux_loss = op_mul(g, sum_of(g, &r->losses), inputs->target_count);
+    return out;
+}

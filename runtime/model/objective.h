@@ -1,0 +1,15 @@
+// What training minimizes: the head's cross-entropy, and any losses that the block added.
+#pragma once
+
+#include "model/network.h"
+#include "passes/passes.h"
+
+typedef struct objective {
+    head_loss head;
+    tensor *aux_loss; // [1], times the batch's targets, as head.loss is; or NULL.
+    seed_list seeds;  // Where the backward pass starts.
+} objective;
+
+// `options` need no targets, bias or rule.
+objective record_objective(recorder *r, const network *net, const network_inputs *inputs,
+                           head_loss_options options);

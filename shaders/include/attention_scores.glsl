@@ -1,0 +1,62 @@
+// Attention's options. Each is a constant or a macro, so one that is not used leaves no code.
+//
+//   WINDOW, SINK_TOKENS   a query sees the keys under WINDOW away, and the first SINK_TOKENS too
+//   CAPPED                score = cap * tanh(score / cap)
+//   ALIBI                 score -= the head's slope * distance
+//   BIASED                score += bias [heads, DISTANCES]
+//   SINKS                 sinks [heads] is one more score in each row, which has no value
+#include "activations.glsl"
+
+#ifdef BIASED
+const bool ADJUSTED = true;
+#else
+const bool ADJUSTED = CAPPED || ALIBI;
+#endif
+
+int distance_of(uint query, uint key) { return int(position + query) - int(key); }
+bool is_allowed(uint query, uint key) { return key < visible_keys && (key <= position + query || !causal); }
+bool is_near(uint query, uint key) { return WINDOW == 0 || abs(distance_of(query, key)) < WINDOW; }
+bool sees(uint query, uint key) { return is_allowed(query, key) && (is_near(query, key) || key < SINK_TOKENS); }
+
+// A geometric series down to 2^-8. Heads past a power of 2 take slopes between those of the others.
+float alibi_slope()
+{
+    const uint whole = 1 << findMSB(launch.heads);
+    return exp2(-8.0 / whole * (head < whole ? head + 1.0 : head - whole + 0.5));
+}
+
+#ifdef BIASED
+uint bias_entry(uint query, uint key) { return clamp(distance_of(query, key) + launch.bias_ahead, 0, int(DISTANCES) - 1); }
+#endif
+
+// Gives the score, and its slope against the scaled product.
+vec2 score_of(uint query, uint key, float product)
+{
+    vec2 score = vec2(product * launch.scale, 1);
+    if (CAPPED) {
+        const float share = tanh_of(vec4(score.x / launch.cap)).x;
+        score = vec2(launch.cap * share, 1 - share * share);
+    }
+    if (ALIBI)
+        score.x -= alibi_slope() * abs(distance_of(query, key));
+#ifdef BIASED
+    score.x += bias(head, bias_entry(query, key));
+#endif
+    return score;
+}
+
+#ifdef BIAS_GRADIENT
+// An inner entry has one key for each query. The first and the last have many, so each thread sums its own.
+vec2 bias_edges = vec2(0);
+
+void note_score_gradient(uint query, uint key, float gradient)
+{
+    const uint entry = bias_entry(query, key);
+    const bvec2 is_edge = equal(uvec2(entry), uvec2(0, DISTANCES - 1));
+    bias_edges += mix(vec2(0), vec2(gradient), is_edge);
+    if (!any(is_edge) && query < launch.tokens && split == 0)
+        dbias(row_of(query), head * DISTANCES + entry, gradient);
+}
+#else
+void note_score_gradient(uint query, uint key, float gradient) {}
+#endif

@@ -1,0 +1,267 @@
+"""Writes a case for each block of the gallery, from its paper's formulas in PyTorch's float64."""
+
+import json
+import math
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch.nn import functional as F
+
+HERE = Path(__file__).parent
+VOCAB, WIDTH, HEADS, D_HEAD, FFN, CONTEXT = 11, 12, 6, 4, 14, 40
+LENGTHS = torch.tensor([40, 23])
+
+
+class Standard:
+    """A pre-norm transformer. A parameter is drawn when it is first used."""
+
+    layers, options, settings = 2, (), ()
+
+    def __init__(self):
+        self.weights, self.aux_loss, self.kept = {}, None, {}
+        self.real = torch.arange(CONTEXT) < LENGTHS[:, None]
+        self.distance = torch.arange(CONTEXT)[:, None] - torch.arange(CONTEXT)
+        self.seen = (self.distance >= 0) & self.real[:, None, None]
+
+    def param(self, name, *shape, mean=0.0):
+        name = self.prefix + name
+        if name not in self.weights:
+            drawn = (mean + 0.3 * torch.randn(shape)).bfloat16()
+            self.weights[name] = drawn.double().requires_grad_()
+        return self.weights[name]
+
+    def dense(self, name, x, channels):
+        weight = self.param(f"{name}.weight", channels, x.shape[-1])
+        return F.linear(x, weight, self.param(f"{name}.bias", channels))
+
+    def norm(self, name, x):
+        weight = self.param(f"{name}.weight", WIDTH, mean=1)
+        return F.layer_norm(x, [WIDTH], weight, self.param(f"{name}.bias", WIDTH), 1e-5)
+
+    def rms_norm(self, name, x):
+        return F.rms_norm(x, x.shape[-1:], self.param(f"{name}.weight", x.shape[-1], mean=1), 1e-5)
+
+    def weigh(self, scores):
+        return scores.masked_fill(~self.seen, -math.inf).softmax(-1)
+
+    def attention_map(self, q, k, heads):
+        q, k = by_head(q, heads), by_head(k, heads)
+        return self.weigh(q @ k.mT / math.sqrt(q.shape[-1]))
+
+    def attend(self, x, q, k, v):
+        return joined(self.attention_map(q, k, HEADS) @ by_head(v, HEADS))
+
+    def attention(self, x):
+        q, k, v = self.dense("attn.qkv", x, 3 * HEADS * D_HEAD).chunk(3, -1)
+        return self.dense("attn.out", self.attend(x, q, k, v), WIDTH)
+
+    def activate(self, up):
+        return F.gelu(up, approximate="tanh")
+
+    def ffn(self, x):
+        return self.dense("ffn.down", self.activate(self.dense("ffn.up", x, FFN)), WIDTH)
+
+    def layer(self, x):
+        x = x + self.attention(self.norm("norm1", x))
+        return x + self.ffn(self.norm("norm2", x))
+
+    def positions(self):
+        return self.param("embed.positions", CONTEXT, WIDTH)
+
+    def final_norm(self, x):
+        self.prefix = ""
+        return self.norm("final_norm", x)
+
+    def logits(self, ids):
+        self.prefix = ""
+        table = self.param("embed.tokens", VOCAB, WIDTH)
+        x = table[ids] + self.positions()
+        for index in range(self.layers):
+            self.index, self.prefix = index, f"layers.{index}."
+            x = self.layer(x)
+        return self.final_norm(x) @ table.T
+
+
+def by_head(x, heads):
+    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def joined(x):
+    return x.transpose(1, 2).flatten(2)
+
+
+class GatedAttention(Standard):
+    def attend(self, x, q, k, v):
+        return super().attend(x, q, k, v) * self.dense("attn.gate", x, HEADS * D_HEAD).sigmoid()
+
+
+class Differential(Standard):
+    def attend(self, x, q, k, v):
+        start = 0.8 - 0.6 * math.exp(-0.3 * self.index)
+        q1, k1, q2, k2 = (self.param(f"attn.lambda_{n}", D_HEAD) for n in ("q1", "k1", "q2", "k2"))
+        weight = (q1 @ k1).exp() - (q2 @ k2).exp() + start
+        first, second = self.attention_map(q, k, HEADS).chunk(2, 1)
+        y = (first - weight * second) @ by_head(v, HEADS // 2)
+        return joined(self.rms_norm("attn.norm", y) * (1 - start))
+
+
+class ValueResidual(Standard):
+    layers = 3
+
+    def attend(self, x, q, k, v):
+        first = self.kept.setdefault("v", v)
+        if self.index > 0:
+            v = self.param("attn.lambda_first", 1) * first + self.param("attn.lambda_own", 1) * v
+        return super().attend(x, q, k, v)
+
+
+class Dyt(Standard):
+    settings = (("final_norm", False),)
+
+    def norm(self, name, x):
+        squashed = torch.tanh(self.param(f"{name}.alpha", 1, mean=1) * x)
+        weight = self.param(f"{name}.weight", WIDTH, mean=1)
+        return weight * squashed + self.param(f"{name}.bias", WIDTH)
+
+    def final_norm(self, x):
+        return self.norm("norm_final", x)
+
+
+class Canon(Standard):
+    def canon(self, place, x):
+        taps, channels = 4, x.shape[-1]
+        kernel = self.param(f"canon.{place}", taps, channels).flip(0).T[:, None]
+        return x + F.conv1d(F.pad(x.mT, (taps - 1, 0)), kernel, groups=channels).mT
+
+    def norm(self, name, x):
+        normed = super().norm(name, x)
+        return normed if name == "final_norm" else self.canon(name, normed)
+
+    def attend(self, x, q, k, v):
+        return super().attend(x, self.canon("q", q), self.canon("k", k), self.canon("v", v))
+
+    def activate(self, up):
+        return super().activate(self.canon("up", up))
+
+
+class SlidingWindow(Standard):
+    options = (("window", 7), ("sink_tokens", 2))
+
+    def weigh(self, scores):
+        seen = self.seen & ((self.distance < 7) | (torch.arange(CONTEXT) < 2))
+        sinks = self.param("attn.sinks", HEADS)[:, None, None].expand(*scores.shape[:3], 1)
+        return torch.cat([scores.masked_fill(~seen, -math.inf), sinks], -1).softmax(-1)[..., :-1]
+
+
+class Alibi(Standard):
+    settings = (("positions", "none"),)
+
+    def positions(self):
+        return 0
+
+    def weigh(self, scores):
+        # Four heads' slopes, and then every other one of eight heads'.
+        slopes = 2 ** -torch.tensor([2.0, 4, 6, 8, 1, 3])
+        return super().weigh(scores - slopes[:, None, None] * self.distance)
+
+
+class LatentAttention(Standard):
+    options = (("latent", 5),)
+
+    def rope(self, x):
+        pairs = x.shape[-1] // 2
+        angles = torch.arange(CONTEXT)[:, None] * 1e4 ** (-torch.arange(pairs).double() / pairs)
+        turned = torch.complex(*x.chunk(2, -1)) * torch.exp(1j * angles)
+        return torch.cat([turned.real, turned.imag], -1)
+
+    def attention(self, x):
+        d_rope = D_HEAD // 2
+        q = by_head(self.dense("attn.q", x, HEADS * (d_rope + D_HEAD)), HEADS)
+        latent = self.rms_norm("attn.latent_norm", self.dense("attn.latent", x, 5))
+        k_rope = self.rope(self.dense("attn.k_rope", x, d_rope))[:, None]
+        k, v = (by_head(self.dense(f"attn.{n}", latent, HEADS * D_HEAD), HEADS) for n in "kv")
+        scores = self.rope(q[..., :d_rope]) @ k_rope.mT + q[..., d_rope:] @ k.mT
+        y = self.weigh(scores / math.sqrt(d_rope + D_HEAD)) @ v
+        return self.dense("attn.out", joined(y), WIDTH)
+
+
+class Experts(Standard):
+    options = (("experts", 5), ("top_k", 2), ("balance", 0.5))
+
+    def each_expert(self, name, x, channels):
+        weight = self.param(f"{name}.weight", 5, channels, x.shape[-1])
+        return torch.einsum("btei,eoi->bteo", x, weight) + self.param(f"{name}.bias", 5, channels)
+
+    def ffn(self, x):
+        scores = x @ self.param("ffn.router.weight", 5, WIDTH).T
+        top = scores.topk(2)
+        gates = torch.zeros_like(scores).scatter(-1, top.indices, top.values.softmax(-1))
+        shares = (gates > 0)[self.real].double().mean(0) / 2
+        loss = 0.5 * 5 * shares @ scores.softmax(-1)[self.real].mean(0)
+        self.aux_loss = loss + (self.aux_loss or 0)
+        up = self.each_expert("ffn.up", x[:, :, None].expand(-1, -1, 5, -1), FFN)
+        return (gates[..., None] * self.each_expert("ffn.down", self.activate(up), WIDTH)).sum(2)
+
+
+class SharedLayers(Standard):
+    layers, options = 5, (("distinct", 2),)
+
+    def layer(self, x):
+        self.prefix = f"layers.{self.index % 2}."
+        return super().layer(x)
+
+
+class UNet(Standard):
+    layers = 4
+
+    def layer(self, x):
+        skips = self.kept.setdefault("skips", [])
+        if self.index >= self.layers // 2:
+            return super().layer(x + self.param("skip.gain", 1, mean=1) * skips.pop())
+        skips.append(super().layer(x))
+        return skips[-1]
+
+
+class MinGru(Standard):
+    def attention(self, x):
+        z = self.dense("attn.z", x, HEADS * D_HEAD).sigmoid()
+        fresh = self.dense("attn.h", x, HEADS * D_HEAD)
+        states = [0]
+        for t in range(CONTEXT):
+            states.append((1 - z[:, t]) * states[-1] + z[:, t] * fresh[:, t])
+        return self.dense("attn.out", torch.stack(states[1:], 1), WIDTH)
+
+
+def write_case(kind):
+    name = "".join(f"-{c.lower()}" if c.isupper() else c for c in kind.__name__)[1:]
+    torch.manual_seed(0)
+    model = kind()
+    ids = torch.randint(VOCAB, model.real.shape) * model.real
+    targets = torch.randint(VOCAB, ids.shape).masked_fill(~model.real, -100)
+    logits = model.logits(ids)
+    loss = F.cross_entropy(logits.flatten(0, 1), targets.flatten())
+    (loss + (model.aux_loss or 0)).backward()
+
+    expected = {"logits": logits, "loss": loss.reshape(1)}
+    expected |= {f"grad.{key}": weight.grad for key, weight in model.weights.items()}
+    if model.aux_loss:
+        expected["aux_loss"] = model.aux_loss.reshape(1)
+    config = {"format": "tfvk", "format_version": 1, "block": name, "options": dict(kind.options)}
+    config |= {"vocab": VOCAB, "context": CONTEXT, "d_model": WIDTH, "layers": kind.layers}
+    config |= {"heads": HEADS, "d_head": D_HEAD, "d_ff": FFN, **dict(kind.settings)}
+    folder = HERE / "gallery" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+    for file, tensors in [
+        ("model", {key: value.bfloat16() for key, value in model.weights.items()}),
+        ("tokens", {"tokens": ids.int(), "targets": targets.int(), "lengths": LENGTHS.int()}),
+        ("expected", {key: value.float() for key, value in expected.items()}),
+    ]:
+        apart = {key: value.detach().contiguous() for key, value in tensors.items()}
+        save_file(apart, folder / f"{file}.safetensors")
+
+
+if __name__ == "__main__":
+    for block in Standard.__subclasses__():
+        write_case(block)
