@@ -28,6 +28,9 @@ target_link_libraries(frozen_program PRIVATE tfvk::tfvk)
 set(templates ${PROJECT_SOURCE_DIR}/templates)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/templates)
 tfvk_add_plugin(plain_template SOURCES ${templates}/plain/block.c)
+set(NAME unedited)
+configure_file(${templates}/plain/block.c unedited.c @ONLY)
+tfvk_add_plugin(unedited SOURCES ${CMAKE_CURRENT_BINARY_DIR}/unedited.c)
 tfvk_add_plugin(kernel_template SOURCES ${templates}/kernel/block.c
     SHADERS ${templates}/kernel/squared_relu.comp ${templates}/kernel/squared_relu_backward.comp)
 add_executable(count_example ${PROJECT_SOURCE_DIR}/examples/count.c)
@@ -69,9 +72,10 @@ if(TARGET simplified)
 endif()
 
 # The longest start first.
-set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul test_attention test_check PROPERTIES COST 100)
+set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul test_attention test_check
+    test_gallery PROPERTIES COST 100)
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
-    test_adamw PROPERTIES LABELS operations)
+    test_adamw test_channels test_experts PROPERTIES LABELS operations)
 set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated)
 
 # Python cannot load a library that was built with the sanitizers.

@@ -112,6 +112,33 @@ static void a_batch_larger_than_a_binding_is_cut(void **state)
                                         .step = {.lengths = {3, 21, 9, 20, 1}, .dropout = 0.3}});
 }
 
+static void every_option_matches(void **state)
+{
+    fixture *fx = *state;
+    EACH_VARIANT (&fx->target, FAMILY_ATTENTION)
+        check_attention_options(fx);
+    fx->target.precision = PRECISION_F16;
+    EACH_VARIANT (&fx->target, FAMILY_ATTENTION)
+        if (fx->target.forced[FAMILY_ATTENTION]->lacks == lacks_matrices)
+            check_attention_options(fx);
+}
+
+static void sink_tokens_and_a_bias_match_both_ways_and_in_pieces(void **state)
+{
+    fixture *fx = *state;
+    fx->target.device.max_binding = 40 * KIB;
+    check_variants(
+        fx, (attention_spec){
+                .batch = 5,
+                .length = 90,
+                .heads = 2,
+                .kv_heads = 2,
+                .d_head = 8,
+                .rule = {.window = 2, .sink_tokens = 35},
+                .distances = 30,
+                .step = {.bidirectional = true, .lengths = {90, 20, 50, 1, 89}, .dropout = 0.3}});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +151,8 @@ int main(void)
         DEVICE_TEST(dropout_is_drawn_alike_forward_and_backward),
         DEVICE_TEST(scores_of_ten_thousand_stay_finite),
         DEVICE_TEST(a_batch_larger_than_a_binding_is_cut),
+        DEVICE_TEST(every_option_matches),
+        DEVICE_TEST(sink_tokens_and_a_bias_match_both_ways_and_in_pieces),
     };
     return RUN_DEVICE_TESTS(tests);
 }

@@ -163,6 +163,16 @@ static void peaks_follow_scores_that_rise_by_hundreds(void **state)
     }
 }
 
+static void attention_options_and_experts_match(void **state)
+{
+    for (card which = GEFORCE; which <= BATTLEMAGE; which++) {
+        play_card(*state, which, precision_for(which));
+        check_attention_options(*state);
+        check_experts(
+            *state, (experts_spec){.tokens = 171, .choices = 2, .experts = 5, .in = 19, .out = 37});
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +183,7 @@ int main(void)
         DEVICE_TEST(attention_matches_at_the_usual_heads),
         DEVICE_TEST(attention_matches_with_odd_heads_groups_and_dropout),
         DEVICE_TEST(peaks_follow_scores_that_rise_by_hundreds),
+        DEVICE_TEST(attention_options_and_experts_match),
     };
     prepare_for_cards();
     return RUN_DEVICE_TESTS(tests);

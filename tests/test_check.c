@@ -15,8 +15,9 @@ static void assert_passes(const char *flags, size_t checks)
 static void the_shipped_blocks_and_the_examples_pass(void **state)
 {
     (void)state;
-    assert_passes("--block standard --block deep-narrow --block simplified:context=53", 9);
-    assert_passes(path_format("--block '%s:norm=rms,positions=rope' --block '%s'",
+    assert_passes("--block standard --block deep-narrow:context=19 --block simplified:context=53",
+                  9);
+    assert_passes(path_format("--context 41 --block '%s:norm=rms,positions=rope' --block '%s'",
                               built_file("lib/tfvk/examples/llama.so").text,
                               built_file("lib/tfvk/examples/short-conv.so").text)
                       .text,
@@ -26,33 +27,35 @@ static void the_shipped_blocks_and_the_examples_pass(void **state)
 static void they_pass_in_16_bits_and_when_recomputed(void **state)
 {
     (void)state;
-    assert_passes("--block simplified --precision f16 --recompute", 9);
-    assert_passes("--block standard --precision bf16", 9);
+    assert_passes("--context 41 --block simplified --precision f16 --recompute", 9);
+    assert_passes("--context 41 --block standard --precision bf16", 9);
 }
 
 static void they_pass_as_encoders_and_as_encoder_decoders(void **state)
 {
     (void)state;
-    assert_passes("--task masked --block standard --block simplified", 7);
-    assert_passes("--task seq2seq --layers 1 --block standard:positions=rope", 9);
+    assert_passes("--context 41 --task masked --block standard --block simplified", 7);
+    assert_passes("--context 41 --task seq2seq --layers 1 --block standard:positions=rope", 9);
     assert_tfvk_fails(2, "has no cross-attention", "check --task seq2seq --block simplified");
 }
 
 static void an_operation_with_no_history_still_decodes(void **state)
 {
     (void)state;
-    assert_passes(path_format("--block '%s'", built_file("tests/plugins/broken.so").text).text, 9);
+    assert_passes(
+        path_format("--context 19 --block '%s'", built_file("tests/plugins/broken.so").text).text,
+        9);
 }
 
 static void each_fault_is_caught_by_its_check_and_named(void **state)
 {
     (void)state;
     static const char *const faults[][2] = {
-        {"finite", "layer 0, scale"},
+        {"finite", "layer 0, mul"},
         {"written", "operation mixer, output 0 of kernel shift: element 5"},
-        {"repeatable", "layer 0, scale"},
+        {"repeatable", "layer 0, mul"},
         {"causal", "layer 0, operation mixer"},
-        {"rows", "layer 0, reshape"},
+        {"rows", "layer 0, add"},
         {"padding", "layer 0, operation mixer"},
         {"decoding", "operation mixer"},
         {"gradients", "layers.1.norm.bias"},
@@ -61,13 +64,59 @@ static void each_fault_is_caught_by_its_check_and_named(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         const outcome result =
-            tfvk("check --block '%s:fault=%s' %s", built_file("tests/plugins/broken.so").text,
-                 faults[i][0], device_flag());
+            tfvk("check --context 19 --block '%s:fault=%s' %s",
+                 built_file("tests/plugins/broken.so").text, faults[i][0], device_flag());
         assert_int_equal(result.status, 1);
         assert_contains(result.out, path_format("FAILED  %s", faults[i][0]).text);
         assert_contains(result.err, path_format("fails the check '%s'", faults[i][0]).text);
         assert_contains(result.err, faults[i][1]);
     }
+}
+
+static void by_default_it_crosses_tiles_and_windows(void **state)
+{
+    (void)state;
+    const path plugin = built_file("tests/plugins/broken.so");
+    const outcome late = tfvk("check --block '%s:fault=late-leak' %s", plugin.text, device_flag());
+    assert_contains(late.err, "the first 33 tokens' results change with later tokens");
+    const outcome past = tfvk("check --batch 2 --layers 1 --block '%s:fault=leak-past-window' %s",
+                              plugin.text, device_flag());
+    assert_contains(past.out, "with 300 tokens");
+    assert_contains(past.err, "fails the check 'causal'");
+}
+
+static void a_checkpoint_is_measured_at_its_own_weights(void **state)
+{
+    (void)state;
+    const path folder = parity_file("standard-pre", "");
+    const double saved = number_at(
+        tfvk_results("check --model '%s' %s", folder.text, device_flag()), "0.activations.0.rms");
+    const double fresh =
+        number_at(tfvk_results("check --context 19 %s", device_flag()), "0.activations.0.rms");
+    assert_true(saved > 5 * fresh);
+}
+
+static void a_refusal_names_the_line_and_the_tensors(void **state)
+{
+    (void)state;
+    const path plugin = built_file("tests/plugins/broken.so");
+    const outcome result = tfvk("params --preset check --block '%s:fault=shapes'", plugin.text);
+    assert_contains(result.err, "block broken: broken.c:");
+    assert_contains(result.err,
+                    "add was given the layer's input [1, 1, 32] and a value from ffn.up [1, 1, 5]");
+    assert_tfvk_fails(2, "attention needs the layer's own batch and length, [3, 19, channels]",
+                      "run --dry-run --preset check --block '%s:fault=folded' %s", plugin.text,
+                      device_flag());
+}
+
+static void the_template_gives_the_standard_blocks_losses(void **state)
+{
+    (void)state;
+    const json_t *runs =
+        tfvk_results("run --preset check --dropout 0.1 --steps 5 --block standard --block '%s' %s",
+                     built_file("tests/templates/unedited.so").text, device_flag());
+    assert_int_equal(json_array_size(value_at(runs, "0.losses")), 5);
+    assert_true(json_equal(value_at(runs, "0.losses"), value_at(runs, "1.losses")));
 }
 
 static void a_kernel_is_held_to_its_declaration(void **state)
@@ -124,6 +173,10 @@ int main(void)
         cmocka_unit_test(they_pass_as_encoders_and_as_encoder_decoders),
         cmocka_unit_test(an_operation_with_no_history_still_decodes),
         cmocka_unit_test(each_fault_is_caught_by_its_check_and_named),
+        cmocka_unit_test(by_default_it_crosses_tiles_and_windows),
+        cmocka_unit_test(a_checkpoint_is_measured_at_its_own_weights),
+        cmocka_unit_test(a_refusal_names_the_line_and_the_tensors),
+        cmocka_unit_test(the_template_gives_the_standard_blocks_losses),
         cmocka_unit_test(a_kernel_is_held_to_its_declaration),
         cmocka_unit_test(a_plugin_that_cannot_load_is_named_and_the_others_load),
         cmocka_unit_test(new_never_overwrites_and_needs_a_plain_name),

@@ -3,7 +3,7 @@
 Each command is a function, `Model` works on NumPy arrays, and `block` makes a block of a function.
 """
 
-from tfvk import ops
+from tfvk import ops, standard
 from tfvk._block import Block, Layer, Reshaping, block
 from tfvk._call import Event
 from tfvk._commands import (
@@ -30,7 +30,7 @@ from tfvk._model import Model, Step
 from tfvk._options import Amount, Between
 from tfvk._results import Results
 from tfvk._settings import Settings
-from tfvk.ops import Tensor
+from tfvk._tensor import Tensor
 
 __version__ = text_of(library.tfvk_version())
 
@@ -65,6 +65,7 @@ __all__ = [
     "params",
     "report",
     "run",
+    "standard",
     "sweep",
     "tokenize",
     "train",

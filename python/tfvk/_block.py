@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from ctypes import sizeof
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, overload
 
 from tfvk import _structs as c
@@ -11,7 +12,7 @@ from tfvk._library import bridge, c_text
 from tfvk._options import Option, as_typed, options_of
 from tfvk._recorder import current_recorder, recording
 from tfvk._settings import Settings, settings_from, struct_from
-from tfvk.ops import Tensor, _handle_of
+from tfvk._tensor import Tensor, handle_of
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,26 @@ class Block:
     """Give it wherever a block's name can go. `tfvk.block` makes one."""
 
     def __init__(
-        self, record: RecordFunction, name: str | None, reshape: ReshapeFunction | None
+        self,
+        record: RecordFunction,
+        name: str | None = None,
+        reshape: ReshapeFunction | None = None,
+        embedded: RecordFunction | None = None,
+        logits: RecordFunction | None = None,
     ) -> None:
         self.name = name or record.__name__
         self.function = record
         self.__doc__ = record.__doc__
-        self._options = options_of(record, "x, layer")
         self._reshape_options = options_of(reshape, "model") if reshape else []
         self._reshape = reshape
-        by_name = {option.name: option for option in self._reshape_options + self._options}
+        options = [*self._reshape_options]
+        callbacks = {}
+        for field, function in {"embedded": embedded, "logits": logits, "record": record}.items():
+            if function:
+                own = options_of(function, "x, layer")
+                callbacks[field] = c.Record(partial(self._call_record, function, own))
+                options += own
+        by_name = {option.name: option for option in options}
         self.struct = c.tfvk_block(
             abi=c.ABI,
             name=c_text(self.name),
@@ -64,7 +76,7 @@ class Block:
             options=(c.tfvk_option_desc * len(by_name))(*(each.desc for each in by_name.values())),
             option_count=len(by_name),
             reshape=c.Reshape(self._call_reshape) if reshape else c.Reshape(),
-            record=c.Record(self._call_record),
+            **callbacks,
         )
 
     def using(self, **keys: object) -> "Spec":
@@ -74,15 +86,17 @@ class Block:
     def __repr__(self) -> str:
         return f"<tfvk block {self.name}>"
 
-    def _call_record(self, rec: int, pointer: Any) -> int:
+    def _call_record(
+        self, function: RecordFunction, options: list[Option], rec: int, pointer: Any
+    ) -> int:
         given = pointer.contents
         with recording(rec):
             encoded = Tensor(given.encoded) if given.encoded else None
             layer = Layer(given.index, settings_from(given.settings.contents), encoded)
-            output = self.function(Tensor(given.input), layer, **_values(self._options))
+            output = function(Tensor(given.input), layer, **_values(options))
             if not isinstance(output, Tensor):
                 raise TypeError(f"block {self.name} returned {output!r}, and not a tensor")
-            return _handle_of(output)
+            return handle_of(output)
         return 0
 
     def _call_reshape(self, rec: int, pointer: Any) -> None:
@@ -113,7 +127,11 @@ def with_keys(text: str, keys: Mapping[str, object]) -> str:
 def block(record: RecordFunction, /) -> Block: ...
 @overload
 def block(
-    *, name: str | None = None, reshape: ReshapeFunction | None = None
+    *,
+    name: str | None = None,
+    reshape: ReshapeFunction | None = None,
+    embedded: RecordFunction | None = None,
+    logits: RecordFunction | None = None,
 ) -> Callable[[RecordFunction], Block]: ...
 def block(
     record: RecordFunction | None = None,
@@ -121,10 +139,14 @@ def block(
     *,
     name: str | None = None,
     reshape: ReshapeFunction | None = None,
+    embedded: RecordFunction | None = None,
+    logits: RecordFunction | None = None,
 ) -> Block | Callable[[RecordFunction], Block]:
     """Makes a block of a function `(x, layer, **options)` that returns the layer's output.
 
     The function only records operations. It is called a few times for each shape of batch, and
     never during a step. `reshape(model, **options)` may return other settings for the model.
+    `embedded` and `logits` are functions like the first, for the embedded tokens and the logits.
     """
-    return Block(record, name, reshape) if record else lambda record: Block(record, name, reshape)
+    make = partial(Block, name=name, reshape=reshape, embedded=embedded, logits=logits)
+    return make(record) if record else make

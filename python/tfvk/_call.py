@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from ctypes import c_void_p, string_at
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
@@ -42,6 +42,8 @@ class Call:
     raised: BaseException | None = None
     refusal: BaseException | None = None
     """Where a block was refused. That need not fail the call."""
+    callbacks: list[object] = field(default_factory=list)
+    """What the library may still call."""
 
     def __call__(self, function: Callable[..., int], *arguments: object) -> None:
         error = c.tfvk_error()

@@ -73,6 +73,11 @@ _declare(bridge.tfvk_python_main, c_int, c_int, POINTER(c_char_p), c.tfvk_loader
 _declare(bridge.tfvk_python_fail, None, c_void_p, c_char_p)
 _declare(bridge.tfvk_python_note, None, c_void_p, c_char_p)
 _declare(bridge.tfvk_python_activation_inputs, c_uint32, c_uint32, c_uint32)
+_recording = c.tfvk_tensor, c_void_p, POINTER(c.tfvk_layer)
+_declare(bridge.tfvk_python_standard_layer, *_recording, POINTER(c.tfvk_parts))
+_declare(bridge.tfvk_python_standard_attention, *_recording, c.Attend)
+_declare(bridge.tfvk_python_standard_ffn, *_recording, c.Part)
+_declare(bridge.tfvk_python_standard_output, *_recording, c_char_p)
 
 
 def c_text(text: Path | None) -> bytes | None:

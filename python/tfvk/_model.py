@@ -30,6 +30,8 @@ class Step(NamedTuple):
     gradient_norm: float
     skipped: bool
     """In f16: the gradients overflowed, so the weights are as they were."""
+    aux_loss: float
+    """What the block added to the loss, which `loss` leaves out."""
 
 
 class Model:
@@ -150,7 +152,7 @@ class Model:
             return status or int(library.tfvk_model_wait(model, result, error))
 
         self._handle.call(step_and_wait)
-        return Step(result.loss, result.gradient_norm, bool(result.skipped))
+        return Step(result.loss, result.gradient_norm, bool(result.skipped), result.aux_loss)
 
     def layer_output(self, layer: int, ids: ArrayLike, **extras: "Unpack[Extras]") -> Floats:
         """[rows, length, d_model]. Layers count from 0, and an encoder's come first."""

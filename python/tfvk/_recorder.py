@@ -14,6 +14,7 @@ from tfvk._library import bridge
 class Recorder:
     def __init__(self, address: int) -> None:
         self.address = address
+        self.raised: BaseException | None = None  # By a callback inside the one that is running.
         self._host = c.tfvk_rec.from_address(address).host.contents
 
     def call(self, name: str, *arguments: object) -> Any:
@@ -40,10 +41,14 @@ def current_recorder() -> Recorder:
 @contextmanager
 def recording(address: int) -> Iterator[Recorder]:
     """Hands any exception to the library as the block's failure, and keeps it for the caller."""
-    token = _current.set(Recorder(address))
+    outer = _current.get(None)  # A callback inside the block may use the block's tensors.
+    recorder = outer if outer and outer.address == address else Recorder(address)
+    token = _current.set(recorder)
     try:
-        yield _current.get()
+        yield recorder
     except BaseException as raised:
-        bridge.tfvk_python_fail(address, current_call.get().keep(raised))
+        if not (recorder.raised and isinstance(raised, Refused)):
+            recorder.raised = raised
+        bridge.tfvk_python_fail(address, current_call.get().keep(recorder.raised))
     finally:
         _current.reset(token)

@@ -8,6 +8,7 @@ from tfvk._errors import InputError
 from tfvk._library import unsigned
 
 # In the order of plugin.h's constants.
+Norm = Literal["layer", "rms"]
 Activation = Literal["relu", "gelu", "gelu-tanh", "swiglu", "geglu"]
 
 
@@ -30,7 +31,7 @@ class Settings:
     heads: int
     d_head: int
     d_ff: int
-    norm: Literal["layer", "rms"]
+    norm: Norm
     activation: Activation
     positions: Literal["learned", "none", "sinusoidal", "rope"]
     task: Literal["causal", "masked", "seq2seq"]

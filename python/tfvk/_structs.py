@@ -1,4 +1,4 @@
-"""The structs of tfvk.h and plugin.h, for ctypes. A test compares them with the headers."""
+"""The structs of the public headers, for ctypes. A test compares them with the headers."""
 
 from ctypes import (
     CFUNCTYPE,
@@ -9,6 +9,7 @@ from ctypes import (
     c_char_p,
     c_double,
     c_int,
+    c_int32,
     c_size_t,
     c_uint32,
     c_uint64,
@@ -17,11 +18,13 @@ from ctypes import (
 )
 from typing import Any
 
-ABI = 1
+ABI = 2
 MAX_RANK = 4
 MAX_INITS = 4
+MAX_OPERANDS = 8
 NO_TARGET = 2**32 - 1
-DEVICE_RECOMPUTE = MODEL_FROZEN = GENERATE_PAIRS = PARAM_NO_DECAY = 1
+DEVICE_RECOMPUTE = MODEL_FROZEN = GENERATE_PAIRS = PARAM_NO_DECAY = MIXES_TOKENS = 1
+PARAM_DECAY = 2
 OPTION_CHOICE, OPTION_INTEGER, OPTION_NUMBER, OPTION_AMOUNT = range(4)
 
 # A callback cannot return a struct through ctypes. This one is passed as its only field is.
@@ -89,7 +92,74 @@ class tfvk_param_desc(Sized):
 
 
 class tfvk_attention_desc(Sized):
-    _fields_ = fields(q=tfvk_tensor, k=tfvk_tensor, v=tfvk_tensor, cross=c_uint32)
+    _fields_ = fields(
+        q=tfvk_tensor,
+        k=tfvk_tensor,
+        v=tfvk_tensor,
+        cross=c_uint32,
+        heads=c_uint32,
+        window=c_uint32,
+        sink_tokens=c_uint32,
+        sinks=tfvk_tensor,
+        alibi=c_uint32,
+        bias=tfvk_tensor,
+        bias_ahead=c_uint32,
+        rope_pairs=c_uint32,
+        no_rope=c_uint32,
+        scale=c_double,
+        soft_cap=c_double,
+        rope_base=c_double,
+        rope_share=c_double,
+        rope_scaling=c_double,
+        rope_pair_scalings=POINTER(c_double),
+    )
+
+
+class tfvk_norm_desc(Sized):
+    _fields_ = fields(kind=c_uint32, name=c_char_p, heads=c_uint32, eps=c_double)
+
+
+class tfvk_kernel(Sized):
+    _fields_ = fields(
+        name=c_char_p,
+        spirv=c_void_p,
+        spirv_size=c_size_t,
+        inputs=c_uint32,
+        outputs=c_uint32,
+        shared_inputs=c_uint32,
+        constants_size=c_uint32,
+        glsl=c_char_p,
+    )
+
+
+Operands = tfvk_tensor * MAX_OPERANDS
+
+
+class tfvk_dispatch_desc(Sized):
+    _fields_ = fields(
+        kernel=POINTER(tfvk_kernel),
+        inputs=Operands,
+        outputs=tfvk_shape * MAX_OPERANDS,
+        constants=c_char_p,
+        groups=c_uint32,
+    )
+
+
+class tfvk_call(Sized):
+    _fields_ = fields(
+        inputs=Operands,
+        output=tfvk_tensor,
+        saved=Operands,
+        output_gradient=tfvk_tensor,
+        input_gradients=Operands,
+    )
+
+
+Callback = CFUNCTYPE(None, c_void_p, POINTER(tfvk_call))
+
+
+class tfvk_operation(Sized):
+    _fields_ = fields(flags=c_uint32, name=c_char_p, forward=Callback, backward=Callback)
 
 
 class tfvk_option_desc(Sized):
@@ -123,6 +193,8 @@ class tfvk_block(Sized):
         option_count=c_uint32,
         reshape=Reshape,
         record=Record,
+        embedded=Record,
+        logits=Record,
     )
 
 
@@ -150,14 +222,52 @@ class tfvk_host(Structure):
         reshape=operation(tfvk_tensor, tfvk_shape),
         slice=operation(tfvk_tensor, c_uint32, c_uint32),
         concat=operation(POINTER(tfvk_tensor), c_uint32),
-        apply=c_void_p,
-        dispatch=c_void_p,
-        history=c_void_p,
+        apply=operation(POINTER(tfvk_operation), POINTER(tfvk_tensor), c_uint32),
+        dispatch=CFUNCTYPE(None, c_void_p, POINTER(tfvk_dispatch_desc), POINTER(tfvk_tensor)),
+        history=operation(tfvk_tensor),
+        blame=c_void_p,
+        map=operation(c_char_p, tfvk_tensor, tfvk_tensor, tfvk_tensor),
+        constants=operation(tfvk_shape, POINTER(c_double)),
+        broadcast=operation(tfvk_tensor, tfvk_shape),
+        channel_sum=operation(tfvk_tensor),
+        channel_mean=operation(tfvk_tensor),
+        softmax=operation(tfvk_tensor),
+        top_k=operation(tfvk_tensor, c_uint32, POINTER(tfvk_tensor)),
+        gather=operation(tfvk_tensor, tfvk_tensor),
+        scatter=operation(tfvk_tensor, tfvk_tensor, c_uint32),
+        normalize=operation(tfvk_tensor, POINTER(tfvk_norm_desc)),
+        head_linear=operation(tfvk_tensor, tfvk_tensor),
+        positions=operation(),
+        token_ids=operation(),
+        lookup=operation(tfvk_tensor, tfvk_tensor),
+        shift=operation(tfvk_tensor, c_int32),
+        convolve=operation(tfvk_tensor, tfvk_tensor),
+        scan=operation(tfvk_tensor, tfvk_tensor),
+        token_mean=operation(tfvk_tensor),
+        share=CFUNCTYPE(None, c_void_p, c_uint32),
+        keep=operation(c_char_p, tfvk_tensor),
+        recall=operation(c_char_p, c_uint32),
+        add_loss=operation(tfvk_tensor),
+        route=operation(tfvk_tensor, tfvk_tensor, tfvk_tensor, c_uint32),
+        combine=operation(tfvk_tensor),
     )
 
 
 class tfvk_rec(Structure):
     _fields_ = fields(host=POINTER(tfvk_host))
+
+
+# ---- standard.h
+
+NormPart = operation(c_char_p, tfvk_tensor)
+Part = operation(POINTER(tfvk_layer), tfvk_tensor)
+Attend = operation(POINTER(tfvk_layer), tfvk_tensor, POINTER(tfvk_attention_desc))
+
+
+class tfvk_parts(Structure):
+    _fields_ = fields(
+        layout=c_uint32, norm=NormPart, attention=Part, attend=Attend, ffn=Part, activate=Part
+    )
 
 
 # ---- tfvk.h
@@ -226,7 +336,7 @@ class tfvk_adamw(Sized):
 
 
 class tfvk_step_result(Sized):
-    _fields_ = fields(skipped=c_uint32, loss=c_double, gradient_norm=c_double)
+    _fields_ = fields(skipped=c_uint32, loss=c_double, gradient_norm=c_double, aux_loss=c_double)
 
 
 class tfvk_weight(Structure):

@@ -1,106 +1,86 @@
-"""The operations that a block records. Each is the call of the same name in plugin.h."""
+"""The operations that a block records. tfvk/calls.h explains each, under the same name."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, NoReturn, SupportsFloat
+from collections.abc import Callable, Sequence
+from ctypes import POINTER, c_double, c_int32
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from tfvk import _structs as c
+from tfvk._custom import Kernel, Operation, history
 from tfvk._errors import InputError
 from tfvk._library import bridge, c_text, unsigned
 from tfvk._recorder import current_recorder
-from tfvk._settings import Activation, choice_index
+from tfvk._settings import Activation, Norm, choice_index
+from tfvk._tensor import (
+    Operand,
+    Tensor,
+    as_tensor,
+    c_shape,
+    elementwise,
+    handle_of,
+    optional_handle,
+    record,
+)
 
 __all__ = [
     "Init",
+    "Kernel",
+    "Operation",
     "Tensor",
     "activate",
     "activation_inputs",
+    "add_loss",
     "attention",
+    "broadcast",
+    "channel_max",
+    "channel_mean",
+    "channel_sum",
+    "clamp",
+    "combine",
     "concat",
+    "constant",
+    "convolve",
+    "cos",
     "dense",
     "dropout",
+    "exp",
+    "floor",
+    "gather",
+    "head_linear",
+    "history",
+    "keep",
     "linear",
+    "log",
+    "lookup",
+    "maximum",
+    "minimum",
     "norm",
+    "normalize",
     "param",
+    "positions",
+    "recall",
+    "route",
+    "rsqrt",
+    "running_sum",
+    "scan",
+    "scatter",
+    "select",
+    "share",
+    "shift",
+    "sigmoid",
+    "silu",
+    "sin",
+    "softmax",
+    "softplus",
+    "sqrt",
+    "stop_gradient",
+    "tanh",
+    "token_ids",
+    "token_mean",
+    "top_k",
 ]
-
-
-class Tensor:
-    """A value of the layer that is being recorded. It has a shape, and no numbers yet.
-
-    Tensors add, subtract and multiply, and broadcast as NumPy's arrays do. A number scales one.
-    """
-
-    __array_ufunc__ = None  # So that NumPy's numbers leave the product to __rmul__.
-
-    def __init__(self, handle: int) -> None:
-        self._handle, self._recorder = handle, current_recorder()
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        shape: c.tfvk_shape = current_recorder().call("shape_of", _handle_of(self))
-        return shape.as_tuple()
-
-    @property
-    def T(self) -> "Transposed":
-        """For `x @ weight.T`, which is `linear(x, weight)`."""
-        return Transposed(self)
-
-    def __add__(self, other: "Tensor") -> "Tensor":
-        return _record("add", self, other) if isinstance(other, Tensor) else NotImplemented
-
-    def __sub__(self, other: "Tensor") -> "Tensor":
-        return self + -other if isinstance(other, Tensor) else NotImplemented
-
-    def __neg__(self) -> "Tensor":
-        return self * -1
-
-    def __mul__(self, other: "Tensor | SupportsFloat") -> "Tensor":
-        if isinstance(other, Tensor):
-            return _record("mul", self, other)
-        return (
-            _record("scale", self, float(other))
-            if isinstance(other, SupportsFloat)
-            else NotImplemented
-        )
-
-    __rmul__ = __mul__
-
-    def __truediv__(self, divisor: SupportsFloat) -> "Tensor":
-        return self * (1 / float(divisor)) if isinstance(divisor, SupportsFloat) else NotImplemented
-
-    def __matmul__(self, weight: "Transposed") -> "Tensor":
-        if not isinstance(weight, Transposed):
-            raise TypeError("a weight is [outputs, inputs], so write x @ weight.T")
-        return linear(self, weight.weight)
-
-    def __getitem__(self, key: tuple[object, slice]) -> "Tensor":
-        """`x[..., first:end]` takes a run of channels."""
-        match key:
-            case (dots, slice(step=None | 1) as run) if dots is ...:
-                channels = range(self.shape[-1])[run]
-                return _record("slice", self, channels.start, len(channels))
-        raise TypeError("only a run of channels can be taken, as in x[..., first:end]")
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a tensor has no numbers while it is recorded, so `if` cannot test one")
-
-    def __repr__(self) -> str:
-        return f"Tensor{list(self.shape)}"
-
-    def chunk(self, count: int) -> list["Tensor"]:
-        """Cuts the channels into `count` equal parts."""
-        channels = self.shape[-1]
-        if count < 1 or channels % count:
-            raise InputError(f"{channels} channels do not make {count} equal parts")
-        width = channels // count
-        return [self[..., first : first + width] for first in range(0, channels, width)]
-
-    def reshape(self, *shape: int) -> "Tensor":
-        return _record("reshape", self, _shape(shape))
-
-
-class Transposed(NamedTuple):
-    weight: Tensor
 
 
 class Init(NamedTuple):
@@ -112,77 +92,113 @@ class Init(NamedTuple):
     std: float = 0
 
 
-def _handle_of(x: Tensor) -> int:
-    if not isinstance(x, Tensor):
-        raise TypeError(f"a tfvk.Tensor is needed, not {type(x).__name__}")
-    if x._recorder is not current_recorder():
-        raise InputError("a tensor was kept from another call of the block; a block keeps no state")
-    return x._handle
-
-
-def _record(name: str, *arguments: object) -> Tensor:
-    handles = [_handle_of(each) if isinstance(each, Tensor) else each for each in arguments]
-    return Tensor(current_recorder().require(name, *handles))
-
-
-def _shape(dims: Sequence[int]) -> c.tfvk_shape:
-    if len(dims) > c.MAX_RANK:
-        raise InputError(f"a shape has at most {c.MAX_RANK} dimensions, not {len(dims)}")
-    return c.tfvk_shape(len(dims), tuple(unsigned("shape", dim) for dim in dims))
-
-
 def param(
     name: str,
     shape: int | Sequence[int],
     *init: Init,
     mean: float = 0,
     std: float = 0,
-    decay: bool = True,
+    decay: bool | None = None,
 ) -> Tensor:
     """Declares a trainable tensor. `mean` and `std` serve the rows that no `init` takes.
 
-    Weight decay applies if it has two dimensions, unless `decay` is false.
+    Weight decay applies if it has two dimensions, unless `decay` says otherwise.
     """
     runs = [*init, Init(0, mean, std)] if mean or std else init
     if len(runs) > c.MAX_INITS:
         raise InputError(f"a parameter has at most {c.MAX_INITS} runs of initial values")
     desc = c.tfvk_param_desc(
-        flags=0 if decay else c.PARAM_NO_DECAY,
+        flags=0 if decay is None else c.PARAM_DECAY if decay else c.PARAM_NO_DECAY,
         name=c_text(name),
-        shape=_shape(shape if isinstance(shape, Sequence) else [shape]),
+        shape=c_shape(shape if isinstance(shape, Sequence) else [shape]),
         init=tuple((unsigned("rows", run.rows), run.mean, run.std) for run in runs),
     )
-    return _record("param", desc)
+    return record("param", desc)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + bias, where W is [outputs, inputs]."""
-    return _record(
-        "linear", _handle_of(x), _handle_of(weight), 0 if bias is None else _handle_of(bias)
-    )
+    return record("linear", handle_of(x), handle_of(weight), optional_handle(bias))
 
 
 def dense(name: str, x: Tensor, channels: int, std: float = 0.02) -> Tensor:
     """A linear layer that declares NAME.weight and, if the settings have biases, NAME.bias."""
-    return _record("dense", c_text(name), _handle_of(x), unsigned("channels", channels), std)
+    return record("dense", c_text(name), handle_of(x), unsigned("channels", channels), std)
 
 
 def norm(name: str, x: Tensor) -> Tensor:
     """The settings' norm over the channels, with its own parameters."""
-    return _record("norm", c_text(name), _handle_of(x))
+    return record("norm", c_text(name), handle_of(x))
 
 
-def attention(q: Tensor, k: Tensor, v: Tensor, *, cross: bool = False) -> Tensor:
-    """softmax(Q Kᵀ + mask) V for each head. With `cross`, k and v come from `layer.encoded`."""
-    return _record(
-        "attention",
-        c.tfvk_attention_desc(q=_handle_of(q), k=_handle_of(k), v=_handle_of(v), cross=cross),
+def normalize(
+    x: Tensor, kind: Norm = "layer", *, name: str | None = None, heads: int = 1, eps: float = 0
+) -> Tensor:
+    """A norm of each of `heads` runs of channels. It has parameters only if it has a name."""
+    desc = c.tfvk_norm_desc(
+        kind=choice_index("norm", Norm, kind),
+        name=None if name is None else c_text(name),
+        heads=unsigned("heads", heads),
+        eps=eps,
     )
+    return record("normalize", handle_of(x), desc)
+
+
+def head_linear(x: Tensor, weight: Tensor) -> Tensor:
+    """Each head of x by its own part of a weight [heads, outputs, inputs]."""
+    return record("head_linear", handle_of(x), handle_of(weight))
+
+
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    *,
+    cross: bool = False,
+    heads: int = 0,
+    window: int = 0,
+    sink_tokens: int = 0,
+    sinks: Tensor | None = None,
+    alibi: bool = False,
+    bias: Tensor | None = None,
+    bias_ahead: int = 0,
+    scale: float = 0,
+    soft_cap: float = 0,
+    no_rope: bool = False,
+    rope_base: float = 0,
+    rope_share: float = 0,
+    rope_scaling: float = 0,
+    rope_pair_scalings: Sequence[float] | None = None,
+) -> Tensor:
+    """softmax(Q Kᵀ + mask) V for each head. The keywords are the fields of tfvk_attention_desc."""
+    desc = c.tfvk_attention_desc(
+        q=handle_of(q),
+        k=handle_of(k),
+        v=handle_of(v),
+        cross=bool(cross),
+        heads=unsigned("heads", heads),
+        window=unsigned("window", window),
+        sink_tokens=unsigned("sink_tokens", sink_tokens),
+        sinks=optional_handle(sinks),
+        alibi=bool(alibi),
+        bias=optional_handle(bias),
+        bias_ahead=unsigned("bias_ahead", bias_ahead),
+        scale=scale,
+        soft_cap=soft_cap,
+        no_rope=bool(no_rope),
+        rope_base=rope_base,
+        rope_share=rope_share,
+        rope_scaling=rope_scaling,
+    )
+    if rope_pair_scalings is not None:
+        desc.rope_pairs = len(rope_pair_scalings)
+        desc.rope_pair_scalings = (c_double * desc.rope_pairs)(*rope_pair_scalings)
+    return record("attention", desc)
 
 
 def activate(x: Tensor, activation: Activation) -> Tensor:
     """A gated activation halves the channels: act(first half) * second half."""
-    return _record("activate", _handle_of(x), choice_index("activation", Activation, activation))
+    return record("activate", handle_of(x), choice_index("activation", Activation, activation))
 
 
 def activation_inputs(activation: Activation, channels: int) -> int:
@@ -193,9 +209,174 @@ def activation_inputs(activation: Activation, channels: int) -> int:
 
 def dropout(x: Tensor) -> Tensor:
     """At the settings' rate, in training only."""
-    return _record("dropout", _handle_of(x))
+    return record("dropout", handle_of(x))
 
 
 def concat(parts: Sequence[Tensor]) -> Tensor:
     """Joins tensors that differ only in their channels."""
-    return _record("concat", (c.tfvk_tensor * len(parts))(*map(_handle_of, parts)), len(parts))
+    return record("concat", (c.tfvk_tensor * len(parts))(*map(handle_of, parts)), len(parts))
+
+
+def broadcast(x: Tensor, *shape: int) -> Tensor:
+    """Repeats x along the dimensions where it has 1, or none."""
+    return record("broadcast", handle_of(x), c_shape(shape))
+
+
+# ---- Elementwise
+
+
+def constant(values: ArrayLike) -> Tensor:
+    """A tensor of fixed values."""
+    array = np.ascontiguousarray(values, np.float64)
+    return record("constants", c_shape(array.shape), array.ctypes.data_as(POINTER(c_double)))
+
+
+def _function(name: str) -> Callable[[Operand], Tensor]:
+    return lambda x: elementwise(name, x)
+
+
+exp = _function("exp")
+log = _function("log")
+sqrt = _function("sqrt")
+rsqrt = _function("rsqrt")
+floor = _function("floor")
+sin = _function("sin")
+cos = _function("cos")
+tanh = _function("tanh")
+sigmoid = _function("sigmoid")
+silu = _function("silu")
+softplus = _function("softplus")
+stop_gradient = _function("stop_gradient")
+
+
+def minimum(a: Operand, b: Operand) -> Tensor:
+    return elementwise("min", a, b)
+
+
+def maximum(a: Operand, b: Operand) -> Tensor:
+    return elementwise("max", a, b)
+
+
+def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
+    return minimum(maximum(x, low), high)
+
+
+def select(condition: Tensor, a: Operand, b: Operand) -> Tensor:
+    """a where the condition is not 0, and b elsewhere."""
+    return elementwise("select", condition, a, b)
+
+
+# ---- Over channels
+
+
+def channel_sum(x: Tensor) -> Tensor:
+    """This and the next two give [..., 1]."""
+    return record("channel_sum", handle_of(x))
+
+
+def channel_mean(x: Tensor) -> Tensor:
+    return record("channel_mean", handle_of(x))
+
+
+def channel_max(x: Tensor) -> Tensor:
+    return top_k(x, 1)[0]
+
+
+def softmax(x: Tensor) -> Tensor:
+    return record("softmax", handle_of(x))
+
+
+def top_k(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """The k largest channels, the largest first, and their indices."""
+    indices = c.tfvk_tensor()
+    return record("top_k", handle_of(x), unsigned("k", k), indices), Tensor(indices.value)
+
+
+def gather(x: Tensor, indices: Tensor) -> Tensor:
+    """y[..., i] = x[..., indices[..., i]]"""
+    return record("gather", handle_of(x), handle_of(indices))
+
+
+def scatter(values: Operand, indices: Tensor, channels: int) -> Tensor:
+    """Adds each value to a row of zeros, at its index."""
+    return record("scatter", as_tensor(values), handle_of(indices), unsigned("channels", channels))
+
+
+# ---- Over tokens
+
+
+def positions() -> Tensor:
+    """[batch, length, 1], counting from 0."""
+    return record("positions")
+
+
+def token_ids() -> Tensor:
+    """[batch, length, 1]"""
+    return record("token_ids")
+
+
+def lookup(table: Tensor, ids: Tensor) -> Tensor:
+    """The rows of a table [entries, channels] that ids [..., 1] name."""
+    return record("lookup", handle_of(table), handle_of(ids))
+
+
+def shift(x: Tensor, by: int = 1) -> Tensor:
+    """y[t] = x[t - by], or 0 outside the sequence."""
+    if c_int32(by).value != by:
+        raise InputError(f"a shift by {by} is too long")
+    return record("shift", handle_of(x), by)
+
+
+def convolve(x: Tensor, taps: Tensor) -> Tensor:
+    """y[t] = the sum over j of taps[j] * x[t - j], where taps is [count, channels]."""
+    return record("convolve", handle_of(x), handle_of(taps))
+
+
+def scan(a: Operand, b: Tensor) -> Tensor:
+    """h[t] = a[t] * h[t - 1] + b[t], from h = 0."""
+    return record("scan", as_tensor(a), handle_of(b))
+
+
+def running_sum(x: Tensor) -> Tensor:
+    return record("scan", 0, handle_of(x))
+
+
+def token_mean(x: Tensor) -> Tensor:
+    """[channels]: the mean over all of the batch's tokens. That mixes rows, so it is for losses."""
+    return record("token_mean", handle_of(x))
+
+
+# ---- Across layers
+
+
+def share(layer: int) -> None:
+    """From here on, this layer's parameters are those of that one. Its own index ends that."""
+    current_recorder().call("share", unsigned("layer", layer))
+
+
+def keep(name: str, x: Tensor) -> Tensor:
+    """Hands x on to later layers, and returns it."""
+    return record("keep", c_text(name), handle_of(x))
+
+
+def recall(name: str, layer: int) -> Tensor:
+    """What that layer kept under the name."""
+    return record("recall", c_text(name), unsigned("layer", layer))
+
+
+def add_loss(x: Tensor) -> Tensor:
+    """Adds one number, or the mean of one for each token, to the loss that training minimizes."""
+    return record("add_loss", handle_of(x))
+
+
+# ---- Routed experts
+
+
+def route(x: Tensor, chosen: Tensor, gates: Tensor, experts: int) -> Tensor:
+    """A row for each choice of each token. On these, `dense` has parameters for each expert."""
+    return record("route", *map(handle_of, (x, chosen, gates)), unsigned("experts", experts))
+
+
+def combine(rows: Tensor) -> Tensor:
+    """Sums each token's routed rows, times their gates."""
+    return record("combine", handle_of(rows))

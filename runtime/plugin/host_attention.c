@@ -30,6 +30,7 @@ static void take_options(call *c, const tfvk_attention_desc *d)
         {"rope_base", d->rope_base, 1, 1e18, true},
         {"rope_share", d->rope_share, 1e-6, 1, true},
         {"rope_scaling", d->rope_scaling, 1e-6, 1e6, true},
+        {"rope_pairs", d->rope_pairs, 1, UINT32_MAX, true},
         {"rope_pair_scalings", d->rope_pair_scalings != NULL, 1, 1, true},
     };
     ARRAY_EACH (o, options, COUNT_OF(options)) {
@@ -76,7 +77,7 @@ static bool uses_rope(const recorder *r, const tfvk_attention_desc *d)
 {
     return !d->cross && !d->no_rope &&
            (r->settings->positions == TFVK_POSITIONS_ROPE || d->rope_base > 0 ||
-            d->rope_share > 0 || d->rope_scaling > 0 || d->rope_pair_scalings);
+            d->rope_share > 0 || d->rope_scaling > 0 || d->rope_pair_scalings || d->rope_pairs);
 }
 
 static rotary rotary_of(call *c, const tfvk_attention_desc *d, uint32_t d_head)
@@ -87,6 +88,11 @@ static rotary rotary_of(call *c, const tfvk_attention_desc *d, uint32_t d_head)
         graph_fail(c->graph,
                    "rotary positions turn pairs of channels, so they cannot turn %u of a head's %u",
                    turned, d_head);
+    if (d->rope_pairs != (d->rope_pair_scalings ? turned / 2 : 0))
+        graph_fail(
+            c->graph,
+            "%u pairs of channels turn, so rope_pair_scalings needs as many, and rope_pairs is %u",
+            turned / 2, d->rope_pairs);
     double *scalings = graph_alloc(c->graph, turned / 2, sizeof *scalings);
     for (uint32_t i = 0; scalings && i < turned / 2; i++) {
         const double own = d->rope_pair_scalings ? d->rope_pair_scalings[i] : 1;

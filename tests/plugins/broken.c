@@ -18,7 +18,11 @@ enum {
     CONSTANTS,
     OUTPUTS,
     BINDINGS,
-    CUT_SHORT
+    CUT_SHORT,
+    LATE_LEAK,
+    LEAK_PAST_WINDOW,
+    FOLDED,
+    SHAPES
 };
 
 typedef struct constants {
@@ -75,6 +79,13 @@ static tfvk_tensor attend_across_rows(tfvk_rec *rec, tfvk_tensor x)
                         shape);
 }
 
+static tfvk_tensor leak_from(tfvk_rec *rec, tfvk_tensor x, double start)
+{
+    const tfvk_tensor is_late =
+        tfvk_greater_equal(rec, tfvk_positions(rec), tfvk_constant(rec, start));
+    return tfvk_add(rec, x, tfvk_mul(rec, is_late, tfvk_token_mean(rec, x)));
+}
+
 // It asks for no history, so with no fault it decodes by running the prefix again.
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
@@ -94,7 +105,15 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
     if (fault == USED)
         tfvk_param(rec, TFVK_PARAM(.name = "spare", .shape = TFVK_SHAPE(3)));
     if (fault == ROWS)
+        x = tfvk_add(rec, x, tfvk_token_mean(rec, x));
+    if (fault == FOLDED)
         x = attend_across_rows(rec, x);
+    if (fault == SHAPES)
+        x = tfvk_add(rec, layer->input, tfvk_tanh(rec, tfvk_dense(rec, "ffn.up", x, 5, 1)));
+    if (fault == LEAK_PAST_WINDOW)
+        x = tfvk_attention(rec, TFVK_ATTENTION(.q = x, .k = x, .v = x, .window = 200));
+    if (fault == LATE_LEAK || fault == LEAK_PAST_WINDOW)
+        x = leak_from(rec, x, fault == LATE_LEAK ? 32 : 200);
     if (fault == REPEATABLE)
         x = tfvk_scale(rec, x, 1 + 1e-6 * ++calls);
     if (fault == FINITE)
@@ -105,7 +124,8 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 static const tfvk_option_desc options[] = {
     TFVK_OPTION(.name = "fault",
                 .choices = "none|finite|written|repeatable|causal|rows|padding|decoding|gradients|"
-                           "used|constants|outputs|bindings|cut-short"),
+                           "used|constants|outputs|bindings|cut-short|late-leak|leak-past-window|"
+                           "folded|shapes"),
 };
 
 TFVK_EXPORT_BLOCK(.name = "broken", .options = options, .option_count = 1, .record = record);

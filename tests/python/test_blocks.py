@@ -148,6 +148,16 @@ def test_a_refused_operation_leads_to_its_line():
     assert last_own_line(caught.value.__cause__) == "wrong = x + x[..., :5]"
 
 
+def test_a_refusal_inside_a_part_leads_to_its_line():
+    def ffn(x):
+        return x + x[..., :5]
+
+    block = tfvk.block(name="parted")(lambda x, layer: tfvk.standard.layer(x, layer, ffn=ffn))
+    with pytest.raises(tfvk.InputError, match="given norm2") as caught:
+        tfvk.params(block=block, preset="check")
+    assert last_own_line(caught.value.__cause__) == "return x + x[..., :5]"
+
+
 KEPT = []
 
 
@@ -155,7 +165,7 @@ KEPT = []
     ("function", "kind", "message"),
     [
         (lambda x, layer: None, TypeError, "not a tensor"),
-        (lambda x, layer: x + 1, TypeError, "unsupported operand"),
+        (lambda x, layer: x + "1", TypeError, "a number is needed"),
         (lambda x, layer: x if x else -x, TypeError, "no numbers"),
         (lambda x, layer: x[0], TypeError, "run of channels"),
         (lambda x, layer: x @ x, TypeError, r"weight\.T"),

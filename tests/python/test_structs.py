@@ -41,7 +41,7 @@ def constant_claims():
 def test_every_struct_and_constant_agrees_with_the_headers():
     claims = [*layout_claims(), *constant_claims()]
     assert len(claims) > 300
-    source = "#include <tfvk/tfvk.h>\n" + "".join(
+    source = "#include <tfvk/standard.h>\n#include <tfvk/tfvk.h>\n" + "".join(
         f'_Static_assert({claim}, "{claim}");\n' for claim in claims
     )
     include = files("tfvk") / "lib/../include"

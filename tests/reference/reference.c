@@ -104,45 +104,6 @@ double ref_dropout_factor(double rate, uint32_t seed, uint32_t salt, size_t row,
     return draw < floor(rate * 0x1p32) ? 0 : 1 / (1 - rate);
 }
 
-static double score(const ref_attention_spec *s, const double *q, const double *k)
-{
-    double sum = 0;
-    for (size_t d = 0; d < s->d_head; d++)
-        sum += q[d] * k[d];
-    return sum * s->scale;
-}
-
-void ref_attention(const ref_attention_spec *s, const double *q, const double *k, const double *v,
-                   double *out)
-{
-    const size_t key_stride = s->kv_heads * s->d_head;
-    for (size_t i = 0; i < s->batch * s->length * s->heads; i++, q += s->d_head, out += s->d_head) {
-        const size_t head = i % s->heads;
-        const size_t token = i / s->heads % s->length;
-        const size_t row = i / s->heads / s->length;
-        const size_t first =
-            row * s->length * key_stride + head / (s->heads / s->kv_heads) * s->d_head;
-        const size_t seen = s->causal && token < s->lengths[row] ? token + 1 : s->lengths[row];
-
-        double peak = -INFINITY;
-        double total = 0;
-        for (size_t key = 0; key < seen; key++)
-            peak = fmax(peak, score(s, q, k + first + key * key_stride));
-        for (size_t d = 0; d < s->d_head; d++)
-            out[d] = 0;
-        for (size_t key = 0; key < seen; key++) {
-            const double weight = exp(score(s, q, k + first + key * key_stride) - peak);
-            const double kept = ref_dropout_factor(
-                s->dropout, s->seed, s->salt, (row * s->heads + head) * s->length + token, key);
-            total += weight;
-            for (size_t d = 0; d < s->d_head; d++)
-                out[d] += weight * kept * v[first + key * key_stride + d];
-        }
-        for (size_t d = 0; d < s->d_head; d++)
-            out[d] /= total;
-    }
-}
-
 double ref_adamw_step(ref_adamw *o, const double *gradient)
 {
     double squares = 0;

@@ -29,6 +29,10 @@ typedef struct ref_attention_spec {
     uint32_t seed, salt;
     bool causal;
     const uint32_t *lengths;
+    size_t d_value; // 0 for d_head.
+    size_t window, sink_tokens, distances, bias_ahead;
+    double cap;
+    const double *slopes, *bias, *sinks; // Each may be NULL.
 } ref_attention_spec;
 
 void ref_attention(const ref_attention_spec *s, const double *q, const double *k, const double *v,

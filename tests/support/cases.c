@@ -39,18 +39,29 @@ static tensor *build_attention(rig *r, const op_case *c, tensor **in)
     return op_attention(r->graph, in[0], in[1], in[2],
                         (attention_options){.d_head = (uint32_t)s->d_head,
                                             .scale = s->scale,
-                                            .dropout = s->dropout > 0});
+                                            .dropout = s->dropout > 0,
+                                            .rule = {.window = (uint32_t)s->window,
+                                                     .sink_tokens = (uint32_t)s->sink_tokens,
+                                                     .cap = (float)s->cap,
+                                                     .alibi = s->slopes != NULL,
+                                                     .bias_ahead = (uint32_t)s->bias_ahead},
+                                            .bias = s->distances ? in[3] : NULL,
+                                            .sinks = in[s->distances ? 4 : 3]});
 }
 
 static void attend(const op_case *c, double *const *in, double *out)
 {
-    ref_attention(c->detail, in[0], in[1], in[2], out);
+    ref_attention_spec s = *(const ref_attention_spec *)c->detail;
+    s.bias = s.distances ? in[3] : NULL;
+    s.sinks = in[s.distances ? 4 : 3];
+    ref_attention(&s, in[0], in[1], in[2], out);
 }
 
 void check_attention(fixture *fx, attention_spec a)
 {
     for (uint32_t row = 0; row < a.batch; row++)
         a.step.lengths[row] = a.step.lengths[row] ? a.step.lengths[row] : a.length;
+    static const double slopes[] = {0x1p-4, 0x1p-8, 0x1p-2};
     const ref_attention_spec spec = {.batch = a.batch,
                                      .length = a.length,
                                      .heads = a.heads,
@@ -61,9 +72,88 @@ void check_attention(fixture *fx, attention_spec a)
                                      .seed = TEST_SEED,
                                      .salt = 1,
                                      .causal = !a.step.bidirectional,
-                                     .lengths = a.step.lengths};
+                                     .lengths = a.step.lengths,
+                                     .d_value = a.d_value,
+                                     .window = a.rule.window,
+                                     .sink_tokens = a.rule.sink_tokens,
+                                     .distances = a.distances,
+                                     .bias_ahead = a.rule.bias_ahead,
+                                     .cap = a.rule.cap,
+                                     .slopes = a.rule.alibi ? slopes : NULL};
+    const tfvk_shape sinks = a.sinks ? TFVK_SHAPE(a.heads) : (tfvk_shape){0};
     const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
     CHECK_OP(fx, .build = build_attention, .reference = attend,
-             .inputs = {shape_with_cols(keys, a.heads * a.d_head), keys, keys}, .detail = &spec,
-             .step = a.step, .forward_only = a.forward_only);
+             .inputs = {shape_with_cols(keys, a.heads * a.d_head), keys,
+                        a.d_value ? shape_with_cols(keys, a.kv_heads * a.d_value) : keys,
+                        a.distances ? TFVK_SHAPE(a.heads, a.distances) : sinks,
+                        a.distances ? sinks : (tfvk_shape){0}},
+             .detail = &spec, .step = a.step, .forward_only = a.forward_only);
+}
+
+void check_attention_options(fixture *fx)
+{
+    check_attention(fx, (attention_spec){.batch = 2,
+                                         .length = 200,
+                                         .heads = 3,
+                                         .kv_heads = 1,
+                                         .d_head = 8,
+                                         .d_value = 22,
+                                         .rule = {.window = 101, .sink_tokens = 3, .cap = 1.5F},
+                                         .distances = 9,
+                                         .sinks = true,
+                                         .step = {.lengths = {200, 41}}});
+    check_attention(fx, (attention_spec){.batch = 2,
+                                         .length = 150,
+                                         .heads = 3,
+                                         .kv_heads = 3,
+                                         .d_head = 20,
+                                         .d_value = 4,
+                                         .rule = {.window = 37, .alibi = true, .bias_ahead = 5},
+                                         .distances = 14,
+                                         .step = {.bidirectional = true, .lengths = {33, 150}}});
+}
+
+static size_t expert_of(const experts_spec *e, size_t pick)
+{
+    return pick % e->choices == 0 && pick % 7 ? 0 : 2 + pick * pick % 11 % (e->experts - 2);
+}
+
+enum { TOKENS, WEIGHT, BIAS, GATES };
+
+static tensor *build_experts(rig *r, const op_case *c, tensor **in)
+{
+    const experts_spec *e = c->detail;
+    graph *g = r->graph;
+    const uint32_t rows = e->tokens * e->choices;
+    double *chosen = test_alloc(r->fx, rows, sizeof *chosen);
+    for (size_t i = 0; i < rows; i++)
+        chosen[i] = (double)expert_of(e, i);
+    const routes sorted = op_routes(g, rig_input(r, in[GATES]->shape, chosen), e->experts);
+    tensor *gates = op_to_experts(g, &sorted, op_reshape(g, in[GATES], TFVK_SHAPE(rows, 1)));
+    tensor *y =
+        op_expert_linear(g, &sorted, op_to_experts(g, &sorted, in[TOKENS]), in[WEIGHT], in[BIAS]);
+    return op_from_experts(g, &sorted, op_mul(g, y, gates), TFVK_SHAPE(e->tokens, e->out));
+}
+
+static void experts(const op_case *c, double *const *in, double *out)
+{
+    const experts_spec *e = c->detail;
+    for (size_t i = 0; i < (size_t)e->tokens * e->out; i++) {
+        const size_t token = i / e->out;
+        out[i] = 0;
+        for (size_t pick = token * e->choices; pick < (token + 1) * e->choices; pick++) {
+            const size_t row = expert_of(e, pick) * e->out + i % e->out;
+            double sum = in[BIAS][row];
+            for (size_t k = 0; k < e->in; k++)
+                sum += in[TOKENS][token * e->in + k] * in[WEIGHT][row * e->in + k];
+            out[i] += in[GATES][pick] * sum;
+        }
+    }
+}
+
+void check_experts(fixture *fx, experts_spec e)
+{
+    CHECK_OP(fx, .build = build_experts, .reference = experts, .detail = &e,
+             .inputs = {TFVK_SHAPE(e.tokens, e.in), TFVK_SHAPE(e.experts, e.out, e.in),
+                        TFVK_SHAPE(e.experts, e.out), TFVK_SHAPE(e.tokens, e.choices)});
 }

@@ -19,6 +19,18 @@ typedef struct attention_spec {
     step_spec step;
     double scale;
     bool forward_only;
+    uint32_t d_value;
+    score_rule rule;    // ALiBi needs 3 heads.
+    uint32_t distances; // Of a bias.
+    bool sinks;
 } attention_spec;
 
 void check_attention(fixture *fx, attention_spec a);
+void check_attention_options(fixture *fx); // Each of them, in two cases.
+
+typedef struct experts_spec {
+    uint32_t tokens, choices, experts, in, out;
+} experts_spec;
+
+// Routing, a product with a bias, and gates. One expert is never chosen, and one nearly always.
+void check_experts(fixture *fx, experts_spec e);

@@ -134,9 +134,10 @@ typedef struct tfvk_attention_desc {
     // is.
     tfvk_tensor bias;
     uint32_t bias_ahead;
-    uint32_t no_rope; // Not 0: no rotary positions, whatever the settings say.
-    double scale;     // Multiplies q . k, in place of the settings' 1 / sqrt(d_head).
-    double soft_cap;  // Then the score becomes soft_cap * tanh(score / soft_cap), before any bias.
+    uint32_t rope_pairs; // How many rope_pair_scalings there are.
+    uint32_t no_rope;    // Not 0: no rotary positions, whatever the settings say.
+    double scale;        // Multiplies q . k, in place of the settings' 1 / sqrt(d_head).
+    double soft_cap; // Then the score becomes soft_cap * tanh(score / soft_cap), before any bias.
 
     // Any of these turns rotary positions on, whatever the settings say.
     double rope_base;    // In place of 10,000.

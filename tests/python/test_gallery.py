@@ -1,0 +1,90 @@
+"""The gallery in Python, and the fingerprints by which checkpoints know their blocks."""
+
+import json
+import runpy
+import struct
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tfvk
+from tfvk import ops, standard
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+NAMES = runpy.run_path(Path(__file__).parent.parent.parent / "plugins/examples/gallery.py")
+GALLERY = {block.name: block for block in NAMES.values() if isinstance(block, tfvk.Block)}
+SMALL = {"preset": "check", "vocab": 256}
+
+
+def in_c(name):
+    return str(files("tfvk") / f"lib/tfvk/examples/{name}.so")
+
+
+def fingerprint_of(block, **settings):
+    tfvk.Model(block, preset="check", **settings).save("saved")
+    data = Path("saved/model.safetensors").read_bytes()
+    header = json.loads(data[8 : 8 + struct.unpack_from("Q", data)[0]])
+    return header["__metadata__"]["tfvk_fingerprint"]
+
+
+def test_the_gallery_is_whole():
+    assert len(GALLERY) == 12
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_a_block_in_python_is_the_one_in_c(name):
+    assert fingerprint_of(GALLERY[name]) == fingerprint_of(in_c(name))
+    ours, theirs = (tfvk.Model(block, preset="check") for block in (GALLERY[name], in_c(name)))
+    assert ours.weights.shapes == theirs.weights.shapes
+    for key in ours.weights:
+        np.testing.assert_array_equal(ours.weights[key], theirs.weights[key])
+
+
+def test_the_template_gives_the_standard_blocks_losses():
+    tfvk.new("mine", python=True)
+    baseline, unedited = tfvk.run(block=["standard", "mine.py"], dropout=0.1, steps=5, **SMALL)
+    assert unedited["losses"] == baseline["losses"]
+
+
+def test_fingerprints_stay_as_they_were_saved():
+    """A change here would make saved checkpoints warn."""
+    assert fingerprint_of("standard") == fingerprint_of("standard", dropout=0.1) == "f8aa25584b0b09fb"
+    assert fingerprint_of("simplified") == "2dfb6c36b83194f4"
+    assert fingerprint_of(in_c("experts")) == "7e9462676d829a1c"
+    assert fingerprint_of(in_c("sliding-window")) == "30b93474b56d61dc"
+
+
+def variant(change):
+    return tfvk.block(name="mine")(lambda x, layer: standard.layer(x, layer, activate=change))
+
+
+def test_a_fingerprint_follows_the_mathematics_alone():
+    same = [lambda x: ops.tanh(x) * 2 + x, lambda x: [ops.exp(x), x + 2 * ops.tanh(x)][1]]
+    others = [
+        lambda x: ops.tanh(x) * 3 + x,
+        lambda x: ops.sigmoid(x) * 2 + x,
+        lambda x: ops.tanh(x) * 2 - x,
+        lambda x: x - ops.tanh(x) * 2,
+        lambda x: ops.tanh(x) * 2 + ops.shift(x),
+        lambda x: ops.tanh(x) * 2 + ops.stop_gradient(x),
+        lambda x: ops.dropout(ops.tanh(x) * 2 + x),
+        lambda x: [ops.add_loss(ops.channel_mean(x)), ops.tanh(x) * 2 + x][1],
+    ]
+    assert len({fingerprint_of(variant(change)) for change in same}) == 1
+    assert len({fingerprint_of(variant(change)) for change in same + others}) == 1 + len(others)
+
+
+def test_a_changed_block_is_noticed(text_file):
+    before, after = variant(ops.tanh), variant(ops.sigmoid)
+    tfvk.train(block=before, data=text_file, out="run", steps=2, **SMALL)
+    tfvk.eval(model="run/last", block=before, data=text_file)
+    for use in [
+        lambda: tfvk.eval(model="run/last", block=after, data=text_file),
+        lambda: tfvk.Model(after, checkpoint="run/last"),
+        lambda: tfvk.train(out="run", resume=True, block=after, steps=3),
+    ]:
+        with pytest.warns(RuntimeWarning, match="block mine has changed since run/last"):
+            use()
