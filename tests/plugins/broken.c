@@ -86,6 +86,13 @@ static tfvk_tensor leak_from(tfvk_rec *rec, tfvk_tensor x, double start)
     return tfvk_add(rec, x, tfvk_mul(rec, is_late, tfvk_token_mean(rec, x)));
 }
 
+// Those of all rows.
+static tfvk_tensor add_first_tokens(tfvk_rec *rec, tfvk_tensor x)
+{
+    const tfvk_tensor is_first = tfvk_equal(rec, tfvk_positions(rec), tfvk_constant(rec, 0));
+    return tfvk_add(rec, x, tfvk_token_mean(rec, tfvk_mul(rec, is_first, x)));
+}
+
 // It asks for no history, so with no fault it decodes by running the prefix again.
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
@@ -105,7 +112,7 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
     if (fault == USED)
         tfvk_param(rec, TFVK_PARAM(.name = "spare", .shape = TFVK_SHAPE(3)));
     if (fault == ROWS)
-        x = tfvk_add(rec, x, tfvk_token_mean(rec, x));
+        x = add_first_tokens(rec, x);
     if (fault == FOLDED)
         x = attend_across_rows(rec, x);
     if (fault == SHAPES)
