@@ -15,7 +15,7 @@ target_compile_definitions(tfvk_runtime
     PUBLIC _DEFAULT_SOURCE TFVK_VERSION="${PROJECT_VERSION}"
     PRIVATE TFVK_PLUGIN_FOLDER="${TFVK_PLUGIN_FOLDER}" TFVK_GLSLANG_VERSION="${glslang_version}")
 target_link_libraries(tfvk_runtime
-    PUBLIC PkgConfig::tfvk_libraries m
+    PUBLIC PkgConfig::tfvk_libraries ${CSV_LIBRARY} m
     PRIVATE tfvk_gpu tfvk_shaders Threads::Threads ${CMAKE_DL_LIBS})
 
 # libtfvk: what tfvk.h declares, and nothing else.

@@ -1,5 +1,5 @@
-#include "io/encoding.h"
 #include "io/safetensors.h"
+#include "io/text_stream.h"
 #include "support/test.h"
 
 #define BYTES(literal)                                                                             \
@@ -73,9 +73,15 @@ static void a_written_file_reads_back_and_outlives_a_failed_rewrite(void **state
     const path file = scratch_file("written");
     const stored_tensor tensors[] = {{.name = "z", .rank = 2, .dims = {2, 3}},
                                      {.name = "a", .rank = 1, .dims = {6}}};
-    ASSERT_OK(safetensors_write(file.text, NULL, tensors, 2, count_up, NULL, &err));
-    ASSERT_REFUSED(safetensors_write(file.text, NULL, tensors, 2, count_up, state, &err),
-                   TFVK_ERR_DEVICE, "lost");
+    ASSERT_OK(safetensors_write(
+        file.text,
+        &(tensor_file){.tensors = tensors, .count = 2, .source = count_up, .context = NULL}, &err));
+    ASSERT_REFUSED(
+        safetensors_write(
+            file.text,
+            &(tensor_file){.tensors = tensors, .count = 2, .source = count_up, .context = state},
+            &err),
+        TFVK_ERR_DEVICE, "lost");
 
     safetensors set;
     float values[6];
@@ -97,12 +103,12 @@ static void text_reads_alike_however_it_was_saved(void **state)
         BYTES("\xfe\xff\0\xe9\0\n\0\n\0z\0\n"),
     };
     for (size_t i = 0; i < COUNT_OF(saved); i++) {
-        text_file text;
-        ASSERT_OK(text_file_open(write_scratch("text", saved[i].data, saved[i].size).text, true,
-                                 &text, &err));
-        assert_int_equal(text.text.size, saved[0].size);
-        assert_memory_equal(text.text.data, saved[0].data, saved[0].size);
-        text_file_close(&text);
+        text_stream s;
+        ASSERT_OK(text_stream_open(write_scratch("text", saved[i].data, saved[i].size).text, true,
+                                   &s, &err));
+        assert_int_equal(s.text.size, saved[0].size);
+        assert_memory_equal(s.text.data, saved[0].data, saved[0].size);
+        text_stream_close(&s);
     }
 }
 

@@ -90,7 +90,7 @@ static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
                                &spec, &draft, &err));
     ASSERT_OK(settings_finish(&draft, &settings, &err));
     ASSERT_OK(blueprint_make(&spec, &settings, true, &b, &err));
-    ASSERT_OK(model_outline(&b, &t, &m, &err));
+    ASSERT_OK(model_outline(&b, &t, FOR_GRADIENTS, &m, &err));
     tfvk_error refusal;
     assert_int_equal(
         batch_plan_outline(&m,

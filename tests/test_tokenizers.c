@@ -1,5 +1,5 @@
 #include "support/command.h"
-#include "text/corpus.h"
+#include "text/tokenizer.h"
 
 static path write_text(const char *name, const char *text)
 {
@@ -38,7 +38,7 @@ static void bpe_merges_by_rank_within_words_and_keeps_line_ends(void **state)
 
     tokenizer t;
     ASSERT_OK(tokenizer_open(folder.text, &t, &err));
-    ASSERT_OK(tokenizer_write(&t, scratch_file("tokenizer.json").text, &err));
+    ASSERT_OK(tokenizer_write(&t, scratch_file("").text, &err));
     tokenizer_free(&t);
     assert_ids(scratch_file("tokenizer.json").text, "aab ab<|endoftext|>", "0 3 6 13\n");
     write_text("bpe/merges.txt", "a q\n");
@@ -55,51 +55,12 @@ static void wordpiece_cleans_splits_and_takes_the_longest_pieces(void **state)
     assert_ids(file.text, "CAFÉ! undod [MASK]unx 中文", "2 6 3 4 5 1 0 7 0\n");
 }
 
-static void assert_pairs_read_as_clean(const char *text)
-{
-    static const uint32_t wanted[] = {2, 3, 4, 3, 2, 5};
-    tokenizer t;
-    corpus c;
-    ASSERT_OK(tokenizer_open("word", &t, &err));
-    ASSERT_OK(corpus_read(write_text("pairs.tsv", text).text, true, &t, &c, &err));
-    assert_int_equal(c.ids.count, COUNT_OF(wanted));
-    assert_memory_equal(c.ids.items, wanted, sizeof wanted);
-    assert_true(c.pairs.count == 2 && c.pairs.items[0].source_length == 2 &&
-                c.pairs.items[1].target_length == 2);
-    assert_true(c.pairs.items[0].case_index == 0 && c.pairs.items[1].case_index == NO_TOKEN);
-    corpus_free(&c);
-    tokenizer_free(&t);
-}
-
-static void pairs_read_alike_however_they_were_saved(void **state)
-{
-    (void)state;
-    assert_pairs_read_as_clean("a b\tc\teasy\nb\ta d\n");
-    assert_pairs_read_as_clean(
-        "\xef\xbb\xbf\r\nSource\tTarget\tCase\r\n\"a b\"\tc \teasy\r\n\t\t\r\nb\ta d\t");
-    assert_pairs_read_as_clean("case\toutput\tinput\neasy\tc\ta b\n\ta d\tb\n");
-}
-
-static void a_bad_pair_is_named_by_its_line(void **state)
-{
-    (void)state;
-    static const char *const faults[][2] = {{"a\tb\n\nc\n", "line 3: it has no target"},
-                                            {"\tb\n", "line 1: it has no source"},
-                                            {"a\tb\tc\td\n", "more than three columns"},
-                                            {"\n", "no pairs"}};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        assert_tfvk_fails(2, faults[i][1], "train --data '%s' --out '%s'",
-                          write_text("bad.tsv", faults[i][0]).text, scratch_file("unused").text);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytes_characters_and_words),
         cmocka_unit_test(bpe_merges_by_rank_within_words_and_keeps_line_ends),
         cmocka_unit_test(wordpiece_cleans_splits_and_takes_the_longest_pieces),
-        cmocka_unit_test(pairs_read_alike_however_they_were_saved),
-        cmocka_unit_test(a_bad_pair_is_named_by_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

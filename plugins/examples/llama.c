@@ -1,6 +1,7 @@
-// A Llama-style layer from built-in operations alone: query heads share keys and values in groups,
-// and each head's query and key is normed. Llama's own settings are
-// norm=rms,activation=swiglu,positions=rope,bias=false.
+// Qwen3's attention from built-in operations alone: query heads share keys and values in groups,
+// and each head's query and key is normed. Its settings are
+// norm=rms,activation=swiglu,positions=rope,bias=false. Given by its path, this block takes the
+// place of the shipped `llama`, which is Llama's own layer.
 #include <tfvk/standard.h>
 
 static tfvk_tensor attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)

@@ -1,1 +1,1 @@
-tfvk_add_plugin(standard SOURCES standard.c)
+tfvk_add_plugin(standard SOURCES standard.c families.c)

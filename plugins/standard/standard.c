@@ -1,18 +1,35 @@
 // The baseline. Its mathematics is in the header, for other blocks to start from.
+#include "families.h"
+
 #include <tfvk/standard.h>
+
+static tfvk_tensor attend_less_in_later_layers(tfvk_rec *rec, const tfvk_layer *layer,
+                                               tfvk_tensor x, tfvk_attention_desc *heads)
+{
+    (void)x;
+    const tfvk_settings *s = layer->settings;
+    heads->scale = (s->attn_scale ? 1 / sqrt(s->d_head) : 1) / (layer->index + 1);
+    return tfvk_attention(rec, heads);
+}
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
+    const bool scales = tfvk_option(rec, "scale_by_layer") != 0;
     return tfvk_standard_layer(rec, layer,
-                               (tfvk_parts){.layout = (uint32_t)tfvk_option(rec, "layout")});
+                               (tfvk_parts){.layout = (uint32_t)tfvk_option(rec, "layout"),
+                                            .attend = scales ? attend_less_in_later_layers : NULL});
 }
 
 static const tfvk_option_desc options[] = {
     TFVK_OPTION(.name = "layout", .type = TFVK_OPTION_CHOICE, .choices = "pre|post|parallel",
                 .default_value = "pre",
                 .help = "norms before each part (GPT-2), after it (BERT), or one for both (GPT-J)"),
+    TFVK_OPTION(.name = "scale_by_layer", .type = TFVK_OPTION_CHOICE, .choices = "false|true",
+                .help = "also divide scores by the layer's number, as some GPT-2s do"),
 };
+
+static const tfvk_family *const families[] = {&gpt2_family, &bert_family, NULL};
 
 TFVK_EXPORT_BLOCK(.name = "standard", .help = "attention and an FFN, each with a norm and a skip",
                   .options = options, .option_count = sizeof options / sizeof *options,
-                  .record = record);
+                  .record = record, .families = families);

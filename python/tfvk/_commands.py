@@ -14,13 +14,14 @@ from tfvk import _structs as c
 from tfvk._block import Block, Spec
 from tfvk._call import LISTENER, Call, Listener
 from tfvk._errors import Error
+from tfvk._feed import Record, feeding, is_feed
 from tfvk._library import Path, c_text, library, take_bytes, text_of
 from tfvk._loader import Loader
 from tfvk._options import as_typed
 from tfvk._results import Results
 
 Single = Path | float | Block | Spec
-Value = Single | Iterable[Single] | Mapping[str, str] | None
+Value = Single | Iterable[Single] | Iterable[Record] | Mapping[str, str] | None
 
 DESCRIPTIONS = {
     each["name"]: each for each in json.loads(Call().for_text(library.tfvk_command_list, 0))
@@ -30,7 +31,7 @@ DESCRIPTIONS = {
 class Command(Protocol):
     def __call__(
         self,
-        *operands: Path,
+        *operands: Path | Iterable[Record],
         progress: bool | None = None,
         listener: Listener | None = None,
         **options: Value,
@@ -87,13 +88,20 @@ def _command(name: str) -> Command:
     }
 
     def function(
-        *operands: Path,
+        *operands: Path | Iterable[Record],
         progress: bool | None = None,
         listener: Listener | None = None,
         **options: Value,
     ) -> Results:
+        fed: Any = operands[0] if name == "tokenize" and operands else options.get("data")
+        if "format" in known and is_feed(fed):
+            with feeding(fed) as pipe:
+                options |= {"format": "jsonl"} | ({} if operands else {"data": pipe})
+                others = (pipe, *operands[1:]) if operands else ()
+                return function(*others, progress=progress, listener=listener, **options)
+        paths: Any = operands
         loader = Loader()
-        arguments = [c.tfvk_argument(value=c_text(operand)) for operand in operands] + [
+        arguments = [c.tfvk_argument(value=c_text(operand)) for operand in paths] + [
             c.tfvk_argument(name=c_text(key), value=c_text(text))
             for key, value in options.items()
             for text in _as_typed(known.get(key, {}), value, loader)
@@ -134,6 +142,7 @@ sweep = _command("sweep")
 eval = _command("eval")
 generate = _command("generate")
 fill = _command("fill")
+export = _command("export")
 tokenize = _command("tokenize")
 params = _command("params")
 blocks = _command("blocks")

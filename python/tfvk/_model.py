@@ -38,8 +38,8 @@ class Model:
     """A fresh model of a block, or the model in a checkpoint or a Hugging Face folder.
 
     Further keywords are settings or the block's options, such as `layers=2`. A `frozen` model takes
-    a quarter of the memory and cannot train. Ids are [rows, length], or [length] for one row. A
-    negative target adds nothing to the loss.
+    a quarter of the memory and cannot train; in 16 bits it keeps only rounded weights. Ids are
+    [rows, length], or [length] for one row. A negative target adds nothing to the loss.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class Model:
                 listener=LISTENER,
             ),
             c.tfvk_model_desc(
-                flags=c.MODEL_FROZEN if frozen else 0,
+                flags=c.MODEL_ROUNDED if frozen else 0,
                 block=c_text(spec and with_keys(spec, keys)),
                 preset=c_text(preset),
                 checkpoint=c_text(checkpoint),

@@ -24,6 +24,7 @@ MAX_INITS = 4
 MAX_OPERANDS = 8
 NO_TARGET = 2**32 - 1
 DEVICE_RECOMPUTE = MODEL_FROZEN = GENERATE_PAIRS = PARAM_NO_DECAY = MIXES_TOKENS = 1
+MODEL_ROUNDED = 2
 PARAM_DECAY = 2
 OPTION_CHOICE, OPTION_INTEGER, OPTION_NUMBER, OPTION_AMOUNT = range(4)
 
@@ -195,6 +196,8 @@ class tfvk_block(Sized):
         record=Record,
         embedded=Record,
         logits=Record,
+        defaults=c_char_p,
+        families=c_void_p,
     )
 
 

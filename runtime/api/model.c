@@ -54,7 +54,9 @@ static tfvk_status create_from(tfvk_device *device, const tfvk_model_desc *desc,
         .blueprint = desc->checkpoint ? &from->saved.blueprint : &from->fresh,
         .saved = desc->checkpoint ? &from->saved : NULL,
         .tokenizer = desc->tokenizer ? &from->tokenizer : NULL,
-        .use = desc->flags & TFVK_MODEL_FROZEN ? FOR_INFERENCE : FOR_TRAINING,
+        .use = desc->flags & TFVK_MODEL_ROUNDED  ? inference_on(&device->target)
+               : desc->flags & TFVK_MODEL_FROZEN ? FOR_INFERENCE
+                                                 : FOR_TRAINING,
         .seed = desc->seed,
     };
     TRY(model_create(&resolved, device->gpu, &device->target, &handle->model, err));
@@ -74,7 +76,7 @@ static tfvk_status create(tfvk_device *device, const tfvk_model_desc *desc, tfvk
     REQUIRE(device, "the device", err);
     tfvk_model_desc own;
     TRY(READ_SIZED(tfvk_model_desc, seed, &own, desc, err));
-    TRY(check_flags("tfvk_model_desc", own.flags, TFVK_MODEL_FROZEN, err));
+    TRY(check_flags("tfvk_model_desc", own.flags, TFVK_MODEL_FROZEN | TFVK_MODEL_ROUNDED, err));
     sources from = {.catalog.loader = own.loader};
     tfvk_model *handle = calloc(1, sizeof *handle);
     const tfvk_status status =

@@ -40,8 +40,8 @@ static tfvk_status detokenize(tfvk_model *handle, const uint32_t *ids, size_t co
     for (size_t i = 0; i < count && status == TFVK_OK; i++)
         status = model_detokenize(&handle->model, ids[i], &joined, err);
     if (status == TFVK_OK)
-        status = give_text((bytes){joined.bytes.items, joined.bytes.count}, text, size, err);
-    arena_free(&joined.memory);
+        status = give_text(buffer_bytes(&joined.bytes), text, size, err);
+    buffer_free(&joined.bytes);
     return status;
 }
 
@@ -66,6 +66,9 @@ static tfvk_status generate_text(tfvk_model *handle, const tfvk_generate_desc *d
         return FAIL_INPUT(err, "--temperature must be from 0 to %d, and --top-p from 0 to 1",
                           MAX_TEMPERATURE);
     TRY(finish_sound_steps(handle, err));
+    listener heard = {.callback = own.listener};
+    sampling usual;
+    TRY(generation_sampling(handle->model.generation, &heard, &usual, err));
     const generate_options options = {
         .prompt = own.prompt ? own.prompt : "",
         .pairs = own.flags & TFVK_GENERATE_PAIRS,
@@ -74,13 +77,14 @@ static tfvk_status generate_text(tfvk_model *handle, const tfvk_generate_desc *d
         .seed = own.seed,
         .sampling = {.temperature = own.temperature,
                      .top_k = own.top_k,
-                     .top_p = own.top_p > 0 ? own.top_p : 1},
-        .listener = &(listener){.callback = own.listener},
+                     .top_p = own.top_p > 0 ? own.top_p : 1,
+                     .repetition_penalty = usual.repetition_penalty},
+        .listener = &heard,
     };
     generated made;
     tfvk_status status = generate(&handle->model, &options, &made, err);
     if (status == TFVK_OK)
-        status = give_text((bytes){made.text.bytes.items, made.text.bytes.count}, text, size, err);
+        status = give_text(buffer_bytes(&made.text.bytes), text, size, err);
     generated_free(&made);
     return status;
 }

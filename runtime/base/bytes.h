@@ -10,6 +10,9 @@ typedef struct bytes {
     size_t size;
 } bytes;
 
+// For "%.*s".
+#define BYTES_PRINTED(text) (int)(text).size, (const char *)(text).data
+
 static inline bytes bytes_of(const char *text)
 {
     return (bytes){(const uint8_t *)text, strlen(text)};
@@ -18,6 +21,11 @@ static inline bytes bytes_of(const char *text)
 static inline bytes bytes_between(const uint8_t *start, const uint8_t *end)
 {
     return (bytes){start, (size_t)(end - start)};
+}
+
+static inline bytes bytes_first(bytes all, size_t count)
+{
+    return (bytes){all.data, count < all.size ? count : all.size};
 }
 
 static inline bytes bytes_after(bytes all, size_t skipped)

@@ -97,6 +97,13 @@ void file_close(input_file *file)
     *file = (input_file){0};
 }
 
+void file_release(const input_file *file, bytes part)
+{
+    const size_t into_page = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
+    if (file->mapped)
+        madvise((void *)(part.data - into_page), part.size + into_page, MADV_DONTNEED);
+}
+
 tfvk_status cannot_write(const char *name, int cause, tfvk_error *err)
 {
     const bool bad_name = cause == ENOENT || cause == ENOTDIR || cause == EISDIR;

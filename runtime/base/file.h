@@ -26,6 +26,9 @@ tfvk_status file_open_within(const char *name, uint64_t most_bytes, input_file *
                              tfvk_error *err);
 void file_close(input_file *file);
 
+// Lets go of the memory that holds a part of a mapped file. It is read again if it is needed.
+void file_release(const input_file *file, bytes part);
+
 // Writes beside the target and renames at the end, so that a reader sees the old file or the new
 // one, whole, whatever happens in between.
 typedef struct output_file {

@@ -17,6 +17,12 @@ bool is_folder(const char *name)
     return stat(name, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_pipe(const char *name)
+{
+    struct stat status;
+    return stat(name, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 bool path_exists(const char *name)
 {
     struct stat status;

@@ -5,6 +5,7 @@
 
 bool is_folder(const char *name);
 bool folder_has_entries(const char *name);
+bool is_pipe(const char *name);
 bool path_exists(const char *name);
 tfvk_status folder_create(const char *name, tfvk_error *err); // And its parents.
 

@@ -3,6 +3,23 @@
 #include <math.h>
 #include <string.h>
 
+// A Feistel network permutes the numbers of so many bits. It is repeated until it gives an item.
+uint64_t rng_shuffled(rng stream, uint64_t count, uint64_t index)
+{
+    enum { ROUNDS = 6 };
+    uint32_t half = 1;
+    while (half < 32 && count > UINT64_C(1) << 2 * half)
+        half++;
+    const uint64_t mask = (UINT64_C(1) << half) - 1;
+    do {
+        for (uint64_t round = 0; round < ROUNDS; round++) {
+            rng key = rng_fork(rng_fork(stream, round), index & mask);
+            index = (index & mask) << half | ((index >> half ^ rng_next(&key)) & mask);
+        }
+    } while (index >= count);
+    return index;
+}
+
 uint64_t hash_bytes(const void *data, size_t size)
 {
     uint64_t hash = 0xcbf29ce484222325;

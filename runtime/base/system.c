@@ -1,5 +1,7 @@
 #include "base/system.h"
 
+#include "base/numbers.h"
+
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <locale.h>
@@ -22,6 +24,11 @@ uint64_t host_memory_bytes(void)
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
+size_t core_count(void)
+{
+    return (size_t)MIN(MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), MAX_CORES);
+}
+
 typedef struct shared_work {
     void (*work)(void *context, size_t index);
     void *context;
@@ -39,12 +46,11 @@ static void *take_work(void *argument)
 
 void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
 {
-    enum { MAX_HELPERS = 15 };
+    enum { MAX_HELPERS = MAX_CORES - 1 };
     shared_work all = {.work = work, .context = context, .count = count};
     pthread_t helpers[MAX_HELPERS];
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    int started = 0;
-    while (started < MAX_HELPERS && started + 1 < cores && (size_t)started + 1 < count &&
+    size_t started = 0;
+    while (started + 1 < MIN(core_count(), count) &&
            pthread_create(&helpers[started], NULL, take_work, &all) == 0)
         started++;
     take_work(&all);

@@ -6,6 +6,9 @@
 double clock_seconds(void); // Monotonic.
 uint64_t host_memory_bytes(void);
 
+enum { MAX_CORES = 256 };
+size_t core_count(void);
+
 // Calls work(context, i) once for each i below `count`, on as many threads as there are cores.
 void for_each_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context);
 

@@ -3,7 +3,7 @@
 
 static json_t *block_json(const plugin *p)
 {
-    static const char *const types[] = {"choice", "integer", "number", "amount"};
+    static const char *const types[] = {"choice", "integer", "number", "amount", "pattern"};
     json_t *options = json_array();
     ARRAY_EACH (o, p->block.options, p->block.option_count)
         json_array_append_new(
@@ -11,8 +11,13 @@ static json_t *block_json(const plugin *p)
                                "takes", json_text(option_syntax(o).text), "default",
                                o->default_value ? json_text(o->default_value) : json_null(), "help",
                                json_text(o->help)));
-    return json_pack("{s:s, s:o, s:o, s:o}", "name", p->block.name, "help",
-                     json_text(p->block.help), "path", json_text(p->path), "options", options);
+    json_t *types_read = json_array();
+    LIST_EACH (f, p->families)
+        json_array_append_new(types_read, json_text(f->model_type));
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "name", p->block.name, "help",
+                     json_text(p->block.help), "path", json_text(p->path), "options", options,
+                     "defaults", json_text(p->block.defaults ? p->block.defaults : ""),
+                     "model_types", types_read);
 }
 
 static tfvk_status list_blocks(request *req, tfvk_error *err)

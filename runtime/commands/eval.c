@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "commands/data_options.h"
 #include "commands/saved_model.h"
 #include "train/evaluate.h"
 
@@ -20,26 +21,27 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
 {
     const model_spec *s = job->models->list.items;
     const tfvk_settings *settings = &s->blueprint->settings;
-    dataset_spec spec = {.data = option_text(req, "data"),
-                         .task = settings->task,
-                         .pairs = option_text(req, "pairs") != NULL,
-                         .for_eval = true};
-    TRY(request_tokenizer(req, s->saved, &spec.tokenizer, err));
-    TRY(dataset_open(&spec, &own->data, err));
+    TRY(request_dataset(req, s->saved, (dataset_spec){.task = settings->task, .for_eval = true},
+                        &own->data, err));
     TRY(dataset_check(&own->data, s->shape.length, settings->vocab, err));
+    dataset_tell(&own->data, req->listener);
     const model_desc desc = {.blueprint = s->blueprint,
                              .saved = s->saved,
-                             .tokenizer = &own->data.tokenizer,
-                             .use = FOR_INFERENCE};
+                             .tokenizer = own->data.has_tokenizer ? &own->data.tokenizer : NULL,
+                             .use = inference_on(&job->device->target)};
     TRY(model_create(&desc, job->device->gpu, &job->device->target, &own->model, err));
     own->plans.model = &own->model;
 
     const corpus *text = &own->data.splits[SPLIT_TEST];
+    const bool fits_one_row =
+        settings->task == TFVK_TASK_CAUSAL && corpus_size(text) <= s->shape.length;
+    const uint32_t window =
+        fits_one_row && !own->data.has_pairs ? (uint32_t)corpus_size(text) : s->shape.length;
     score outcome;
     TRY(evaluate(&(evaluation){.plans = &own->plans,
                                .data = &own->data,
                                .rows = s->shape.rows,
-                               .length = s->shape.length,
+                               .length = window,
                                .memory = &job->memory,
                                .progress = keeps_scoring,
                                .context = req->listener},
@@ -75,9 +77,11 @@ static tfvk_status eval(request *req, tfvk_error *err)
 
 static const option eval_options[] = {
     {"data", "PATH", "a file, or a folder with a test file"},
-    {"pairs", NULL, "rows are a source, a tab and a target, as they are in any .tsv file"},
+    PAIRS_OPTION,
+    FORMAT_OPTIONS,
+    {"eval-tokens", "N", "score only the first N (all)"},
     {"batch", "N", "rows at a time (8)"},
-    {"context", "N", "tokens in a window (the model's context)"},
+    {"context", "N", "tokens in a window (the model's context; of a current family, at most 1024)"},
     {0},
 };
 

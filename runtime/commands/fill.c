@@ -40,16 +40,26 @@ static tfvk_status encode_masked(filler *f, const char *text, tfvk_error *err)
     return framed ? push_role(f, ROLE_END, err) : TFVK_OK;
 }
 
+// BPE spells a token in a code of its own.
+static json_t *token_json(const tokenizer *t, uint32_t id)
+{
+    growing_text text = {.has_begun = true};
+    const bool is_decoded =
+        t->kind == BY_BPE && tokenizer_decode(t, id, &text, &(tfvk_error){0}) == TFVK_OK;
+    json_t *token = json_bytes(is_decoded ? buffer_bytes(&text.bytes) : tokenizer_spelling(t, id));
+    buffer_free(&text.bytes);
+    return token;
+}
+
 static json_t *candidates_json(const filler *f, const float *logits, candidate_token *ranked)
 {
     const uint32_t known = model_known_tokens(&f->model);
     json_t *list = json_array();
     logits_rank(logits, known, 1, ranked);
     ARRAY_EACH (c, ranked, MIN(f->candidates, known))
-        json_array_append_new(
-            list, json_pack("{s:o, s:i, s:o}", "token",
-                            json_bytes(f->model.tokenizer.vocabulary.tokens.items[c->id]), "id",
-                            c->id, "probability", json_number(c->probability)));
+        json_array_append_new(list, json_pack("{s:o, s:i, s:o}", "token",
+                                              token_json(&f->model.tokenizer, c->id), "id", c->id,
+                                              "probability", json_number(c->probability)));
     return list;
 }
 

@@ -8,7 +8,7 @@ static json_t *generated_json(const device_job *job, const char *prompt, const g
            *result = workload_json(job->models->list.items, &job->device->target);
     for (size_t i = 0; i < made->ids.count; i++)
         json_array_append_new(ids, json_count(made->ids.items[i]));
-    const bytes text = {made->text.bytes.items, made->text.bytes.count};
+    const bytes text = buffer_bytes(&made->text.bytes);
     json_object_update_new(result,
                            json_pack("{s:i, s:o, s:o, s:o, s:o}", "batch", 1, "prompt",
                                      json_text(prompt), "text", json_bytes(text), "ids", ids,
@@ -16,10 +16,22 @@ static json_t *generated_json(const device_job *job, const char *prompt, const g
     return result;
 }
 
+static tfvk_status parse_sampling(const request *req, sampling *how, tfvk_error *err)
+{
+    TRY(option_number(req, "temperature", 0, MAX_TEMPERATURE, &how->temperature, err));
+    TRY(option_integer(req, "top-k", 0, INT32_MAX, &how->top_k, err));
+    TRY(option_number(req, "top-p", 0, 1, &how->top_p, err));
+    return option_number(req, "repetition-penalty", MIN_PENALTY, MAX_PENALTY,
+                         &how->repetition_penalty, err);
+}
+
 static tfvk_status generate_on(const request *req, device_job *job, tfvk_error *err)
 {
     generate_options *options = job->context;
-    options->length = job->models->list.items->shape.length;
+    const model_spec *s = job->models->list.items;
+    options->length = s->blueprint->settings.context;
+    TRY(generation_sampling(s->saved->generation, req->listener, &options->sampling, err));
+    TRY(parse_sampling(req, &options->sampling, err));
     model m;
     generated made = {0};
     tfvk_status status = saved_model_create(req, job, &m, err);
@@ -40,14 +52,12 @@ static tfvk_status continue_prompt(request *req, tfvk_error *err)
         .pairs = option_text(req, "pairs") != NULL,
         .echo = true,
         .max_tokens = USUAL_MAX_TOKENS,
-        .sampling = {.temperature = 1, .top_p = 1},
+
         .listener = req->listener,
     };
     TRY(require_option(req, "model", err));
     TRY(option_integer(req, "max-tokens", 1, INT32_MAX, &o.max_tokens, err));
-    TRY(option_number(req, "temperature", 0, MAX_TEMPERATURE, &o.sampling.temperature, err));
-    TRY(option_integer(req, "top-k", 0, INT32_MAX, &o.sampling.top_k, err));
-    TRY(option_number(req, "top-p", 0, 1, &o.sampling.top_p, err));
+    TRY(parse_sampling(req, &o.sampling, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &o.seed, err));
     return on_one_device(req, &(device_task){.work = generate_on, .context = &o}, err);
 }
@@ -55,9 +65,11 @@ static tfvk_status continue_prompt(request *req, tfvk_error *err)
 static const option text_options[] = {
     {"prompt", "TEXT", "what to continue; for a model of pairs, the source"},
     {"max-tokens", "N", "(100)"},
-    {"temperature", "X", "0 is greedy (1)"},
-    {"top-k", "N", "draw from the N likeliest (all)"},
-    {"top-p", "X", "draw from the fewest that hold this much probability (1)"},
+    {"temperature", "X", "0 is greedy (the model's, or 1)"},
+    {"top-k", "N", "draw from the N likeliest (the model's, or all)"},
+    {"top-p", "X", "draw from the fewest that hold this much probability (the model's, or 1)"},
+    {"repetition-penalty", "X",
+     "above 1, tokens that have occurred get less likely (the model's, or 1)"},
     {"seed", "N", "(0)"},
     {"pairs", NULL, "the model was trained on pairs, with a tokenizer that does not show it"},
     {0},

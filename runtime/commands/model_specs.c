@@ -7,6 +7,7 @@
 #define BASELINE "standard"
 
 enum { MAX_COMBINATIONS = 2048, CHECKPOINT_BATCH = 8 };
+enum { FAMILY_WINDOW = 1024 }; // Their contexts are far longer than a batch has room for.
 
 const option model_options[] = {
     {.name = "block",
@@ -15,12 +16,13 @@ const option model_options[] = {
      .repeats = true},
     {"preset", "NAME", PRESET_NAMES},
     {"batch", "N", "rows in a step (the preset's)"},
-    {"model", "DIR", "a checkpoint or a Hugging Face folder, in place of a preset and settings"},
+    {"model", "DIR",
+     "a checkpoint, a Hugging Face folder or its ORG/NAME, in place of a preset and settings"},
     {0},
 };
 
 const option checkpoint_options[] = {
-    {"model", "DIR", "a checkpoint, or a Hugging Face folder of GPT-2 or BERT"},
+    {"model", "DIR", "a checkpoint, a Hugging Face folder, or its ORG/NAME in your cache"},
     {"block", "BLOCK", "the plugin that the checkpoint names, if it is not installed"},
     {"tokenizer", "PATH", "for a folder that has none"},
     {0},
@@ -153,7 +155,8 @@ static tfvk_status add_checkpoint(const request *req, model_specs *set, tfvk_err
     TRY(checkpoint_open(option_text(req, "model"), option_text(req, "block"), &set->catalog,
                         req->listener, &set->saved, err));
     blueprint *b = &set->saved.blueprint;
-    uint64_t length = b->settings.context;
+    uint64_t length = plugin_is_family(b->block.plugin) ? MIN(b->settings.context, FAMILY_WINDOW)
+                                                        : b->settings.context;
     TRY(option_integer(req, "context", 1, b->settings.context, &length, err));
     TRY(option_number(req, "dropout", 0, setting_named("dropout")->max, &b->settings.dropout, err));
     return add_spec(set,
@@ -177,7 +180,7 @@ static tfvk_status list_blocks(const request *req, bool all, model_specs *set, n
             catalog_find(&set->catalog, BASELINE, &p, err) == TFVK_OK)
             listed &= LIST_PUSH(&set->memory, *out, BASELINE);
         LIST_EACH (each, set->catalog.plugins)
-            if (all && strcmp((*each)->block.name, BASELINE) != 0)
+            if (all && strcmp((*each)->block.name, BASELINE) != 0 && !plugin_is_family(*each))
                 listed &= LIST_PUSH(&set->memory, *out, (*each)->block.name);
     }
     return listed ? TFVK_OK : FAIL_MEMORY(err);

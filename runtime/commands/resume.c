@@ -1,6 +1,6 @@
 #include "commands/resume.h"
 
-#include "model/blueprint.h"
+#include "commands/data_options.h"
 
 static bool chooses_model(const char *name)
 {
@@ -56,7 +56,7 @@ tfvk_status resume_request(const request *typed, const char *last, json_t *recip
 {
     static const char saved_options[] =
         "data|pairs|seed|order|precision|steps|epochs|batch|context|accumulate|lr|min-lr|warmup|"
-        "beta1|beta2|adam-eps|weight-decay|clip|eval-every|save-every|recompute";
+        "beta1|beta2|adam-eps|weight-decay|clip|eval-every|save-every|recompute|" KEPT_DATA_OPTIONS;
     *out = (request){.command = typed->command,
                      .ranks = typed->ranks,
                      .listener = typed->listener,

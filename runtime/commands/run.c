@@ -64,17 +64,19 @@ static tfvk_status load_data(model_run *m, tfvk_error *err)
         return token_batch_read(r->tokens, settings, &m->memory, &m->tokens, err);
     TRY(dataset_for_trial(r->data, s->saved ? s->saved->folder.text : NULL, settings,
                           s->shape.length, &m->data, err));
+    dataset_tell(&m->data, m->log.listener);
     m->tokens.shape = s->shape;
     return TFVK_OK;
 }
 
-static const token_batch *next_batch(model_run *m, uint64_t step)
+static tfvk_status next_batch(model_run *m, uint64_t step, tfvk_error *err)
 {
     const token_batch *b = &m->tokens;
     const rng stream = rng_fork(rng_seeded(m->options->seed, "batches"), step);
     for (uint32_t row = 0; !m->options->tokens && row < b->shape.rows; row++)
-        put_random_window(&m->data, &m->data.splits[SPLIT_TRAIN], rng_fork(stream, row), b, row);
-    return b;
+        TRY(put_random_window(&m->data, &m->data.splits[SPLIT_TRAIN], rng_fork(stream, row), b, row,
+                              err));
+    return TFVK_OK;
 }
 
 static tfvk_status train(model_run *m, tfvk_error *err)
@@ -82,8 +84,10 @@ static tfvk_status train(model_run *m, tfvk_error *err)
     const optimizer_options *o = &m->options->optimizer;
     trainer *t = &m->trainer;
     while (m->log.done < o->steps) {
-        while (t->step < MIN(m->log.done + 2, o->steps))
-            TRY(trainer_submit(t, next_batch(m, t->step), o, err));
+        while (t->step < MIN(m->log.done + 2, o->steps)) {
+            TRY(next_batch(m, t->step, err));
+            TRY(trainer_submit(t, &m->tokens, o, err));
+        }
         step_result result;
         const tfvk_status status = trainer_collect(t, &result, err);
         if (status == TFVK_ERR_RESULT)
@@ -105,7 +109,8 @@ static tfvk_status infer(model_run *m, batch_plan *p, tfvk_error *err)
 {
     while (m->log.done < m->log.steps) {
         float loss;
-        TRY(batch_plan_submit(p, next_batch(m, m->log.done), (step_options){0}, err));
+        TRY(next_batch(m, m->log.done, err));
+        TRY(batch_plan_submit(p, &m->tokens, (step_options){0}, err));
         TRY(batch_plan_read_loss(p, &loss, err));
         TRY(log_loss(m, loss, err));
     }
@@ -126,7 +131,7 @@ static tfvk_status decode(model_run *m, tfvk_error *err)
     while (m->log.done < m->log.steps) {
         const size_t at = d->position %= (uint32_t)length;
         if (at == 0)
-            next_batch(m, m->log.done);
+            TRY(next_batch(m, m->log.done, err));
         for (uint32_t row = 0; row < rows; row++) {
             ids[row] = b->ids[row * length + at];
             d->seen.types[row * length + at] = b->types[row * length + at];
@@ -158,7 +163,7 @@ static tfvk_status perform(model_run *m, tfvk_error *err)
 {
     const run_options *r = m->options;
     const model_spec *s = m->log.spec;
-    const model_use use = r->mode != MODE_TRAIN ? FOR_INFERENCE
+    const model_use use = r->mode != MODE_TRAIN ? inference_on(&m->log.device->target)
                           : r->dump             ? FOR_GRADIENTS
                                                 : FOR_TRAINING;
     if (!(m->log.losses = ARENA_NEW(&m->memory, double, m->log.steps)))

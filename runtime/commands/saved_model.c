@@ -16,6 +16,15 @@ tfvk_status request_tokenizer(const request *req, const checkpoint *saved, const
     return TFVK_OK;
 }
 
+tfvk_status open_known_tokenizer(const char *name, tokenizer *out, tfvk_error *err)
+{
+    TRY(tokenizer_open(name, out, err));
+    return is_choice(name, "char|word")
+               ? FAIL_INPUT(
+                     err, "--tokenizer %s is learnt from data, and this model has none saved", name)
+               : TFVK_OK;
+}
+
 tfvk_status saved_model_create(const request *req, const device_job *job, model *out,
                                tfvk_error *err)
 {
@@ -24,12 +33,11 @@ tfvk_status saved_model_create(const request *req, const device_job *job, model 
     *out = (model){0};
     TRY(request_tokenizer(req, s->saved, &name, err));
     tokenizer chosen;
-    const model_desc desc = {
-        .blueprint = s->blueprint, .saved = s->saved, .tokenizer = &chosen, .use = FOR_INFERENCE};
-    tfvk_status status = tokenizer_open(name, &chosen, err);
-    if (status == TFVK_OK && tokenizer_size(&chosen) == 0)
-        status = FAIL_INPUT(
-            err, "--tokenizer %s is learnt from data, and this model has none saved", name);
+    const model_desc desc = {.blueprint = s->blueprint,
+                             .saved = s->saved,
+                             .tokenizer = &chosen,
+                             .use = inference_on(&job->device->target)};
+    tfvk_status status = open_known_tokenizer(name, &chosen, err);
     if (status == TFVK_OK)
         status = model_create(&desc, job->device->gpu, &job->device->target, out, err);
     tokenizer_free(&chosen);

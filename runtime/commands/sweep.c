@@ -40,7 +40,7 @@ static path run_folder(const sweep *w, const training *run)
         hash += hash_bytes(code.content.data, code.content.size);
     file_close(&code);
     for (const corpus *c = &run->data->splits[SPLIT_TEST]; c < run->data->splits + SPLIT_COUNT; c++)
-        hash = 31 * hash + hash_bytes(c->ids.items, c->ids.count * sizeof *c->ids.items);
+        hash = 31 * hash + corpus_hash(c);
     return path_format("%s/runs/%s-lr%g-seed%" PRIu64 "-%08" PRIx32, w->folder, block->block.name,
                        run->optimizer.rate, run->seed, (uint32_t)(hash ^ hash >> 32));
 }

@@ -1,19 +1,39 @@
 #include "commands/commands.h"
-#include "io/encoding.h"
-#include "text/tokenizer.h"
+#include "commands/data_options.h"
 
-// Subword tokenizers see the text as it is, as their own libraries do. The others see it as
-// training does.
-static tfvk_status encode_file(const char *name, tokenizer *t, id_list *ids, tfvk_error *err)
+// Zero is an empty one.
+typedef struct tokenizing {
+    request *req;
+    tokenizer tokenizer;
+    reading_options reading;
+    corpus read;
+    token_writer writer;
+    buffer packed;
+} tokenizing;
+
+static tfvk_status read_opened(tokenizing *job, data_file *f, tfvk_error *err)
 {
-    text_file file;
-    tfvk_status status =
-        text_file_open(strcmp(name, "-") ? name : "/dev/stdin", t->kind < BY_BPE, &file, err);
-    if (status == TFVK_OK && (status = tokenizer_encode(t, file.text, ids, err)) != TFVK_OK)
-        error_prefix(err, "%s", name);
-    text_file_close(&file);
+    if (f->format == DATA_IDS || holds_pairs(f))
+        return FAIL_INPUT(err, "%s holds %s; tokenize takes text, or one of --columns", f->name,
+                          holds_pairs(f) ? "pairs" : "ids already");
+    TRY(data_file_read(f, &job->tokenizer, &job->read, err));
+    if (f->format != DATA_TEXT || job->reading.drain)
+        tell_note(job->req->listener, "%s is read as %s", f->name,
+                  data_file_description(f).message);
+    return TFVK_OK;
+}
+
+static tfvk_status read_file(tokenizing *job, const char *name, tfvk_error *err)
+{
+    data_file f;
+    tfvk_status status = data_file_open(name, &job->reading, &f, err);
+    if (status == TFVK_OK)
+        status = read_opened(job, &f, err);
+    data_file_close(&f);
     return status;
 }
+
+// ---- Printing ----------------------------------------------------------------------------------
 
 static json_t *ids_result(const char *file, const tokenizer *t, const id_list *ids)
 {
@@ -39,44 +59,98 @@ static void tell_ids(listener *l, const id_list *ids)
     }
 }
 
-static tfvk_status tokenize_files(request *req, tokenizer *t, id_list *ids, tfvk_error *err)
+// Subword tokenizers see the text as it is, as their own libraries do.
+static tfvk_status give_ids(tokenizing *job, tfvk_error *err)
 {
-    const char *name = option_text(req, "tokenizer");
-    TRY(tokenizer_open(name ? name : "byte", t, err));
+    request *req = job->req;
+    const uint32_t format = job->reading.format;
+    job->reading.keeps_line_ends = job->tokenizer.subwords != NULL;
     LIST_EACH (file, req->operands) {
         TRY(tell_progress(req->listener,
                           (double)(file - req->operands.items) / (double)req->operands.count,
                           "tokenizing", err));
-        ids->count = 0;
-        TRY(encode_file(*file, t, ids, err));
+        const bool has_records =
+            job->reading.columns.list || is_choice(file_extension(*file).text, "jsonl|ndjson");
+        job->reading.format = format || has_records ? format : DATA_TEXT;
+        job->read.ids.count = 0;
+        TRY(read_file(job, *file, err));
         if (req->as_text)
-            tell_ids(req->listener, ids);
+            tell_ids(req->listener, &job->read.ids);
         else
-            json_array_append_new(req->results, ids_result(*file, t, ids));
+            json_array_append_new(req->results, ids_result(*file, &job->tokenizer, &job->read.ids));
     }
     return TFVK_OK;
 }
 
+// ---- Writing a file of ids ---------------------------------------------------------------------
+
+static tfvk_status drain_to_file(void *context, id_list *ids, tfvk_error *err)
+{
+    const size_t count = ids->count;
+    ids->count = 0;
+    return token_writer_append(context, ids->items, count, err);
+}
+
+static tfvk_status write_ids(tokenizing *job, const char *out, tfvk_error *err)
+{
+    const tokenizer *t = &job->tokenizer;
+    const uint64_t most = job->reading.most_tokens;
+    const bool may_grow = t->learns && t->kind != BY_BYTE;
+    if (!text_ends_with(out, ".bin"))
+        return FAIL_INPUT(err, "--out %s must end in .bin, which is how --data knows ids", out);
+    TRY(token_writer_start(out, may_grow || tokenizer_size(t) > UINT16_MAX + 1 ? 4 : 2,
+                           &job->writer, err));
+    job->reading.drain = drain_to_file;
+    job->reading.context = &job->writer;
+    TRY(tell_progress(job->req->listener, 0, "tokenizing", err));
+    LIST_EACH (file, job->req->operands) {
+        if (most && !(job->reading.most_tokens = most - job->writer.count))
+            break;
+        TRY(read_file(job, *file, err));
+    }
+    if (!job->writer.count)
+        return FAIL_INPUT(err, "there is no text to tokenize");
+    TRY(tokenizer_pack(t, &job->packed, err));
+    TRY(token_writer_finish(&job->writer, buffer_bytes(&job->packed), err));
+    tell_note(job->req->listener, "wrote %s tokens to %s", text_count(job->writer.count).text, out);
+    json_array_append_new(job->req->results,
+                          json_pack("{s:o, s:i, s:o, s:i}", "out", json_text(out), "vocab",
+                                    tokenizer_size(t), "tokens", json_count(job->writer.count),
+                                    "bits", 8 * job->writer.width));
+    return TFVK_OK;
+}
+
+static tfvk_status tokenize_files(tokenizing *job, tfvk_error *err)
+{
+    const char *name = option_text(job->req, "tokenizer"), *out = option_text(job->req, "out");
+    TRY(parse_reading_options(job->req, &job->reading, err));
+    TRY(tokenizer_open(name ? name : "byte", &job->tokenizer, err));
+    return out ? write_ids(job, out, err) : give_ids(job, err);
+}
+
 static tfvk_status tokenize(request *req, tfvk_error *err)
 {
-    tokenizer t;
-    id_list ids = {0};
-    const tfvk_status status = tokenize_files(req, &t, &ids, err);
-    ids_free(&ids);
-    tokenizer_free(&t);
+    tokenizing job = {.req = req};
+    const tfvk_status status = tokenize_files(&job, err);
+    file_discard(&job.writer.file);
+    buffer_free(&job.packed);
+    corpus_free(&job.read);
+    tokenizer_free(&job.tokenizer);
     return status;
 }
 
 static const option tokenize_options[] = {
     {"tokenizer", "NAME|PATH",
-     "byte, char, word, a tokenizer.json, a vocab.json or a model's folder (byte)"},
+     "byte, char, word, a tokenizer.json, a vocab.json, a model or an earlier .bin (byte)"},
+    {"out", "FILE", "write all the ids into one .bin, for --data"},
+    FORMAT_OPTIONS,
     {0},
 };
 
 const command tokenize_command = {
     .name = "tokenize",
-    .summary = "Gives each file's token ids; - is standard input",
-    .example = "tfvk tokenize --tokenizer gpt2/tokenizer.json input.txt",
+    .summary = "Gives each file's token ids, or writes them for training; - is standard input",
+    .example = "tfvk tokenize --tokenizer gpt2/tokenizer.json --out train.bin train.jsonl.gz",
     .groups = {{"Tokens", tokenize_options}},
     .run = tokenize,
     .operands = "FILE...",

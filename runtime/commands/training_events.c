@@ -3,6 +3,7 @@
 #include "commands/results.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { SMOOTHED_STEPS = 30 };
 
@@ -48,7 +49,9 @@ static void validated(void *context, const run_state *state)
 {
     training_events *events = context;
     const validation *v = &state->validations.items[state->validations.count - 1];
-    const double train_loss = events->steps_seen ? events->smoothed_loss : state->loss;
+    const double train_loss = events->steps_seen ? events->smoothed_loss
+                              : state->step      ? state->loss
+                                                 : NAN;
     tell_json(events->listener, TFVK_EVENT_VALIDATION,
               json_pack("{s:o, s:o, s:o, s:o, s:b}", "step", json_count(v->step), "seconds",
                         json_number(v->seconds), "train_loss", json_number(train_loss),
@@ -80,7 +83,7 @@ void tell_training_start(listener *l, const model_spec *s, const training *run)
             json_object_set_new(
                 splits, choice_name(SPLIT_NAMES, which).text,
                 json_pack("{s:o, s:o}", "name", json_text(c->name), "size",
-                          json_count(d->has_pairs ? c->pairs.count : c->ids.count)));
+                          json_count(d->has_pairs ? c->pairs.count : corpus_size(c))));
     }
     json_object_update_new(start, json_pack("{s:o, s:b, s:o, s:i, s:i, s:o, s:b}", "splits", splits,
                                             "pairs", d->has_pairs, "steps",

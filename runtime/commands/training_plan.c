@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "commands/adamw_options.h"
-#include "commands/saved_model.h"
+#include "commands/data_options.h"
 #include "train/sampler.h"
 
 #include <inttypes.h>
@@ -13,11 +13,12 @@
 enum { USUAL_STEPS = 1000, USUAL_WARMUP = 100, USUAL_VALIDATIONS = 4, MAX_ACCUMULATE = 4096 };
 
 const option data_options[] = {
-    {"data", "PATH",
-     "a file, whose last tenth is held out, or a folder with train, valid and test files"},
+    {"data", "PATH", "a file, whose end is held out, or a folder with train, valid and test files"},
     {"tokenizer", "NAME|PATH",
-     "byte, char, word, a tokenizer.json or a vocab.json (the model's, or byte)"},
-    {"pairs", NULL, "rows are a source, a tab and a target, as they are in any .tsv file"},
+     "byte, char, word, a tokenizer.json or a vocab.json (the model's, a .bin's, or byte)"},
+    PAIRS_OPTION,
+    FORMAT_OPTIONS,
+    {"eval-tokens", "N", "score at most N of each split (all; of JSONL and ids, 262,144)"},
     {0},
 };
 
@@ -34,6 +35,24 @@ const option schedule_options[] = {
     {0},
 };
 
+static label hash_text(const dataset *d)
+{
+    return text_format("%016" PRIx64, dataset_hash(d));
+}
+
+// Release 0.1 took some files for other things, and a run that it began goes on in that way.
+static bool reads_as_in_0_1(training_data *c, const checkpoint *saved, uint32_t task)
+{
+    dataset old;
+    const dataset_spec spec = {.task = task, .reading.columns.as_in_0_1 = true};
+    const bool matches = request_dataset(c->req, saved, spec, &old, &(tfvk_error){0}) == TFVK_OK &&
+                         !strcmp(hash_text(&old).text, c->resumed_hash);
+    dataset_free(matches ? &c->set : &old);
+    if (matches)
+        c->set = old;
+    return matches;
+}
+
 static tfvk_status load(training_data *c, const checkpoint *saved, uint32_t task, tfvk_error *err)
 {
     if (c->loaded)
@@ -42,15 +61,13 @@ static tfvk_status load(training_data *c, const checkpoint *saved, uint32_t task
                    : FAIL_INPUT(
                          err,
                          "the models have different tasks, so their losses cannot be compared");
-    dataset_spec spec = {.data = option_text(c->req, "data"),
-                         .task = task,
-                         .pairs = option_text(c->req, "pairs") != NULL};
-    if (!spec.data)
-        return FAIL_INPUT(
-            err,
-            "--data is missing: give a text file, or a folder with train, valid and test files");
-    TRY(request_tokenizer(c->req, saved, &spec.tokenizer, err));
-    TRY(dataset_open(&spec, &c->set, err));
+    const tfvk_status status =
+        request_dataset(c->req, saved, (dataset_spec){.task = task}, &c->set, err);
+    const bool differs =
+        c->resumed_hash && !is_pipe(option_text(c->req, "data")) &&
+        (status != TFVK_OK || strcmp(hash_text(&c->set).text, c->resumed_hash) != 0);
+    if (!differs || !reads_as_in_0_1(c, saved, task))
+        TRY(status);
     c->loaded = true;
     return TFVK_OK;
 }
@@ -144,11 +161,11 @@ static json_t *recipe_json(const request *req, const training *p, uint64_t epoch
     path whole;
     const char *data =
         realpath(option_text(req, "data"), whole.text) ? whole.text : option_text(req, "data");
-    json_t *recipe = json_pack("{s:o, s:s, s:s, s:s, s:s}", "data", json_text(data), "data_hash",
-                               text_format("%016" PRIx64, dataset_hash(p->data)).text, "seed",
-                               text_format("%" PRIu64, p->seed).text, "order",
-                               choice_name(ORDER_NAMES, p->by_epochs).text, "precision",
-                               choice_name(PRECISION_NAMES, p->target->precision).text);
+    json_t *recipe =
+        json_pack("{s:o, s:s, s:s, s:s, s:s}", "data", json_text(data), "data_hash",
+                  hash_text(p->data).text, "seed", text_format("%" PRIu64, p->seed).text, "order",
+                  choice_name(ORDER_NAMES, p->by_epochs).text, "precision",
+                  choice_name(PRECISION_NAMES, p->target->precision).text);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_object_set_new(recipe, numbers[i].name,
                             json_string(text_number(numbers[i].value).text));
@@ -156,7 +173,20 @@ static json_t *recipe_json(const request *req, const training *p, uint64_t epoch
         json_object_set_new(recipe, "recompute", json_string(""));
     if (p->data->has_pairs)
         json_object_set_new(recipe, "pairs", json_string(""));
+    LIST_EACH (a, req->given)
+        if (is_choice(a->name, KEPT_DATA_OPTIONS))
+            json_object_set_new(recipe, a->name, json_text(a->value));
     return recipe;
+}
+
+static void tell_about_start(const training_data *c, const checkpoint *saved)
+{
+    dataset_tell(&c->set, c->req->listener);
+    if (saved && *saved->training_keys.text && !option_text(c->req, "dropout"))
+        tell_warning(
+            c->req->listener,
+            "config.json sets %s, and tfvk trains without; --dropout gives one rate for all",
+            saved->training_keys.text);
 }
 
 tfvk_status plan_training(training_data *c, const device_job *job, const model_spec *s,
@@ -165,6 +195,7 @@ tfvk_status plan_training(training_data *c, const device_job *job, const model_s
     const tfvk_settings *settings = &s->blueprint->settings;
     *out = (training){.blueprint = s->blueprint,
                       .start = s->saved,
+                      .scores_start = s->saved && !c->resumed_hash,
                       .data = &c->set,
                       .device = job->device->gpu,
                       .target = &job->device->target,
@@ -175,11 +206,14 @@ tfvk_status plan_training(training_data *c, const device_job *job, const model_s
                       .seed = chosen.seed};
     out->optimizer.rate = chosen.rate;
     TRY(load(c, s->saved, settings->task, err));
-    if (c->set.vocab > settings->vocab &&
+    if (c->set.vocab > settings->vocab && !c->set.has_ids &&
         (c->set.tokenizer.kind != BY_BYTE || c->set.task == TFVK_TASK_MASKED))
         return FAIL_INPUT(err, "the tokenizer needs a vocab of %u, and the model's is %u",
                           c->set.vocab, settings->vocab);
     TRY(dataset_check(&c->set, out->length, settings->vocab, err));
+    if (!c->told && rank_of(c->req->ranks) == 0)
+        tell_about_start(c, s->saved);
+    c->told = true;
     uint64_t epochs = 0;
     TRY(parse_schedule(c->req, out, &epochs, err));
     TRY(share_batch(c->req, out, err));

@@ -10,8 +10,9 @@ extern const option data_options[], schedule_options[];
 // The data of a request, read when the first model tells its task. Set `req`.
 typedef struct training_data {
     const request *req;
+    const char *resumed_hash; // Of the data of a run that is resumed; or NULL.
     dataset set;
-    bool loaded;
+    bool loaded, told;
 } training_data;
 
 // For model_defaults.adapt: a fresh model's vocabulary is the tokenizer's, and its context holds

@@ -19,6 +19,7 @@ typedef struct tensor {
     node *producer;             // NULL for what comes from outside.
     gpu_span storage;           // Memory that outlives the plan, such as a parameter's; or none.
     struct tensor *narrow_copy; // The same elements in 16 bits, where they are stored so too.
+    bool only_narrow;           // A parameter that is stored as that copy alone.
     const float *content;       // A constant's elements.
     bool dense; // Rows are not padded, and it starts at a bindable offset: for plugins.
     bool kept;  // Wanted after the run, so its memory is never reused.
@@ -47,6 +48,7 @@ typedef struct operation {
     // For passes/narrow.c, with a bit for each input or output. All others stay fp32.
     uint32_t operands;       // Are read in 16 bits.
     uint32_t either_inputs;  // Are read in 16 bits if they are stored so.
+    uint32_t tables;         // Are read in 16 bits if they are stored only so.
     uint32_t narrow_outputs; // Can be written in 16 bits, as an epilogue's all can.
     uint32_t moved_inputs;   // Become the output, unchanged.
     uint32_t unread_inputs;  // Are there for the backward pass alone.

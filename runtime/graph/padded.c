@@ -62,3 +62,19 @@ tfvk_status write_narrow(gpu_span to, precision format, tfvk_shape shape, const 
     free(padded);
     return status;
 }
+
+tfvk_status read_narrow(gpu_span from, precision format, tfvk_shape shape, float *values,
+                        tfvk_error *err)
+{
+    const size_t rows = shape_rows(shape), cols = shape_cols(shape);
+    const size_t stride = row_bytes(shape) / sizeof(float);
+    uint16_t *padded = calloc(rows * stride, sizeof *padded);
+    if (!padded)
+        return FAIL_MEMORY(err);
+    const tfvk_status status =
+        gpu_read(gpu_subspan(from, 0, rows * stride * sizeof *padded), padded, err);
+    for (size_t row = 0; row < rows; row++)
+        widen_floats(padded + row * stride, cols, format, values + row * cols);
+    free(padded);
+    return status;
+}

@@ -1,7 +1,7 @@
 // Where a tensor's elements lie: a window of rows and columns in some tensor's memory.
 #pragma once
 
-#include "graph/precision.h"
+#include "base/precision.h"
 
 #include <stdbool.h>
 

@@ -31,50 +31,21 @@ static bool starts_with(bytes content, const char *mark, size_t size)
     return content.size >= size && memcmp(content.data, mark, size) == 0;
 }
 
+bool is_wide_text(bytes content)
+{
+    return starts_with(content, "\xff\xfe", 2) || starts_with(content, "\xfe\xff", 2) ||
+           starts_with(content, "\0\0\xfe\xff", 4);
+}
+
 tfvk_status decode_text(arena *memory, bytes *content, tfvk_error *err)
 {
     if (starts_with(*content, "\xff\xfe\0\0", 4) || starts_with(*content, "\0\0\xfe\xff", 4))
         return convert(memory, "UTF-32", content, err);
-    if (starts_with(*content, "\xff\xfe", 2) || starts_with(*content, "\xfe\xff", 2))
+    if (is_wide_text(*content))
         return convert(memory, "UTF-16", content, err);
     while (starts_with(*content, "\xef\xbb\xbf", 3))
         *content = (bytes){content->data + 3, content->size - 3};
     return TFVK_OK;
-}
-
-tfvk_status normalize_lines(arena *memory, bytes *content, tfvk_error *err)
-{
-    const uint8_t *from = content->data;
-    const size_t size = content->size;
-    if (!size || memchr(from, 0, size) || (from[size - 1] == '\n' && !memchr(from, '\r', size)))
-        return TFVK_OK;
-
-    uint8_t *text = arena_alloc(memory, size + 1, 1);
-    if (!text)
-        return FAIL_MEMORY(err);
-    size_t length = 0;
-    for (size_t i = 0; i < size; i++)
-        if (from[i] != '\n' || i == 0 || from[i - 1] != '\r')
-            text[length++] = from[i] == '\r' ? '\n' : from[i];
-    if (text[length - 1] != '\n')
-        text[length++] = '\n';
-    *content = (bytes){text, length};
-    return TFVK_OK;
-}
-
-tfvk_status text_file_open(const char *name, bool normalized, text_file *out, tfvk_error *err)
-{
-    *out = (text_file){0};
-    TRY(file_open(name, &out->file, err));
-    out->text = out->file.content;
-    TRY_IN(decode_text(&out->memory, &out->text, err), err, "%s", name);
-    return normalized ? normalize_lines(&out->memory, &out->text, err) : TFVK_OK;
-}
-
-void text_file_close(text_file *file)
-{
-    file_close(&file->file);
-    arena_free(&file->memory);
 }
 
 bytes take_until(bytes *rest, char separator)
@@ -97,4 +68,12 @@ bytes bytes_trimmed(bytes text)
     while (text.size && is_blank(text.data[text.size - 1]))
         text.size--;
     return text;
+}
+
+size_t count_lines(bytes text)
+{
+    size_t count = 0;
+    ARRAY_EACH (c, text.data, text.size)
+        count += *c == '\n';
+    return count;
 }

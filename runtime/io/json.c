@@ -1,75 +1,24 @@
 #include "io/json.h"
 
 #include "base/numbers.h"
-#include "io/encoding.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
-tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err)
+// Of a character that is cut short or damaged: as much as could have begun a sound one.
+static size_t damaged_length(bytes text)
 {
-    *out = NULL;
-    arena memory = {0};
-    const tfvk_status status = decode_text(&memory, &content, err);
-    json_error_t problem;
-    json_t *value = status == TFVK_OK ? json_loadb((const char *)content.data, content.size,
-                                                   JSON_REJECT_DUPLICATES, &problem)
-                                      : NULL;
-    arena_free(&memory);
-    TRY(status);
-    if (!value)
-        return FAIL_INPUT(err, "not valid JSON: line %d: %s", problem.line, problem.text);
-    if (!json_is_object(value)) {
-        json_decref(value);
-        return FAIL_INPUT(err, "not a JSON object");
+    size_t length = 1;
+    for (; length < MIN(text.size, 3); length++) {
+        uint8_t completed[] = {0x80, 0x80, 0x80, 0x80};
+        int32_t character;
+        memcpy(completed, text.data, length + 1);
+        if (utf8proc_iterate(completed, sizeof completed, &character) <= (utf8proc_ssize_t)length)
+            break;
     }
-    *out = value;
-    return TFVK_OK;
-}
-
-size_t json_count_objects(bytes content, size_t depth)
-{
-    size_t count = 0, open = 0;
-    bool quoted = false, escaped = false;
-    ARRAY_EACH (c, content.data, content.size) {
-        if (!quoted) {
-            count += *c == '{' && open == depth;
-            open += *c == '{' || *c == '[';
-            open -= *c == '}' || *c == ']';
-        }
-        quoted ^= *c == '"' && !escaped;
-        escaped = *c == '\\' && !escaped;
-    }
-    return count;
-}
-
-tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err)
-{
-    return json_read_within(name, MAX_JSON_BYTES, out, err);
-}
-
-tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err)
-{
-    *out = NULL;
-    input_file file;
-    TRY(file_open_within(name, most_bytes, &file, err));
-    const tfvk_status status = json_parse_object(file.content, out, err);
-    file_close(&file);
-    TRY_IN(status, err, "%s", name);
-    return TFVK_OK;
-}
-
-tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err)
-{
-    if (!value)
-        return FAIL_MEMORY(err);
-    output_file file;
-    TRY(file_create(name, &file, err));
-    json_dumpf(value, file.stream, JSON_PRINTED);
-    fputc('\n', file.stream);
-    return file_commit(&file, err);
+    return length;
 }
 
 json_t *json_bytes(bytes text)
@@ -85,7 +34,7 @@ json_t *json_bytes(bytes text)
             length > 0 && character ? (bytes){text.data, (size_t)length} : bytes_of(replacement);
         memcpy(mended + size, next.data, next.size);
         size += next.size;
-        text = bytes_after(text, length > 0 ? (size_t)length : 1);
+        text = bytes_after(text, length > 0 ? (size_t)length : damaged_length(text));
     }
     json_t *value = mended ? json_stringn(mended, size) : NULL;
     free(mended);
@@ -111,6 +60,28 @@ const char *json_text_at(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
     return json_is_string(value) ? json_string_value(value) : "";
+}
+
+bool json_switch_at(const json_t *object, const char *key, bool otherwise)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_boolean(value) ? json_is_true(value) : otherwise;
+}
+
+bytes json_as_bytes(const json_t *value)
+{
+    return json_is_string(value)
+               ? (bytes){(const uint8_t *)json_string_value(value), json_string_length(value)}
+               : bytes_of("");
+}
+
+json_t *json_at_path(const json_t *object, const char *keys)
+{
+    json_t *found = json_object_get(object, keys);
+    const size_t first = strcspn(keys, ".");
+    return found || !keys[first]
+               ? found
+               : json_at_path(json_object_getn(object, keys, first), keys + first + 1);
 }
 
 double json_number_at(const json_t *object, const char *key)

@@ -11,6 +11,9 @@
 
 // Takes an object, with or without a byte-order mark. The caller releases it.
 tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
+// The same for a text of the user's, whose keys and strings may hold zeros.
+tfvk_status json_parse_with_zeros(bytes content, json_t **out, tfvk_error *err);
+tfvk_status json_read_if_there(const char *name, json_t **out, tfvk_error *err); // Or gives NULL.
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);
@@ -31,6 +34,14 @@ json_t *json_count(uint64_t count);
 // An object's member, or "" and NaN if it is missing or of another type.
 const char *json_text_at(const json_t *object, const char *key);
 double json_number_at(const json_t *object, const char *key);
+bool json_switch_at(const json_t *object, const char *key, bool otherwise);
+json_t *json_at_path(const json_t *object, const char *keys); // "a.b" is member b of member a.
+bytes json_as_bytes(const json_t *value);                     // Of a string; otherwise none.
+
+// Takes NULL, and anything but an array, as empty. `break` acts as `continue`.
+#define JSON_EACH(item, array)                                                                     \
+    for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++)           \
+        for (json_t *item = json_array_get(array, item##_index); item; (item) = NULL)
 
 label json_brief(const json_t *value); // As a user would type it; "nothing" for NULL.
 

@@ -1,10 +1,10 @@
 #include "io/safetensors.h"
 
+#include "base/folder.h"
 #include "base/numbers.h"
 #include "io/json.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -80,14 +80,15 @@ static int by_place(const void *a, const void *b)
     return (first.size > second.size) - (first.size < second.size);
 }
 
-static void sort_tensors(safetensors *set, int (*order)(const void *, const void *))
+static void sort_tensors(safetensors *set, size_t first, int (*order)(const void *, const void *))
 {
-    if (set->tensors.count)
-        qsort(set->tensors.items, set->tensors.count, sizeof(stored_tensor), order);
+    if (set->tensors.count > first)
+        qsort(set->tensors.items + first, set->tensors.count - first, sizeof(stored_tensor), order);
 }
 
 static tfvk_status parse_header(json_t *header, bytes data, safetensors *out, tfvk_error *err)
 {
+    const size_t first = out->tensors.count;
     const char *name;
     json_t *entry;
     json_object_foreach (header, name, entry) {
@@ -95,7 +96,8 @@ static tfvk_status parse_header(json_t *header, bytes data, safetensors *out, tf
             out->fingerprint = text_format("%s", json_text_at(entry, "tfvk_fingerprint"));
             continue;
         }
-        stored_tensor tensor = {0};
+        stored_tensor tensor = {.file = out->files.count ? out->files.items[out->files.count - 1]
+                                                         : NULL};
         TRY_IN(parse_entry(entry, data, &tensor, err), err, "tensor %s", name);
         tensor.name = arena_format(&out->memory, "%s", name);
         tensor.dtype = arena_format(&out->memory, "%s", tensor.dtype);
@@ -103,9 +105,10 @@ static tfvk_status parse_header(json_t *header, bytes data, safetensors *out, tf
             return FAIL_MEMORY(err);
     }
 
-    sort_tensors(out, by_place);
+    sort_tensors(out, first, by_place);
     const uint8_t *next = data.data;
-    LIST_EACH (tensor, out->tensors) {
+    for (size_t i = first; i < out->tensors.count; i++) {
+        const stored_tensor *tensor = &out->tensors.items[i];
         if (tensor->data.data != next)
             return FAIL_INPUT(err, "tensor %s: its data overlaps another's or leaves a gap",
                               tensor->name);
@@ -114,13 +117,15 @@ static tfvk_status parse_header(json_t *header, bytes data, safetensors *out, tf
     if (next != data.data + data.size)
         return FAIL_INPUT(err, "%zu stray bytes follow the last tensor",
                           (size_t)(data.data + data.size - next));
-    sort_tensors(out, by_name);
+    sort_tensors(out, 0, by_name);
+    for (size_t i = 1; i < out->tensors.count; i++)
+        if (by_name(&out->tensors.items[i - 1], &out->tensors.items[i]) == 0)
+            return FAIL_INPUT(err, "tensor %s is in another shard too", out->tensors.items[i].name);
     return TFVK_OK;
 }
 
-tfvk_status safetensors_parse(bytes content, safetensors *out, tfvk_error *err)
+static tfvk_status add_content(bytes content, safetensors *out, tfvk_error *err)
 {
-    *out = (safetensors){0};
     uint64_t header_size;
     if (content.size < sizeof header_size)
         return FAIL_INPUT(err, "too short to be a safetensors file");
@@ -144,20 +149,68 @@ tfvk_status safetensors_parse(bytes content, safetensors *out, tfvk_error *err)
     return status;
 }
 
+tfvk_status safetensors_parse(bytes content, safetensors *out, tfvk_error *err)
+{
+    *out = (safetensors){0};
+    return add_content(content, out, err);
+}
+
+static tfvk_status add_file(const char *name, safetensors *out, tfvk_error *err)
+{
+    input_file *file = ARENA_NEW(&out->memory, input_file, 1);
+    if (!file || !LIST_PUSH(&out->memory, out->files, file))
+        return FAIL_MEMORY(err);
+    TRY(file_open(name, file, err));
+    TRY_IN(add_content(file->content, out, err), err, "%s", name);
+    return TFVK_OK;
+}
+
 tfvk_status safetensors_open(const char *name, safetensors *out, tfvk_error *err)
 {
     *out = (safetensors){0};
-    input_file file;
-    TRY(file_open(name, &file, err));
-    const tfvk_status status = safetensors_parse(file.content, out, err);
-    out->file = file;
-    TRY_IN(status, err, "%s", name);
-    return TFVK_OK;
+    return add_file(name, out, err);
+}
+
+// `opened` collects the shards' names.
+static tfvk_status add_shards(const char *folder, json_t *places, json_t *opened, safetensors *out,
+                              tfvk_error *err)
+{
+    const char *tensor;
+    json_t *place;
+    json_object_foreach (places, tensor, place) {
+        const char *name = json_text_at(places, tensor);
+        if (!*name || strchr(name, '/'))
+            return FAIL_INPUT(err,
+                              "the index of %s puts %s in '%s', which is no file of that folder",
+                              folder, tensor, json_brief(place).text);
+        if (!json_object_get(opened, name))
+            TRY(add_file(path_format("%s/%s", folder, name).text, out, err));
+        json_object_set_new(opened, name, json_true());
+    }
+    return out->files.count ? TFVK_OK : FAIL_INPUT(err, "the index of %s names no shards", folder);
+}
+
+tfvk_status safetensors_open_model(const char *folder, safetensors *out, tfvk_error *err)
+{
+    const path whole = path_format("%s/model.safetensors", folder),
+               list = path_format("%s.index.json", whole.text);
+    if (path_exists(whole.text) || !path_exists(list.text))
+        return safetensors_open(whole.text, out, err);
+    *out = (safetensors){0};
+    json_t *index;
+    TRY(json_read_file(list.text, &index, err));
+    json_t *opened = json_object();
+    const tfvk_status status =
+        add_shards(folder, json_object_get(index, "weight_map"), opened, out, err);
+    json_decref(opened);
+    json_decref(index);
+    return status;
 }
 
 void safetensors_close(safetensors *set)
 {
-    file_close(&set->file);
+    LIST_EACH (file, set->files)
+        file_close(*file);
     arena_free(&set->memory);
     *set = (safetensors){0};
 }
@@ -178,31 +231,30 @@ label stored_shape_text(const stored_tensor *tensor)
     return text_format("[%s]", dims.text);
 }
 
-static float half_to_float(uint16_t half)
+void stored_release(const stored_tensor *tensor)
 {
-    const int exponent = half >> 10 & 31;
-    const int fraction = half & 1023;
-    const float special = fraction ? NAN : INFINITY;
-    const float finite =
-        exponent ? ldexpf((float)(fraction + 1024), exponent - 25) : ldexpf((float)fraction, -24);
-    return (half >> 15 ? -1.0F : 1.0F) * (exponent == 31 ? special : finite);
+    if (tensor->file)
+        file_release(tensor->file, tensor->data);
 }
 
 tfvk_status stored_floats(const stored_tensor *tensor, float *values, tfvk_error *err)
 {
+    return stored_floats_at(tensor, 0, tensor->count, values, err);
+}
+
+tfvk_status stored_floats_at(const stored_tensor *tensor, size_t first, size_t count, float *values,
+                             tfvk_error *err)
+{
+    const uint8_t *from = tensor->data.data + first * element_size(tensor->dtype);
     const bool is_half = strcmp(tensor->dtype, "F16") == 0;
     if (strcmp(tensor->dtype, "F32") == 0) {
-        memcpy(values, tensor->data.data, tensor->data.size);
+        memcpy(values, from, count * sizeof *values);
     } else if (is_half || strcmp(tensor->dtype, "BF16") == 0) {
-        for (size_t i = 0; i < tensor->count; i++) {
-            uint16_t bits;
-            memcpy(&bits, tensor->data.data + i * sizeof bits, sizeof bits);
-            values[i] = is_half ? half_to_float(bits) : bits_float((uint32_t)bits << 16);
-        }
+        widen_floats(from, count, is_half ? PRECISION_F16 : PRECISION_BF16, values);
     } else if (strcmp(tensor->dtype, "F64") == 0) {
-        for (size_t i = 0; i < tensor->count; i++) {
+        for (size_t i = 0; i < count; i++) {
             double value;
-            memcpy(&value, tensor->data.data + i * sizeof value, sizeof value);
+            memcpy(&value, from + i * sizeof value, sizeof value);
             values[i] = (float)value;
         }
     } else {
@@ -234,67 +286,4 @@ tfvk_status stored_ids(const stored_tensor *tensor, id_range range, uint32_t *id
         ids[i] = id < 0 ? UINT32_MAX : (uint32_t)id;
     }
     return TFVK_OK;
-}
-
-static size_t element_count(const stored_tensor *tensor)
-{
-    size_t count = 1;
-    for (uint32_t i = 0; i < tensor->rank; i++)
-        count *= tensor->dims[i];
-    return count;
-}
-
-static char *header_text(const char *fingerprint, const stored_tensor *tensors, size_t count)
-{
-    json_t *header = fingerprint
-                         ? json_pack("{s:{s:s}}", "__metadata__", "tfvk_fingerprint", fingerprint)
-                         : json_object();
-    bool failed = false;
-    size_t offset = 0;
-    ARRAY_EACH (tensor, tensors, count) {
-        json_t *shape = json_array();
-        for (uint32_t i = 0; i < tensor->rank; i++)
-            failed |= json_array_append_new(shape, json_count(tensor->dims[i])) != 0;
-        const size_t end = offset + element_count(tensor) * sizeof(float);
-        json_t *entry = json_pack("{s:s, s:o, s:[oo]}", "dtype", "F32", "shape", shape,
-                                  "data_offsets", json_count(offset), json_count(end));
-        failed |= json_object_set_new(header, tensor->name, entry) != 0;
-        offset = end;
-    }
-    char *text = failed ? NULL : json_dumps(header, JSON_COMPACT);
-    json_decref(header);
-    return text;
-}
-
-static tfvk_status write_header(FILE *stream, const char *fingerprint, const stored_tensor *tensors,
-                                size_t count, tfvk_error *err)
-{
-    char *header = header_text(fingerprint, tensors, count);
-    if (!header)
-        return FAIL_MEMORY(err);
-    const uint64_t size = ROUND_UP(strlen(header), 8); // Spaces align the data.
-    fwrite(&size, sizeof size, 1, stream);
-    fprintf(stream, "%-*s", (int)size, header);
-    free(header);
-    return TFVK_OK;
-}
-
-tfvk_status safetensors_write(const char *name, const char *fingerprint,
-                              const stored_tensor *tensors, size_t count, tensor_source source,
-                              void *context, tfvk_error *err)
-{
-    output_file file;
-    TRY(file_create(name, &file, err));
-    tfvk_status status = write_header(file.stream, fingerprint, tensors, count, err);
-    for (size_t i = 0; i < count && status == TFVK_OK && !ferror(file.stream); i++) {
-        float *values = calloc(element_count(&tensors[i]), sizeof *values);
-        status = values ? source(context, i, values, err) : FAIL_MEMORY(err);
-        if (status == TFVK_OK)
-            fwrite(values, sizeof *values, element_count(&tensors[i]), file.stream);
-        free(values);
-    }
-    if (status == TFVK_OK)
-        return file_commit(&file, err);
-    file_discard(&file);
-    return status;
 }

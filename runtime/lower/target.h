@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/precision.h"
 #include "base/text.h"
 #include "gpu/info.h"
-#include "graph/precision.h"
 
 // The things that can be done in more than one way.
 typedef enum family {

@@ -226,7 +226,7 @@ tfvk_status batch_plan_foresee(const blueprint *b, const gpu *device, const targ
 {
     const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, t->precision, use);
     model outline;
-    tfvk_status status = model_outline(b, t, &outline, err);
+    tfvk_status status = model_outline(b, t, use, &outline, err);
     if (status == TFVK_OK &&
         (status = try_outline(&outline, options, taken, err)) == TFVK_ERR_MEMORY)
         suggest_room(&outline, options, taken, err);

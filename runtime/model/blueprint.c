@@ -28,6 +28,36 @@ static tfvk_status parse_key(char *pair, block_spec *spec, settings_draft *draft
     return TFVK_ERR_INPUT;
 }
 
+static tfvk_status parse_keys(char *keys, block_spec *spec, settings_draft *draft, tfvk_error *err)
+{
+    for (char *pair; (pair = strtok_r(keys, ", ", &keys));)
+        TRY_IN(parse_key(pair, spec, draft, err), err, "block %s", spec->plugin->block.name);
+    return TFVK_OK;
+}
+
+tfvk_status block_spec_set(block_spec *spec, const char *keys, settings_draft *draft,
+                           tfvk_error *err)
+{
+    char *copy = strdup(keys);
+    const tfvk_status status = copy ? parse_keys(copy, spec, draft, err) : FAIL_MEMORY(err);
+    free(copy);
+    return status;
+}
+
+tfvk_status block_spec_start(const plugin *p, block_spec *out, settings_draft *draft,
+                             tfvk_error *err)
+{
+    settings_draft preferred = settings_defaults();
+    const uint32_t given = draft->given;
+    TRY(block_spec_defaults(p, out, err));
+    TRY(block_spec_set(out, p->block.defaults ? p->block.defaults : "", &preferred, err));
+    ARRAY_EACH (s, all_settings, SETTING_COUNT)
+        if (settings_has_own(&preferred, s->name) && !settings_has_own(draft, s->name))
+            TRY(settings_parse(draft, s, setting_text(s, &preferred.values).text, err));
+    draft->given = given;
+    return TFVK_OK;
+}
+
 // A path may hold a colon of its own.
 size_t block_name_length(const char *text)
 {
@@ -42,27 +72,14 @@ size_t block_name_length(const char *text)
     return strcspn(text, ":");
 }
 
-static tfvk_status parse_spec(catalog *c, char *text, block_spec *out, settings_draft *draft,
-                              tfvk_error *err)
-{
-    char *keys = text + block_name_length(text);
-    if (*keys)
-        *keys++ = '\0';
-    const plugin *p;
-    TRY(catalog_resolve(c, text, &p, err));
-    TRY(block_spec_defaults(p, out, err));
-    for (char *pair; (pair = strtok_r(keys, ", ", &keys));)
-        TRY_IN(parse_key(pair, out, draft, err), err, "block %s", p->block.name);
-    return TFVK_OK;
-}
-
 tfvk_status block_spec_parse(catalog *c, const char *text, block_spec *out, settings_draft *draft,
                              tfvk_error *err)
 {
-    char *copy = strdup(text);
-    const tfvk_status status = copy ? parse_spec(c, copy, out, draft, err) : FAIL_MEMORY(err);
-    free(copy);
-    return status;
+    const size_t length = block_name_length(text);
+    const plugin *p;
+    TRY(catalog_resolve(c, path_format("%.*s", (int)length, text).text, &p, err));
+    TRY(block_spec_start(p, out, draft, err));
+    return block_spec_set(out, text + length + (text[length] == ':'), draft, err);
 }
 
 static tfvk_status take_parameters(blueprint *b, const parameter_list *declared, tfvk_error *err)

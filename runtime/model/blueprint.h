@@ -29,6 +29,12 @@ typedef struct blueprint {
 tfvk_status block_spec_parse(catalog *c, const char *text, block_spec *out, settings_draft *draft,
                              tfvk_error *err);
 
+// Its two steps. In the first, the block's own defaults replace the settings that were not given.
+tfvk_status block_spec_start(const plugin *p, block_spec *out, settings_draft *draft,
+                             tfvk_error *err);
+tfvk_status block_spec_set(block_spec *spec, const char *keys, settings_draft *draft,
+                           tfvk_error *err);
+
 size_t block_name_length(const char *text); // Up to its keys.
 
 // With `reshape`, the block may change the settings first. Free it whether or not this succeeds.

@@ -1,112 +1,10 @@
 #include "model/checkpoint.h"
 
-#include "base/numbers.h"
+#include "io/hub.h"
+#include "model/family.h"
+#include "model/generation.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-// Where a parameter's values lie in a file.
-typedef struct origin {
-    const stored_tensor *pieces[MAX_PIECES];
-    uint32_t count;
-    bool transposed;
-    path wanted; // The name that was looked for last.
-} origin;
-
-stored_tensor stored_like(const char *name, tfvk_shape shape)
-{
-    stored_tensor t = {.name = name, .rank = shape.rank};
-    for (uint32_t i = 0; i < shape.rank; i++)
-        t.dims[i] = shape.dims[i];
-    return t;
-}
-
-static label numbered(const char *pattern, uint32_t layer)
-{
-    const int before = (int)strcspn(pattern, "#");
-    return pattern[before]
-               ? text_format("%.*s%u%s", before, pattern, layer - 1, pattern + before + 1)
-               : text_format("%s", pattern);
-}
-
-// Older files call a norm's weight gamma, and its bias beta.
-static const stored_tensor *find_theirs(const safetensors *file, const importer *from,
-                                        const char *module, bool is_bias, path *wanted)
-{
-    const stored_tensor *found = NULL;
-    for (int form = 3; form >= 0 && !found; form--) {
-        *wanted = path_format("%s%s.%s", form & 1 ? from->prefix : "", module,
-                              form & 2  ? (is_bias ? "beta" : "gamma")
-                              : is_bias ? "bias"
-                                        : "weight");
-        found = safetensors_find(file, wanted->text);
-    }
-    return found;
-}
-
-static origin find_origin(const safetensors *file, const importer *from, const parameter *p)
-{
-    origin o = {.pieces = {from ? NULL : safetensors_find(file, p->name)},
-                .count = 1,
-                .wanted = path_format("%s", p->name)};
-    for (const renaming *r = from ? from->renamings : NULL; r && r->ours && !o.pieces[o.count - 1];
-         r++) {
-        const label module = numbered(r->ours, p->layer);
-        const char *rest = strncmp(p->name, module.text, strlen(module.text))
-                               ? "-"
-                               : p->name + strlen(module.text);
-        const bool is_bias = !strcmp(rest, ".bias");
-        if (*rest && !is_bias && strcmp(rest, ".weight") != 0)
-            continue;
-        o.transposed = r->transposed && !is_bias;
-        o.count = 0;
-        do
-            o.pieces[o.count] = find_theirs(file, from, numbered(r->theirs[o.count], p->layer).text,
-                                            is_bias, &o.wanted);
-        while (o.pieces[o.count++] && o.count < MAX_PIECES && r->theirs[o.count]);
-    }
-    return o;
-}
-
-static tfvk_status check_origin(const origin *o, const parameter *p, tfvk_error *err)
-{
-    if (!o->pieces[o->count - 1])
-        return FAIL_INPUT(err, "tensor %s is missing, and config.json calls for it",
-                          o->wanted.text);
-    tfvk_shape shape = o->transposed ? TFVK_SHAPE(p->shape.dims[1], p->shape.dims[0]) : p->shape;
-    shape.dims[0] /= o->count;
-    const stored_tensor wanted = stored_like(p->name, shape);
-    for (uint32_t i = 0; i < o->count; i++)
-        if (o->pieces[i]->rank != wanted.rank ||
-            memcmp(o->pieces[i]->dims, wanted.dims, sizeof wanted.dims) != 0)
-            return FAIL_INPUT(err, "tensor %s is %s, and config.json calls for %s",
-                              o->pieces[i]->name, stored_shape_text(o->pieces[i]).text,
-                              shape_text(shape).text);
-    return TFVK_OK;
-}
-
-static bool has_parameter(const blueprint *b, const char *name)
-{
-    LIST_EACH (p, b->parameters)
-        if (strcmp(p->name, name) == 0)
-            return true;
-    return false;
-}
-
-// Hugging Face's files also hold masks, copies of tied tensors, and other heads.
-static tfvk_status check_tensors(const safetensors *file, const importer *from, const blueprint *b,
-                                 tfvk_error *err)
-{
-    LIST_EACH (p, b->parameters) {
-        const origin o = find_origin(file, from, p);
-        TRY(check_origin(&o, p, err));
-    }
-    if (!from && file->tensors.count > b->parameters.count)
-        LIST_EACH (t, file->tensors)
-            if (!has_parameter(b, t->name))
-                return FAIL_INPUT(err, "tensor %s is no part of the model in config.json", t->name);
-    return TFVK_OK;
-}
 
 static tfvk_status supply_plugin(const char *block, catalog *c, const plugin **out, tfvk_error *err)
 {
@@ -120,7 +18,7 @@ static tfvk_status supply_plugin(const char *block, catalog *c, const plugin **o
     return TFVK_OK;
 }
 
-static tfvk_status read_config(catalog *c, checkpoint *out, tfvk_error *err)
+static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, tfvk_error *err)
 {
     const path file = path_format("%s/config.json", out->folder.text);
     if (!path_exists(file.text) && is_folder(path_format("%s/last", out->folder.text).text))
@@ -128,16 +26,38 @@ static tfvk_status read_config(catalog *c, checkpoint *out, tfvk_error *err)
                           out->folder.text);
     json_t *config;
     TRY(json_read_within(file.text, MIB, &config, err));
-    const tfvk_status status = config_parse(config, c, &out->blueprint, &out->importer, err);
+    tfvk_status status = config_parse(config, c, warnings, &out->blueprint, &out->family, err);
+    if (status != TFVK_OK)
+        error_prefix(err, "%s", file.text);
+    else
+        status = generation_read(out->folder.text, config, &out->generation, err);
+    if (out->family)
+        out->training_keys = family_training_keys(out->family, config);
     json_decref(config);
-    TRY_IN(status, err, "%s", file.text);
+    return status;
+}
+
+static tfvk_status open_tensors(listener *warnings, checkpoint *out, tfvk_error *err)
+{
+    const char *folder = out->folder.text;
+    if (out->family && !path_exists(path_format("%s/model.safetensors", folder).text) &&
+        !path_exists(path_format("%s/model.safetensors.index.json", folder).text))
+        return FAIL_INPUT(err,
+                          "%s has no model.safetensors, whole or in shards; tfvk does not read "
+                          "pytorch_model.bin",
+                          folder);
+    TRY(safetensors_open_model(folder, &out->tensors, err));
+    TRY_IN(origins_find(&out->tensors, out->family, &out->blueprint, warnings, &out->memory,
+                        &out->origins, err),
+           err, "%s%s", folder, out->tensors.files.count > 1 ? "" : "/model.safetensors");
     return TFVK_OK;
 }
 
 tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, listener *warnings,
                             checkpoint *out, tfvk_error *err)
 {
-    *out = (checkpoint){.folder = folder_current(folder)};
+    *out = (checkpoint){0};
+    TRY(hub_resolve(folder_current(folder).text, &out->folder, err));
     if (!is_folder(out->folder.text))
         return FAIL_INPUT(
             err, "%s is not a folder; a checkpoint is one with config.json and model.safetensors",
@@ -145,19 +65,17 @@ tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, l
     const plugin *given = NULL;
     if (block)
         TRY(supply_plugin(block, c, &given, err));
-    TRY(read_config(c, out, err));
+    TRY(read_config(c, warnings, out, err));
     const plugin *named = out->blueprint.block.plugin;
+    if (given && given != named && names_match(given->block.name, named->block.name))
+        return FAIL_INPUT(
+            err, "the checkpoint is of block %s from %s, and --block gives another of that name",
+            named->block.name, named->path);
     if (given && given != named)
         return FAIL_INPUT(err, "the checkpoint is of block %s, and --block gives %s",
                           named->block.name, given->block.name);
 
-    const path file = path_format("%s/model.safetensors", out->folder.text);
-    if (out->importer && !path_exists(file.text))
-        return FAIL_INPUT(
-            err, "%s has no model.safetensors; tfvk reads neither pytorch_model.bin nor shards",
-            folder);
-    TRY(safetensors_open(file.text, &out->tensors, err));
-    TRY_IN(check_tensors(&out->tensors, out->importer, &out->blueprint, err), err, "%s", file.text);
+    TRY(open_tensors(warnings, out, err));
     const char *then = out->tensors.fingerprint.text;
     if (*then && strcmp(then, fingerprint_text(&out->blueprint).text) != 0)
         tell_warning(warnings,
@@ -167,44 +85,43 @@ tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, l
     return TFVK_OK;
 }
 
-// `values` has room for the parameter twice.
-static tfvk_status gather(const origin *o, tfvk_shape shape, float *values, tfvk_error *err)
+// A run of rows at a time, so that host memory holds little.
+static tfvk_status load_parameter(const origin *o, const model *m, size_t index,
+                                  const gpu_span *buffers, tfvk_error *err)
 {
-    const size_t count = shape_elements(shape);
-    float *stored = o->transposed ? values + count : values;
-    for (uint32_t i = 0; i < o->count; i++)
-        TRY(stored_floats(o->pieces[i], stored + i * (count / o->count), err));
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(stored[i]))
-            return FAIL_INPUT(err, "tensor %s of the checkpoint is damaged: element %zu is %g",
-                              o->pieces[i / o->pieces[0]->count]->name, i % o->pieces[0]->count,
-                              (double)stored[i]);
-    for (size_t row = 0; o->transposed && row < shape.dims[0]; row++)
-        for (size_t col = 0; col < shape.dims[1]; col++)
-            values[row * shape.dims[1] + col] = stored[col * shape.dims[0] + row];
-    return TFVK_OK;
+    const tfvk_shape shape = m->blueprint->parameters.items[index].shape;
+    const size_t cols = shape_cols(shape), rows = shape_rows(shape),
+                 run = MIN(rows, DIV_UP(4 * MIB, cols));
+    float *values = calloc(run * cols, sizeof *values);
+    tfvk_status status = values ? TFVK_OK : FAIL_MEMORY(err);
+    for (size_t first = 0; first < rows && status == TFVK_OK; first += run) {
+        const uint32_t count = (uint32_t)MIN(run, rows - first);
+        if ((status = origin_read(o, first * cols, count * cols, values, err)) == TFVK_OK)
+            status = model_write_rows(m, index, buffers, first, count, values, err);
+    }
+    free(values);
+    return status;
 }
 
-static tfvk_status load_tensors(const safetensors *file, const importer *from, const model *m,
-                                const gpu_span *buffers, tfvk_error *err)
+static tfvk_status load_parameters(const origin *origins, const model *m, const gpu_span *buffers,
+                                   tfvk_error *err)
 {
-    for (size_t i = 0; i < m->blueprint->parameters.count; i++) {
-        const parameter *p = &m->blueprint->parameters.items[i];
-        const origin o = find_origin(file, from, p);
-        TRY(check_origin(&o, p, err));
-        float *values = calloc(shape_elements(p->shape), (1 + o.transposed) * sizeof *values);
-        tfvk_status status = values ? gather(&o, p->shape, values, err) : FAIL_MEMORY(err);
-        if (status == TFVK_OK)
-            status = model_write(m, i, buffers, values, err);
-        free(values);
-        TRY(status);
-    }
+    for (size_t i = 0; i < m->blueprint->parameters.count; i++)
+        TRY(load_parameter(&origins[i], m, i, buffers, err));
     return TFVK_OK;
 }
 
 tfvk_status checkpoint_load(const checkpoint *saved, const model *m, tfvk_error *err)
 {
-    return load_tensors(&saved->tensors, saved->importer, m, m->weights, err);
+    return load_parameters(saved->origins, m, m->weights, err);
+}
+
+static tfvk_status load_file(safetensors *set, const model *m, const gpu_span *buffers,
+                             tfvk_error *err)
+{
+    origin *origins;
+    TRY(origins_find(set, NULL, m->blueprint, NULL, &set->memory, &origins, err));
+    return load_parameters(origins, m, buffers, err);
 }
 
 tfvk_status parameters_read(const model *m, const gpu_span *buffers, const char *file,
@@ -212,7 +129,7 @@ tfvk_status parameters_read(const model *m, const gpu_span *buffers, const char 
 {
     safetensors set;
     tfvk_status status = safetensors_open(file, &set, err);
-    if (status == TFVK_OK && (status = load_tensors(&set, NULL, m, buffers, err)) != TFVK_OK)
+    if (status == TFVK_OK && (status = load_file(&set, m, buffers, err)) != TFVK_OK)
         error_prefix(err, "%s", file);
     safetensors_close(&set);
     return status;
@@ -222,6 +139,9 @@ void checkpoint_close(checkpoint *saved)
 {
     blueprint_free(&saved->blueprint);
     safetensors_close(&saved->tensors);
+    json_decref(saved->generation);
+    arena_free(&saved->memory);
+    *saved = (checkpoint){0};
 }
 
 tfvk_status choose_tokenizer(const checkpoint *saved, const char *given, const char **out,
@@ -232,7 +152,7 @@ tfvk_status choose_tokenizer(const checkpoint *saved, const char *given, const c
     const bool is_plain =
         given && parse_choice(given, PLAIN_TOKENIZER_NAMES, &kind, err) == TFVK_OK;
     *out = has_own && (!given || is_plain) ? saved->folder.text : given ? given : "byte";
-    if (saved && saved->importer && !has_own && !given)
+    if (saved && saved->family && !has_own && !given)
         return FAIL_INPUT(
             err, "%s has no tokenizer; download its tokenizer.json too, or give --tokenizer",
             saved->folder.text);

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "base/folder.h"
-#include "base/listener.h"
-#include "io/safetensors.h"
-#include "model/import.h"
 #include "model/model.h"
+#include "model/origins.h"
 
 enum { CHECKPOINT_FORMAT_VERSION = 1 };
 
@@ -14,17 +12,22 @@ json_t *config_json(const blueprint *b);
 
 // A config names its block, which must be in the catalog: it can never make tfvk load a path.
 // `from` is set for a config of Hugging Face's.
-tfvk_status config_parse(const json_t *config, catalog *c, blueprint *out, const importer **from,
-                         tfvk_error *err);
+tfvk_status config_parse(const json_t *config, catalog *c, listener *warnings, blueprint *out,
+                         const tfvk_family **from, tfvk_error *err);
 
 // Zero is a closed checkpoint.
 typedef struct checkpoint {
     blueprint blueprint;
     safetensors tensors;
-    const importer *importer; // NULL for tfvk's own.
+    origin *origins;           // By parameter.
+    const tfvk_family *family; // NULL for tfvk's own.
+    json_t *generation;        // As generation_read gives it.
+    label training_keys;       // As family_training_keys gives them.
     path folder;
+    arena memory;
 } checkpoint;
 
+// `folder` may be a model's name in Hugging Face's cache.
 // Checks that the tensors are the blueprint's, and warns if the block has changed. `block`, as
 // --block takes it, supplies the plugin that the checkpoint names; or is NULL. Close it whether or
 // not this succeeds.
@@ -55,5 +58,6 @@ tfvk_status checkpoint_replace(const char *folder, folder_writer write, void *co
                                tfvk_error *err);
 tfvk_status checkpoint_remove(const char *folder, tfvk_error *err);
 
-// An entry for safetensors_write.
-stored_tensor stored_like(const char *name, tfvk_shape shape);
+// Writes a folder for transformers, with the weights in `format`. It needs no device.
+tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, precision format,
+                              const char *folder, const char **model_type, tfvk_error *err);

@@ -1,15 +1,13 @@
 #include "model/checkpoint.h"
+#include "model/generation.h"
 
 #include <math.h>
 #include <string.h>
 
-static const char *const own_files[] = {"config.json",
-                                        "model.safetensors",
-                                        "tokenizer.json",
-                                        "training.json",
-                                        "means.safetensors",
-                                        "squares.safetensors",
-                                        NULL};
+static const char *const own_files[] = {
+    "config.json",           "model.safetensors",   "tokenizer.json",
+    "tokenizer_config.json", GENERATION_FILE,       "training.json",
+    "means.safetensors",     "squares.safetensors", NULL};
 
 typedef struct parameter_source {
     const model *model;
@@ -37,28 +35,32 @@ tfvk_status parameters_write(const model *m, const gpu_span *buffers, const char
     stored_tensor *tensors = ARENA_NEW(&memory, stored_tensor, parameters->count);
     for (size_t i = 0; tensors && i < parameters->count; i++)
         tensors[i] = stored_like(parameters->items[i].name, parameters->items[i].shape);
-    const tfvk_status status =
-        tensors ? safetensors_write(file, fingerprint_text(m->blueprint).text, tensors,
-                                    parameters->count, read_tensor,
-                                    &(parameter_source){.model = m, .buffers = buffers}, err)
-                : FAIL_MEMORY(err);
+    const label fingerprint = fingerprint_text(m->blueprint);
+    const tensor_file content = {.tensors = tensors,
+                                 .count = parameters->count,
+                                 .source = read_tensor,
+                                 .context = &(parameter_source){.model = m, .buffers = buffers},
+                                 .metadata = {"tfvk_fingerprint", fingerprint.text}};
+    const tfvk_status status = tensors ? safetensors_write(file, &content, err) : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;
 }
 
-static tfvk_status write_tokenizer(const model *m, const char *file, tfvk_error *err)
+static tfvk_status write_tokenizer(const model *m, const char *folder, tfvk_error *err)
 {
     if (m->unread_tokenizer.data)
-        return file_write(file, m->unread_tokenizer, err);
+        return file_write(path_format("%s/tokenizer.json", folder).text, m->unread_tokenizer, err);
     if (m->tokenizer_fault)
         return FAIL_INPUT(err, "the model's tokenizer would be lost: %s", m->tokenizer_fault);
-    return tokenizer_write(&m->tokenizer, file, err);
+    return tokenizer_write(&m->tokenizer, folder, err);
 }
 
 tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err)
 {
     if (m->has_tokenizer)
-        TRY(write_tokenizer(m, path_format("%s/tokenizer.json", folder).text, err));
+        TRY(write_tokenizer(m, folder, err));
+    if (m->generation)
+        TRY(json_write_file(path_format("%s/" GENERATION_FILE, folder).text, m->generation, err));
     json_t *config = config_json(m->blueprint);
     const tfvk_status status =
         json_write_file(path_format("%s/config.json", folder).text, config, err);

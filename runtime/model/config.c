@@ -1,5 +1,6 @@
 // config.json: a block, its options and the settings.
 #include "model/checkpoint.h"
+#include "model/family.h"
 
 #include <string.h>
 
@@ -19,9 +20,14 @@ static tfvk_status parse_option(const char *key, const json_t *value, block_spec
 {
     const int index = block_option_index(spec, key);
     if (index < 0)
-        return FAIL_INPUT(err, "block %s has no such option", spec->plugin->block.name);
+        return FAIL_INPUT(err,
+                          "block %s has no such option; if it was saved with another plugin of "
+                          "that name, give that as --block",
+                          spec->plugin->block.name);
 
-    return block_option_parse(spec, index, json_brief(value).text, err);
+    return block_option_parse(
+        spec, index, json_is_string(value) ? json_string_value(value) : json_brief(value).text,
+        err);
 }
 
 static tfvk_status parse_setting(const char *key, const json_t *value, settings_draft *draft,
@@ -37,27 +43,31 @@ static tfvk_status parse_setting(const char *key, const json_t *value, settings_
     return settings_parse(draft, which, json_brief(value).text, err);
 }
 
-// Dropout stays 0, as it is for these models outside training.
-static tfvk_status import_config(const json_t *config, catalog *c, blueprint *out,
-                                 const importer **from, tfvk_error *err)
+// A user's block may have a family's name. The options tell which of them saved the config.
+static const plugin *owner_of(const catalog *c, const plugin *newest, json_t *options)
 {
-    settings_draft draft = settings_defaults();
-    block_spec spec;
-    tfvk_settings settings;
-    TRY(importer_for(config, from, err));
-    TRY((*from)->read_settings(config, &draft, err));
-    TRY(block_spec_parse(c, (*from)->block, &spec, &draft, err));
-    TRY(settings_finish(&draft, &settings, err));
-    return blueprint_make(&spec, &settings, false, out, err);
+    const plugin *owner = newest;
+    const char *key;
+    json_t *value;
+    LIST_EACH (p, c->plugins) {
+        bool fits = names_match((*p)->block.name, newest->block.name);
+        json_object_foreach (options, key, value)
+            fits = fits && block_option_index(&(block_spec){.plugin = *p}, key) >= 0;
+        owner = fits ? *p : owner;
+    }
+    return owner;
 }
 
-tfvk_status config_parse(const json_t *config, catalog *c, blueprint *out, const importer **from,
-                         tfvk_error *err)
+tfvk_status config_parse(const json_t *config, catalog *c, listener *warnings, blueprint *out,
+                         const tfvk_family **from, tfvk_error *err)
 {
+    const plugin *p;
     *out = (blueprint){0};
     *from = NULL;
-    if (json_object_get(config, "model_type"))
-        return import_config(config, c, out, from, err);
+    if (json_object_get(config, "model_type")) {
+        TRY(family_find(c, config, &p, from, err));
+        return family_read_config(p, *from, config, warnings, out, err);
+    }
     if (strcmp(json_text_at(config, "format"), "tfvk") != 0)
         return FAIL_INPUT(
             err,
@@ -68,11 +78,10 @@ tfvk_status config_parse(const json_t *config, catalog *c, blueprint *out, const
     if (!name || (options && !json_is_object(options)))
         return FAIL_INPUT(err, "\"block\" must be a name, and \"options\" an object");
 
-    const plugin *p;
     block_spec spec;
     settings_draft draft = settings_defaults();
     TRY(catalog_find(c, name, &p, err));
-    TRY(block_spec_defaults(p, &spec, err));
+    TRY(block_spec_defaults(owner_of(c, p, options), &spec, err));
     const char *key;
     json_t *value;
     json_object_foreach (options, key, value)

@@ -31,6 +31,7 @@ tfvk_status model_create(const model_desc *desc, gpu *device, const target *t, m
     if (desc->largest)
         TRY(batch_plan_foresee(desc->blueprint, device, t, desc->use, *desc->largest, err));
     TRY(model_allocate(desc->blueprint, device, t, desc->use, out, err));
+    out->generation = desc->saved ? json_deep_copy(desc->saved->generation) : NULL;
     out->has_tokenizer = desc->tokenizer != NULL;
     TRY(desc->tokenizer ? tokenizer_copy(desc->tokenizer, &out->tokenizer, err)
                         : take_saved_tokenizer(out, desc->saved, err));

@@ -108,9 +108,11 @@ tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)
         tensors[LOSS] = stored_like("loss", TFVK_SHAPE(1));
         tensors[count] = stored_like("aux_loss", TFVK_SHAPE(1));
     }
-    const tfvk_status status = named ? safetensors_write(file, NULL, tensors, count + has_aux_loss,
-                                                         read_result, (void *)p, err)
-                                     : FAIL_MEMORY(err);
+    const tensor_file content = {.tensors = tensors,
+                                 .count = count + has_aux_loss,
+                                 .source = read_result,
+                                 .context = (void *)p};
+    const tfvk_status status = named ? safetensors_write(file, &content, err) : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;
 }

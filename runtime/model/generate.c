@@ -13,7 +13,7 @@ typedef struct generator {
     decoder decoder;
     uint64_t max_tokens;
     uint32_t known; // Ids are drawn from below this.
-    uint32_t end;   // The token that ends the text, or NO_TOKEN.
+    uint32_t end;   // The token that ends the text, beside the model's own; or NO_TOKEN.
     float *logits;
     candidate_token *ranked;
     arena memory;
@@ -49,7 +49,8 @@ static tfvk_status start_from_text(generator *g, tfvk_error *err)
     const tokenizer *t = &g->model->tokenizer;
     const uint32_t end = tokenizer_role(t, ROLE_END);
     const uint32_t opening = end < g->known ? end : vocabulary_find(&t->vocabulary, bytes_of("\n"));
-    g->end = t->kind == BY_BPE ? end : NO_TOKEN;
+    g->end = tokenizer_ends_texts(t) && !generation_has_ends(g->model->generation) ? end : NO_TOKEN;
+    g->out->text.has_begun = *o->prompt;
     if (g->ids.count == 0)
         TRY(ids_push(&g->ids, opening < g->known ? opening : 0, err));
     if (g->ids.count > o->length)
@@ -75,6 +76,9 @@ static tfvk_status next_token(generator *g, size_t unread, rng *stream, uint32_t
     }
     TRY(decoder_feed(d, g->ids.items + g->ids.count - unread, (uint32_t)unread, g->logits, err));
     TRY(check_finite_logits(g->logits, g->known, err));
+    if (g->options->sampling.repetition_penalty != 1)
+        logits_penalize(g->logits, g->ids.items, g->ids.count,
+                        g->options->sampling.repetition_penalty, g->ranked);
     *id = logits_sample(g->logits, g->known, &g->options->sampling, stream, g->ranked);
     return TFVK_OK;
 }
@@ -82,13 +86,13 @@ static tfvk_status next_token(generator *g, size_t unread, rng *stream, uint32_t
 static tfvk_status add_token(generator *g, uint32_t id, tfvk_error *err)
 {
     growing_text *text = &g->out->text;
-    const size_t before = text->bytes.count;
+    const size_t before = text->bytes.size;
     TRY(ids_push(&g->ids, id, err));
     TRY(ids_push(&g->out->ids, id, err));
     TRY(model_detokenize(g->model, id, text, err));
-    if (text->bytes.count > before)
+    if (text->bytes.size > before)
         tell(g->options->listener, TFVK_EVENT_OUTPUT,
-             (bytes){text->bytes.items + before, text->bytes.count - before});
+             bytes_after(buffer_bytes(&text->bytes), before));
     return tell_progress(g->options->listener, (double)g->out->ids.count / (double)g->max_tokens,
                          "generating", err);
 }
@@ -103,7 +107,7 @@ static tfvk_status add_tokens(generator *g, tfvk_error *err)
         TRY(next_token(g, made ? 1 : g->ids.count, &stream, &id, err));
         g->out->tokens_per_second = (double)(made < 2 ? 1 : made - 1) / (clock_seconds() - started);
         started = made < 2 ? clock_seconds() : started;
-        if (id == g->end)
+        if (id == g->end || generation_ends_at(g->model->generation, id))
             break;
         TRY(add_token(g, id, err));
     }
@@ -116,7 +120,10 @@ static tfvk_status continue_prompt(generator *g, tfvk_error *err)
     if (settings->task == TFVK_TASK_MASKED)
         return FAIL_INPUT(err,
                           "a masked model sees both ways, so it cannot generate; try `tfvk fill`");
-    TRY(model_tokenize(g->model, bytes_of(g->options->prompt), &g->ids, err));
+    if (settings->task == TFVK_TASK_CAUSAL)
+        TRY(model_open_text(g->model, g->options->prompt, &g->ids, err));
+    else
+        TRY(model_tokenize(g->model, bytes_of(g->options->prompt), &g->ids, err));
     g->logits = ARENA_NEW(&g->memory, float, settings->vocab);
     g->ranked = ARENA_NEW(&g->memory, candidate_token, settings->vocab);
     if (!g->logits || !g->ranked)
@@ -146,5 +153,5 @@ tfvk_status generate(model *m, const generate_options *options, generated *out, 
 void generated_free(generated *g)
 {
     ids_free(&g->ids);
-    arena_free(&g->text.memory);
+    buffer_free(&g->text.bytes);
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/listener.h"
-#include "model/logits.h"
+#include "model/generation.h"
 #include "model/text.h"
 
-enum { USUAL_MAX_TOKENS = 100, MAX_TEMPERATURE = 1000 };
+enum { USUAL_MAX_TOKENS = 100 };
 
 typedef struct generate_options {
     const char *prompt;

@@ -44,6 +44,15 @@ void logits_rank(const float *logits, uint32_t vocab, double temperature, candid
     qsort(ranked, vocab, sizeof *ranked, likelier_first);
 }
 
+void logits_penalize(float *logits, const uint32_t *ids, size_t count, double penalty,
+                     candidate_token *scratch)
+{
+    ARRAY_EACH (id, ids, count)
+        scratch[*id].probability = logits[*id] < 0 ? logits[*id] * penalty : logits[*id] / penalty;
+    ARRAY_EACH (id, ids, count)
+        logits[*id] = (float)scratch[*id].probability;
+}
+
 uint32_t logits_sample(const float *logits, uint32_t vocab, const sampling *how, rng *stream,
                        candidate_token *ranked)
 {

@@ -11,7 +11,7 @@
 // Drivers refuse one huge allocation sooner than several large ones.
 #define USUAL_BANK_LIMIT GIB
 
-static tfvk_status lay_out(model *m, tfvk_error *err)
+static tfvk_status lay_out(model *m, model_use use, tfvk_error *err)
 {
     const parameter_list *parameters = &m->blueprint->parameters;
     const uint64_t limit =
@@ -25,8 +25,10 @@ static tfvk_status lay_out(model *m, tfvk_error *err)
             if (parameters->items[i].decays != decays)
                 continue;
             const uint64_t size = padded_bytes(parameters->items[i].shape);
-            if (m->banks.count == 0 || used + size > limit) {
-                if (!LIST_PUSH(&m->memory, m->banks, (bank){0}))
+            const bool only_narrow = use == FOR_NARROW_INFERENCE && decays;
+            if (m->banks.count == 0 || used + size > limit ||
+                m->banks.items[m->banks.count - 1].only_narrow != only_narrow) {
+                if (!LIST_PUSH(&m->memory, m->banks, (bank){.only_narrow = only_narrow}))
                     return FAIL_MEMORY(err);
                 used = 0;
             }
@@ -54,8 +56,9 @@ uint64_t model_exact_bytes(const model *m, model_use use)
 {
     uint64_t total = sizeof(model_scalars);
     LIST_EACH (each, m->banks)
-        total += (uint64_t)each->rows * BANK_COLS *
-                 (sizeof(float) * use + narrow_bytes(m->target->precision));
+        total +=
+            (uint64_t)each->rows * BANK_COLS *
+            (sizeof(float) * MAX(use, !each->only_narrow) + narrow_bytes(m->target->precision));
     return total;
 }
 
@@ -88,7 +91,8 @@ tfvk_status bank_buffers_create(const model *m, arena *memory, gpu_span **out, t
     if (!(*out = ARENA_NEW(memory, gpu_span, m->banks.count)))
         return FAIL_MEMORY(err);
     for (size_t i = 0; i < m->banks.count; i++)
-        TRY(create_for(m, m->banks.items[i].rows * ROW_BYTES, &(*out)[i], err));
+        if (!m->banks.items[i].only_narrow)
+            TRY(create_for(m, m->banks.items[i].rows * ROW_BYTES, &(*out)[i], err));
     return TFVK_OK;
 }
 
@@ -105,7 +109,7 @@ tfvk_status model_allocate(const blueprint *b, gpu *device, const target *t, mod
     if (!(out->blueprint = ARENA_NEW(&out->memory, blueprint, 1)))
         return FAIL_MEMORY(err);
     TRY(blueprint_copy(b, out->blueprint, err));
-    TRY(lay_out(out, err));
+    TRY(lay_out(out, use, err));
     TRY(bank_buffers_create(out, &out->memory, &out->weights, err));
     if (use >= FOR_GRADIENTS)
         TRY(bank_buffers_create(out, &out->memory, &out->gradients, err));
@@ -117,9 +121,10 @@ tfvk_status model_allocate(const blueprint *b, gpu *device, const target *t, mod
     return device ? gpu_write(out->scalars, &scalars, err) : TFVK_OK;
 }
 
-tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_error *err)
+tfvk_status model_outline(const blueprint *b, const target *t, model_use use, model *out,
+                          tfvk_error *err)
 {
-    return model_allocate(b, NULL, t, FOR_GRADIENTS, out, err);
+    return model_allocate(b, NULL, t, use, out, err);
 }
 
 void model_destroy(model *m)
@@ -134,6 +139,7 @@ void model_destroy(model *m)
     if (m->blueprint)
         blueprint_free(m->blueprint);
     tokenizer_free(&m->tokenizer);
+    json_decref(m->generation);
     arena_free(&m->memory);
     *m = (model){0};
 }
@@ -176,8 +182,12 @@ gpu_span model_span(const model *m, size_t index, const gpu_span *buffers)
 tfvk_status model_read(const model *m, size_t index, const gpu_span *buffers, float *values,
                        tfvk_error *err)
 {
-    return read_padded(model_span(m, index, buffers), m->blueprint->parameters.items[index].shape,
-                       values, err);
+    const parameter_home home = m->homes[index];
+    const bank *from = &m->banks.items[home.bank];
+    const tfvk_shape shape = m->blueprint->parameters.items[index].shape;
+    return from->only_narrow ? read_narrow(gpu_subspan(from->narrow_weights, home.offset / 2, 0),
+                                           m->target->precision, shape, values, err)
+                             : read_padded(model_span(m, index, buffers), shape, values, err);
 }
 
 tfvk_status model_read_gradient(const model *m, size_t index, double loss_scale, float *values,
@@ -199,14 +209,25 @@ static tfvk_status write_narrow_weights(const model *m, const bank *to, uint64_t
                         values, err);
 }
 
+tfvk_status model_write_rows(const model *m, size_t index, const gpu_span *buffers, size_t first,
+                             uint32_t rows, const float *values, tfvk_error *err)
+{
+    const parameter_home home = m->homes[index];
+    const bank *to = &m->banks.items[home.bank];
+    const uint32_t cols = shape_cols(m->blueprint->parameters.items[index].shape);
+    const uint64_t offset = home.offset + first * quads_of(cols) * 4 * sizeof(float);
+    if (buffers == m->weights)
+        TRY(write_narrow_weights(m, to, offset, TFVK_SHAPE(rows, cols), values, err));
+    return to->only_narrow ? TFVK_OK
+                           : write_padded(gpu_subspan(buffers[home.bank], offset, 0),
+                                          TFVK_SHAPE(rows, cols), values, err);
+}
+
 tfvk_status model_write(const model *m, size_t index, const gpu_span *buffers, const float *values,
                         tfvk_error *err)
 {
-    const parameter_home home = m->homes[index];
-    const tfvk_shape shape = m->blueprint->parameters.items[index].shape;
-    if (buffers == m->weights)
-        TRY(write_narrow_weights(m, &m->banks.items[home.bank], home.offset, shape, values, err));
-    return write_padded(model_span(m, index, buffers), shape, values, err);
+    const uint32_t rows = (uint32_t)shape_rows(m->blueprint->parameters.items[index].shape);
+    return model_write_rows(m, index, buffers, 0, rows, values, err);
 }
 
 tfvk_status model_write_bank(const model *m, size_t index, uint64_t offset, const float *values,
@@ -223,7 +244,8 @@ void model_bind(const model *m, size_t index, graph *g, tensor *t)
 {
     const parameter_home home = m->homes[index];
     const gpu_span narrow = m->banks.items[home.bank].narrow_weights;
-    t->storage = model_span(m, index, m->weights);
+    if (!(t->only_narrow = m->banks.items[home.bank].only_narrow))
+        t->storage = model_span(m, index, m->weights);
     if (narrow.buffer && (t->narrow_copy = graph_narrow_external(g, t->shape, narrow))) {
         t->narrow_copy->place.offset = home.offset / sizeof(float);
         t->narrow_copy->place.stride = t->place.stride;

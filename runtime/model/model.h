@@ -8,13 +8,25 @@
 #include "text/tokenizer.h"
 
 // The floats that each parameter takes: its weight, its gradient, and the optimizer's two moments.
-typedef enum model_use { FOR_INFERENCE = 1, FOR_GRADIENTS = 2, FOR_TRAINING = 4 } model_use;
+// For narrow inference, a matrix is kept in 16 bits alone.
+typedef enum model_use {
+    FOR_NARROW_INFERENCE = 0,
+    FOR_INFERENCE = 1,
+    FOR_GRADIENTS = 2,
+    FOR_TRAINING = 4
+} model_use;
+
+static inline model_use inference_on(const target *t)
+{
+    return t->precision == PRECISION_F32 ? FOR_INFERENCE : FOR_NARROW_INFERENCE;
+}
 
 // Many parameters side by side, so that the optimizer takes them in one launch. Those that decay
 // come first.
 typedef struct bank {
     uint32_t rows, decayed_rows; // Of BANK_COLS floats.
     gpu_span narrow_weights; // The weights again, in 16 bits, for products to read; none in f32.
+    bool only_narrow;        // It has no other weights.
 } bank;
 
 enum { BANK_COLS = 1024 };
@@ -40,6 +52,7 @@ typedef struct model {
     parameter_home *homes;         // By parameter.
     gpu_span *weights, *gradients; // By bank. A model for inference has no gradients.
     gpu_span scalars;
+    json_t *generation; // As generation_config.json has it; or NULL.
 
     tokenizer tokenizer;
     bool has_tokenizer;          // If not, that one reads bytes, and is not saved.
@@ -64,7 +77,8 @@ tfvk_status bank_buffers_create(const model *m, arena *memory, gpu_span **out, t
 void bank_buffers_destroy(const model *m, const gpu_span *buffers);
 
 // A model with no device and no memory, for seeing how it would run.
-tfvk_status model_outline(const blueprint *b, const target *t, model *out, tfvk_error *err);
+tfvk_status model_outline(const blueprint *b, const target *t, model_use use, model *out,
+                          tfvk_error *err);
 
 // Each tensor's values depend on the seed and its name alone, so blocks share what they can.
 // With `least_std`, no tensor starts as a constant.
@@ -76,6 +90,10 @@ tfvk_status model_read(const model *m, size_t index, const gpu_span *buffers, fl
                        tfvk_error *err);
 tfvk_status model_write(const model *m, size_t index, const gpu_span *buffers, const float *values,
                         tfvk_error *err);
+
+// As model_write, for `rows` rows from `first` on.
+tfvk_status model_write_rows(const model *m, size_t index, const gpu_span *buffers, size_t first,
+                             uint32_t rows, const float *values, tfvk_error *err);
 
 // Divided by the loss scale that it was made with.
 tfvk_status model_read_gradient(const model *m, size_t index, double loss_scale, float *values,

@@ -12,17 +12,30 @@ uint32_t model_known_tokens(const model *m)
     return MIN(m->blueprint->settings.vocab, tokenizer_size(&m->tokenizer));
 }
 
-tfvk_status model_tokenize(model *m, bytes text, id_list *ids, tfvk_error *err)
+static tfvk_status check_ids(const model *m, const id_list *ids, size_t first, tfvk_error *err)
 {
     const uint32_t vocab = m->blueprint->settings.vocab;
-    const size_t first = ids->count;
-    TRY(model_check_tokenizer(m, err));
-    TRY_IN(tokenizer_encode(&m->tokenizer, text, ids, err), err, "the text");
     for (size_t i = first; i < ids->count; i++)
         if (ids->items[i] >= vocab)
             return FAIL_INPUT(err, "the text has token %u, outside the model's vocabulary of %u",
                               ids->items[i], vocab);
     return TFVK_OK;
+}
+
+tfvk_status model_tokenize(model *m, bytes text, id_list *ids, tfvk_error *err)
+{
+    const size_t first = ids->count;
+    TRY(model_check_tokenizer(m, err));
+    TRY(tokenizer_encode(&m->tokenizer, text, ids, err));
+    return check_ids(m, ids, first, err);
+}
+
+tfvk_status model_open_text(model *m, const char *text, id_list *ids, tfvk_error *err)
+{
+    TRY(model_check_tokenizer(m, err));
+    TRY(tokenizer_open_text(&m->tokenizer, ids, err));
+    TRY(check_ids(m, ids, 0, err));
+    return model_tokenize(m, bytes_of(text), ids, err);
 }
 
 tfvk_status model_detokenize(const model *m, uint32_t id, growing_text *text, tfvk_error *err)
@@ -31,16 +44,7 @@ tfvk_status model_detokenize(const model *m, uint32_t id, growing_text *text, tf
     if (id >= tokenizer_size(&m->tokenizer))
         return FAIL_INPUT(err, "id %u is outside the tokenizer's vocabulary of %u", id,
                           tokenizer_size(&m->tokenizer));
-    bool spaced;
-    const bytes piece = tokenizer_text(&m->tokenizer, id, &spaced);
-    if (spaced && text->in_line && !LIST_PUSH(&text->memory, text->bytes, ' '))
-        return FAIL_MEMORY(err);
-    ARRAY_EACH (c, piece.data, piece.size) {
-        if (!LIST_PUSH(&text->memory, text->bytes, *c))
-            return FAIL_MEMORY(err);
-        text->in_line = *c != '\n';
-    }
-    return TFVK_OK;
+    return tokenizer_decode(&m->tokenizer, id, text, err);
 }
 
 tfvk_status check_finite_logits(const float *logits, size_t count, tfvk_error *err)

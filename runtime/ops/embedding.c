@@ -13,8 +13,10 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
                                     .epilogue = PLAIN_EPILOGUE);
 }
 
-static const operation embedding_operation = {
-    .name = "embedding", .backward = backward, .lower = lower_embedding};
+static const operation embedding_operation = {.name = "embedding",
+                                              .backward = backward,
+                                              .lower = lower_embedding,
+                                              .tables = 1 << EMBEDDING_TABLE};
 
 tensor *op_embedding(graph *g, tensor *table, tensor *ids, tensor *users, uint32_t batch,
                      uint32_t length)

@@ -25,6 +25,8 @@ static reading reading_of(const node *n, uint32_t input)
         const bool waited = n->scope.backward && maker && !maker->scope.backward;
         return waited && !epilogue_is_delicate(&n->epilogue) ? AS_EITHER : AS_F32;
     }
+    if (n->op->tables >> input & 1 && n->inputs[input]->only_narrow)
+        return AS_NARROW;
     return n->op->operands >> input & 1        ? AS_NARROW
            : n->op->either_inputs >> input & 1 ? AS_EITHER
            : n->op->unread_inputs >> input & 1 ? UNREAD
@@ -63,6 +65,12 @@ static tensor *add_narrow_copy(graph *g, tensor *t)
     return t->narrow_copy;
 }
 
+static void widen_if_needed(graph *g, tensor *t)
+{
+    if (t->only_narrow && !t->producer)
+        op_copy_to(g, t->narrow_copy, t);
+}
+
 static void choose_inputs(graph *g, node *n)
 {
     for (uint32_t i = 0; i < n->input_count; i++) {
@@ -72,6 +80,8 @@ static void choose_inputs(graph *g, node *n)
             op_copy_to(g, t, add_narrow_copy(g, t));
         if (how == AS_NARROW || how == AS_EITHER)
             n->inputs[i] = narrowest(t);
+        else
+            widen_if_needed(g, t);
     }
 }
 
@@ -122,7 +132,11 @@ static void choose_for_move(const narrower *w, node *n)
     if (!(readings & AS_F32) && (readings & AS_NARROW || is_narrow(twin.inputs[0]->place))) {
         tensor_set_format(t, g->precision);
         *n = twin;
-    } else if (readings & AS_NARROW) {
+        return;
+    }
+    for (uint32_t i = 0; i < n->input_count; i++)
+        widen_if_needed(g, n->inputs[i]);
+    if (readings & AS_NARROW) {
         twin.outputs[0] = add_narrow_copy(g, t);
         graph_add(g, &twin);
     }

@@ -28,6 +28,12 @@ bool is_plain_name(const char *name)
     return name && *name && strlen(name) < 64 && name[strspn(name, allowed)] == '\0';
 }
 
+static bool has_two_initials(const char *choices)
+{
+    const char *bar = choices ? strchr(choices, '|') : NULL;
+    return bar && bar > choices && bar[1] && bar[1] != *choices && !strchr(bar + 1, '|');
+}
+
 static tfvk_status import_options(plugin *p, tfvk_error *err)
 {
     tfvk_block *block = &p->block;
@@ -42,8 +48,9 @@ static tfvk_status import_options(plugin *p, tfvk_error *err)
         tfvk_option_desc *option = &options[i];
         const char *given = (const char *)block->options + (size_t)i * block->options->struct_size;
         TRY_IN(READ_SIZED(tfvk_option_desc, max, option, given, err), err, "option %u", i);
-        if (!is_plain_name(option->name) || option->type > TFVK_OPTION_AMOUNT ||
-            (option->type == TFVK_OPTION_CHOICE && !option->choices))
+        if (!is_plain_name(option->name) || option->type > TFVK_OPTION_PATTERN ||
+            (option->type == TFVK_OPTION_CHOICE && !option->choices) ||
+            (option->type == TFVK_OPTION_PATTERN && !has_two_initials(option->choices)))
             return FAIL_INPUT(err, "option %u lacks a plain name, a known type or its choices", i);
         option->help = option->help ? option->help : "";
     }
@@ -69,7 +76,8 @@ static tfvk_status import_block(plugin *p, const tfvk_block *given, tfvk_error *
         return FAIL_INPUT(err,
                           "its block lacks `record`, or a name of letters, digits, '-' and '_'");
     p->block.help = p->block.help ? p->block.help : "";
-    return import_options(p, err);
+    TRY(import_options(p, err));
+    return plugin_import_families(p, err);
 }
 
 // With no `given` block, it is the file's.
@@ -110,9 +118,9 @@ static tfvk_status scan_file(catalog *c, const char *file, tfvk_error *err)
     const plugin *p;
     TRY(catalog_load(c, file, &p, err));
     const plugin *twin = newest_named(c, p->block.name, c->plugins.count - 1);
-    if (!twin)
+    const bool is_same_file = twin && twin->library == p->library;
+    if (!twin || (!is_same_file && plugin_is_family(twin)))
         return TFVK_OK;
-    const bool is_same_file = twin->library == p->library;
     c->plugins.count--;
     plugin_release(p);
     return is_same_file ? TFVK_OK

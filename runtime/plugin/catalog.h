@@ -3,19 +3,27 @@
 
 #include "base/file.h"
 #include "base/sized.h"
+#include "tfvk/family.h"
 
 enum { MAX_BLOCK_OPTIONS = 32 };
 
 typedef struct plugin {
     const char *path;
-    void *library;    // NULL for a block from a loader.
-    tfvk_block block; // At this runtime's size, with options of this runtime's size.
-    size_t *users;    // The catalog and the blueprints that hold it.
+    void *library;              // NULL for a block from a loader.
+    tfvk_block block;           // At this runtime's size, with options of this runtime's size.
+    LIST(tfvk_family) families; // Likewise, with no string NULL.
+    size_t *users;              // The catalog and the blueprints that hold it.
     arena memory;
 } plugin;
 
 void plugin_hold(const plugin *p);
 void plugin_release(const plugin *p); // The last user unloads it. Does nothing with NULL.
+
+tfvk_status plugin_import_families(plugin *p, tfvk_error *err);
+
+// Whether the block is named after a model type. Such blocks are left out of "all blocks", and give
+// way to a user's of the same name.
+bool plugin_is_family(const plugin *p);
 
 // Zero is an empty catalog.
 typedef struct catalog {

@@ -26,8 +26,8 @@ static double option(tfvk_rec *rec, const char *name, double whole)
         graph_fail(GRAPH, "it reads option '%s', which it does not declare", name ? name : "");
         return 0;
     }
-    const option_value value = block->values[index];
-    return value.percent ? value.number * whole / 100 : value.number;
+    return option_number_in(&block->plugin->block.options[index], &block->values[index],
+                            recorder_of(rec)->layer_index, whole);
 }
 
 static uint64_t count(tfvk_rec *rec, const tfvk_settings *given, size_t size)

@@ -43,6 +43,36 @@ static tfvk_status parse_amount(const char *text, option_value *out, tfvk_error 
     return TFVK_OK;
 }
 
+static tfvk_status parse_pattern(const char *text, const char *choices, option_value *out,
+                                 tfvk_error *err)
+{
+    const char letters[] = {*choice_name(choices, 0).text, *choice_name(choices, 1).text, '\0'};
+    const size_t length = strlen(text);
+    if (!length || length > MAX_PATTERN || strspn(text, letters) < length)
+        return FAIL_INPUT(
+            err, "'%s' is not up to %d letters, one for each layer, of %c (%s) and %c (%s)", text,
+            MAX_PATTERN, letters[0], choice_name(choices, 0).text, letters[1],
+            choice_name(choices, 1).text);
+    out->number = (double)length;
+    for (size_t i = 0; i < length; i++)
+        out->pattern[i / 8] |= (uint8_t)((text[i] == letters[1]) << i % 8);
+    return TFVK_OK;
+}
+
+static uint32_t choice_of_layer(const option_value *value, uint32_t layer)
+{
+    const uint32_t place = layer % (uint32_t)value->number;
+    return value->pattern[place / 8] >> place % 8 & 1;
+}
+
+double option_number_in(const tfvk_option_desc *option, const option_value *value, uint32_t layer,
+                        double whole)
+{
+    if (option->type == TFVK_OPTION_PATTERN && value->set)
+        return 1 + choice_of_layer(value, layer);
+    return value->percent ? value->number * whole / 100 : value->number;
+}
+
 static bool has_range(const tfvk_option_desc *option)
 {
     return option->min != 0 || option->max != 0;
@@ -65,6 +95,8 @@ tfvk_status block_option_parse(block_spec *spec, int index, const char *text, tf
         value.number = (double)integer;
     } else if (option->type == TFVK_OPTION_NUMBER) {
         TRY(parse_number(text, min, max, &value.number, err));
+    } else if (option->type == TFVK_OPTION_PATTERN) {
+        TRY(parse_pattern(text, option->choices, &value, err));
     } else {
         TRY(parse_amount(text, &value, err));
     }
@@ -76,6 +108,9 @@ label option_syntax(const tfvk_option_desc *option)
 {
     if (option->type == TFVK_OPTION_CHOICE)
         return text_format("%s", option->choices);
+    if (option->type == TFVK_OPTION_PATTERN)
+        return text_format("[%c%c]...", *choice_name(option->choices, 0).text,
+                           *choice_name(option->choices, 1).text);
     if (option->type == TFVK_OPTION_AMOUNT)
         return text_format("COUNT|SHARE%%");
     if (option->type == TFVK_OPTION_INTEGER)
@@ -84,14 +119,20 @@ label option_syntax(const tfvk_option_desc *option)
     return text_format("NUMBER");
 }
 
-static json_t *value_json(const tfvk_option_desc *option, option_value value)
+json_t *option_json(const tfvk_option_desc *option, const option_value *value)
 {
+    if (option->type == TFVK_OPTION_PATTERN) {
+        char letters[MAX_PATTERN + 1] = "";
+        for (uint32_t i = 0; i < value->number; i++)
+            letters[i] = *choice_name(option->choices, choice_of_layer(value, i)).text;
+        return json_text(letters);
+    }
     if (option->type == TFVK_OPTION_CHOICE)
-        return json_text(choice_name(option->choices, (uint32_t)value.number).text);
-    if (value.percent)
-        return json_text(text_format("%s%%", text_number(value.number).text).text);
-    return option->type == TFVK_OPTION_NUMBER ? json_number(value.number)
-                                              : json_integer((json_int_t)value.number);
+        return json_text(choice_name(option->choices, (uint32_t)value->number).text);
+    if (value->percent)
+        return json_text(text_format("%s%%", text_number(value->number).text).text);
+    return option->type == TFVK_OPTION_NUMBER ? json_number(value->number)
+                                              : json_integer((json_int_t)value->number);
 }
 
 json_t *block_options_json(const block_spec *spec)
@@ -101,6 +142,6 @@ json_t *block_options_json(const block_spec *spec)
     for (uint32_t i = 0; i < block->option_count; i++)
         if (spec->values[i].set)
             json_object_set_new(options, block->options[i].name,
-                                value_json(&block->options[i], spec->values[i]));
+                                option_json(&block->options[i], &spec->values[i]));
     return options;
 }

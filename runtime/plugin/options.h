@@ -5,10 +5,13 @@
 #include "io/json.h"
 #include "plugin/catalog.h"
 
+enum { MAX_PATTERN = 1024 };
+
 typedef struct option_value {
     double number;
     bool set;
-    bool percent; // An amount that is a share.
+    bool percent;                     // An amount that is a share.
+    uint8_t pattern[MAX_PATTERN / 8]; // A bit for each of `number` layers.
 } option_value;
 
 typedef struct block_spec {
@@ -21,6 +24,11 @@ tfvk_status block_spec_defaults(const plugin *p, block_spec *out, tfvk_error *er
 // The option's index, or -1.
 int block_option_index(const block_spec *spec, const char *name);
 tfvk_status block_option_parse(block_spec *spec, int index, const char *text, tfvk_error *err);
+
+// What a block reads. A share is of `whole`.
+double option_number_in(const tfvk_option_desc *option, const option_value *value, uint32_t layer,
+                        double whole);
+json_t *option_json(const tfvk_option_desc *option, const option_value *value);
 
 // What an option takes, for help: "pre|post", "1..1024".
 label option_syntax(const tfvk_option_desc *option);

@@ -34,7 +34,7 @@ tfvk_status bench_case_load(bench_case *c, gpu *device, const target *t, tfvk_er
     const model_desc desc = {
         .blueprint = c->blueprint,
         .saved = c->saved,
-        .use = step.gradients ? FOR_TRAINING : FOR_INFERENCE,
+        .use = use_in(c->mode, t),
         .least_std = 0.02, // Tensors that start at zero would hide a wrong kernel.
         .largest = c->mode == MODE_DECODE ? NULL : &step,
     };

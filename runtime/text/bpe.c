@@ -1,195 +1,101 @@
-// GPT-2's tokenizer: a pattern cuts the text into words, and in each word neighbouring tokens
-// merge, the pair of the lowest rank first.
-#include "base/numbers.h"
+// Byte-pair encoding: in each word neighbouring tokens merge, the pair of the lowest rank first.
 #include "io/encoding.h"
 #include "text/subwords.h"
 #include "text/unicode.h"
 
-#include <stdlib.h>
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
-// Unicode's white space, which PCRE2's \s is not quite.
-#define SPACE "\\t-\\r\\x{85}\\p{Z}"
-static const char word_pattern[] = "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^" SPACE
-                                   "\\p{L}\\p{N}]+|[" SPACE "]+(?![^" SPACE "])|[" SPACE "]+";
-
-typedef struct symbol {
-    uint32_t id; // NO_TOKEN once it has merged into the one before.
-    uint32_t previous, next;
-} symbol;
-
-struct bpe {
-    vocabulary pairs;      // Two ids as 8 bytes. A pair's own id is its rank.
-    LIST(uint32_t) merged; // By rank.
-    uint32_t byte_ids[UINT8_MAX + 1];
-    pcre2_code *pattern;
-    pcre2_match_data *match;
-
-    // For the word in hand. The heap's entries are a rank above a symbol's index.
-    LIST(symbol) symbols;
-    LIST(uint64_t) heap;
-};
+#define PAIR(left, right)                                                                          \
+    ((bytes){(const uint8_t *)(uint32_t[]){left, right}, 2 * sizeof(uint32_t)})
+#define NO_MERGE UINT64_MAX
 
 // ---- Reading -----------------------------------------------------------------------------------
 
-// The files spell each byte as a printable character: itself, or one from 256 up, in order.
-static size_t unspell(uint8_t *text, size_t size)
-{
-    size_t count = 0;
-    for (bytes rest = {text, size}; rest.size;) {
-        const int32_t c = take_character(&rest), shifted = c - 256;
-        text[count++] = (uint8_t)(shifted < 0      ? c
-                                  : shifted <= ' ' ? shifted
-                                  : shifted < 67   ? shifted - 33 + 127
-                                                   : 0xad);
-    }
-    return count;
-}
-
-static tfvk_status add_merge(tokenizer *t, const char *left, const char *right, size_t left_size,
+// Of a pair that is listed twice, the later rank counts.
+static tfvk_status add_merge(subwords *s, bytes left, bytes right, uint64_t rank, buffer *both,
                              tfvk_error *err)
 {
-    struct bpe *b = t->bpe;
-    uint8_t *both =
-        (uint8_t *)arena_format(&b->pairs.memory, "%.*s%s", (int)left_size, left, right);
-    if (!both)
+    both->size = 0;
+    TRY(buffer_append(both, left, err));
+    TRY(buffer_append(both, bytes_after(right, MIN(s->prefix.size, right.size)), err));
+    const uint32_t first = vocabulary_find(&s->vocabulary, left),
+                   second = vocabulary_find(&s->vocabulary, right),
+                   whole = vocabulary_find(&s->vocabulary, buffer_bytes(both));
+    if (first == NO_TOKEN || second == NO_TOKEN || whole == NO_TOKEN)
+        return FAIL_INPUT(err,
+                          "the merge of '%.*s' and '%.*s' has a token that the vocabulary lacks",
+                          BYTES_PRINTED(left), BYTES_PRINTED(right));
+    uint32_t pair;
+    TRY(vocabulary_learn(&s->pairs, PAIR(first, second), &pair, err));
+    if (pair == s->merges.count && !LIST_PUSH(&s->memory, s->merges, 0))
         return FAIL_MEMORY(err);
-    const size_t first = unspell(both, left_size);
-    const size_t second = unspell(both + left_size, strlen(right));
-    memmove(both + first, both + left_size, second);
-    const uint32_t pair[] = {vocabulary_find(&t->vocabulary, (bytes){both, first}),
-                             vocabulary_find(&t->vocabulary, (bytes){both + first, second})};
-    const uint32_t whole = vocabulary_find(&t->vocabulary, (bytes){both, first + second});
-    if (pair[0] == NO_TOKEN || pair[1] == NO_TOKEN || whole == NO_TOKEN)
-        return FAIL_INPUT(err, "the merge of '%.*s' and '%s' has a token that the vocabulary lacks",
-                          (int)left_size, left, right);
-    TRY(vocabulary_append(&b->pairs, (bytes){(const uint8_t *)pair, sizeof pair}, err));
-    return LIST_PUSH(&b->pairs.memory, b->merged, whole) ? TFVK_OK : FAIL_MEMORY(err);
+    s->merges.items[pair] = rank << 32 | whole;
+    return TFVK_OK;
 }
 
 // A merge is "a b", or in newer files ["a", "b"].
-static tfvk_status read_merges(const json_t *merges, tokenizer *t, tfvk_error *err)
+static tfvk_status read_merges(const json_t *merges, subwords *s, buffer *both, tfvk_error *err)
 {
-    size_t i;
-    const json_t *merge;
-    json_array_foreach (merges, i, merge) {
-        const char *left =
-            json_string_value(json_is_array(merge) ? json_array_get(merge, 0) : merge);
-        const char *space = left && !json_is_array(merge) ? strchr(left, ' ') : NULL;
-        const char *right = space ? space + 1 : json_string_value(json_array_get(merge, 1));
-        if (!left || !right)
-            return FAIL_INPUT(err, "merge %zu is not two tokens", i + 1);
-        TRY(add_merge(t, left, right, space ? (size_t)(space - left) : strlen(left), err));
+    JSON_EACH (merge, merges) {
+        bytes right = json_as_bytes(json_is_array(merge) ? json_array_get(merge, 1) : merge);
+        const bytes left = json_is_array(merge) ? json_as_bytes(json_array_get(merge, 0))
+                                                : take_until(&right, ' ');
+        if (!left.size || !right.size)
+            return FAIL_INPUT(err, "merge %zu is not two tokens", merge_index + 1);
+        TRY(add_merge(s, left, right, merge_index, both, err));
     }
     return TFVK_OK;
 }
 
-static const char *unsupported_setting(const json_t *source)
+tfvk_status bpe_parse(const json_t *model, subwords *s, tfvk_error *err)
 {
-    const json_t *splitter = json_object_get(source, "pre_tokenizer"),
-                 *body = json_object_get(source, "model");
-    if (json_is_object(json_object_get(source, "normalizer")))
-        return "a normalizer";
-    if (strcmp(json_text_at(splitter, "type"), "ByteLevel") != 0 ||
-        json_is_false(json_object_get(splitter, "use_regex")))
-        return "a pre_tokenizer other than GPT-2's ByteLevel";
-    if (json_is_true(json_object_get(splitter, "add_prefix_space")))
-        return "add_prefix_space";
-    if (*json_text_at(body, "continuing_subword_prefix") ||
-        *json_text_at(body, "end_of_word_suffix"))
-        return "a continuing_subword_prefix or end_of_word_suffix";
-    return json_is_true(json_object_get(body, "ignore_merges")) ? "ignore_merges" : NULL;
-}
-
-tfvk_status bpe_parse(const json_t *source, tokenizer *t, tfvk_error *err)
-{
-    const json_t *body = json_object_get(source, "model");
-    if (unsupported_setting(source))
-        return FAIL_INPUT(err, "it has %s, which tfvk does not support",
-                          unsupported_setting(source));
-    struct bpe *b = t->bpe = calloc(1, sizeof *b);
-    if (!b)
-        return FAIL_MEMORY(err);
-    TRY(read_vocab(json_object_get(body, "vocab"), unspell, t, err));
-    TRY(read_merges(json_object_get(body, "merges"), t, err));
+    if (json_number_at(model, "dropout") > 0)
+        return FAIL_INPUT(err, "its dropout skips merges at random, which tfvk does not support");
+    s->tries_whole_words = json_switch_at(model, "ignore_merges", false);
+    s->fuses_unknown = json_switch_at(model, "fuse_unk", false);
     for (int byte = 0; byte <= UINT8_MAX; byte++)
-        b->byte_ids[byte] = vocabulary_find(&t->vocabulary, (bytes){&(uint8_t){(uint8_t)byte}, 1});
-
-    int code;
-    size_t place;
-    b->pattern = pcre2_compile((PCRE2_SPTR)word_pattern, PCRE2_ZERO_TERMINATED,
-                               PCRE2_UTF | PCRE2_ANCHORED, &code, &place, NULL);
-    if (!b->pattern || !(b->match = pcre2_match_data_create(1, NULL)))
-        return FAIL(err, TFVK_ERR_SYSTEM, "PCRE2 cannot compile a pattern with Unicode properties");
-    pcre2_jit_compile(b->pattern, PCRE2_JIT_COMPLETE); // Without it, matching is only slower.
-    return TFVK_OK;
+        s->byte_tokens[byte] =
+            json_switch_at(model, "byte_fallback", false)
+                ? vocabulary_find(&s->vocabulary, bytes_of(text_format("<0x%02X>", byte).text))
+                : NO_TOKEN;
+    buffer both = {0};
+    const tfvk_status status = read_merges(json_object_get(model, "merges"), s, &both, err);
+    buffer_free(&both);
+    return status;
 }
 
-tfvk_status bpe_source(json_t *vocab, bytes merges, json_t **out, tfvk_error *err)
+// ---- Merging -----------------------------------------------------------------------------------
+
+// Of a symbol and the one after it.
+static uint64_t merge_at(const encoder *e, uint32_t index)
 {
-    TRY(check_utf8(merges, err));
-    json_t *list = json_array();
-    while (merges.size) {
-        const bytes line = bytes_trimmed(take_until(&merges, '\n'));
-        if (line.size && !bytes_start_with(line, bytes_of("#version")))
-            json_array_append_new(list, json_stringn((const char *)line.data, line.size));
-    }
-    json_t *end = json_object_get(vocab, "<|endoftext|>");
-    *out = json_pack("{s:s, s:o, s:{s:s, s:b, s:b}, s:{s:s, s:b, s:b}, s:{s:s, s:O, s:o}}",
-                     "version", "1.0", "added_tokens",
-                     end ? json_pack("[o]", added_token_json("<|endoftext|>", end)) : json_array(),
-                     "pre_tokenizer", "type", "ByteLevel", "add_prefix_space", false,
-                     "trim_offsets", true, "decoder", "type", "ByteLevel", "add_prefix_space", true,
-                     "trim_offsets", true, "model", "type", "BPE", "vocab", vocab, "merges", list);
-    return *out ? TFVK_OK : FAIL_MEMORY(err);
+    const bpe_symbol *symbols = e->symbols.items;
+    if (index >= e->symbols.count || symbols[index].next >= e->symbols.count)
+        return NO_MERGE;
+    const uint32_t pair = vocabulary_find(&e->subwords->pairs,
+                                          PAIR(symbols[index].id, symbols[symbols[index].next].id));
+    return pair == NO_TOKEN ? NO_MERGE : e->subwords->merges.items[pair];
 }
 
-void bpe_free(struct bpe *b)
+static bool offer(encoder *e, uint32_t index)
 {
-    if (!b)
-        return;
-    pcre2_match_data_free(b->match);
-    pcre2_code_free(b->pattern);
-    vocabulary_free(&b->pairs);
-    free(b);
-}
-
-// ---- Encoding ----------------------------------------------------------------------------------
-
-// Of a symbol and the one after it; NO_TOKEN if they do not merge.
-static uint32_t rank_at(const struct bpe *b, uint32_t index)
-{
-    const symbol *symbols = b->symbols.items;
-    if (index >= b->symbols.count || symbols[index].next >= b->symbols.count)
-        return NO_TOKEN;
-    const uint32_t pair[] = {symbols[index].id, symbols[symbols[index].next].id};
-    return vocabulary_find(&b->pairs, (bytes){(const uint8_t *)pair, sizeof pair});
-}
-
-static bool offer(struct bpe *b, uint32_t index)
-{
-    const uint32_t rank = rank_at(b, index);
-    const uint64_t entry = (uint64_t)rank << 32 | index;
-    if (rank == NO_TOKEN)
+    const uint64_t merge = merge_at(e, index), entry = merge >> 32 << 32 | index;
+    if (merge == NO_MERGE)
         return true;
-    if (!LIST_PUSH(&b->pairs.memory, b->heap, entry))
+    if (!LIST_PUSH(&e->memory, e->heap, entry))
         return false;
-    size_t at = b->heap.count - 1;
-    for (; at > 0 && b->heap.items[(at - 1) / 2] > entry; at = (at - 1) / 2)
-        b->heap.items[at] = b->heap.items[(at - 1) / 2];
-    b->heap.items[at] = entry;
+    size_t at = e->heap.count - 1;
+    for (; at > 0 && e->heap.items[(at - 1) / 2] > entry; at = (at - 1) / 2)
+        e->heap.items[at] = e->heap.items[(at - 1) / 2];
+    e->heap.items[at] = entry;
     return true;
 }
 
-static uint64_t take_least(struct bpe *b)
+static uint64_t take_least(encoder *e)
 {
-    uint64_t *heap = b->heap.items;
-    const uint64_t least = heap[0], moved = heap[--b->heap.count];
+    uint64_t *heap = e->heap.items;
+    const uint64_t least = heap[0], moved = heap[--e->heap.count];
     size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < b->heap.count; at = child) {
-        child += child + 1 < b->heap.count && heap[child + 1] < heap[child];
+    for (size_t child; (child = 2 * at + 1) < e->heap.count; at = child) {
+        child += child + 1 < e->heap.count && heap[child + 1] < heap[child];
         if (heap[child] >= moved)
             break;
         heap[at] = heap[child];
@@ -198,56 +104,82 @@ static uint64_t take_least(struct bpe *b)
     return least;
 }
 
-static bool merge_all(struct bpe *b)
+static bool merge_all(encoder *e)
 {
     bool listed = true;
-    b->heap.count = 0;
-    for (uint32_t i = 0; i < b->symbols.count; i++)
-        listed &= offer(b, i);
-    while (listed && b->heap.count) {
-        const uint64_t entry = take_least(b);
+    e->heap.count = 0;
+    for (uint32_t i = 0; i < e->symbols.count; i++)
+        listed &= offer(e, i);
+    while (listed && e->heap.count) {
+        const uint64_t entry = take_least(e);
         const uint32_t index = (uint32_t)entry;
-        if (rank_at(b, index) != entry >> 32)
+        const uint64_t merge = merge_at(e, index);
+        if (merge >> 32 != entry >> 32)
             continue; // One of the two has merged since.
-        symbol *left = &b->symbols.items[index], *right = &b->symbols.items[left->next];
-        *left = (symbol){
-            .id = b->merged.items[entry >> 32], .previous = left->previous, .next = right->next};
+        bpe_symbol *left = &e->symbols.items[index], *right = &e->symbols.items[left->next];
+        *left =
+            (bpe_symbol){.id = (uint32_t)merge, .previous = left->previous, .next = right->next};
         right->id = NO_TOKEN;
-        if (left->next < b->symbols.count)
-            b->symbols.items[left->next].previous = index;
-        listed = offer(b, left->previous) && offer(b, index);
+        if (left->next < e->symbols.count)
+            e->symbols.items[left->next].previous = index;
+        listed = offer(e, left->previous) && offer(e, index);
     }
     return listed;
 }
 
-static tfvk_status encode_word(struct bpe *b, bytes word, id_list *ids, tfvk_error *err)
+// ---- A word's first symbols --------------------------------------------------------------------
+
+static tfvk_status add_symbol(encoder *e, uint32_t id, tfvk_error *err)
 {
-    b->symbols.count = 0;
-    for (uint32_t i = 0; i < word.size; i++) {
-        if (b->byte_ids[word.data[i]] == NO_TOKEN)
-            return FAIL_INPUT(err, "the tokenizer has no token for the byte 0x%02x", word.data[i]);
-        if (!LIST_PUSH(&b->pairs.memory, b->symbols,
-                       (symbol){.id = b->byte_ids[word.data[i]], .previous = i - 1, .next = i + 1}))
-            return FAIL_MEMORY(err);
-    }
-    if (!merge_all(b))
-        return FAIL_MEMORY(err);
-    for (uint32_t i = 0; i < word.size; i = b->symbols.items[i].next)
-        TRY(ids_push(ids, b->symbols.items[i].id, err));
-    return TFVK_OK;
+    const uint32_t index = (uint32_t)e->symbols.count;
+    if (index == INT32_MAX)
+        return FAIL_INPUT(err, "a run of letters or spaces is too long to split");
+    return id == NO_TOKEN ||
+                   LIST_PUSH(&e->memory, e->symbols,
+                             (bpe_symbol){.id = id, .previous = index - 1, .next = index + 1})
+               ? TFVK_OK
+               : FAIL_MEMORY(err);
 }
 
-tfvk_status bpe_encode(tokenizer *t, bytes text, id_list *ids, tfvk_error *err)
+static bool has_byte_tokens(const subwords *s, bytes text)
 {
-    struct bpe *b = t->bpe;
-    while (text.size) {
-        const int matched =
-            pcre2_match(b->pattern, text.data, text.size, 0, PCRE2_NO_UTF_CHECK, b->match, NULL);
-        const size_t size = pcre2_get_ovector_pointer(b->match)[1];
-        if (matched < 0 || size > INT32_MAX)
-            return FAIL_INPUT(err, "a run of letters or spaces is too long to split");
-        TRY(encode_word(b, (bytes){text.data, size}, ids, err));
-        text = bytes_after(text, size);
+    ARRAY_EACH (byte, text.data, text.size)
+        if (s->byte_tokens[*byte] == NO_TOKEN)
+            return false;
+    return true;
+}
+
+// A character that the vocabulary lacks becomes its bytes, or else the unknown token. With
+// neither it is left out, as it was when the model was trained.
+static tfvk_status add_characters(encoder *e, bytes word, tfvk_error *err)
+{
+    const subwords *s = e->subwords;
+    uint32_t waiting = NO_TOKEN; // An unknown token, which the next may join.
+    for (bytes rest = word; rest.size;) {
+        const uint8_t *start = rest.data;
+        uint32_t id;
+        take_character(&rest);
+        TRY(find_part(e, word, bytes_between(start, rest.data), &id, err));
+        if (id == NO_TOKEN && has_byte_tokens(s, buffer_bytes(&e->spelling))) {
+            ARRAY_EACH (byte, e->spelling.data, e->spelling.size)
+                TRY(add_symbol(e, s->byte_tokens[*byte], err));
+            continue;
+        }
+        if (id != NO_TOKEN || !s->fuses_unknown)
+            TRY(add_symbol(e, waiting, err));
+        TRY(add_symbol(e, id, err));
+        waiting = id == NO_TOKEN ? s->roles[ROLE_UNKNOWN] : NO_TOKEN;
     }
+    return add_symbol(e, waiting, err);
+}
+
+tfvk_status bpe_encode(encoder *e, bytes word, tfvk_error *err)
+{
+    e->symbols.count = 0;
+    TRY(add_characters(e, word, err));
+    if (!merge_all(e))
+        return FAIL_MEMORY(err);
+    for (uint32_t i = 0; i < e->symbols.count; i = e->symbols.items[i].next)
+        TRY(ids_push(e->ids, e->symbols.items[i].id, err));
     return TFVK_OK;
 }

@@ -3,18 +3,24 @@
 
 #include <string.h>
 
-static const char *role_name(const tokenizer *t, token_role role)
+static const char *const role_names[ROLE_COUNT] = {"<eos>", "<unk>", "<sep>", "<mask>"};
+
+uint32_t tokenizer_size(const tokenizer *t)
 {
-    static const char *const plain[ROLE_COUNT] = {"<eos>", "<unk>", "<sep>", "<mask>"};
-    static const char *const gpt2[ROLE_COUNT] = {"<|endoftext|>", NULL, "<|endoftext|>"};
-    static const char *const bert[ROLE_COUNT] = {"[SEP]", "[UNK]", "[SEP]", "[MASK]", "[CLS]"};
-    return (t->kind == BY_BPE ? gpt2 : t->kind == BY_WORDPIECE ? bert : plain)[role];
+    return t->subwords ? t->subwords->size : (uint32_t)t->vocabulary.tokens.count;
+}
+
+bytes tokenizer_spelling(const tokenizer *t, uint32_t id)
+{
+    return t->subwords ? t->subwords->spellings[id] : t->vocabulary.tokens.items[id];
 }
 
 uint32_t tokenizer_role(const tokenizer *t, token_role role)
 {
-    const char *name = role_name(t, role);
-    return name ? vocabulary_find(&t->vocabulary, bytes_of(name)) : NO_TOKEN;
+    if (t->subwords)
+        return t->subwords->roles[role];
+    return role_names[role] ? vocabulary_find(&t->vocabulary, bytes_of(role_names[role]))
+                            : NO_TOKEN;
 }
 
 bool tokenizer_is_for_pairs(const tokenizer *t)
@@ -29,8 +35,8 @@ tfvk_status tokenizer_require(tokenizer *t, token_role role, uint32_t *id, tfvk_
     static const char *const purposes[ROLE_COUNT] = {"the end of a text", "unknown words",
                                                      "parting a source from its target", "masking",
                                                      "the start of a text"};
-    if (t->learns && role_name(t, role))
-        return vocabulary_learn(&t->vocabulary, bytes_of(role_name(t, role)), id, err);
+    if (t->learns && role_names[role])
+        return vocabulary_learn(&t->vocabulary, bytes_of(role_names[role]), id, err);
     *id = tokenizer_role(t, role);
     return *id == NO_TOKEN ? FAIL_INPUT(err, "the tokenizer has no token for %s", purposes[role])
                            : TFVK_OK;
@@ -47,13 +53,13 @@ static tfvk_status push_token(tokenizer *t, bytes token, id_list *ids, tfvk_erro
     return ids_push(ids, id, err);
 }
 
-static tfvk_status encode_characters(tokenizer *t, bytes text, id_list *ids, tfvk_error *err)
+static tfvk_status encode_characters(tokenizer *t, text_part part, id_list *ids, tfvk_error *err)
 {
-    for (bytes rest = text; rest.size;) {
+    for (bytes rest = part.text; rest.size;) {
         const uint8_t *start = rest.data;
         take_character(&rest);
         TRY_IN(push_token(t, bytes_between(start, rest.data), ids, err), err, "%s",
-               place_in(text, start).text);
+               place_in(part, start).text);
     }
     return TFVK_OK;
 }
@@ -68,79 +74,87 @@ static tfvk_status encode_words(tokenizer *t, bytes text, id_list *ids, tfvk_err
         if (end > word)
             TRY(push_token(t, bytes_between(word, end), ids, err));
         if (next == '\n')
-            TRY(push_token(t, bytes_of(role_name(t, ROLE_END)), ids, err));
+            TRY(push_token(t, bytes_of(role_names[ROLE_END]), ids, err));
         word = text.data;
     }
     return TFVK_OK;
 }
 
-// The longest added token that the text starts with.
-static uint32_t added_at(const tokenizer *t, bytes text)
+tfvk_status tokenizer_encode_part(tokenizer *t, text_part part, id_list *ids, tfvk_error *err)
 {
-    uint32_t found = NO_TOKEN;
-    const bytes *tokens = t->vocabulary.tokens.items;
-    LIST_EACH (id, t->added)
-        if (*tokens[*id].data == *text.data && bytes_start_with(text, tokens[*id]) &&
-            (found == NO_TOKEN || tokens[*id].size > tokens[found].size))
-            found = *id;
-    return found;
-}
-
-static tfvk_status encode_subwords(tokenizer *t, bytes text, id_list *ids, tfvk_error *err)
-{
-    while (text.size) {
-        bytes plain = {text.data, 0};
-        uint32_t added = NO_TOKEN;
-        while (plain.size < text.size &&
-               (added = added_at(t, bytes_after(text, plain.size))) == NO_TOKEN)
-            plain.size++;
-        TRY(t->kind == BY_BPE ? bpe_encode(t, plain, ids, err)
-                              : wordpiece_encode(t, plain, ids, err));
-        if (added == NO_TOKEN)
-            break;
-        TRY(ids_push(ids, added, err));
-        text = bytes_after(text, plain.size + t->vocabulary.tokens.items[added].size);
-    }
-    return TFVK_OK;
-}
-
-tfvk_status tokenizer_encode(tokenizer *t, bytes text, id_list *ids, tfvk_error *err)
-{
+    const bytes text = part.text;
     for (size_t i = 0; t->kind == BY_BYTE && i < text.size; i++)
         TRY(ids_push(ids, text.data[i], err));
     if (t->kind == BY_BYTE || text.size == 0)
         return TFVK_OK;
-    TRY(check_utf8(text, err));
-    if (t->kind >= BY_BPE)
-        return encode_subwords(t, text, ids, err);
+    TRY(check_utf8(part, err));
+    if (t->subwords) {
+        if (!t->encoder && !(t->encoder = encoder_create(t->subwords)))
+            return FAIL_MEMORY(err);
+        return encoder_run(t->encoder, text, part.follows_a_cut ? AT_CUT : AT_START, ids, err);
+    }
     const uint8_t *zero = memchr(text.data, 0, text.size);
     if (zero)
         return FAIL_INPUT(err,
                           "%s has a zero byte, so this is not UTF-8 text; save it as UTF-8, "
                           "or use --tokenizer byte",
-                          place_in(text, zero).text);
-    return (t->kind == BY_WORD ? encode_words : encode_characters)(t, text, ids, err);
+                          place_in(part, zero).text);
+    return t->kind == BY_WORD ? encode_words(t, text, ids, err)
+                              : encode_characters(t, part, ids, err);
 }
 
-bytes tokenizer_text(const tokenizer *t, uint32_t id, bool *spaced)
+tfvk_status tokenizer_encode(tokenizer *t, bytes text, id_list *ids, tfvk_error *err)
 {
-    const bytes token = t->vocabulary.tokens.items[id];
-    *spaced = t->kind == BY_WORD || t->kind == BY_WORDPIECE;
-    if (t->kind == BY_WORD && id == tokenizer_role(t, ROLE_END)) {
-        *spaced = false;
-        return bytes_of("\n");
+    return tokenizer_encode_part(t, (text_part){.text = text}, ids, err);
+}
+
+bool tokenizer_includes(const tokenizer *t, const tokenizer *other)
+{
+    bool agrees = t->kind == other->kind && tokenizer_size(t) >= tokenizer_size(other);
+    for (uint32_t id = 0; agrees && id < tokenizer_size(other); id++)
+        agrees = bytes_equal(tokenizer_spelling(t, id), tokenizer_spelling(other, id));
+    return agrees;
+}
+
+// What WordPiece puts first is for masked models.
+tfvk_status tokenizer_open_text(const tokenizer *t, id_list *ids, tfvk_error *err)
+{
+    return t->kind == BY_BPE
+               ? ids_append(ids, &t->subwords->opening, 0, t->subwords->opening.count, err)
+               : TFVK_OK;
+}
+
+static tfvk_status append_piece(void *context, bytes piece, place where, tfvk_error *err)
+{
+    (void)where;
+    growing_text *text = context;
+    text->in_line = piece.size ? piece.data[piece.size - 1] != '\n' : text->in_line;
+    return buffer_append(&text->bytes, piece, err);
+}
+
+tfvk_status tokenizer_decode(const tokenizer *t, uint32_t id, growing_text *text, tfvk_error *err)
+{
+    const place where = text->has_begun ? FURTHER_ON : AT_START;
+    const bytes token = tokenizer_spelling(t, id);
+    text->has_begun = true;
+    if (t->subwords) {
+        stage_runner decoder = {
+            .stages = &t->subwords->decoder, .take = append_piece, .context = text};
+        const tfvk_status status = stages_run(&decoder, token, where, err);
+        stage_runner_free(&decoder);
+        return status;
     }
-    if (t->kind == BY_WORDPIECE && bytes_start_with(token, bytes_of("##"))) {
-        *spaced = false;
-        return bytes_after(token, 2);
-    }
-    return token;
+    if (t->kind == BY_WORD && id == tokenizer_role(t, ROLE_END))
+        return append_piece(text, bytes_of("\n"), where, err);
+    if (t->kind == BY_WORD && text->in_line)
+        TRY(append_piece(text, bytes_of(" "), where, err));
+    return append_piece(text, token, where, err);
 }
 
 void tokenizer_free(tokenizer *t)
 {
-    bpe_free(t->bpe);
-    json_decref(t->source);
+    encoder_free(t->encoder);
+    subwords_release(t->subwords);
     vocabulary_free(&t->vocabulary);
     *t = (tokenizer){0};
 }

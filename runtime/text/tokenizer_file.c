@@ -1,13 +1,16 @@
 // Reading and writing tokenizers: tfvk's own tokenizer.json, and Hugging Face's files.
 #include "base/folder.h"
 #include "base/text.h"
-#include "io/encoding.h"
+#include "io/hub.h"
+#include "io/text_stream.h"
+#include "io/token_file.h"
+#include "text/sources.h"
 #include "text/subwords.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1, MAX_ADDED_TOKENS = 1024 };
+enum { FORMAT_VERSION = 1 };
 
 static tfvk_status start_plain(tokenizer_kind kind, tokenizer *out, tfvk_error *err)
 {
@@ -34,126 +37,104 @@ static tfvk_status parse_plain(const json_t *source, tokenizer *out, tfvk_error 
     return tokenizer_size(out) ? TFVK_OK : FAIL_INPUT(err, "it has no tokens");
 }
 
-static tfvk_status append_in_order(const char **names, size_t count,
-                                   size_t (*decode)(uint8_t *, size_t), tokenizer *t,
-                                   tfvk_error *err)
+// A file that tfvk 0.1 made from a vocab.txt has no decoder.
+static void supply_decoder(json_t *source)
 {
-    for (size_t id = 0; id < count; id++) {
-        uint8_t *copy = (uint8_t *)strdup(names[id]);
-        const size_t size = strlen(names[id]);
-        const tfvk_status status =
-            copy ? vocabulary_append(&t->vocabulary,
-                                     (bytes){copy, decode ? decode(copy, size) : size}, err)
-                 : FAIL_MEMORY(err);
-        free(copy);
-        TRY(status);
-    }
-    return TFVK_OK;
+    if (!json_object_get(source, "decoder") &&
+        !strcmp(json_text_at(json_object_get(source, "model"), "type"), "WordPiece"))
+        json_object_set_new(
+            source, "decoder",
+            json_pack("{s:s, s:s, s:b}", "type", "WordPiece", "prefix", "##", "cleanup", true));
 }
 
-tfvk_status read_vocab(const json_t *vocab, size_t (*decode)(uint8_t *text, size_t size),
-                       tokenizer *t, tfvk_error *err)
-{
-    const size_t count = json_object_size(vocab);
-    const char **names = ARENA_NEW(&t->vocabulary.memory, const char *, count);
-    if (!names)
-        return FAIL_MEMORY(err);
-    const char *name;
-    json_t *id;
-    json_object_foreach ((json_t *)vocab, name, id) {
-        const uint64_t index = (uint64_t)json_integer_value(id);
-        if (!json_is_integer(id) || index >= count || names[index])
-            return FAIL_INPUT(err, "the id of '%s' is taken, or is not from 0 to %zu", name,
-                              count - 1);
-        names[index] = name;
-    }
-    return count ? append_in_order(names, count, decode, t, err)
-                 : FAIL_INPUT(err, "it has no vocabulary");
-}
-
-static tfvk_status parse_added(const json_t *added, tokenizer *t, tfvk_error *err)
-{
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (added, i, entry) {
-        const char *content = json_text_at(entry, "content");
-        uint32_t id;
-        if (!*content || i == MAX_ADDED_TOKENS)
-            return FAIL_INPUT(err, "added token %zu is empty, or past the limit of %d", i,
-                              MAX_ADDED_TOKENS);
-        if (json_is_true(json_object_get(entry, "lstrip")) ||
-            json_is_true(json_object_get(entry, "rstrip")) ||
-            json_is_true(json_object_get(entry, "single_word")))
-            return FAIL_INPUT(
-                err,
-                "added token '%s' sets lstrip, rstrip or single_word, which tfvk does not support",
-                content);
-        TRY(vocabulary_learn(&t->vocabulary, bytes_of(content), &id, err));
-        if (id != json_number_at(entry, "id"))
-            return FAIL_INPUT(
-                err, "the id of added token '%s' is not the vocabulary's, nor the next after it",
-                content);
-        if (!LIST_PUSH(&t->vocabulary.memory, t->added, id))
-            return FAIL_MEMORY(err);
-    }
-    return TFVK_OK;
-}
-
-tfvk_status tokenizer_parse(json_t *source, tokenizer *out, tfvk_error *err)
+tfvk_status tokenizer_parse(json_t *source, json_t *config, tokenizer *out, tfvk_error *err)
 {
     *out = (tokenizer){0};
     if (!strcmp(json_text_at(source, "format"), "tfvk"))
         return parse_plain(source, out, err);
-
-    // Older files do not name their model's type.
-    const json_t *body = json_object_get(source, "model");
-    const char *type = json_text_at(body, "type");
-    type = *type                                               ? type
-           : json_object_get(body, "merges")                   ? "BPE"
-           : json_object_get(body, "max_input_chars_per_word") ? "WordPiece"
-                                                               : "missing";
-    if (strcmp(type, "BPE") != 0 && strcmp(type, "WordPiece") != 0)
-        return FAIL_INPUT(err, "its model is %s; tfvk reads byte-level BPE and WordPiece", type);
-    out->kind = strcmp(type, "BPE") ? BY_WORDPIECE : BY_BPE;
-    out->source = json_incref(source);
-    TRY((out->kind == BY_BPE ? bpe_parse : wordpiece_parse)(source, out, err));
-    return parse_added(json_object_get(source, "added_tokens"), out, err);
+    supply_decoder(source);
+    apply_tokenizer_config(config, source);
+    TRY(subwords_parse(source, config, &out->subwords, err));
+    out->kind = out->subwords->kind;
+    return TFVK_OK;
 }
 
-json_t *added_token_json(const char *content, json_t *id)
+static path folder_of(const char *file)
 {
-    return json_pack("{s:O, s:s, s:b, s:b, s:b, s:b, s:b}", "id", id, "content", content,
-                     "single_word", false, "lstrip", false, "rstrip", false, "normalized", false,
-                     "special", true);
+    const char *slash = strrchr(file, '/');
+    return slash ? path_format("%.*s", (int)(slash - file), file) : (path){"."};
 }
 
 static path beside(const char *file, const char *name)
 {
-    const char *slash = strrchr(file, '/');
-    return path_format("%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, name);
+    return path_format("%s/%s", folder_of(file).text, name);
 }
 
-static tfvk_status read_source(const char *file, json_t **out, tfvk_error *err)
+static tfvk_status read_json(const char *name, json_t **out, tfvk_error *err)
+{
+    input_file file;
+    TRY(file_open_within(name, MAX_JSON_BYTES, &file, err));
+    const tfvk_status status = json_parse_with_zeros(file.content, out, err);
+    file_close(&file);
+    TRY_IN(status, err, "%s", name);
+    return TFVK_OK;
+}
+
+// merges.txt, if there is a vocab.json; otherwise vocab.txt.
+static tfvk_status source_from_lines(text_stream *lines, json_t *vocab, const json_t *config,
+                                     json_t **out, tfvk_error *err)
+{
+    TRY(text_stream_fill(lines, MAX_JSON_BYTES, err));
+    if (!lines->has_ended)
+        return FAIL_INPUT(err, "it is larger than the limit of %s",
+                          text_bytes(MAX_JSON_BYTES).text);
+    const bytes text = buffer_bytes(&lines->text);
+    TRY(check_utf8((text_part){.text = text}, err));
+    return vocab ? bpe_source(vocab, text, config, out, err)
+                 : wordpiece_source(text, config, out, err);
+}
+
+static tfvk_status read_source(const char *file, const json_t *config, json_t **out,
+                               tfvk_error *err)
 {
     const bool is_list = text_ends_with(file, ".txt");
-    json_t *first = NULL;
-    tfvk_status status = TFVK_OK;
-    if (!is_list || path_exists(beside(file, "tokenizer_config.json").text))
-        TRY(json_read_file(is_list ? beside(file, "tokenizer_config.json").text : file, &first,
-                           err));
-    if (!is_list && !text_ends_with(file, "vocab.json")) {
-        *out = first;
-        return TFVK_OK;
-    }
-
+    if (!is_list && !text_ends_with(file, "vocab.json"))
+        return read_json(file, out, err);
+    json_t *vocab = NULL;
+    TRY(is_list ? TFVK_OK : read_json(file, &vocab, err));
     const path list = is_list ? path_format("%s", file) : beside(file, "merges.txt");
-    text_file lines;
-    if ((status = text_file_open(list.text, true, &lines, err)) == TFVK_OK &&
-        (status = is_list ? wordpiece_source(lines.text, first, out, err)
-                          : bpe_source(first, lines.text, out, err)) != TFVK_OK)
+    text_stream lines;
+    tfvk_status status = text_stream_open(list.text, true, &lines, err);
+    if (status == TFVK_OK &&
+        (status = source_from_lines(&lines, vocab, config, out, err)) != TFVK_OK)
         error_prefix(err, "%s", list.text);
-    text_file_close(&lines);
-    json_decref(first);
+    text_stream_close(&lines);
+    json_decref(vocab);
+    return status;
+}
+
+static tfvk_status read_files(const char *file, tokenizer *out, tfvk_error *err)
+{
+    json_t *source = NULL, *config = NULL;
+    tfvk_status status = read_tokenizer_config(folder_of(file).text, &config, err);
+    if (status == TFVK_OK)
+        status = read_source(file, config, &source, err);
+    if (status == TFVK_OK && (status = tokenizer_parse(source, config, out, err)) != TFVK_OK)
+        error_prefix(err, "%s", file);
+    json_decref(source);
+    json_decref(config);
+    return status;
+}
+
+static tfvk_status read_from_token_file(const char *name, tokenizer *out, tfvk_error *err)
+{
+    token_file file;
+    tfvk_status status = token_file_open(name, 0, &file, err);
+    if (status == TFVK_OK)
+        status = file.tokenizer.size
+                     ? tokenizer_unpack(file.tokenizer, out, err)
+                     : FAIL_INPUT(err, "%s holds only ids, without their tokenizer", name);
+    file_close(&file.file);
     return status;
 }
 
@@ -181,27 +162,31 @@ tfvk_status tokenizer_open(const char *name, tokenizer *out, tfvk_error *err)
             TRY(tokenizer_require(out, role, &id, err));
         return TFVK_OK;
     }
-    const path file = is_folder(name)                      ? file_in(name)
+    if (text_ends_with(name, ".bin"))
+        return read_from_token_file(name, out, err);
+    path found;
+    TRY(hub_resolve(name, &found, err));
+    const path file = is_folder(found.text)                ? file_in(found.text)
                       : text_ends_with(name, "merges.txt") ? beside(name, "vocab.json")
-                                                           : path_format("%s", name);
+                                                           : found;
+    if (!*file.text && path_exists(path_format("%s/tokenizer.model", found.text).text))
+        return FAIL_INPUT(err,
+                          "%s has only SentencePiece's tokenizer.model; tfvk needs the "
+                          "tokenizer.json that transformers saves from it",
+                          name);
     if (!path_exists(file.text))
         return FAIL_INPUT(err,
                           "'%s' is no tokenizer; give byte, char, word, or the path of a "
                           "tokenizer.json, a vocab.json or their folder",
                           name);
-    json_t *source = NULL;
-    tfvk_status status = read_source(file.text, &source, err);
-    if (status == TFVK_OK && (status = tokenizer_parse(source, out, err)) != TFVK_OK)
-        error_prefix(err, "%s", file.text);
-    json_decref(source);
-    return status;
+    return read_files(file.text, out, err);
 }
 
+// ---- Writing -----------------------------------------------------------------------------------
+
 // NULL if memory runs out.
-static json_t *tokenizer_json(const tokenizer *t)
+static json_t *plain_json(const tokenizer *t)
 {
-    if (t->source)
-        return json_incref(t->source);
     json_t *tokens = json_array();
     bool listed = true;
     for (uint32_t id = t->kind == BY_BYTE ? UINT8_MAX + 1 : 0; id < tokenizer_size(t); id++) {
@@ -217,19 +202,91 @@ static json_t *tokenizer_json(const tokenizer *t)
     return listed ? source : NULL;
 }
 
-tfvk_status tokenizer_write(const tokenizer *t, const char *file, tfvk_error *err)
+// Releases the value.
+static tfvk_status write_into(const char *folder, const char *name, json_t *value, tfvk_error *err)
 {
-    json_t *source = tokenizer_json(t);
-    const tfvk_status status = json_write_file(file, source, err);
-    json_decref(source);
+    const tfvk_status status = json_write_file(path_format("%s/%s", folder, name).text, value, err);
+    json_decref(value);
+    return status;
+}
+
+tfvk_status tokenizer_write(const tokenizer *t, const char *folder, tfvk_error *err)
+{
+    const subwords *s = t->subwords;
+    if (!s)
+        return write_into(folder, "tokenizer.json", plain_json(t), err);
+    TRY(file_write(path_format("%s/tokenizer.json", folder).text, bytes_of(s->source), err));
+    return s->config ? write_into(folder, "tokenizer_config.json", json_incref(s->config), err)
+                     : TFVK_OK;
+}
+
+// With this class, transformers follows tokenizer.json, and not its own idea of the model's type.
+static json_t *exported_config(const tokenizer *t)
+{
+    static const char *const keys[] = {[ROLE_END] = "eos_token",
+                                       [ROLE_UNKNOWN] = "unk_token",
+                                       [ROLE_SEPARATOR] = "sep_token",
+                                       [ROLE_MASK] = "mask_token",
+                                       [ROLE_START] = "cls_token"};
+    json_t *config = json_pack("{s:s}", "tokenizer_class", "PreTrainedTokenizerFast");
+    const bool has_own = t->subwords && t->subwords->config;
+    for (token_role role = 0; !has_own && role < ROLE_COUNT; role++)
+        if (tokenizer_role(t, role) != NO_TOKEN)
+            json_object_set_new(config, keys[role],
+                                json_bytes(tokenizer_spelling(t, tokenizer_role(t, role))));
+    if (has_own)
+        json_object_update(config, t->subwords->config);
+    if (!t->subwords) // To tfvk's own, the names of special tokens are text like any other.
+        json_object_set_new(config, "split_special_tokens", json_true());
+    return config;
+}
+
+tfvk_status tokenizer_export(const tokenizer *t, const char *folder, tfvk_error *err)
+{
+    TRY(t->subwords ? tokenizer_write(t, folder, err)
+                    : write_into(folder, "tokenizer.json", plain_source(t), err));
+    return write_into(folder, "tokenizer_config.json", exported_config(t), err);
+}
+
+// Releases the value.
+static tfvk_status append_json(json_t *value, buffer *out, tfvk_error *err)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    const tfvk_status status = text ? buffer_append(out, bytes_of(text), err) : FAIL_MEMORY(err);
+    free(text);
+    json_decref(value);
+    return status;
+}
+
+tfvk_status tokenizer_pack(const tokenizer *t, buffer *out, tfvk_error *err)
+{
+    const subwords *s = t->subwords;
+    TRY(buffer_append(out, bytes_of("{\"tokenizer\":"), err));
+    TRY(s ? buffer_append(out, bytes_of(s->source), err) : append_json(plain_json(t), out, err));
+    if (s && s->config) {
+        TRY(buffer_append(out, bytes_of(",\"config\":"), err));
+        TRY(append_json(json_incref(s->config), out, err));
+    }
+    return buffer_append(out, bytes_of("}"), err);
+}
+
+tfvk_status tokenizer_unpack(bytes packed, tokenizer *out, tfvk_error *err)
+{
+    *out = (tokenizer){0};
+    json_t *both;
+    TRY(json_parse_with_zeros(packed, &both, err));
+    const tfvk_status status = tokenizer_parse(json_object_get(both, "tokenizer"),
+                                               json_object_get(both, "config"), out, err);
+    json_decref(both);
     return status;
 }
 
 tfvk_status tokenizer_copy(const tokenizer *t, tokenizer *out, tfvk_error *err)
 {
-    *out = (tokenizer){0};
-    json_t *source = tokenizer_json(t);
-    const tfvk_status status = source ? tokenizer_parse(source, out, err) : FAIL_MEMORY(err);
-    json_decref(source);
-    return status;
+    *out = (tokenizer){.kind = t->kind, .subwords = t->subwords};
+    if (t->subwords)
+        t->subwords->users++;
+    LIST_EACH (token, t->vocabulary.tokens)
+        TRY(vocabulary_append(&out->vocabulary, *token, err));
+    return TFVK_OK;
 }

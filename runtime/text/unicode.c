@@ -1,7 +1,10 @@
 #include "text/unicode.h"
 
-tfvk_status check_utf8(bytes text, tfvk_error *err)
+#include "io/encoding.h"
+
+tfvk_status check_utf8(text_part part, tfvk_error *err)
 {
+    const bytes text = part.text;
     for (size_t at = 0; at < text.size;) {
         int32_t character;
         const utf8proc_ssize_t size =
@@ -12,7 +15,7 @@ tfvk_status check_utf8(bytes text, tfvk_error *err)
             return FAIL_INPUT(err,
                               "%s is not UTF-8: it has the byte 0x%02x; save it as UTF-8, or "
                               "use --tokenizer byte",
-                              place_in(text, text.data + at).text, text.data[at]);
+                              place_in(part, text.data + at).text, text.data[at]);
         at += (size_t)size;
     }
     return TFVK_OK;
@@ -29,6 +32,24 @@ int32_t take_character(bytes *text)
     return character;
 }
 
+int32_t take_last_character(bytes *text)
+{
+    size_t start = text->size - 1;
+    while (start && is_continuation(text->data[start]))
+        start--;
+    bytes last = bytes_after(*text, start);
+    text->size = start;
+    return take_character(&last);
+}
+
+bool is_word_character(int32_t character)
+{
+    enum { NON_JOINER = 0x200c, JOINER = 0x200d };
+    const utf8proc_category_t kind = utf8proc_category(character);
+    return (kind >= UTF8PROC_CATEGORY_LU && kind <= UTF8PROC_CATEGORY_NL) ||
+           kind == UTF8PROC_CATEGORY_PC || character == NON_JOINER || character == JOINER;
+}
+
 bool is_white_space(int32_t character)
 {
     if (character < 0xa0)
@@ -38,12 +59,10 @@ bool is_white_space(int32_t character)
            kind == UTF8PROC_CATEGORY_ZP;
 }
 
-label place_in(bytes text, const uint8_t *place)
+label place_in(text_part part, const uint8_t *at)
 {
-    if (!memchr(text.data, '\n', text.size))
+    if (!part.lines_before && !count_lines(part.text))
         return text_format("the text");
-    size_t line = 1;
-    for (const uint8_t *c = text.data; c < place; c++)
-        line += *c == '\n';
-    return text_format("line %zu", line);
+    return text_format("line %zu",
+                       part.lines_before + count_lines(bytes_between(part.text.data, at)) + 1);
 }

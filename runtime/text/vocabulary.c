@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_TOKENS = 1 << 22 };
-
 static uint32_t *slot_of(const vocabulary *v, bytes token)
 {
     const uint64_t hash = hash_bytes(token.data, token.size);
@@ -80,6 +78,13 @@ tfvk_status ids_push(id_list *ids, uint32_t id, tfvk_error *err)
         *ids = (id_list){.items = grown, .count = ids->count, .capacity = capacity};
     }
     ids->items[ids->count++] = id;
+    return TFVK_OK;
+}
+
+tfvk_status ids_append(id_list *ids, const id_list *from, size_t first, size_t end, tfvk_error *err)
+{
+    for (size_t i = first; i < end; i++)
+        TRY(ids_push(ids, from->items[i], err));
     return TFVK_OK;
 }
 

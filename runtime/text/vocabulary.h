@@ -4,6 +4,7 @@
 #include "base/file.h"
 
 #define NO_TOKEN UINT32_MAX
+enum { MAX_TOKENS = 1 << 22 };
 
 // Zero is an empty vocabulary.
 typedef struct vocabulary {
@@ -29,4 +30,7 @@ typedef struct id_list {
 } id_list;
 
 tfvk_status ids_push(id_list *ids, uint32_t id, tfvk_error *err);
+// Appends those of another list from `first` up to `end`.
+tfvk_status ids_append(id_list *ids, const id_list *from, size_t first, size_t end,
+                       tfvk_error *err);
 void ids_free(id_list *ids);

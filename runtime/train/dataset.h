@@ -1,29 +1,31 @@
 // A tokenizer, the corpora of a run, and how their tokens become rows of a batch.
 #pragma once
 
+#include "data/data_file.h"
+#include "data/splits.h"
 #include "model/batch.h"
-#include "text/corpus.h"
-
-// The last is a second test, of generalization, as COGS has.
-typedef enum split { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_GEN, SPLIT_COUNT } split;
-#define SPLIT_NAMES "train|valid|test|gen"
 
 // Zero is an empty dataset. A split that is missing has no name.
 typedef struct dataset {
     tokenizer tokenizer;
+    bool has_tokenizer; // Bare ids need none.
     corpus splits[SPLIT_COUNT];
     uint32_t task;
-    bool has_pairs;
+    bool has_pairs, has_ids;    // The latter if its files held ids, and not text.
     uint32_t roles[ROLE_COUNT]; // The ids that rows are made with; NO_TOKEN for the others.
-    uint32_t vocab;             // Above every id.
+    uint32_t vocab;             // Above every id, as far as is known.
+    uint32_t model_vocab;       // From dataset_check. A row with a larger id fails.
+    name_list notes;            // What the data was taken for, and what was left out.
+    arena memory;
 } dataset;
 
 typedef struct dataset_spec {
     const char *data;      // A file, or a folder with train, valid, test and gen files.
-    const char *tokenizer; // As tokenizer_open takes it.
+    const char *tokenizer; // As tokenizer_open takes it. NULL for a .bin's own, or else bytes.
     uint32_t task;
-    bool pairs;    // Whatever the files are called. Otherwise .tsv files are, and all for seq2seq.
-    bool for_eval; // One file, whole, as the test split: a folder's test file, or its valid file.
+    reading_options reading;
+    uint64_t eval_tokens; // The most of each split that is scored; 0 for the usual.
+    bool for_eval;        // Only the test split, as find_splits gives it.
 } dataset_spec;
 
 // Without a valid file, the last tenth is held out. Free it whether or not these succeed.
@@ -37,7 +39,8 @@ tfvk_status dataset_for_trial(const char *file, const char *model_folder,
                               tfvk_error *err);
 
 // Fails unless every row fits `length` tokens, and every id the vocabulary.
-tfvk_status dataset_check(const dataset *d, uint32_t length, uint32_t vocab, tfvk_error *err);
+tfvk_status dataset_check(dataset *d, uint32_t length, uint32_t vocab, tfvk_error *err);
+void dataset_tell(const dataset *d, listener *l); // Its notes.
 uint32_t dataset_longest_pair(const dataset *d);
 uint64_t dataset_hash(const dataset *d);
 
@@ -48,10 +51,10 @@ size_t window_stride(const dataset *d, uint32_t length);
 size_t window_count(const dataset *d, const corpus *c, uint32_t length);
 
 // The stream decides what a masked model's row hides.
-void put_window(const dataset *d, const corpus *c, size_t first, rng stream, const token_batch *b,
-                uint32_t row);
-void put_random_window(const dataset *d, const corpus *c, rng stream, const token_batch *b,
-                       uint32_t row);
+tfvk_status put_window(const dataset *d, const corpus *c, size_t first, rng stream,
+                       const token_batch *b, uint32_t row, tfvk_error *err);
+tfvk_status put_random_window(const dataset *d, const corpus *c, rng stream, const token_batch *b,
+                              uint32_t row, tfvk_error *err);
 
 batch_shape pair_shape(const dataset *d, const pair *p); // As one row.
 

@@ -13,18 +13,19 @@ typedef struct scorer {
     arena memory;
 } scorer;
 
-static void fill(scorer *s, size_t first, size_t count)
+static tfvk_status fill(scorer *s, size_t first, size_t count, tfvk_error *err)
 {
     const dataset *d = s->job->data;
     if (d->has_pairs)
         put_pairs(d, s->corpus, s->pairs + first, s->job->length, &s->batch);
     for (uint32_t row = 0; !d->has_pairs && row < s->batch.shape.rows; row++) {
         if (first + row < count)
-            put_window(d, s->corpus, (first + row) * window_stride(d, s->job->length),
-                       rng_seeded(first + row, "evaluation"), &s->batch, row);
+            TRY(put_window(d, s->corpus, (first + row) * window_stride(d, s->job->length),
+                           rng_seeded(first + row, "evaluation"), &s->batch, row, err));
         else
             batch_clear_row(&s->batch, row);
     }
+    return TFVK_OK;
 }
 
 static void count_pair(tally *t, bool exact)
@@ -81,7 +82,7 @@ static tfvk_status score_all(scorer *s, score *out, tfvk_error *err)
     for (size_t done = rank_of(e->ranks); done < batches; done += rank_count(e->ranks)) {
         if (e->progress && !e->progress(e->context, (double)done / (double)batches))
             break;
-        fill(s, (batches - 1 - done) * rows, count);
+        TRY(fill(s, (batches - 1 - done) * rows, count, err));
         TRY(score_batch(s, (batches - 1 - done) * rows, out, err));
     }
     return TFVK_OK;

@@ -2,12 +2,17 @@
 
 #include "model/decoder.h"
 
+model_use use_in(run_mode mode, const target *t)
+{
+    return mode == MODE_TRAIN ? FOR_TRAINING : inference_on(t);
+}
+
 tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mode,
                                 batch_shape shape, step_outline *out, tfvk_error *err)
 {
     *out = (step_outline){.mode = mode, .target = *t, .history.capacity = shape.length};
     out->target.device.memory_bytes = UINT64_MAX;
-    TRY(model_outline(b, &out->target, &out->model, err));
+    TRY(model_outline(b, &out->target, use_in(mode, t), &out->model, err));
     if (mode == MODE_DECODE)
         return decoder_outline(&out->model, shape, &out->history, &out->batch_plan, err);
     TRY(batch_plan_outline(&out->model,
@@ -40,9 +45,9 @@ step_cost step_outline_cost(const step_outline *o)
     add_work(&o->batch_plan.plan.schedule, &cost);
     add_work(&o->update.plan.schedule, &cost);
     cost.peak_bytes = cost.activation_bytes + o->batch_plan.inputs.whole.size +
-                      model_exact_bytes(&o->model, trains ? FOR_TRAINING : FOR_INFERENCE) +
+                      model_exact_bytes(&o->model, use_in(o->mode, &o->target)) +
                       o->update.plan.schedule.bytes + (trains ? sizeof(adamw_hyper) : 0);
-    LIST_EACH (buffer, o->history.buffers)
-        cost.peak_bytes += buffer->size;
+    LIST_EACH (kept, o->history.buffers)
+        cost.peak_bytes += kept->size;
     return cost;
 }

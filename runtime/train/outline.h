@@ -7,6 +7,8 @@
 typedef enum run_mode { MODE_TRAIN, MODE_INFER, MODE_DECODE } run_mode;
 #define MODE_NAMES "train|infer|decode"
 
+model_use use_in(run_mode mode, const target *t);
+
 // Must stay in place.
 typedef struct step_outline {
     run_mode mode;

@@ -23,7 +23,7 @@ size_t window_stride(const dataset *d, uint32_t length)
 
 size_t window_count(const dataset *d, const corpus *c, uint32_t length)
 {
-    return DIV_UP(c->ids.count - (d->task != TFVK_TASK_MASKED), window_stride(d, length));
+    return DIV_UP(corpus_size(c) - (d->task != TFVK_TASK_MASKED), window_stride(d, length));
 }
 
 static void put_masked(const dataset *d, const uint32_t *text, uint32_t count, rng stream,
@@ -50,26 +50,39 @@ static void put_masked(const dataset *d, const uint32_t *text, uint32_t count, r
     }
 }
 
-void put_window(const dataset *d, const corpus *c, size_t first, rng stream, const token_batch *b,
-                uint32_t row)
+// An encoder-decoder that is tried on text continues what its encoder read.
+static void put_ids(const dataset *d, const uint32_t *ids, size_t count, rng stream,
+                    const token_batch *b, uint32_t row)
 {
-    // An encoder-decoder that is tried on text continues what its encoder read.
-    batch_set_source(b, row, c->ids.items + first, b->shape.source_length);
-    first += b->shape.source_length;
-    const uint32_t *text = c->ids.items + first;
-    const size_t left = c->ids.count - first, stride = window_stride(d, b->shape.length);
+    batch_set_source(b, row, ids, b->shape.source_length);
+    const uint32_t *text = ids + b->shape.source_length;
+    const size_t left = count - b->shape.source_length, stride = window_stride(d, b->shape.length);
     if (d->task == TFVK_TASK_MASKED)
         put_masked(d, text, (uint32_t)MIN(left, stride), stream, b, row);
     else
         batch_set_row(b, row, text, text + 1, (uint32_t)MIN(left - 1, stride));
 }
 
-void put_random_window(const dataset *d, const corpus *c, rng stream, const token_batch *b,
-                       uint32_t row)
+tfvk_status put_window(const dataset *d, const corpus *c, size_t first, rng stream,
+                       const token_batch *b, uint32_t row, tfvk_error *err)
+{
+    const size_t count =
+        MIN(corpus_size(c) - first, (size_t)b->shape.source_length + b->shape.length + 1);
+    uint32_t *ids = calloc(count, sizeof *ids);
+    const tfvk_status status =
+        ids ? corpus_copy(c, first, count, d->model_vocab, ids, err) : FAIL_MEMORY(err);
+    if (status == TFVK_OK)
+        put_ids(d, ids, count, stream, b, row);
+    free(ids);
+    return status;
+}
+
+tfvk_status put_random_window(const dataset *d, const corpus *c, rng stream, const token_batch *b,
+                              uint32_t row, tfvk_error *err)
 {
     const size_t first =
-        rng_below(&stream, c->ids.count - b->shape.length - b->shape.source_length);
-    put_window(d, c, first, stream, b, row);
+        rng_below(&stream, corpus_size(c) - b->shape.length - b->shape.source_length);
+    return put_window(d, c, first, stream, b, row, err);
 }
 
 batch_shape pair_shape(const dataset *d, const pair *p)

@@ -49,6 +49,14 @@ static tfvk_status start_epoch(sampler *s, uint64_t epoch, tfvk_error *err)
     return TFVK_OK;
 }
 
+// Files of ids may have too many windows to list.
+static size_t window_at(const sampler *s, uint64_t epoch, size_t item)
+{
+    return s->data->has_ids
+               ? rng_shuffled(rng_fork(rng_seeded(s->seed, "epochs"), epoch), item_count(s), item)
+               : s->order[item];
+}
+
 tfvk_status sampler_fill(sampler *s, uint64_t step, uint32_t first_row, token_batch *b,
                          tfvk_error *err)
 {
@@ -56,7 +64,7 @@ tfvk_status sampler_fill(sampler *s, uint64_t step, uint32_t first_row, token_ba
     const corpus *c = &d->splits[SPLIT_TRAIN];
     const uint64_t epoch = step / sampler_steps_in_epoch(s) + 1,
                    within = step % sampler_steps_in_epoch(s);
-    if ((s->by_epochs || d->has_pairs) && s->epoch != epoch)
+    if ((d->has_pairs || (s->by_epochs && !d->has_ids)) && s->epoch != epoch)
         TRY(start_epoch(s, epoch, err));
     if (d->has_pairs) {
         put_pairs(d, c, s->pairs + s->order[within] * s->rows + first_row, s->length, b);
@@ -67,9 +75,10 @@ tfvk_status sampler_fill(sampler *s, uint64_t step, uint32_t first_row, token_ba
             rng_fork(rng_fork(rng_seeded(s->seed, "batches"), step), first_row + row);
         const size_t item = within * s->rows + first_row + row;
         if (!s->by_epochs)
-            put_random_window(d, c, stream, b, row);
+            TRY(put_random_window(d, c, stream, b, row, err));
         else if (item < item_count(s))
-            put_window(d, c, s->order[item] * window_stride(d, s->length), stream, b, row);
+            TRY(put_window(d, c, window_at(s, epoch, item) * window_stride(d, s->length), stream, b,
+                           row, err));
         else
             batch_clear_row(b, row);
     }

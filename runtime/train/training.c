@@ -65,7 +65,7 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
     const training *p = s->run;
     const model_desc desc = {.blueprint = p->blueprint,
                              .saved = p->start,
-                             .tokenizer = &p->data->tokenizer,
+                             .tokenizer = p->data->has_tokenizer ? &p->data->tokenizer : NULL,
                              .use = FOR_TRAINING,
                              .seed = p->seed,
                              .largest = largest};
@@ -249,12 +249,14 @@ static tfvk_status score_split(run_context *s, split which, tfvk_error *err)
     return TFVK_OK;
 }
 
+// A model that is fine-tuned is also scored before its first step.
 static bool validation_is_due(const run_context *s)
 {
     const run_state *state = s->state;
-    const uint64_t latest =
-        state->validations.count ? state->validations.items[state->validations.count - 1].step : 0;
-    return state->step > latest &&
+    const size_t count = state->validations.count;
+    if (state->step == 0)
+        return s->run->scores_start && count == 0;
+    return (count == 0 || state->step > state->validations.items[count - 1].step) &&
            (state->step % s->run->eval_every == 0 || state->step == s->run->optimizer.steps);
 }
 

@@ -26,6 +26,7 @@ typedef struct training {
     uint32_t accumulate;      // A step is this many batches.
     uint32_t first_row, rows; // This rank's share of each.
     bool by_epochs;
+    bool scores_start; // It validates before its first step.
     uint64_t seed, eval_every, save_every;
 
     const char *folder;

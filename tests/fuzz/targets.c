@@ -1,11 +1,11 @@
 #include "fuzz/targets.h"
 
+#include "data/data_file.h"
 #include "io/encoding.h"
 #include "model/checkpoint.h"
 #include "report/report.h"
 #include "spirv/interface.h"
-#include "text/corpus.h"
-#include "text/subwords.h"
+#include "text/sources.h"
 
 #include <stdlib.h>
 
@@ -37,8 +37,8 @@ static tfvk_status parse_config(bytes content, tfvk_error *err)
     json_t *config;
     TRY(json_parse_object(content, &config, err));
     blueprint b;
-    const importer *from;
-    const tfvk_status status = config_parse(config, shipped_blocks(), &b, &from, err);
+    const tfvk_family *from;
+    const tfvk_status status = config_parse(config, shipped_blocks(), NULL, &b, &from, err);
     blueprint_free(&b);
     json_decref(config);
     return status;
@@ -48,12 +48,16 @@ static tfvk_status use_tokenizer(json_t *source, bytes text, tfvk_error *err)
 {
     tokenizer t;
     id_list ids = {0};
-    tfvk_status status = tokenizer_parse(source, &t, err);
+    tfvk_status status = tokenizer_parse(source, json_object_get(source, "config"), &t, err);
     if (status == TFVK_OK)
         status = tokenizer_encode(&t, text, &ids, err);
-    for (size_t i = 0; status == TFVK_OK && i < ids.count; i++)
+    growing_text decoded = {0};
+    for (size_t i = 0; status == TFVK_OK && i < ids.count; i++) {
         if (ids.items[i] >= tokenizer_size(&t))
             abort();
+        status = tokenizer_decode(&t, ids.items[i], &decoded, err);
+    }
+    buffer_free(&decoded.bytes);
     ids_free(&ids);
     tokenizer_free(&t);
     json_decref(source);
@@ -64,10 +68,12 @@ static tfvk_status use_tokenizer(json_t *source, bytes text, tfvk_error *err)
 static tfvk_status parse_tokenizer(bytes content, tfvk_error *err)
 {
     json_t *source, *from_list;
-    if (json_parse_object(take_until(&content, '\n'), &source, err) != TFVK_OK) {
+    if (json_parse_with_zeros(take_until(&content, '\n'), &source, err) != TFVK_OK) {
+        TRY(check_utf8((text_part){.text = content}, err));
         TRY(wordpiece_source(content, NULL, &source, err));
     } else if (!json_object_get(source, "model") && !json_object_get(source, "format")) {
-        const tfvk_status status = bpe_source(source, take_until(&content, '|'), &from_list, err);
+        const tfvk_status status =
+            bpe_source(source, take_until(&content, '|'), NULL, &from_list, err);
         json_decref(source);
         TRY(status);
         source = from_list;
@@ -75,19 +81,56 @@ static tfvk_status parse_tokenizer(bytes content, tfvk_error *err)
     return use_tokenizer(source, content, err);
 }
 
-static tfvk_status parse_pairs(bytes content, tfvk_error *err)
+static tfvk_status read_data(const char *name, const reading_options *options, tokenizer *t,
+                             tfvk_error *err)
 {
-    tokenizer t;
-    corpus all = {.name = "pairs"}, rest = {0};
-    tfvk_status status = tokenizer_open(content.size % 2 ? "word" : "char", &t, err);
-    if (status == TFVK_OK && (status = decode_text(&all.memory, &content, err)) == TFVK_OK &&
-        (status = normalize_lines(&all.memory, &content, err)) == TFVK_OK &&
-        (status = corpus_parse_pairs(content, &t, &all, err)) == TFVK_OK)
-        status = corpus_hold_out(&all, &rest, err);
+    data_file f;
+    corpus all = {.name = "data"}, rest = {0};
+    tfvk_status status = data_file_open(name, options, &f, err);
+    if (status == TFVK_OK && (status = data_file_read(&f, t, &all, err)) == TFVK_OK &&
+        (status = corpus_hold_out(&all, SIZE_MAX, &rest, err)) == TFVK_OK) {
+        *err = data_file_description(&f);
+        status = corpus_survey(&rest, MAX_TOKENS, &(uint32_t){0}, err);
+    }
+    data_file_close(&f);
     corpus_free(&rest);
     corpus_free(&all);
-    tokenizer_free(&t);
     return status;
+}
+
+static tfvk_status parse_data(bytes content, data_format format, tfvk_error *err)
+{
+    FILE *file = tmpfile();
+    if (!file || fwrite(content.data, 1, content.size, file) != content.size || fflush(file) != 0)
+        abort();
+    tokenizer t;
+    tfvk_status status = tokenizer_open(content.size % 2 ? "word" : "char", &t, err);
+    if (status == TFVK_OK)
+        status = read_data(text_format("/dev/fd/%d", fileno(file)).text,
+                           &(reading_options){.format = format}, &t, err);
+    tokenizer_free(&t);
+    fclose(file);
+    return status;
+}
+
+static tfvk_status parse_pairs(bytes content, tfvk_error *err)
+{
+    return parse_data(content, DATA_TSV, err);
+}
+
+static tfvk_status parse_csv(bytes content, tfvk_error *err)
+{
+    return parse_data(content, DATA_CSV, err);
+}
+
+static tfvk_status parse_jsonl(bytes content, tfvk_error *err)
+{
+    return parse_data(content, DATA_JSONL, err);
+}
+
+static tfvk_status parse_ids(bytes content, tfvk_error *err)
+{
+    return parse_data(content, DATA_IDS, err);
 }
 
 static tfvk_status parse_block(bytes content, tfvk_error *err)
@@ -136,6 +179,9 @@ const fuzz_target fuzz_targets[] = {
     {"config", parse_config},
     {"tokenizer", parse_tokenizer},
     {"pairs", parse_pairs},
+    {"csv", parse_csv},
+    {"jsonl", parse_jsonl},
+    {"ids", parse_ids},
     {"block", parse_block},
     {"results", parse_results},
     {"spirv", parse_spirv},

@@ -51,7 +51,9 @@ def test_the_template_gives_the_standard_blocks_losses():
 
 def test_fingerprints_stay_as_they_were_saved():
     """A change here would make saved checkpoints warn."""
-    assert fingerprint_of("standard") == fingerprint_of("standard", dropout=0.1) == "f8aa25584b0b09fb"
+    assert (
+        fingerprint_of("standard") == fingerprint_of("standard", dropout=0.1) == "f8aa25584b0b09fb"
+    )
     assert fingerprint_of("simplified") == "2dfb6c36b83194f4"
     assert fingerprint_of(in_c("experts")) == "7e9462676d829a1c"
     assert fingerprint_of(in_c("sliding-window")) == "30b93474b56d61dc"

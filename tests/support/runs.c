@@ -1,7 +1,7 @@
 #include "support/runs.h"
 
+#include "data/grammar.h"
 #include "io/encoding.h"
-#include "text/grammar.h"
 
 path text_folder(void)
 {

@@ -1,4 +1,4 @@
-// The commands that give text: generate, fill, tokenize, and those that end in a report.
+// The commands that give text: generate, export, fill, tokenize, and those that end in a report.
 #include "printers.h"
 
 static tfvk_status print_speed(printing *p, json_t *results, tfvk_error *err)
@@ -16,6 +16,17 @@ static tfvk_status print_speed(printing *p, json_t *results, tfvk_error *err)
 const printer generate_printer = {.command = "generate", .end = print_speed, .streams = true};
 const printer tokenize_printer = {.command = "tokenize", .streams = true};
 const printer report_printer = {.command = "report", .streams = true};
+
+static tfvk_status print_exported(printing *p, json_t *results, tfvk_error *err)
+{
+    (void)p, (void)err;
+    const json_t *result = json_array_get(results, 0);
+    printf("Wrote %s, a %s model in %s, for transformers' from_pretrained.\n",
+           text_at(result, "out"), text_at(result, "model_type"), text_at(result, "dtype"));
+    return TFVK_OK;
+}
+
+const printer export_printer = {.command = "export", .end = print_exported};
 
 static tfvk_status print_candidates(printing *p, json_t *results, tfvk_error *err)
 {

@@ -215,6 +215,9 @@ enum {
     TFVK_OPTION_INTEGER, // From `min` to `max`.
     TFVK_OPTION_NUMBER,  // From `min` to `max`.
     TFVK_OPTION_AMOUNT,  // A count (41M) or a share (85%), read with tfvk_option_amount.
+    // One of two `choices` for each layer, typed as their first letters, which repeat: "ssf". It is
+    // read as 1 + the index of this layer's choice. Since ABI 2.
+    TFVK_OPTION_PATTERN,
 };
 
 // A key that users give as `block:key=value`. The runtime parses, checks and stores it.
@@ -264,6 +267,11 @@ typedef struct tfvk_block {
     // The second gets logits [tokens, vocab]. So that they need not all be in memory, it is called
     // for a run of the batch's tokens at a time.
     tfvk_tensor (*logits)(tfvk_rec *rec, const tfvk_layer *layer);
+
+    // These too. Settings that it takes in place of the preset's: "norm=rms,bias=false".
+    const char *defaults;
+    // The kinds of Hugging Face folder that it reads and writes (family.h), up to a NULL.
+    const struct tfvk_family *const *families;
 } tfvk_block;
 
 #ifdef __cplusplus

@@ -109,6 +109,9 @@ typedef struct tfvk_model tfvk_model;
 
 // The model takes a quarter of the memory, and has no gradients.
 #define TFVK_MODEL_FROZEN 1U
+// It is frozen, and on a device in f16 or bf16 its matrices are kept in 16 bits alone. They read
+// back, and are saved, rounded.
+#define TFVK_MODEL_ROUNDED 2U
 
 typedef struct tfvk_model_desc {
     uint32_t struct_size;

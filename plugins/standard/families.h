@@ -1,0 +1,6 @@
+// GPT-2 and BERT, which are this block at certain settings.
+#pragma once
+
+#include <tfvk/family.h>
+
+extern const tfvk_family gpt2_family, bert_family;

@@ -1,0 +1,317 @@
+#include "data/columns.h"
+
+#include "base/numbers.h"
+#include "io/encoding.h"
+
+#include <stdlib.h>
+
+#define NONE UINT32_MAX
+
+// What headers call each column: the plain names, and then those that count only without one.
+static const char *const role_words[2][2] = {
+    [SOURCE] = {"source|src|input|inputs|instruction",
+                "sentence|text|prompt|question|command|article|document|query"},
+    [TARGET] = {"target|tgt|trg|output|outputs|targets",
+                "logical_form|lf|label|translation|completion|response|answer|actions|summary|"
+                "highlights"},
+};
+static const char *const words_of_0_1[2] = {
+    "source|src|input|inputs|sentence|text|prompt|question|command",
+    "target|tgt|trg|output|outputs|logical_form|lf|label|translation|completion|response|answer|"
+    "actions",
+};
+#define CASE_WORDS "case|category|generalization_type|distribution"
+#define ID_WORDS "id|idx|index|row|no|nr|#|uid|guid|unnamed:_0"
+#define LANGUAGES                                                                                  \
+    "ar|bg|bn|ca|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hr|hu|it|ja|ko|lt|lv|nl|no|pl|pt|ro|ru|sk|"   \
+    "sl|"                                                                                          \
+    "sv|sw|ta|th|tr|uk|ur|vi|zh|eng|fra|fre|deu|ger|spa|ita|por|rus|jpn|zho|cmn|nld|ara|hin|kor|"  \
+    "english|french|german|spanish|italian|portuguese|russian|japanese|chinese|dutch|arabic|"      \
+    "hindi|"                                                                                       \
+    "korean|polish|turkish|swedish|czech|greek|vietnamese"
+
+static label cell_text(bytes cell)
+{
+    cell = bytes_first(cell, sizeof(label));
+    return text_format("%.*s", BYTES_PRINTED(cell));
+}
+
+// "Source Text" is as good as "source".
+static bool is_named(bytes cell, const char *words)
+{
+    label name = text_lowered(cell_text(cell).text);
+    for (char *space; (space = strchr(name.text, ' '));)
+        *space = '_';
+    const size_t first = strcspn(name.text, "_-");
+    return is_choice(name.text, words) ||
+           (name.text[first] &&
+            is_choice(name.text + first + 1, "text|sentence|string|seq|sequence") &&
+            is_choice(text_format("%.*s", (int)first, name.text).text, words));
+}
+
+// The first that has such a name, or NONE.
+static uint32_t find_named(const sheet_row *header, const char *words, uint32_t *matches)
+{
+    uint32_t found = NONE;
+    *matches = 0;
+    for (uint32_t i = header->count; i-- > 0;) {
+        if (is_named(header->cells[i], words)) {
+            found = i;
+            ++*matches;
+        }
+    }
+    return found;
+}
+
+static uint32_t find_role(const sheet_row *header, int role, uint32_t *matches)
+{
+    const uint32_t plain = find_named(header, role_words[role][0], matches);
+    return *matches ? plain : find_named(header, role_words[role][1], matches);
+}
+
+static void add_column(columns *c, const sheet_row *first, uint32_t index)
+{
+    c->names[c->count] = c->has_header && cell_at(first, index).size
+                             ? cell_text(first->cells[index])
+                             : text_format("column %u", index + 1);
+    c->indices[c->count++] = index;
+}
+
+static tfvk_status fail_naming(const sheet_row *first, const char *advice, tfvk_error *err)
+{
+    enum { MOST_NAMED = 12, MOST_BYTES = 32 };
+    for (uint32_t i = 0; i < MIN(first->count, MOST_NAMED); i++)
+        error_append(err, "%s '%.*s'", i ? "," : "",
+                     BYTES_PRINTED(bytes_first(first->cells[i], MOST_BYTES)));
+    error_append(err, "%s; %s", first->count > MOST_NAMED ? " and more" : "",
+                 spell_options(advice).message);
+    return TFVK_ERR_INPUT;
+}
+
+static tfvk_status ambiguous(const sheet_row *first, bool has_header, tfvk_error *err)
+{
+    error_set(err, TFVK_ERR_INPUT, "it is not clear which columns to read: %s",
+              has_header ? "it has" : "its first row is");
+    return fail_naming(first,
+                       has_header ? "give --columns SOURCE,TARGET, or one name for text"
+                                  : "give --columns their numbers, such as 2,3",
+                       err);
+}
+
+// ---- By the user's list ------------------------------------------------------------------------
+
+static uint32_t column_number(const char *item)
+{
+    int64_t number;
+    return parse_integer(item, 1, MAX_COLUMNS, &number, &(tfvk_error){0}) ? NONE
+                                                                          : (uint32_t)number - 1;
+}
+
+// In other letter case only if none matches exactly.
+static tfvk_status find_listed(const sheet_row *header, const char *name, uint32_t *index,
+                               tfvk_error *err)
+{
+    uint32_t matches = 0;
+    for (int loosely = 0; loosely < 2 && !matches; loosely++) {
+        for (uint32_t i = 0; i < header->count; i++) {
+            const label own = cell_text(header->cells[i]);
+            if (loosely ? strcmp(text_lowered(own.text).text, text_lowered(name).text)
+                        : strcmp(own.text, name))
+                continue;
+            *index = i;
+            matches++;
+        }
+    }
+    if (matches == 1)
+        return TFVK_OK;
+    error_set(err, TFVK_ERR_INPUT, "%s column is called '%s': it has",
+              matches ? "more than one" : "no", name);
+    return fail_naming(header, "--columns takes names, or a table's numbers from 1", err);
+}
+
+static tfvk_status take_listed(const sheet_row *first, const column_choice *choice,
+                               bool takes_numbers, columns *out, tfvk_error *err)
+{
+    const size_t count = list_length(choice->list);
+    if (count > MAX_CHOSEN || (count == 1 && choice->wants_pairs))
+        return FAIL_INPUT(err, "--columns takes a source, a target and perhaps a case%s",
+                          choice->wants_pairs ? "" : "; or one text");
+    for (size_t i = 0; i < count; i++) {
+        const label item = list_item(choice->list, i);
+        uint32_t index = takes_numbers ? column_number(item.text) : NONE;
+        if (index == NONE && !out->has_header)
+            return FAIL_INPUT(err, "without a header, --columns takes numbers, not '%s'",
+                              item.text);
+        if (index == NONE)
+            TRY(find_listed(first, item.text, &index, err));
+        add_column(out, first, index);
+    }
+    return TFVK_OK;
+}
+
+// ---- By their names ----------------------------------------------------------------------------
+
+static bool take_roles(const sheet_row *header, columns *out)
+{
+    uint32_t sources, targets, cases;
+    const uint32_t source = find_role(header, SOURCE, &sources),
+                   target = find_role(header, TARGET, &targets),
+                   named_case = find_named(header, CASE_WORDS, &cases);
+    if (sources != 1 || targets != 1)
+        return false;
+    add_column(out, header, source);
+    add_column(out, header, target);
+    if (cases == 1)
+        add_column(out, header, named_case);
+    return true;
+}
+
+static bool take_text(const sheet_row *header, const column_choice *choice, columns *out)
+{
+    uint32_t texts;
+    const uint32_t text = find_named(header, "text", &texts);
+    if (choice->wants_pairs || (texts != 1 && header->count != 1))
+        return false;
+    add_column(out, header, texts ? text : 0);
+    return true;
+}
+
+tfvk_status choose_fields(const sheet_row *keys, const column_choice *choice, columns *out,
+                          tfvk_error *err)
+{
+    *out = (columns){.has_header = true};
+    if (choice->list)
+        return take_listed(keys, choice, false, out, err);
+    return take_text(keys, choice, out) || take_roles(keys, out) ? TFVK_OK
+                                                                 : ambiguous(keys, true, err);
+}
+
+// ---- Whether a table has a header --------------------------------------------------------------
+
+// Whether it holds whole numbers that rise, from a row on.
+static bool numbers_the_rows(const sheet *t, size_t first_row, uint32_t column)
+{
+    int64_t before = -1, number = 0;
+    for (size_t i = first_row; i < t->rows.count; i++, before = number)
+        if (parse_integer(cell_text(cell_at(&t->rows.items[i], column)).text, before + 1,
+                          INT64_MAX - 1, &number, &(tfvk_error){0}) != TFVK_OK)
+            return false;
+    return t->rows.count > first_row + 1;
+}
+
+static bool is_id_column(const sheet *t, uint32_t column)
+{
+    return is_named(cell_at(t->rows.items, column), ID_WORDS) || numbers_the_rows(t, 1, column);
+}
+
+static bool looks_like_header(const sheet *t)
+{
+    const sheet_row *first = t->rows.items;
+    uint32_t sources, targets, known = 0;
+    find_role(first, SOURCE, &sources);
+    find_role(first, TARGET, &targets);
+    ARRAY_EACH (cell, first->cells, first->count)
+        known += is_named(*cell, LANGUAGES) || is_named(*cell, ID_WORDS) || is_named(*cell, "text");
+    return (sources && targets) || known == first->count ||
+           (first->count > 2 && (known > 1 || is_named(*first->cells, ID_WORDS))) ||
+           (numbers_the_rows(t, 1, 0) && !numbers_the_rows(t, 0, 0) && first->count > 2);
+}
+
+static bool has_only_names(const sheet_row *row)
+{
+    ARRAY_EACH (cell, row->cells, row->count)
+        ARRAY_EACH (c, cell->data, cell->size)
+            if (*c != '_' && (*c < '0' || *c > '9') && ((*c | ' ') < 'a' || (*c | ' ') > 'z'))
+                return false;
+    return true;
+}
+
+// A row of single words, above rows that are not.
+static bool may_be_header(const sheet *t)
+{
+    size_t alike = 0;
+    LIST_EACH (row, t->rows)
+        alike += has_only_names(row);
+    return has_only_names(t->rows.items) && 4 * (alike - 1) < t->rows.count - 1;
+}
+
+static tfvk_status find_header(const sheet *t, const column_choice *choice, listener *warnings,
+                               bool *has_header, tfvk_error *err)
+{
+    bool lists_names = false;
+    for (size_t i = 0; choice->list && i < list_length(choice->list); i++)
+        lists_names |= column_number(list_item(choice->list, i).text) == NONE;
+    *has_header =
+        choice->header ? choice->header == HEADER_YES : lists_names || looks_like_header(t);
+    if (choice->header || *has_header || !may_be_header(t))
+        return TFVK_OK;
+
+    // Most CSV files have a header, and most TSV files of pairs have none.
+    error_set(err, TFVK_ERR_INPUT, "its first row may be a header:");
+    fail_naming(t->rows.items, "say which with --header yes or no", err);
+    if (t->delimiter != '\t')
+        return TFVK_ERR_INPUT;
+    tell_warning(warnings, "a table is read without a header, but %s", err->message);
+    return TFVK_OK;
+}
+
+static tfvk_status take_by_header(const sheet *t, const column_choice *choice, columns *out,
+                                  tfvk_error *err)
+{
+    const sheet_row *header = t->rows.items;
+    if (take_roles(header, out)) {
+        const uint32_t third = SOURCE + TARGET + CASE - out->indices[SOURCE] - out->indices[TARGET];
+        if (t->delimiter == '\t' && header->count <= 3 && out->count == 2 &&
+            !is_id_column(t, third))
+            add_column(out, header, third);
+        return TFVK_OK;
+    }
+    if (take_text(header, choice, out))
+        return TFVK_OK;
+    uint32_t sources, targets;
+    if (header->count != 2 || is_id_column(t, 0) || is_id_column(t, 1) ||
+        find_role(header, SOURCE, &sources) == 1 || find_role(header, TARGET, &targets) == 0)
+        return ambiguous(header, true, err);
+    add_column(out, header, SOURCE);
+    add_column(out, header, TARGET);
+    return TFVK_OK;
+}
+
+static tfvk_status take_by_position(const sheet *t, columns *out, tfvk_error *err)
+{
+    const sheet_row *first = t->rows.items;
+    const uint32_t most = t->delimiter == '\t' ? MAX_CHOSEN : 2;
+    if (first->count > most || (first->count > 2 && numbers_the_rows(t, 0, 0)))
+        return ambiguous(first, false, err);
+    while (out->count < most)
+        add_column(out, first, out->count);
+    return TFVK_OK;
+}
+
+static void take_as_in_0_1(const sheet_row *first, columns *out)
+{
+    uint32_t matches;
+    const uint32_t source = find_named(first, words_of_0_1[SOURCE], &matches),
+                   target = find_named(first, words_of_0_1[TARGET], &matches);
+    out->has_header = source < MAX_CHOSEN && target < MAX_CHOSEN;
+    add_column(out, first, out->has_header ? source : SOURCE);
+    add_column(out, first, out->has_header ? target : TARGET);
+    add_column(out, first, out->has_header ? SOURCE + TARGET + CASE - source - target : CASE);
+}
+
+tfvk_status choose_table_columns(const sheet *t, const column_choice *choice, listener *warnings,
+                                 columns *out, tfvk_error *err)
+{
+    const sheet_row *first = t->rows.items;
+    if (!t->rows.count)
+        return FAIL_INPUT(err, "it has no pairs");
+    *out = (columns){.width = MAX(first->width, MAX_CHOSEN)};
+    if (choice->as_in_0_1) {
+        take_as_in_0_1(first, out);
+        return TFVK_OK;
+    }
+    TRY(find_header(t, choice, warnings, &out->has_header, err));
+    if (choice->list)
+        return take_listed(first, choice, true, out, err);
+    return out->has_header ? take_by_header(t, choice, out, err) : take_by_position(t, out, err);
+}

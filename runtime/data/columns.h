@@ -1,0 +1,33 @@
+// Which columns of a table, or fields of JSONL, hold the text or the pair.
+#pragma once
+
+#include "base/listener.h"
+#include "base/text.h"
+#include "data/sheet.h"
+
+enum { SOURCE, TARGET, CASE, MAX_CHOSEN };
+enum { HEADER_BY_LOOK, HEADER_YES, HEADER_NO };
+#define HEADER_NAMES "auto|yes|no"
+
+// What the user said. Zero leaves all to the file.
+typedef struct column_choice {
+    const char *list; // Names or numbers, with commas between; or NULL.
+    uint32_t header;
+    bool wants_pairs;
+    bool as_in_0_1; // For resuming a run that release 0.1 began.
+} column_choice;
+
+// One column is a text; two are a source and a target; a third is the pair's case.
+typedef struct columns {
+    uint32_t count;
+    uint32_t indices[MAX_CHOSEN];
+    label names[MAX_CHOSEN];
+    bool has_header;
+    uint32_t width; // The most cells that a row may have.
+} columns;
+
+// Where more than one reading is likely, these fail and name the columns.
+tfvk_status choose_table_columns(const sheet *t, const column_choice *choice, listener *warnings,
+                                 columns *out, tfvk_error *err);
+tfvk_status choose_fields(const sheet_row *keys, const column_choice *choice, columns *out,
+                          tfvk_error *err);

@@ -1,0 +1,58 @@
+// One split's tokens: running text or pairs, in memory; or files of ids, which are only mapped.
+#pragma once
+
+#include "io/token_file.h"
+#include "text/tokenizer.h"
+
+typedef struct pair {
+    size_t first; // Of its source among the ids. Its target follows.
+    uint32_t source_length, target_length;
+    uint32_t case_index; // NO_TOKEN if it names none.
+    uint32_t line;
+    bool has_unknown_target; // No model can give it exactly.
+} pair;
+
+// The part of a file that belongs to a corpus.
+typedef struct shard {
+    const char *name;
+    token_file file;
+    bool owns_file;
+    size_t skipped, count; // Of the file's ids.
+    size_t first;          // Among the corpus's.
+} shard;
+
+// Zero is an empty corpus. It has ids or shards, never both.
+typedef struct corpus {
+    const char *name;
+    id_list ids;
+    LIST(shard) shards;
+    LIST(pair) pairs;
+    vocabulary cases;
+    arena memory;
+} corpus;
+
+void corpus_free(corpus *c);
+size_t corpus_size(const corpus *c); // In tokens.
+uint64_t corpus_hash(const corpus *c);
+
+// Takes over the file, whether or not this succeeds.
+tfvk_status corpus_add_shard(corpus *c, const char *name, token_file file, tfvk_error *err);
+
+// Fails, naming its place, on an id that is not below `vocab`.
+tfvk_status corpus_copy(const corpus *c, size_t first, size_t count, uint32_t vocab, uint32_t *ids,
+                        tfvk_error *err);
+
+// As corpus_copy, over all of the shards, or over a sample if they are large. `above` is raised
+// above each id that it sees.
+tfvk_status corpus_survey(const corpus *c, uint32_t vocab, uint32_t *above, tfvk_error *err);
+bool corpus_is_sampled(const corpus *c);
+
+// Moves the last tenth of the pairs, or of the tokens and at most `most` of them, to `rest`.
+// Its shards borrow the files.
+tfvk_status corpus_hold_out(corpus *c, size_t most, corpus *rest, tfvk_error *err);
+void corpus_shorten(corpus *c, size_t most); // Unless it has pairs.
+
+// At least `size` tokens of sentences from a small grammar: the same text on every machine.
+// A vocabulary that is too small for them takes each id's remainder.
+tfvk_status corpus_generate(size_t size, tokenizer *t, uint32_t vocab, corpus *out,
+                            tfvk_error *err);

@@ -1,0 +1,79 @@
+// One file of data: what it is taken to be, and its tokens.
+#pragma once
+
+#include "base/listener.h"
+#include "data/columns.h"
+#include "data/corpus.h"
+#include "io/text_stream.h"
+
+typedef enum data_format {
+    BY_NAME,
+    DATA_TEXT,
+    DATA_JSONL,
+    DATA_TSV,
+    DATA_CSV,
+    DATA_UINT16,
+    DATA_UINT32,
+    DATA_IDS
+} data_format;
+#define DATA_FORMAT_NAMES "auto|text|jsonl|tsv|csv|uint16|uint32"
+
+// Zero leaves all to the file.
+typedef struct reading_options {
+    uint32_t format;
+    column_choice columns;
+    uint64_t most_tokens; // Reading stops once the corpus has this many; 0 for no limit.
+    bool opens_sources;   // A pair's source gets the tokenizer's start token.
+    bool keeps_line_ends; // Of running text.
+    listener *listener;
+
+    // Optional: takes the ids of text as they come, and empties the list.
+    tfvk_status (*drain)(void *context, id_list *ids, tfvk_error *err);
+    void *context;
+} reading_options;
+
+// Zero is a closed file.
+typedef struct data_file {
+    const char *name;
+    const reading_options *options;
+    data_format format; // Not BY_NAME, and DATA_IDS for any width.
+    text_stream stream;
+    token_file ids;
+    sheet sheet;
+    columns columns;   // Of JSONL or a table.
+    bytes examples[2]; // Its first text, or its first source and target.
+    bool was_cut;      // By most_tokens.
+    arena memory;
+} data_file;
+
+// Reads enough to tell what it holds. Close it whether or not these succeed.
+tfvk_status data_file_open(const char *name, const reading_options *options, data_file *out,
+                           tfvk_error *err);
+tfvk_status data_file_read(data_file *f, tokenizer *t, corpus *into, tfvk_error *err); // Appends.
+void data_file_close(data_file *f);
+
+static inline bool holds_pairs(const data_file *f)
+{
+    return f->columns.count > 1;
+}
+
+// Once it is read: what it was taken for, and an example.
+tfvk_error data_file_description(const data_file *f);
+
+label file_extension(const char *name); // In lower case, and without any .gz: "jsonl".
+
+// ---- For data_file.c ---------------------------------------------------------------------------
+
+tfvk_status keep_example(data_file *f, const bytes *cells, size_t count, tfvk_error *err);
+
+// Running text, or documents. They are encoded on all cores.
+tfvk_status read_text(data_file *f, tokenizer *t, corpus *into, tfvk_error *err);
+tfvk_status read_pairs(data_file *f, tokenizer *t, corpus *into, tfvk_error *err);
+
+// The columns of JSONL, from its first line.
+tfvk_status choose_json_columns(data_file *f, tfvk_error *err);
+
+// A line's cells for the chosen columns. They last until `record` is released, whether or not this
+// succeeds.
+tfvk_status json_cells(bytes line, const columns *chosen, json_t **record, bytes *cells,
+                       tfvk_error *err);

@@ -1,0 +1,80 @@
+// Pairs of a source and a target, from a table or from JSONL.
+#include "data/data_file.h"
+#include "io/encoding.h"
+
+static tfvk_status add_pair(const data_file *f, const bytes *cells, uint32_t line, tokenizer *t,
+                            corpus *out, tfvk_error *err)
+{
+    if (!cells[SOURCE].size || !cells[TARGET].size)
+        return FAIL_INPUT(err, "it has no %s; a row needs a source and a target",
+                          cells[SOURCE].size ? "target" : "source");
+    pair p = {.first = out->ids.count, .case_index = NO_TOKEN, .line = line};
+    TRY(f->options->opens_sources ? tokenizer_open_text(t, &out->ids, err) : TFVK_OK);
+    TRY(tokenizer_encode(t, cells[SOURCE], &out->ids, err));
+    p.source_length = (uint32_t)(out->ids.count - p.first);
+    TRY(tokenizer_encode(t, cells[TARGET], &out->ids, err));
+    p.target_length = (uint32_t)(out->ids.count - p.first) - p.source_length;
+    if (!p.source_length || !p.target_length)
+        return FAIL_INPUT(err, "its source or its target has no tokens");
+    const uint32_t unknown = tokenizer_role(t, ROLE_UNKNOWN);
+    for (size_t i = p.first + p.source_length; i < out->ids.count; i++)
+        p.has_unknown_target |= out->ids.items[i] == unknown;
+    if (cells[CASE].size)
+        TRY(vocabulary_learn(&out->cases, cells[CASE], &p.case_index, err));
+    return LIST_PUSH(&out->memory, out->pairs, p) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+static bool has_enough(data_file *f, const corpus *c)
+{
+    return f->was_cut = f->options->most_tokens && c->ids.count >= f->options->most_tokens;
+}
+
+static tfvk_status read_rows(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
+{
+    for (size_t i = f->columns.has_header; i < f->sheet.rows.count && !has_enough(f, into); i++) {
+        const sheet_row *row = &f->sheet.rows.items[i];
+        bytes cells[MAX_CHOSEN] = {0};
+        for (size_t column = 0; column < f->columns.count; column++)
+            cells[column] = cell_at(row, f->columns.indices[column]);
+        TRY_IN(add_pair(f, cells, row->line, t, into, err), err, "line %u", row->line);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status read_record(data_file *f, bytes line, uint32_t number, tokenizer *t,
+                               corpus *into, tfvk_error *err)
+{
+    json_t *record;
+    bytes cells[MAX_CHOSEN] = {0};
+    tfvk_status status = json_cells(line, &f->columns, &record, cells, err);
+    if (status == TFVK_OK)
+        status = add_pair(f, cells, number, t, into, err);
+    json_decref(record);
+    return status;
+}
+
+static tfvk_status read_records(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
+{
+    text_stream *s = &f->stream;
+    for (uint32_t number = 1; !f->was_cut && (s->text.size || !s->has_ended);) {
+        TRY(text_stream_fill(s, s->text.size + 1, err));
+        TRY(check_cancelled(f->options->listener, err));
+        bytes rest = buffer_bytes(&s->text);
+        for (; rest.size &&
+               (s->has_ended || rest.size > MAX_CELL_BYTES || memchr(rest.data, '\n', rest.size)) &&
+               !has_enough(f, into);
+             number++) {
+            const bytes line = bytes_trimmed(take_until(&rest, '\n'));
+            if (line.size)
+                TRY_IN(read_record(f, line, number, t, into, err), err, "line %u", number);
+        }
+        text_stream_drop(s, s->text.size - rest.size);
+    }
+    return TFVK_OK;
+}
+
+tfvk_status read_pairs(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
+{
+    TRY((f->format == DATA_JSONL ? read_records : read_rows)(f, t, into, err));
+    return into->pairs.count ? TFVK_OK : FAIL_INPUT(err, "it has no pairs");
+}

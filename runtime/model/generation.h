@@ -1,0 +1,22 @@
+// What a model's own files say about generating from it.
+#pragma once
+
+#include "base/listener.h"
+#include "io/json.h"
+#include "model/logits.h"
+
+#define GENERATION_FILE "generation_config.json"
+
+// Of that file, or of an older config.json.
+bool is_generation_key(const char *name);
+
+// The folder's file, over the generation keys of its config. NULL if there are none.
+tfvk_status generation_read(const char *folder, json_t *config, json_t **out, tfvk_error *err);
+
+// These take NULL too.
+bool generation_ends_at(const json_t *generation, uint32_t id);
+bool generation_has_ends(const json_t *generation);
+
+// Its way of sampling, or else the usual one. Warns of keys that tfvk does not follow.
+tfvk_status generation_sampling(json_t *generation, listener *warnings, sampling *out,
+                                tfvk_error *err);

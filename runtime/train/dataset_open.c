@@ -1,0 +1,246 @@
+// From the files that the user names to a dataset.
+#include "base/folder.h"
+#include "train/dataset.h"
+
+#define BUILT_IN_TEXT_SIZE (256 * KIB)
+
+enum {
+    USUAL_EVAL_TOKENS = 1 << 18,  // Of ids and documents, which come in billions.
+    USUAL_PIPED_TOKENS = 1 << 26, // A stream of documents may have no end.
+    VOCAB_MULTIPLE = 64,
+};
+
+typedef struct opening {
+    const dataset_spec *spec;
+    dataset *set;
+    const char *first_name; // NULL until a file has been opened.
+    data_format first_format;
+    bytes known_tokenizer; // The last that a .bin carried.
+} opening;
+
+PRINTF_LIKE(3) static tfvk_status add_note(dataset *d, tfvk_error *err, const char *format, ...)
+{
+    tfvk_error note;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&note, TFVK_OK, format, arguments);
+    va_end(arguments);
+    const char *kept = arena_format(&d->memory, "%s", note.message);
+    return kept && LIST_PUSH(&d->memory, d->notes, kept) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+static tfvk_status take_roles(dataset *d, tfvk_error *err)
+{
+    tokenizer *t = &d->tokenizer;
+    if (d->has_pairs && d->task == TFVK_TASK_MASKED)
+        return FAIL_INPUT(err, "a masked model trains on text, not on pairs");
+    if (d->has_pairs) {
+        TRY(tokenizer_require(t, ROLE_END, &d->roles[ROLE_END], err));
+        TRY(tokenizer_require(t, ROLE_SEPARATOR, &d->roles[ROLE_SEPARATOR], err));
+    }
+    if (d->task == TFVK_TASK_MASKED) {
+        if (!d->has_tokenizer)
+            return FAIL_INPUT(err, "a masked model needs --tokenizer, to know the mask's id");
+        TRY(tokenizer_require(t, ROLE_MASK, &d->roles[ROLE_MASK], err));
+        d->roles[ROLE_START] = tokenizer_role(t, ROLE_START);
+        d->roles[ROLE_END] = tokenizer_role(t, ROLE_END);
+    }
+    return TFVK_OK;
+}
+
+// The first file says what all of them hold.
+static tfvk_status start_from(opening *o, const data_file *f, tfvk_error *err)
+{
+    dataset *d = o->set;
+    const char *given = o->spec->tokenizer;
+    o->first_name = f->name;
+    o->first_format = f->format;
+    d->has_pairs = holds_pairs(f);
+    d->has_ids = f->format == DATA_IDS;
+    d->has_tokenizer = given || !d->has_ids || f->ids.tokenizer.size;
+    if (f->ids.tokenizer.size && (!given || is_choice(given, "char|word"))) {
+        TRY_IN(tokenizer_unpack(f->ids.tokenizer, &d->tokenizer, err), err, "%s", f->name);
+        d->tokenizer.learns = !d->tokenizer.subwords;
+        if (given && strcmp(given, choice_name(PLAIN_TOKENIZER_NAMES, d->tokenizer.kind).text) != 0)
+            return FAIL_INPUT(err, "%s was not made with --tokenizer %s", f->name, given);
+    } else if (d->has_ids && given && is_choice(given, "char|word")) {
+        return FAIL_INPUT(err, "--tokenizer %s is learnt from text, and %s holds ids", given,
+                          f->name);
+    } else {
+        TRY(tokenizer_open(given ? given : "byte", &d->tokenizer, err));
+    }
+    return take_roles(d, err);
+}
+
+static tfvk_status check_tokenizer(opening *o, const data_file *f, tfvk_error *err)
+{
+    if (!f->ids.tokenizer.size || bytes_equal(f->ids.tokenizer, o->known_tokenizer))
+        return TFVK_OK;
+    o->known_tokenizer = f->ids.tokenizer;
+    tokenizer own;
+    const tfvk_status status = tokenizer_unpack(f->ids.tokenizer, &own, err);
+    const bool agrees = o->set->has_tokenizer && tokenizer_includes(&o->set->tokenizer, &own);
+    tokenizer_free(&own);
+    TRY_IN(status, err, "%s", f->name);
+    const char *other = o->spec->tokenizer ? o->spec->tokenizer : o->first_name;
+    return agrees ? TFVK_OK
+                  : FAIL_INPUT(err,
+                               "%s was made with another tokenizer than that of %s; make it "
+                               "again with `tfvk tokenize` and that tokenizer",
+                               f->name, other);
+}
+
+static tfvk_status read_file(opening *o, data_file *f, corpus *into, tfvk_error *err)
+{
+    dataset *d = o->set;
+    const bool is_first = !o->first_name;
+    TRY(is_first ? start_from(o, f, err) : TFVK_OK);
+    if (holds_pairs(f) != d->has_pairs || (f->format == DATA_IDS) != d->has_ids)
+        return FAIL_INPUT(err, "%s and %s do not both hold text, pairs or ids", o->first_name,
+                          f->name);
+    TRY(check_tokenizer(o, f, err));
+    TRY(data_file_read(f, &d->tokenizer, into, err));
+    if (is_first)
+        TRY(add_note(d, err, "%s is read as %s", into->name, data_file_description(f).message));
+    return f->was_cut ? add_note(d, err,
+                                 "only the first %s tokens of %s are read; --data-tokens sets that",
+                                 text_count(corpus_size(into)).text, into->name)
+                      : TFVK_OK;
+}
+
+static tfvk_status read_split(opening *o, const name_list *files, corpus *into, tfvk_error *err)
+{
+    const char *first = *files->items;
+    into->name = files->count > 1
+                     ? arena_format(&into->memory, "%s and %zu more", first, files->count - 1)
+                     : arena_format(&into->memory, "%s", first);
+    if (!into->name)
+        return FAIL_MEMORY(err);
+    reading_options options = o->spec->reading;
+    options.columns.wants_pairs |=
+        o->set->task == TFVK_TASK_SEQ2SEQ || (o->set->has_pairs && !options.format);
+    options.opens_sources = o->set->task == TFVK_TASK_CAUSAL && !options.columns.as_in_0_1;
+    if (!options.most_tokens && options.format == DATA_JSONL && is_pipe(first))
+        options.most_tokens = USUAL_PIPED_TOKENS;
+    bool was_cut = false;
+    for (size_t i = 0; i < files->count && !was_cut; i++) {
+        data_file f;
+        tfvk_status status = data_file_open(files->items[i], &options, &f, err);
+        if (status == TFVK_OK)
+            status = read_file(o, &f, into, err);
+        was_cut = f.was_cut;
+        data_file_close(&f);
+        TRY(status);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status note_left_out(dataset *d, const char *folder, const name_list *files,
+                                 tfvk_error *err)
+{
+    enum { MOST_NAMED = 12 };
+    tfvk_error names = {0};
+    for (size_t i = 0; i < MIN(files->count, MOST_NAMED); i++)
+        error_append(&names, "%s%s", i ? ", " : "", strrchr(files->items[i], '/') + 1);
+    if (files->count > MOST_NAMED)
+        error_append(&names, " and %zu more", files->count - MOST_NAMED);
+    return files->count ? add_note(d, err, "left out of %s: %s", folder, names.message) : TFVK_OK;
+}
+
+static tfvk_status limit_scoring(const opening *o, tfvk_error *err)
+{
+    dataset *d = o->set;
+    const bool is_large = !o->spec->for_eval && (d->has_ids || o->first_format == DATA_JSONL);
+    const uint64_t most = o->spec->eval_tokens ? o->spec->eval_tokens
+                          : is_large           ? USUAL_EVAL_TOKENS
+                                               : SIZE_MAX;
+    if (d->has_pairs && o->spec->eval_tokens)
+        return FAIL_INPUT(err, "--eval-tokens is for text, and all pairs are scored");
+    if (!o->spec->for_eval && !d->splits[SPLIT_VALID].name)
+        TRY(corpus_hold_out(&d->splits[SPLIT_TRAIN], most, &d->splits[SPLIT_VALID], err));
+    for (corpus *c = &d->splits[SPLIT_VALID]; !d->has_pairs && c < d->splits + SPLIT_COUNT; c++) {
+        if (corpus_size(c) > most)
+            TRY(add_note(d, err,
+                         "only the first %s tokens of %s are scored; --eval-tokens sets that",
+                         text_count(most).text, c->name));
+        corpus_shorten(c, most);
+    }
+    return TFVK_OK;
+}
+
+// Bare ids have no tokenizer to say how many there are.
+static tfvk_status find_vocab(dataset *d, tfvk_error *err)
+{
+    d->vocab = d->has_tokenizer ? tokenizer_size(&d->tokenizer) : 0;
+    for (split which = 0; !d->has_tokenizer && which < SPLIT_COUNT; which++)
+        TRY(corpus_survey(&d->splits[which], MAX_TOKENS, &d->vocab, err));
+    if (!d->has_tokenizer && corpus_is_sampled(&d->splits[SPLIT_TRAIN]))
+        d->vocab = ROUND_UP(d->vocab, VOCAB_MULTIPLE);
+    return TFVK_OK;
+}
+
+static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error *err)
+{
+    dataset *d = o->set;
+    for (split which = 0; which < SPLIT_COUNT; which++) {
+        if (!files->of[which].count)
+            continue;
+        TRY(read_split(o, &files->of[which], &d->splits[which], err));
+        // A word that training never saw is <unk>. A character has no such stand-in.
+        d->tokenizer.learns &= d->tokenizer.kind == BY_CHARACTER;
+    }
+    d->tokenizer.learns = false;
+    TRY(note_left_out(d, o->spec->data, &files->left_out, err));
+    TRY(limit_scoring(o, err));
+    return find_vocab(d, err);
+}
+
+tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err)
+{
+    *out = (dataset){.task = spec->task};
+    memset(out->roles, 0xff, sizeof out->roles);
+    split_files files;
+    tfvk_status status = find_splits(spec->data, spec->for_eval, &files, err);
+    if (status == TFVK_OK)
+        status = read_splits(&(opening){.spec = spec, .set = out}, &files, err);
+    arena_free(&files.memory);
+    return status;
+}
+
+// Pairs are tried as the text that they are.
+static tfvk_status read_for_trial(const char *data, const char *tokenizer_name, dataset *out,
+                                  tfvk_error *err)
+{
+    const bool is_table = is_choice(file_extension(data).text, "tsv|csv");
+    TRY(dataset_open(&(dataset_spec){.data = data,
+                                     .tokenizer = tokenizer_name,
+                                     .task = TFVK_TASK_CAUSAL,
+                                     .reading.format = is_table ? DATA_TEXT : BY_NAME,
+                                     .for_eval = true},
+                     out, err));
+    out->splits[SPLIT_TRAIN] = out->splits[SPLIT_TEST];
+    out->splits[SPLIT_TEST] = (corpus){0};
+    out->has_pairs = false;
+    out->splits[SPLIT_TRAIN].pairs.count = 0;
+    return TFVK_OK;
+}
+
+tfvk_status dataset_for_trial(const char *file, const char *model_folder,
+                              const tfvk_settings *settings, uint32_t length, dataset *out,
+                              tfvk_error *err)
+{
+    *out = (dataset){0};
+    const char *own = model_folder && folder_has_tokenizer(model_folder) ? model_folder : NULL;
+    if (file) {
+        TRY(read_for_trial(file, own, out, err));
+    } else {
+        TRY(tokenizer_open(own ? own : "byte", &out->tokenizer, err));
+        TRY(corpus_generate(MAX(BUILT_IN_TEXT_SIZE, 4 * (size_t)length), &out->tokenizer,
+                            settings->vocab, &out->splits[SPLIT_TRAIN], err));
+    }
+    out->task = settings->task;
+    out->vocab = settings->vocab;
+    memset(out->roles, 0xff, sizeof out->roles);
+    out->roles[ROLE_MASK] = MIN(tokenizer_role(&out->tokenizer, ROLE_MASK), settings->vocab - 1);
+    return dataset_check(out, length, settings->vocab, err);
+}
