@@ -73,7 +73,7 @@ endif()
 
 # The longest start first.
 set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul test_attention test_check
-    test_gallery PROPERTIES COST 100)
+    test_gallery test_families PROPERTIES COST 100)
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
     test_adamw test_channels test_experts PROPERTIES LABELS operations)
 set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated)

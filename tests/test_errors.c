@@ -127,7 +127,7 @@ static void a_blocks_mistake_names_the_block_the_layer_and_the_shapes(void **sta
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"shapes", "block faulty: layer 0: cannot add [1, 1, 128] and [1, 1, 3]"},
+        {"shapes", "layer 0: the shapes [1, 1, 128] and [1, 1, 3] do not broadcast"},
         {"result", "its result is [1, 1, 3]"},
         {"twice", "parameter norm.weight is declared twice"},
         {"handle", "tfvk_scale: the tensor is null"},

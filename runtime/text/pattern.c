@@ -4,7 +4,7 @@
 
 // Unicode's white space and word characters, which PCRE2's \s and \w are not quite.
 #define SPACE "\\t-\\r\\x{85}\\p{Z}"
-#define WORD "\\p{L}\\p{M}\\p{Nd}\\p{Nl}\\p{Pc}\\x{200c}\\x{200d}"
+#define WORD "\\p{L}\\p{M}\\p{Nd}\\p{Nl}\\p{Pc}"
 
 static const char *escape_in_pcre2(uint8_t letter, bool in_class)
 {

@@ -176,7 +176,8 @@ static tfvk_status add_pre_tokenizer(reader *r, const char *type, const json_t *
     TRY(split(r, "\\s+", REMOVED));
     return !strcmp(type, "WhitespaceSplit")
                ? TFVK_OK
-               : split(r, !strcmp(type, "Whitespace") ? "\\w+" : PUNCTUATION, ISOLATED);
+               : split(r, !strcmp(type, "Whitespace") ? "[\\w\\x{200c}\\x{200d}]+" : PUNCTUATION,
+                       ISOLATED);
 }
 
 // ---- Decoders, which take a token at a time ----------------------------------------------------

@@ -79,7 +79,8 @@ static tfvk_status read_model(const json_t *model, subwords *s, arena *scratch, 
 // ---- Added tokens ------------------------------------------------------------------------------
 
 typedef struct insertion {
-    added_tokens *set;
+    subwords *subwords;
+    uint32_t id;
     added_token token;
 } insertion;
 
@@ -87,7 +88,9 @@ static tfvk_status insert_piece(void *context, bytes text, place where, tfvk_err
 {
     (void)where;
     const insertion *next = context;
-    return added_tokens_insert(next->set, text, next->token, err);
+    subwords *s = next->subwords;
+    s->normalized[next->id] = (bytes){arena_copy(&s->memory, text.data, text.size), text.size};
+    return added_tokens_insert(&s->added_once_normalized, text, next->token, err);
 }
 
 static tfvk_status insert_added(const json_t *entry, bytes content, uint32_t id, subwords *s,
@@ -103,8 +106,7 @@ static tfvk_status insert_added(const json_t *entry, bytes content, uint32_t id,
         return added_tokens_insert(&s->added, content, token, err);
     stage_runner normalizer = {.stages = &s->normalizer,
                                .take = insert_piece,
-                               .context =
-                                   &(insertion){.set = &s->added_once_normalized, .token = token}};
+                               .context = &(insertion){.subwords = s, .id = id, .token = token}};
     const tfvk_status status = stages_run(&normalizer, content, AT_START, err);
     stage_runner_free(&normalizer);
     return status;
@@ -116,7 +118,9 @@ static tfvk_status read_added(const json_t *added, size_t model_size, subwords *
     if (json_array_size(added) > MAX_ADDED_TOKENS)
         return FAIL_INPUT(err, "it has more than %d added tokens", MAX_ADDED_TOKENS);
     s->size = (uint32_t)s->vocabulary.tokens.count;
-    if (!(s->spellings = ARENA_NEW(&s->memory, bytes, s->size + json_array_size(added))))
+    s->spellings = ARENA_NEW(&s->memory, bytes, s->size + json_array_size(added));
+    s->normalized = ARENA_NEW(&s->memory, bytes, s->size + json_array_size(added));
+    if (!s->spellings || !s->normalized)
         return FAIL_MEMORY(err);
     memcpy(s->spellings, s->vocabulary.tokens.items, s->size * sizeof *s->spellings);
     uint32_t next = (uint32_t)model_size;

@@ -10,6 +10,7 @@
 typedef struct subwords {
     vocabulary vocabulary; // The model's. An id that no token has holds an empty one.
     bytes *spellings;      // By id, with the added tokens.
+    bytes *normalized;     // Likewise: what an added token that is normalized decodes to; or none.
     uint32_t size;
     uint32_t roles[ROLE_COUNT];
     id_list opening; // What the post-processor puts before a text.

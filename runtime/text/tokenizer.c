@@ -140,7 +140,9 @@ tfvk_status tokenizer_decode(const tokenizer *t, uint32_t id, growing_text *text
     if (t->subwords) {
         stage_runner decoder = {
             .stages = &t->subwords->decoder, .take = append_piece, .context = text};
-        const tfvk_status status = stages_run(&decoder, token, where, err);
+        const bytes normalized = t->subwords->normalized[id];
+        const tfvk_status status =
+            stages_run(&decoder, normalized.data ? normalized : token, where, err);
         stage_runner_free(&decoder);
         return status;
     }

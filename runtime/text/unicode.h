@@ -27,7 +27,7 @@ static inline bool is_continuation(uint8_t byte)
 }
 
 bool is_white_space(int32_t character);
-bool is_word_character(int32_t character); // What \w matches.
+bool is_word_character(int32_t character); // Unicode's, with the joiners.
 
 // "line 3", or "the text" if it has no lines, as a cell of a row has none.
 label place_in(text_part part, const uint8_t *at);
