@@ -8,7 +8,7 @@ static tensor *build_activation(rig *r, const op_case *c, tensor **in)
 static void activation(const op_case *c, double *const *in, double *out)
 {
     const uint32_t kind = *(const uint32_t *)c->detail;
-    const bool gated = kind == TFVK_SWIGLU || kind == TFVK_GEGLU;
+    const bool gated = kind >= TFVK_SWIGLU;
     const size_t cols = shape_cols(c->inputs[0]);
     for (const double *row = in[0]; row < in[0] + shape_elements(c->inputs[0]); row += cols)
         for (size_t i = 0; i < (gated ? cols / 2 : cols); i++)
@@ -17,7 +17,7 @@ static void activation(const op_case *c, double *const *in, double *out)
 
 static void all_activations_match_for_small_and_huge_inputs(void **state)
 {
-    for (uint32_t kind = TFVK_RELU; kind <= TFVK_GEGLU; kind++) {
+    for (uint32_t kind = TFVK_RELU; kind <= TFVK_GEGLU_TANH; kind++) {
         CHECK_OP(*state, .build = build_activation, .reference = activation,
                  .inputs = {{2, {5, 14}}}, .detail = &kind, .std = 2);
         CHECK_OP(*state, .build = build_activation, .reference = activation,

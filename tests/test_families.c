@@ -41,7 +41,8 @@ static void inference_in_16_bits_matches_and_holds_only_16_bit_weights(void **st
                                          "--block llama --batch 1 --context 4 %s",
                                          device_flag());
     assert_near("bytes for each parameter",
-                number_at(planned, "0.peak_bytes") / number_at(planned, "0.parameters"), 2, 0.1);
+                number_at(planned, "0.peak_device_bytes") / number_at(planned, "0.parameters"), 2,
+                0.1);
 }
 
 static void each_passes_the_checks_from_scratch(void **state)

@@ -75,6 +75,13 @@ static void its_program_prints_what_it_did(void **state)
         assert_near("a number", strtod(printed, (char **)&printed), wanted[i], 2e-3);
 }
 
+static void its_plugin_is_refused_a_setting_that_it_cannot_know(void **state)
+{
+    (void)state;
+    assert_tfvk_fails(2, "before activation geglu-tanh",
+                      "params --block '%s' --activation geglu-tanh", PLUGIN);
+}
+
 static void its_results_are_reported_whole(void **state)
 {
     (void)state;
@@ -108,6 +115,7 @@ int main(void)
         cmocka_unit_test(its_kernels_still_see_fp32_among_16_bit_tensors),
         cmocka_unit_test(its_run_resumes_to_where_it_would_have_come),
         cmocka_unit_test(its_program_prints_what_it_did),
+        cmocka_unit_test(its_plugin_is_refused_a_setting_that_it_cannot_know),
         cmocka_unit_test(its_results_are_reported_whole),
         cmocka_unit_test(a_newer_format_is_refused_by_name),
     };

@@ -79,7 +79,8 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
         TFVK_KEY(.theirs = "tie_word_embeddings", .ours = "tie_embeddings"),                       \
         TFVK_KEY(.theirs = "attention_dropout", .flags = TFVK_KEY_TRAINING)
 
-#define GATED_ACTIVATIONS "silu=swiglu|swish=swiglu|gelu_pytorch_tanh=geglu|gelu_new=geglu"
+#define GATED_ACTIVATIONS                                                                          \
+    "silu=swiglu|swish=swiglu|gelu=geglu|gelu_pytorch_tanh=geglu-tanh|gelu_new=geglu-tanh"
 
 #define LLAMA_KEYS                                                                                 \
     TFVK_KEY(.theirs = "hidden_act", .ours = "activation", .values = GATED_ACTIVATIONS),           \
@@ -119,13 +120,13 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
 #define LLAMA_MODULES                                                                              \
     DECODER_MODULES(0), NORM_MODULE("layers.#.norm2", LAYER "post_attention_layernorm", 0)
 
-// Declares the block and its family, from the arrays `options`, `keys` and `modules`.
-#define EXPORT_FAMILY(type, class, harmless, ...)                                                  \
-    static const tfvk_family family =                                                              \
-        TFVK_FAMILY(.model_type = (type), .architectures = (class), .prefix = "model.",            \
-                    .keys = keys, .modules = modules, .harmless_keys = (harmless),                 \
-                    .derived_tensors = "*.rotary_emb.inv_freq");                                   \
+// For a family's tables, which are the arrays `keys` and `modules`.
+#define DECODER_FAMILY(...)                                                                        \
+    TFVK_FAMILY(.prefix = "model.", .keys = keys, .modules = modules,                              \
+                .derived_tensors = "*.rotary_emb.inv_freq", __VA_ARGS__)
+
+// For its block, from `options`, `record` and `family`.
+#define EXPORT_FAMILY(...)                                                                         \
     static const tfvk_family *const families[] = {&family, NULL};                                  \
-    TFVK_EXPORT_BLOCK(.name = (type), .options = options,                                          \
-                      .option_count = sizeof options / sizeof *options, .record = record,          \
-                      .families = families, __VA_ARGS__)
+    TFVK_EXPORT_BLOCK(.options = options, .option_count = sizeof options / sizeof *options,        \
+                      .record = record, .families = families, __VA_ARGS__)

@@ -11,7 +11,7 @@ tfvk_tensor gemma_embedded(tfvk_rec *rec, const tfvk_layer *layer);
 tfvk_tensor gemma_logits(tfvk_rec *rec, const tfvk_layer *layer);
 
 #define GEMMA_HOOKS                                                                                \
-    .defaults = DECODER_DEFAULTS "activation=geglu,tie_embeddings=true,norm_eps=1e-6",             \
+    .defaults = DECODER_DEFAULTS "activation=geglu-tanh,tie_embeddings=true,norm_eps=1e-6",        \
     .embedded = gemma_embedded, .logits = gemma_logits
 
 #define GEMMA_OPTIONS(rope_theta, cap)                                                             \

@@ -29,6 +29,10 @@ static const tfvk_key keys[] = {
 
 static const tfvk_module modules[] = {GEMMA_MODULES, {0}};
 
-EXPORT_FAMILY("gemma2", "Gemma2ForCausalLM|Gemma2Model", "hidden_act|sliding_window_size",
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "gemma2", .architectures = "Gemma2ForCausalLM|Gemma2Model",
+                   .harmless_keys = "hidden_act|sliding_window_size");
+
+EXPORT_FAMILY(.name = "gemma2",
               .help = "Gemma 2: norms around each part, capped scores, every other layer sliding",
               GEMMA_HOOKS);

@@ -40,6 +40,10 @@ static const tfvk_key keys[] = {
 
 static const tfvk_module modules[] = {GEMMA_MODULES, {0}};
 
-EXPORT_FAMILY("gemma3_text", "Gemma3ForCausalLM|Gemma3TextModel", NULL,
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "gemma3_text",
+                   .architectures = "Gemma3ForCausalLM|Gemma3TextModel");
+
+EXPORT_FAMILY(.name = "gemma3_text",
               .help = "Gemma 3's text model: norms around each part, five layers in six sliding",
               GEMMA_HOOKS);

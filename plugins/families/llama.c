@@ -33,7 +33,11 @@ static const tfvk_key keys[] = {
 
 static const tfvk_module modules[] = {LLAMA_MODULES, {0}};
 
-EXPORT_FAMILY("llama", "LlamaForCausalLM|LLaMAForCausalLM|LlamaModel",
-              "pretraining_tp|is_llama_config|max_sequence_length",
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "llama",
+                   .architectures = "LlamaForCausalLM|LLaMAForCausalLM|LlamaModel",
+                   .harmless_keys = "pretraining_tp|is_llama_config|max_sequence_length");
+
+EXPORT_FAMILY(.name = "llama",
               .help = "Llama and SmolLM2: RMSNorm, rotary positions, SwiGLU, grouped keys",
               .defaults = LLAMA_DEFAULTS, .embedded = spare_padding);

@@ -25,6 +25,8 @@ static const tfvk_key keys[] = {
 
 static const tfvk_module modules[] = {LLAMA_MODULES, {0}};
 
-EXPORT_FAMILY("mistral", "MistralForCausalLM|MistralModel", NULL,
-              .help = "Mistral: Llama's layer with a sliding window", .defaults = LLAMA_DEFAULTS,
-              .embedded = spare_padding);
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "mistral", .architectures = "MistralForCausalLM|MistralModel");
+
+EXPORT_FAMILY(.name = "mistral", .help = "Mistral: Llama's layer with a sliding window",
+              .defaults = LLAMA_DEFAULTS, .embedded = spare_padding);

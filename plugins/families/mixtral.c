@@ -44,6 +44,8 @@ static const tfvk_module modules[] = {
     {0},
 };
 
-EXPORT_FAMILY("mixtral", "MixtralForCausalLM|MixtralModel", NULL,
-              .help = "Mixtral: Mistral's layer with routed experts",
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "mixtral", .architectures = "MixtralForCausalLM|MixtralModel");
+
+EXPORT_FAMILY(.name = "mixtral", .help = "Mixtral: Mistral's layer with routed experts",
               .defaults = LLAMA_DEFAULTS ",norm_eps=1e-5", .embedded = spare_padding);

@@ -27,6 +27,9 @@ static const tfvk_key keys[] = {
 
 static const tfvk_module modules[] = {LLAMA_MODULES, {0}};
 
-EXPORT_FAMILY("qwen2", "Qwen2ForCausalLM|Qwen2Model", NULL,
-              .help = "Qwen2 and 2.5: Llama's layer with biases in q, k and v",
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "qwen2", .architectures = "Qwen2ForCausalLM|Qwen2Model",
+                   .forced_tokenizer = "Qwen2Tokenizer");
+
+EXPORT_FAMILY(.name = "qwen2", .help = "Qwen2 and 2.5: Llama's layer with biases in q, k and v",
               .defaults = LLAMA_DEFAULTS, .embedded = spare_padding);

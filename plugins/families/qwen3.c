@@ -32,6 +32,8 @@ static const tfvk_key keys[] = {
 
 static const tfvk_module modules[] = {LLAMA_MODULES, {0}};
 
-EXPORT_FAMILY("qwen3", "Qwen3ForCausalLM|Qwen3Model", NULL,
-              .help = "Qwen3: Llama's layer with normed queries and keys",
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "qwen3", .architectures = "Qwen3ForCausalLM|Qwen3Model");
+
+EXPORT_FAMILY(.name = "qwen3", .help = "Qwen3: Llama's layer with normed queries and keys",
               .defaults = LLAMA_DEFAULTS, .embedded = spare_padding);

@@ -65,6 +65,9 @@ static const tfvk_module modules[] = {
     {0},
 };
 
-EXPORT_FAMILY("qwen3_moe", "Qwen3MoeForCausalLM|Qwen3MoeModel", "max_window_layers",
-              .help = "Qwen3's layer with routed experts", .defaults = LLAMA_DEFAULTS,
-              .embedded = spare_padding);
+static const tfvk_family family =
+    DECODER_FAMILY(.model_type = "qwen3_moe", .architectures = "Qwen3MoeForCausalLM|Qwen3MoeModel",
+                   .harmless_keys = "max_window_layers");
+
+EXPORT_FAMILY(.name = "qwen3_moe", .help = "Qwen3's layer with routed experts",
+              .defaults = LLAMA_DEFAULTS, .embedded = spare_padding);

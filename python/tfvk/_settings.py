@@ -9,7 +9,7 @@ from tfvk._library import unsigned
 
 # In the order of plugin.h's constants.
 Norm = Literal["layer", "rms"]
-Activation = Literal["relu", "gelu", "gelu-tanh", "swiglu", "geglu"]
+Activation = Literal["relu", "gelu", "gelu-tanh", "swiglu", "geglu", "geglu-tanh"]
 
 
 def choice_index(name: str, choices: Any, value: str) -> int:

@@ -24,8 +24,10 @@ static tfvk_status list_blocks(request *req, tfvk_error *err)
 {
     catalog c = {0};
     const tfvk_status status = open_catalog(req, &c, err);
-    LIST_EACH (p, c.plugins)
-        json_array_append_new(req->results, block_json(*p));
+    for (int families = 0; families < 2; families++)
+        LIST_EACH (p, c.plugins)
+            if (plugin_is_family(*p) == families)
+                json_array_append_new(req->results, block_json(*p));
     if (status == TFVK_OK && c.plugins.count == 0)
         tell_warning(req->listener,
                      "no plugin was found beside the library or in TFVK_PLUGIN_PATH");

@@ -23,7 +23,8 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
     TRY(require_option(req, "model", err));
     TRY(require_option(req, "out", err));
     TRY(option_choice(req, "dtype", PRECISION_NAMES, &format, err));
-    const char *out = option_text(req, "out"), *name, *model_type;
+    const char *out = option_text(req, "out"), *name;
+    const tfvk_family *written;
     TRY(check_out(req, out, err));
     TRY(model_specs_resolve(req, (model_defaults){0}, models, err));
 
@@ -35,13 +36,18 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
         TRY(request_tokenizer(req, saved, &name, err));
         TRY(open_known_tokenizer(name, t, err));
     }
-    TRY(checkpoint_export(saved, has_tokenizer ? t : NULL, format, out, &model_type, err));
+    TRY(checkpoint_export(saved, has_tokenizer ? t : NULL, format, out, &written, err));
+    if (has_tokenizer && !strstr(tokenizer_class(t), written->forced_tokenizer))
+        tell_warning(req->listener,
+                     "for a %s model, AutoTokenizer applies the rules of %s; load this "
+                     "tokenizer with PreTrainedTokenizerFast",
+                     written->model_type, written->forced_tokenizer);
     if (!has_tokenizer)
         tell_warning(req->listener, "%s has no tokenizer, so %s has none; --tokenizer gives it one",
                      saved->folder.text, out);
     json_t *result = model_json(models->list.items);
     json_object_update_new(result, json_pack("{s:o, s:s, s:s}", "out", json_text(out), "model_type",
-                                             model_type, "dtype",
+                                             written->model_type, "dtype",
                                              choice_name(PRECISION_NAMES, format).text));
     json_array_append_new(req->results, result);
     return TFVK_OK;

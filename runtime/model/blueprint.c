@@ -148,6 +148,9 @@ tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *setting
     *out = (blueprint){.block = *block, .settings = *settings, .requested = *settings};
     plugin_hold(block->plugin);
     const char *name = block->plugin->block.name;
+    if (block->plugin->block.abi < 2 && settings->activation == TFVK_GEGLU_TANH)
+        return FAIL_INPUT(
+            err, "block %s was built before activation geglu-tanh existed; rebuild it", name);
     if (reshape && block->plugin->block.reshape)
         TRY_IN(let_block_reshape(out, err), err, "block %s", name);
     TRY_IN(list_parameters(out, err), err, "block %s", name);

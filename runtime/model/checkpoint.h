@@ -60,4 +60,4 @@ tfvk_status checkpoint_remove(const char *folder, tfvk_error *err);
 
 // Writes a folder for transformers, with the weights in `format`. It needs no device.
 tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, precision format,
-                              const char *folder, const char **model_type, tfvk_error *err);
+                              const char *folder, const tfvk_family **written, tfvk_error *err);

@@ -92,7 +92,7 @@ static tfvk_status write_folder(void *context, const char *folder, tfvk_error *e
                              err);
 }
 
-static tfvk_status export_to(exporter *e, const char *folder, const char **model_type,
+static tfvk_status export_to(exporter *e, const char *folder, const tfvk_family **written,
                              tfvk_error *err)
 {
     // With the older files of a tokenizer, which would contradict the new ones.
@@ -105,7 +105,7 @@ static tfvk_status export_to(exporter *e, const char *folder, const char **model
     const tfvk_family *f;
     TRY_IN(family_write_config(b, &f, &e->config, err), err, "cannot export %s",
            e->saved->folder.text);
-    *model_type = f->model_type;
+    *written = f;
     for (size_t i = 0; i < b->parameters.count; i++)
         TRY(list_pieces(e, f, i, err));
     json_object_set_new(e->config, "torch_dtype", json_text(dtypes[e->format]));
@@ -114,10 +114,10 @@ static tfvk_status export_to(exporter *e, const char *folder, const char **model
 }
 
 tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, precision format,
-                              const char *folder, const char **model_type, tfvk_error *err)
+                              const char *folder, const tfvk_family **written, tfvk_error *err)
 {
     exporter e = {.saved = saved, .tokenizer = t, .format = format};
-    const tfvk_status status = export_to(&e, folder, model_type, err);
+    const tfvk_status status = export_to(&e, folder, written, err);
     json_decref(e.config);
     json_decref(e.generation);
     arena_free(&e.memory);

@@ -16,7 +16,7 @@ const setting all_settings[SETTING_COUNT] = {
      .help = "channels in the FFN (the preset's, or 4 * a given d_model)"},
     {FIELD(norm, CHOICE), .choices = "layer|rms", .help = "(layer)"},
     {FIELD(norm_eps, NUMBER), .min = 1e-30, .max = 1, .help = "added to the variance (1e-5)"},
-    {FIELD(activation, CHOICE), .choices = "relu|gelu|gelu-tanh|swiglu|geglu",
+    {FIELD(activation, CHOICE), .choices = "relu|gelu|gelu-tanh|swiglu|geglu|geglu-tanh",
      .help = "(gelu-tanh)"},
     {FIELD(bias, SWITCH), .help = "in linear layers and LayerNorm (true)"},
     {FIELD(attn_scale, SWITCH), .help = "divide scores by sqrt(d_head) (true)"},

@@ -85,7 +85,7 @@ tensor *op_activate(graph *g, tensor *x, uint32_t activation)
 {
     static const char *const names[] = {
         [TFVK_RELU] = "relu",   [TFVK_GELU] = "gelu",  [TFVK_GELU_TANH] = "gelu-tanh",
-        [TFVK_SWIGLU] = "silu", [TFVK_GEGLU] = "gelu",
+        [TFVK_SWIGLU] = "silu", [TFVK_GEGLU] = "gelu", [TFVK_GEGLU_TANH] = "gelu-tanh",
     };
     if (graph_failed(g))
         return NULL;

@@ -55,11 +55,11 @@ static tfvk_status import_modules(plugin *p, tfvk_family *f, tfvk_error *err)
 static tfvk_status import_family(plugin *p, const tfvk_family *given, tfvk_error *err)
 {
     tfvk_family f;
-    TRY(READ_SIZED(tfvk_family, other_heads, &f, given, err));
+    TRY(READ_SIZED(tfvk_family, forced_tokenizer, &f, given, err));
     if (!f.model_type || !f.architectures)
         return FAIL_INPUT(err, "it lacks a model_type or architectures");
-    const char **optional[] = {&f.prefix, &f.fixed, &f.harmless_keys, &f.derived_tensors,
-                               &f.other_heads};
+    const char **optional[] = {&f.prefix,          &f.fixed,       &f.harmless_keys,
+                               &f.derived_tensors, &f.other_heads, &f.forced_tokenizer};
     ARRAY_EACH (text, optional, COUNT_OF(optional))
         **text = **text ? **text : "";
     TRY(import_keys(p, &f, err));

@@ -114,7 +114,7 @@ label option_syntax(const tfvk_option_desc *option)
     if (option->type == TFVK_OPTION_AMOUNT)
         return text_format("COUNT|SHARE%%");
     if (option->type == TFVK_OPTION_INTEGER)
-        return has_range(option) ? text_format("%g..%g", option->min, option->max)
+        return has_range(option) ? text_format("%.0f..%.0f", option->min, option->max)
                                  : text_format("INTEGER");
     return text_format("NUMBER");
 }

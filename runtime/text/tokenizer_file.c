@@ -241,6 +241,11 @@ static json_t *exported_config(const tokenizer *t)
     return config;
 }
 
+const char *tokenizer_class(const tokenizer *t)
+{
+    return json_text_at(t->subwords ? t->subwords->config : NULL, "tokenizer_class");
+}
+
 tfvk_status tokenizer_export(const tokenizer *t, const char *folder, tfvk_error *err)
 {
     TRY(t->subwords ? tokenizer_write(t, folder, err)

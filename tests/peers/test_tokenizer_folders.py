@@ -90,7 +90,7 @@ def test_ids_agree_before_and_after_export(seed):
     assert_ids_agree(draw, "saved", theirs, WORDS + RARE)
 
 
-@pytest.mark.parametrize("block", ["standard", "llama", "qwen2", "gemma2"])
+@pytest.mark.parametrize("block", ["standard", "llama", "qwen3", "gemma2"])
 @pytest.mark.parametrize("kind", ["byte", "char", "word"])
 def test_transformers_reads_tfvks_own_tokenizers(block, kind):
     draw = random.Random(0)

@@ -43,7 +43,7 @@ def read(data, tokenizer="word", **options):
     (result,) = tfvk.train(
         data=data,
         tokenizer=tokenizer,
-        listener=lambda event: notes.append(event.text) if event.kind == "note" else None,
+        listener=lambda event: notes.append(event.data) if event.kind == "note" else None,
         **SMALL | options,
     )
     return result["recipe"]["data_hash"], "\n".join(notes)

@@ -22,6 +22,7 @@ double ref_activation(uint32_t activation, double x)
     case TFVK_RELU:
         return fmax(x, 0);
     case TFVK_GELU_TANH:
+    case TFVK_GEGLU_TANH:
         return x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
     case TFVK_SWIGLU:
         return x / (1 + exp(-x));

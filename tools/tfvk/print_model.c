@@ -149,6 +149,41 @@ static tfvk_status print_params(printing *p, json_t *results, tfvk_error *err)
 
 const printer params_printer = {.command = "params", .end = print_params};
 
+// The families share most of their options.
+static bool was_listed(const json_t *blocks, size_t before, const json_t *option)
+{
+    for (size_t i = 0; i < before; i++)
+        EACH_ITEM (other, json_object_get(json_array_get(blocks, i), "options"))
+            if (json_equal(other, option))
+                return true;
+    return false;
+}
+
+static tfvk_status print_options(const json_t *blocks, size_t index, tfvk_error *err)
+{
+    const json_t *options = json_object_get(json_array_get(blocks, index), "options");
+    size_t repeated = 0;
+    EACH_ITEM (option, options)
+        if (was_listed(blocks, index, option))
+            printf("%s %s", repeated++ ? "," : "  as above:", text_at(option, "name"));
+    if (repeated)
+        putchar('\n');
+    if (repeated == json_array_size(options))
+        return TFVK_OK;
+    grid g = {0};
+    text_column(&g, "  option");
+    text_column(&g, "default");
+    text_column(&g, "");
+    EACH_ITEM (option, options) {
+        if (was_listed(blocks, index, option))
+            continue;
+        add_cell(&g, "  %s=%s", text_at(option, "name"), text_at(option, "takes"));
+        add_cell(&g, "%s", text_at(option, "default"));
+        add_cell(&g, "%s", text_at(option, "help"));
+    }
+    return print_grid(&g, "txt", err);
+}
+
 static tfvk_status print_blocks(printing *p, json_t *results, tfvk_error *err)
 {
     (void)p;
@@ -157,19 +192,12 @@ static tfvk_status print_blocks(printing *p, json_t *results, tfvk_error *err)
         print_plain(stdout, text_at(block, "help"));
         fputs("\n  ", stdout);
         print_plain(stdout, text_at(block, "path"));
-        putchar('\n');
-        if (json_array_size(json_object_get(block, "options")) == 0)
-            continue;
-        grid g = {0};
-        text_column(&g, "  option");
-        text_column(&g, "default");
-        text_column(&g, "");
-        EACH_ITEM (option, json_object_get(block, "options")) {
-            add_cell(&g, "  %s=%s", text_at(option, "name"), text_at(option, "takes"));
-            add_cell(&g, "%s", text_at(option, "default"));
-            add_cell(&g, "%s", text_at(option, "help"));
+        EACH_ITEM (type, json_object_get(block, "model_types")) {
+            fputs(type_index ? ", " : "\n  reads and exports Hugging Face's ", stdout);
+            print_plain(stdout, json_string_value(type));
         }
-        if (print_grid(&g, "txt", err) != TFVK_OK)
+        putchar('\n');
+        if (print_options(results, block_index, err) != TFVK_OK)
             return err->status;
     }
     return TFVK_OK;

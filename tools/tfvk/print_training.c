@@ -134,9 +134,13 @@ static tfvk_status print_validation(printing *p, json_t *v, tfvk_error *err)
     if (p->validations++ == 0)
         printf("%10s  %8s  %10s  %10s  %10s\n", "step", "seconds", "train loss", "valid loss",
                "perplexity");
-    printf("%10.0f  %8.0f  %10.4f  %10.4f  %10.2f%s\n", number_at(v, "step"),
-           number_at(v, "seconds"), number_at(v, "train_loss"), number_at(v, "valid_loss"),
-           exp(number_at(v, "valid_loss")), is_set(v, "best") ? "  best" : "");
+    printf("%10.0f  %8.0f  ", number_at(v, "step"), number_at(v, "seconds"));
+    if (number_at(v, "step") > 0)
+        printf("%10.4f", number_at(v, "train_loss"));
+    else
+        printf("%10s", "");
+    printf("  %10.4f  %10.2f%s\n", number_at(v, "valid_loss"), exp(number_at(v, "valid_loss")),
+           is_set(v, "best") ? "  best" : "");
     return TFVK_OK;
 }
 

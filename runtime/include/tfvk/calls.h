@@ -85,7 +85,7 @@ static inline tfvk_tensor tfvk_attention(tfvk_rec *rec, const tfvk_attention_des
 // How many channels an activation takes to give `channels`.
 static inline uint32_t tfvk_activation_inputs(uint32_t activation, uint32_t channels)
 {
-    return activation == TFVK_SWIGLU || activation == TFVK_GEGLU ? 2 * channels : channels;
+    return activation >= TFVK_SWIGLU ? 2 * channels : channels;
 }
 
 // A gated activation halves the channels: act(first half) * second half.

@@ -72,6 +72,8 @@ typedef struct tfvk_family {
     // Tensors that may go unused, as the shell's patterns. Any other is refused.
     const char *derived_tensors; // Masks and the like, which follow from the config.
     const char *other_heads;     // They are left out, with a warning.
+    // Set if transformers' AutoTokenizer uses this class for the type, whatever a folder says.
+    const char *forced_tokenizer;
 } tfvk_family;
 
 #define TFVK_FAMILY(...)                                                                           \

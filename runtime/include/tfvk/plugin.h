@@ -28,7 +28,8 @@ extern "C" {
 // ---- Settings ----------------------------------------------------------------------------------
 
 enum { TFVK_NORM_LAYER, TFVK_NORM_RMS };
-enum { TFVK_RELU, TFVK_GELU, TFVK_GELU_TANH, TFVK_SWIGLU, TFVK_GEGLU };
+// The last is since ABI 2.
+enum { TFVK_RELU, TFVK_GELU, TFVK_GELU_TANH, TFVK_SWIGLU, TFVK_GEGLU, TFVK_GEGLU_TANH };
 enum {
     TFVK_POSITIONS_LEARNED,
     TFVK_POSITIONS_NONE,
