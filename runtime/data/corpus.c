@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "data/grammar.h"
 
-enum { BLOCK_IDS = 1 << 13, SAMPLED_BLOCKS = 256, MAX_SURVEYED_IDS = 1 << 26 };
+enum { BLOCK_IDS = 1 << 13, SAMPLED_BLOCKS = 128, MAX_SURVEYED_IDS = 1 << 26 };
 
 void corpus_free(corpus *c)
 {
@@ -87,6 +87,8 @@ static tfvk_status survey(const corpus *c, uint32_t vocab, uint32_t *above, uint
             *above = MAX(*above, *id + 1);
             *hash = 31 * *hash + *id;
         }
+        if (corpus_is_sampled(c) || first / stride % SAMPLED_BLOCKS == 0)
+            file_release(&shard_with(c, first)->file.file, shard_with(c, first)->file.file.content);
     }
     return TFVK_OK;
 }

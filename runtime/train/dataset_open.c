@@ -168,15 +168,18 @@ static tfvk_status limit_scoring(const opening *o, tfvk_error *err)
     return TFVK_OK;
 }
 
-// Bare ids have no tokenizer to say how many there are.
+// Bare ids have no tokenizer to say how many there are. A sample may miss the largest, so it gets a
+// margin.
 static tfvk_status find_vocab(dataset *d, tfvk_error *err)
 {
     d->vocab = d->has_tokenizer ? tokenizer_size(&d->tokenizer) : 0;
     for (split which = 0; !d->has_tokenizer && which < SPLIT_COUNT; which++)
         TRY(corpus_survey(&d->splits[which], MAX_TOKENS, &d->vocab, err));
-    if (!d->has_tokenizer && corpus_is_sampled(&d->splits[SPLIT_TRAIN]))
-        d->vocab = ROUND_UP(d->vocab, VOCAB_MULTIPLE);
-    return TFVK_OK;
+    if (d->has_tokenizer || !corpus_is_sampled(&d->splits[SPLIT_TRAIN]))
+        return TFVK_OK;
+    const uint32_t largest = d->vocab - 1;
+    d->vocab = ROUND_UP(d->vocab + d->vocab / VOCAB_MULTIPLE, VOCAB_MULTIPLE);
+    return add_note(d, err, "the largest id in a sample is %u; --vocab or --tokenizer gives a new model its exact vocabulary", largest);
 }
 
 static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error *err)
