@@ -17,8 +17,7 @@ static void bad_usage_is_named(void **state)
         {"run --steps", "--steps needs a value"},
         {"run --steps 0", "--steps: 0 is out of range"},
         {"run --lr nan", "--lr: 'nan' is not a number"},
-        {"run --block nope",
-         "unknown block 'nope'; the blocks are deep-narrow, simplified, standard"},
+        {"run --block nope", "unknown block 'nope'; the blocks are deep-narrow, gemma2,"},
         {"run --block simplified:colour=red", "unknown option 'colour'"},
         {"run --block simplified:variant=x", "'x' is not one of sas-p, sas"},
         {"run --block standard:post", "'post' is not key=value"},
@@ -128,9 +127,9 @@ static void a_blocks_mistake_names_the_block_the_layer_and_the_shapes(void **sta
     (void)state;
     static const char *const cases[][2] = {
         {"shapes", "layer 0: the shapes [1, 1, 128] and [1, 1, 3] do not broadcast"},
-        {"result", "its result is [1, 1, 3]"},
+        {"result", "its result is a value from norm [1, 1, 3], not [1, 1, 128]"},
         {"twice", "parameter norm.weight is declared twice"},
-        {"handle", "tfvk_scale: the tensor is null"},
+        {"handle", "layer 0: mul: the tensor is null"},
         {"unsteady", "its parameters change with the batch or the length"},
         {"no-backward", "operation doubled has no backward"},
     };

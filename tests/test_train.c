@@ -139,10 +139,9 @@ static void hugging_face_settings_that_tfvk_lacks_are_refused_by_name(void **sta
     (void)state;
     static const char *const configs[][2] = {
         {"{\"model_type\": \"t5\"}", "model_type is 't5'"},
-        {"{\"model_type\": \"gpt2\", \"scale_attn_by_inverse_layer_idx\": true}",
-         "scale_attn_by_inverse_layer_idx"},
+        {"{\"model_type\": \"gpt2\", \"add_cross_attention\": true}", "add_cross_attention"},
         {"{\"model_type\": \"gpt2\", \"activation_function\": \"mish\"}",
-         "activation_function: 'mish'"},
+         "activation_function: it is mish"},
         {"{\"model_type\": \"bert\", \"architectures\": [\"BertForTokenClassification\"]}",
          "BertForTokenClassification"},
         {"{\"model_type\": \"gpt2\"}", "has no model.safetensors"},

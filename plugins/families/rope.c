@@ -44,8 +44,8 @@ void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PA
                  context = option_or(rec, "rope_context", s->context),
                  factor = option_or(rec, "rope_factor", type == YARN ? s->context / context : 0);
     if (type == PLAIN && factor > 1)
- tfvk_fail(rec, "a rope_factor needs a rope_type");
- if (type == PLAIN || type == DYNAMIC)
+        tfvk_fail(rec, "a rope_factor needs a rope_type");
+    if (type == PLAIN || type == DYNAMIC)
         return;
     if (factor == 0 || pairs > MAX_ROPE_PAIRS) {
         tfvk_fail(rec, "stretching positions needs a rope_factor, and a d_head of at most %d",

@@ -83,6 +83,7 @@ static tfvk_status take_run(sweep *w, size_t index, json_t **out, tfvk_error *er
         &w->data, w->job, c->spec,
         (run_choice){.rate = c->rate, .seed = g->seeds.items[index % g->seeds.count]}, &run, err);
     if (status == TFVK_OK && out) {
+        tell_about_start(&w->data, c->spec->saved);
         const path folder = run_folder(w, &run);
         run.folder = folder.text;
         if (json_read_file(path_format("%s/result.json", folder.text).text, out, err) != TFVK_OK)

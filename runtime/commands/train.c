@@ -11,7 +11,7 @@ typedef struct training_job {
     json_t *saved_run; // NULL unless it resumes.
 } training_job;
 
-static tfvk_status carry_out(const request *req, const training_job *j, const model_spec *s,
+static tfvk_status carry_out(const request *req, training_job *j, const model_spec *s,
                              training *run, json_t *results, tfvk_error *err)
 {
     training_events events = {.run = run, .listener = req->listener, .title = ""};
@@ -22,6 +22,7 @@ static tfvk_status carry_out(const request *req, const training_job *j, const mo
         TRY(check_same_run(json_object_get(j->saved_run, "recipe"), run->recipe, err));
     else
         add_model_options(req, run->recipe);
+    tell_about_start(&j->data, s->saved);
     tell_training_start(req->listener, s, run);
     TRY(tell_progress(req->listener, 0, "compiling kernels", err));
 

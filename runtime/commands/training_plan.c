@@ -179,8 +179,11 @@ static json_t *recipe_json(const request *req, const training *p, uint64_t epoch
     return recipe;
 }
 
-static void tell_about_start(const training_data *c, const checkpoint *saved)
+void tell_about_start(training_data *c, const checkpoint *saved)
 {
+    if (c->told || rank_of(c->req->ranks) != 0)
+        return;
+    c->told = true;
     dataset_tell(&c->set, c->req->listener);
     if (saved && *saved->training_keys.text && !option_text(c->req, "dropout"))
         tell_warning(
@@ -211,9 +214,7 @@ tfvk_status plan_training(training_data *c, const device_job *job, const model_s
         return FAIL_INPUT(err, "the tokenizer needs a vocab of %u, and the model's is %u",
                           c->set.vocab, settings->vocab);
     TRY(dataset_check(&c->set, out->length, settings->vocab, err));
-    if (!c->told && rank_of(c->req->ranks) == 0)
-        tell_about_start(c, s->saved);
-    c->told = true;
+
     uint64_t epochs = 0;
     TRY(parse_schedule(c->req, out, &epochs, err));
     TRY(share_batch(c->req, out, err));

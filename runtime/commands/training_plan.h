@@ -29,4 +29,7 @@ typedef struct run_choice {
 tfvk_status plan_training(training_data *c, const device_job *job, const model_spec *s,
                           run_choice chosen, training *out, tfvk_error *err);
 
+// Once: what the data was taken for, and what the model's config asks for in vain.
+void tell_about_start(training_data *c, const checkpoint *saved);
+
 json_t *outcome_json(const model_spec *s, const training *run, const training_outcome *outcome);

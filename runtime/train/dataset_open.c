@@ -179,7 +179,10 @@ static tfvk_status find_vocab(dataset *d, tfvk_error *err)
         return TFVK_OK;
     const uint32_t largest = d->vocab - 1;
     d->vocab = ROUND_UP(d->vocab + d->vocab / VOCAB_MULTIPLE, VOCAB_MULTIPLE);
-    return add_note(d, err, "the largest id in a sample is %u; --vocab or --tokenizer gives a new model its exact vocabulary", largest);
+    return add_note(d, err,
+                    "the largest id in a sample is %u; --vocab or --tokenizer gives a new model "
+                    "its exact vocabulary",
+                    largest);
 }
 
 static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error *err)

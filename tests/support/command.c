@@ -75,7 +75,10 @@ void assert_tfvk_fails(int status, const char *words, const char *format, ...)
     assert_contains(result.err, words);
     assert_int_equal(result.status, status);
     assert_string_equal(result.out, "");
-    assert_ptr_equal(strchr(result.err, '\n'), result.err + strlen(result.err) - 1);
+    const char *error = result.err;
+    while (strncmp(error, "tfvk: note:", strlen("tfvk: note:")) == 0)
+        error = strchr(error, '\n') + 1;
+    assert_ptr_equal(strchr(error, '\n'), error + strlen(error) - 1);
 }
 
 json_t *value_at(const json_t *value, const char *steps)

@@ -16,7 +16,8 @@ PRINTF_LIKE(1) outcome tfvk(const char *format, ...);
 // Adds --json, expects success, and gives the results. Valid until the next call.
 PRINTF_LIKE(1) json_t *tfvk_results(const char *format, ...);
 
-// Expects one line on standard error that holds `words`, and nothing on standard output.
+// Expects, after any notes, one line on standard error that holds `words`, and nothing on standard
+// output.
 PRINTF_LIKE(3) void assert_tfvk_fails(int status, const char *words, const char *format, ...);
 
 // Shell words for before the next commands, such as "A=1"; "" for none.
