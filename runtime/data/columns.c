@@ -115,8 +115,8 @@ static tfvk_status find_listed(const sheet_row *header, const char *name, uint32
     for (int loosely = 0; loosely < 2 && !matches; loosely++) {
         for (uint32_t i = 0; i < header->count; i++) {
             const label own = cell_text(header->cells[i]);
-            if (loosely ? strcmp(text_lowered(own.text).text, text_lowered(name).text)
-                        : strcmp(own.text, name))
+            if (strcmp(own.text, name) != 0 &&
+                (!loosely || strcmp(text_lowered(own.text).text, text_lowered(name).text) != 0))
                 continue;
             *index = i;
             matches++;
@@ -170,9 +170,9 @@ static bool take_text(const sheet_row *header, const column_choice *choice, colu
 {
     uint32_t texts;
     const uint32_t text = find_named(header, "text", &texts);
-    if (choice->wants_pairs || (texts != 1 && header->count != 1))
+    if (choice->wants_pairs || texts != 1)
         return false;
-    add_column(out, header, texts ? text : 0);
+    add_column(out, header, text);
     return true;
 }
 
@@ -213,6 +213,7 @@ static bool looks_like_header(const sheet *t)
     ARRAY_EACH (cell, first->cells, first->count)
         known += is_named(*cell, LANGUAGES) || is_named(*cell, ID_WORDS) || is_named(*cell, "text");
     return (sources && targets) || known == first->count ||
+           (is_named(*first->cells, ID_WORDS) && numbers_the_rows(t, 1, 0)) ||
            (first->count > 2 && (known > 1 || is_named(*first->cells, ID_WORDS))) ||
            (numbers_the_rows(t, 1, 0) && !numbers_the_rows(t, 0, 0) && first->count > 2);
 }
@@ -310,6 +311,12 @@ tfvk_status choose_table_columns(const sheet *t, const column_choice *choice, li
         take_as_in_0_1(first, out);
         return TFVK_OK;
     }
+    if (first->count == 1 && !choice->list && !is_named(*first->cells, "text") &&
+        t->rows.count > 1 && (first->width == 1 || first[1].count > 1))
+        return FAIL_INPUT(err,
+                          "line %u has only one cell; remove any title above the table, or give "
+                          "--format if it has another delimiter, or --columns 1 for texts",
+                          first->line);
     TRY(find_header(t, choice, warnings, &out->has_header, err));
     if (choice->list)
         return take_listed(first, choice, true, out, err);

@@ -13,6 +13,7 @@ static tfvk_status parse_line(bytes line, json_t **record, tfvk_error *err)
 }
 
 // The fields of an object within are called outer.inner.
+// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
 static bool list_keys(json_t *object, const char *outer, arena *memory, sheet_row *keys)
 {
     const char *key;
@@ -47,7 +48,7 @@ tfvk_status choose_json_columns(data_file *f, tfvk_error *err)
     json_t *record;
     sheet_row keys = {.cells = names};
     TRY(first_line(&f->stream, &line, &number, err));
-    TRY_IN(parse_line(line, &record, err), err, "JSONL has an object on each line, and line %zu",
+    TRY_IN(parse_line(line, &record, err), err, "JSONL needs an object on each line; line %zu",
            number);
     const bool listed = list_keys(record, "", &f->memory, &keys);
     json_decref(record);

@@ -223,13 +223,14 @@ tfvk_status read_text(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
                      .into = into,
                      .worker_count = t->subwords ? core_count() : 1,
                      .names_flags = error_names_flags()};
-    if (!(r.workers = calloc(r.worker_count, sizeof *r.workers)))
+    worker *workers = r.workers = calloc(r.worker_count, sizeof *workers);
+    if (!workers)
         return FAIL_MEMORY(err);
     const tfvk_status status = read_with_workers(&r, t, err);
     ARRAY_EACH (w, r.workers, r.worker_count) {
         tokenizer_free(&w->copy);
         ids_free(&w->ids);
     }
-    free(r.workers);
+    free(workers);
     return status;
 }

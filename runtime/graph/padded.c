@@ -47,34 +47,33 @@ tfvk_status read_padded(gpu_span from, tfvk_shape shape, float *values, tfvk_err
     return transfer(from, shape, NULL, values, err);
 }
 
-tfvk_status write_narrow(gpu_span to, precision format, tfvk_shape shape, const float *values,
-                         tfvk_error *err)
+// As transfer.
+static tfvk_status transfer_narrow(gpu_span span, precision format, tfvk_shape shape,
+                                   const float *from, float *to, tfvk_error *err)
 {
     const size_t rows = shape_rows(shape), cols = shape_cols(shape);
     const size_t stride = row_bytes(shape) / sizeof(float);
     uint16_t *padded = calloc(rows * stride, sizeof *padded);
     if (!padded)
         return FAIL_MEMORY(err);
-    for (size_t row = 0; row < rows; row++)
-        narrow_floats(values + row * cols, cols, format, padded + row * stride);
-    const tfvk_status status =
-        gpu_write(gpu_subspan(to, 0, rows * stride * sizeof *padded), padded, err);
+    span.size = rows * stride * sizeof *padded;
+    for (size_t row = 0; from && row < rows; row++)
+        narrow_floats(from + row * cols, cols, format, padded + row * stride);
+    const tfvk_status status = from ? gpu_write(span, padded, err) : gpu_read(span, padded, err);
+    for (size_t row = 0; to && row < rows; row++)
+        widen_floats(padded + row * stride, cols, format, to + row * cols);
     free(padded);
     return status;
+}
+
+tfvk_status write_narrow(gpu_span to, precision format, tfvk_shape shape, const float *values,
+                         tfvk_error *err)
+{
+    return transfer_narrow(to, format, shape, values, NULL, err);
 }
 
 tfvk_status read_narrow(gpu_span from, precision format, tfvk_shape shape, float *values,
                         tfvk_error *err)
 {
-    const size_t rows = shape_rows(shape), cols = shape_cols(shape);
-    const size_t stride = row_bytes(shape) / sizeof(float);
-    uint16_t *padded = calloc(rows * stride, sizeof *padded);
-    if (!padded)
-        return FAIL_MEMORY(err);
-    const tfvk_status status =
-        gpu_read(gpu_subspan(from, 0, rows * stride * sizeof *padded), padded, err);
-    for (size_t row = 0; row < rows; row++)
-        widen_floats(padded + row * stride, cols, format, values + row * cols);
-    free(padded);
-    return status;
+    return transfer_narrow(from, format, shape, NULL, values, err);
 }

@@ -77,11 +77,10 @@ bytes json_as_bytes(const json_t *value)
 
 json_t *json_at_path(const json_t *object, const char *keys)
 {
-    json_t *found = json_object_get(object, keys);
-    const size_t first = strcspn(keys, ".");
-    return found || !keys[first]
-               ? found
-               : json_at_path(json_object_getn(object, keys, first), keys + first + 1);
+    for (size_t first; !json_object_get(object, keys) && keys[first = strcspn(keys, ".")];
+         keys += first + 1)
+        object = json_object_getn(object, keys, first);
+    return json_object_get(object, keys);
 }
 
 double json_number_at(const json_t *object, const char *key)

@@ -32,6 +32,7 @@ static json_t *with_zeros(bytes text)
     return value;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
 static json_t *restore_zeros(json_t *value)
 {
     if (json_is_string(value))
@@ -88,13 +89,16 @@ static tfvk_status parse_object(bytes content, size_t flags, json_t **out, tfvk_
     *out = NULL;
     arena memory = {0};
     const tfvk_status status = decode_text(&memory, &content, err);
+    const bool has_lines = content.size && memchr(content.data, '\n', content.size);
     json_error_t problem;
     json_t *value =
         status == TFVK_OK ? load(&memory, content, flags | JSON_REJECT_DUPLICATES, &problem) : NULL;
     arena_free(&memory);
     TRY(status);
     if (!value)
-        return FAIL_INPUT(err, "not valid JSON: line %d: %s", problem.line, problem.text);
+        return FAIL_INPUT(err, "not valid JSON: %s%s",
+                          has_lines ? text_format("line %d: ", problem.line).text : "",
+                          problem.text);
     if (!json_is_object(value)) {
         json_decref(value);
         return FAIL_INPUT(err, "not a JSON object");

@@ -165,6 +165,7 @@ static bool is_read(const tfvk_family *f, const char *name, bool within)
 }
 
 // An object such as rope_scaling is all mathematics, so nothing in it may be passed over.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the family's longest name
 static tfvk_status check_members(const tfvk_family *f, const char *name, json_t *object,
                                  tfvk_error *err)
 {

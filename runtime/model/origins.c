@@ -22,15 +22,19 @@ static path numbered(const char *pattern, char mark, uint32_t number)
               : path_format("%s", pattern);
 }
 
-static uint64_t share_of(const blueprint *b, const tfvk_module *rule, size_t index)
+static uint64_t size_named(const blueprint *b, const char *name, uint64_t otherwise)
 {
-    const char *name = rule->shares[index];
     const int option = name ? block_option_index(&b->block, name) : -1;
     int64_t share = option < 0 ? 0 : (int64_t)b->block.values[option].number;
     if (option < 0 && name && setting_named(name))
         parse_integer(setting_text(setting_named(name), &b->settings).text, 0, UINT32_MAX, &share,
                       &(tfvk_error){0});
-    return share > 0 ? (uint64_t)share : index ? share_of(b, rule, 0) : 1;
+    return share > 0 ? (uint64_t)share : otherwise;
+}
+
+static uint64_t share_of(const blueprint *b, const tfvk_module *rule, size_t index)
+{
+    return size_named(b, rule->shares[index], size_named(b, rule->shares[0], 1));
 }
 
 static tfvk_shape without_first(tfvk_shape shape)

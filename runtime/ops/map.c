@@ -23,7 +23,7 @@ static tensor *add_step(graph *g, epilogue_step step, tensor *const *terms, tfvk
     node n = {.op = &map_operation,
               .epilogue = {.step_count = 1, .output_count = 1, .outputs = {VALUE_STEP}}};
     for (uint32_t i = 0; i < TERM_COUNT && !graph_failed(g); i++) {
-        if (!names_term(step.glsl, i))
+        if (!terms[i] || !names_term(step.glsl, i))
             continue;
         if (is_number(terms[i]) && !has_immediate(&step)) {
             step.terms[i] = VALUE_IMMEDIATE;
@@ -45,7 +45,7 @@ tensor *op_map(graph *g, const char *name, tensor *a, tensor *b, tensor *c)
     const elementwise *op = elementwise_named(name);
     tensor *terms[TERM_COUNT] = {a, b, c};
     tfvk_shape shape = a->shape;
-    for (uint32_t i = 1; i < operand_count(op); i++) {
+    for (uint32_t i = 1; i < operand_count(op) && terms[i]; i++) {
         const tfvk_shape so_far = shape;
         if (!shape_broadcast(so_far, terms[i]->shape, &shape))
             return graph_fail(g, "the shapes %s and %s do not broadcast", shape_text(so_far).text,
@@ -113,7 +113,7 @@ static tensor *gradient_of(graph *g, const epilogue_step *forward, uint32_t inde
     if (strcmp(step.glsl, "$d") == 0)
         return op_sum_to(g, dy, NULL, shape);
     if (step.op == ELEMENTWISE_MUL) // A sum can take the product on its way.
-        return op_sum_to(g, dy, terms[1 - index], shape);
+        return op_sum_to(g, dy, terms[index == 0], shape);
     return op_sum_to(g, add_step(g, step, terms, dy->shape), NULL, shape);
 }
 
@@ -125,7 +125,7 @@ static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
         terms[i] = is_input(step->terms[i]) ? n->inputs[step->terms[i] - VALUE_INPUT]
                                             : op_number(g, bits_float(step->immediate));
     for (uint32_t i = 0; i < operand_count(step->op) && !graph_failed(g); i++)
-        if (is_input(step->terms[i]) && step->op->gradients[i])
+        if (terms[i] && is_input(step->terms[i]) && step->op->gradients[i])
             dx[step->terms[i] - VALUE_INPUT] = gradient_of(g, step, i, terms);
 }
 

@@ -130,6 +130,7 @@ static bool joins(delimiters rule, bool after_delimiter, bool is_delimiter)
                                    : rule == WITH_NEXT && after_delimiter && !is_delimiter;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once for each stage
 static tfvk_status split(stage_runner *r, size_t index, pattern_scan scan, place where,
                          tfvk_error *err)
 {
@@ -153,6 +154,7 @@ static tfvk_status split(stage_runner *r, size_t index, pattern_scan scan, place
     return TFVK_OK;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): likewise
 static tfvk_status run_from(stage_runner *r, size_t index, bytes piece, place where,
                             tfvk_error *err)
 {

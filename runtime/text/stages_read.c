@@ -233,6 +233,7 @@ static tfvk_status add_decoder(reader *r, const char *type, const json_t *source
 
 typedef tfvk_status (*adder)(reader *r, const char *type, const json_t *source);
 
+// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
 static tfvk_status add_all(reader *r, const json_t *source, const char *members, adder add_one)
 {
     const char *type = json_text_at(source, "type");

@@ -191,6 +191,7 @@ static tfvk_status read_template(const json_t *source, subwords *s, tfvk_error *
     return TFVK_OK;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth
 static tfvk_status read_post_processor(const json_t *source, subwords *s, tfvk_error *err)
 {
     const char *type = json_text_at(source, "type");

@@ -26,6 +26,7 @@ typedef struct dataset_spec {
     reading_options reading;
     uint64_t eval_tokens; // The most of each split that is scored; 0 for the usual.
     bool for_eval;        // Only the test split, as find_splits gives it.
+    bool for_trial;       // Only the train split, with nothing held out.
 } dataset_spec;
 
 // Without a valid file, the last tenth is held out. Free it whether or not these succeed.

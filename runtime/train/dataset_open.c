@@ -189,7 +189,7 @@ static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error 
 {
     dataset *d = o->set;
     for (split which = 0; which < SPLIT_COUNT; which++) {
-        if (!files->of[which].count)
+        if (!files->of[which].count || (o->spec->for_trial && which != SPLIT_TRAIN))
             continue;
         TRY(read_split(o, &files->of[which], &d->splits[which], err));
         // A word that training never saw is <unk>. A character has no such stand-in.
@@ -197,7 +197,7 @@ static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error 
     }
     d->tokenizer.learns = false;
     TRY(note_left_out(d, o->spec->data, &files->left_out, err));
-    TRY(limit_scoring(o, err));
+    TRY(o->spec->for_trial ? TFVK_OK : limit_scoring(o, err));
     return find_vocab(d, err);
 }
 
@@ -222,10 +222,8 @@ static tfvk_status read_for_trial(const char *data, const char *tokenizer_name, 
                                      .tokenizer = tokenizer_name,
                                      .task = TFVK_TASK_CAUSAL,
                                      .reading.format = is_table ? DATA_TEXT : BY_NAME,
-                                     .for_eval = true},
+                                     .for_trial = true},
                      out, err));
-    out->splits[SPLIT_TRAIN] = out->splits[SPLIT_TEST];
-    out->splits[SPLIT_TEST] = (corpus){0};
     out->has_pairs = false;
     out->splits[SPLIT_TRAIN].pairs.count = 0;
     return TFVK_OK;

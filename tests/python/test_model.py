@@ -158,3 +158,14 @@ def test_threads_take_turns_with_a_model(model):
         results = list(threads.map(model.logits, [INPUTS] * 16))
     for logits in results:
         np.testing.assert_array_equal(logits, model.logits(INPUTS))
+
+
+def test_a_frozen_model_in_16_bits_keeps_its_matrices_rounded(parity):
+    folder = parity / "families/qwen3"
+    exact = tfvk.Model(checkpoint=folder, frozen=True)
+    rounded = tfvk.Model(checkpoint=folder, frozen=True, precision="f16")
+    for name in ("embed.tokens", "final_norm.weight"):
+        values = exact.weights[name] / 3
+        rounded.weights[name] = values
+        wanted = values.astype(np.float16) if values.ndim == 2 else values
+        assert np.array_equal(rounded.weights[name], wanted)
