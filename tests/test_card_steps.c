@@ -47,7 +47,7 @@ static void accumulating_matches(void **state)
     open_case(&s, *state, case_for(PRECISION_F16), 0);
     const optimizer_options options = optimizer_defaults();
     const token_batch twice[] = {s.tokens, s.tokens};
-    ASSERT_OK(trainer_create(&s.plans, 0, &s.trainer, &err));
+    ASSERT_OK(trainer_create(&s.plans, (muon_options){0}, 0, &s.trainer, &err));
     ARRAY_EACH (loss, s.losses, COUNT_OF(s.losses)) {
         step_result result;
         ASSERT_OK(

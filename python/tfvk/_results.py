@@ -10,7 +10,7 @@ from tfvk import _structs as c
 from tfvk._call import Call
 from tfvk._library import Path, library
 
-REPORTED = ("bench", "sweep", "report")
+REPORTED = ("bench", "sweep", "compare", "report")
 
 
 class Results(list[dict[str, Any]]):
@@ -30,7 +30,7 @@ class Results(list[dict[str, Any]]):
         pathlib.Path(file).write_text(self.json + "\n", encoding="utf-8")
 
     def report(self, format: Literal["txt", "csv", "md", "html", "svg"] = "txt") -> str:
-        """The tables and charts of `bench`, `sweep` or `report`."""
+        """The tables and charts of `bench`, `sweep`, `compare` or `report`."""
         return Call().for_text(library.tfvk_format_report, self.json.encode(), format.encode())
 
     def _repr_html_(self) -> str | None:

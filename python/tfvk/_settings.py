@@ -45,6 +45,7 @@ class Settings:
     embed_norm: bool
     head_transform: bool
     head_bias: bool
+    init_std: float = 0.02
 
 
 def settings_from(struct: c.tfvk_settings) -> Settings:

@@ -74,6 +74,7 @@ class tfvk_settings(Sized):
         head_transform=c_bool,
         head_bias=c_bool,
         reserved=c_bool,
+        init_std=c_double,
     )
 
 

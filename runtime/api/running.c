@@ -62,7 +62,8 @@ static tfvk_status prepare_trainer(tfvk_model *handle, tfvk_error *err)
     if (!handle->model.gradients)
         return FAIL_INPUT(err, "the model is frozen, so it has no gradients and cannot step");
     const tfvk_status status =
-        t->plans ? TFVK_OK : trainer_create(&handle->plans, handle->seed, t, err);
+        t->plans ? TFVK_OK
+                 : trainer_create(&handle->plans, (muon_options){0}, handle->seed, t, err);
     if (status != TFVK_OK)
         trainer_destroy(t);
     return status;

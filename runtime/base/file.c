@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -120,8 +121,9 @@ tfvk_status file_create(const char *name, output_file *out, tfvk_error *err)
         out->target = path_format("%s", name);
     struct stat status;
     const bool in_place = !*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode));
+    static atomic_uint made; // Two threads may write the same file.
     if (!in_place)
-        out->temporary = path_format("%s.%ld.partial", out->target.text, (long)getpid());
+        out->temporary = path_format("%s.%ld-%u.partial", out->target.text, (long)getpid(), made++);
     out->stream = fopen(in_place ? name : out->temporary.text, "wbe");
     return out->stream ? TFVK_OK : cannot_write(name, errno, err);
 }

@@ -69,7 +69,8 @@ static tfvk_status run_checks(trial *t, tfvk_error *err)
         // rounding.
         if (i == 1)
             TRY(model_initialize(&t->model, job->seed, 1 / sqrt(t->settings->d_model), err));
-        if (!checks[i].needs_order || t->settings->task != TFVK_TASK_MASKED)
+        if ((!job->only || is_choice(checks[i].name, job->only)) &&
+            (!checks[i].needs_order || t->settings->task != TFVK_TASK_MASKED))
             TRY(run_check(t, &checks[i], err));
     }
     return TFVK_OK;

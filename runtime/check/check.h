@@ -30,7 +30,8 @@ typedef struct check_job {
     uint32_t batch;
     uint32_t length; // The context grows to this, if it must.
     uint64_t seed;
-    arena *memory; // For the report.
+    const char *only; // The checks to run, with bars between; NULL for all.
+    arena *memory;    // For the report.
     listener *listener;
 } check_job;
 

@@ -4,7 +4,8 @@
 
 const option device_options[] = {
     {"device", "INDEX|TEXT",
-     "an index from `tfvk devices`, or part of a name; under mpirun, a list (the best)"},
+     "an index from `tfvk devices`, or part of a name; for sweep, compare and mpirun, a list (the "
+     "best)"},
     {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
     {"recompute", NULL, "in training, keep only each layer's input, and run the layer again"},
     {.name = "variant",
@@ -13,6 +14,15 @@ const option device_options[] = {
      .repeats = true},
     {0},
 };
+
+static tfvk_status apply_options(const request *req, target *t, tfvk_error *err)
+{
+    t->recompute = option_text(req, "recompute") != NULL;
+    LIST_EACH (a, req->given)
+        if (strcmp(a->name, "variant") == 0)
+            TRY_IN(target_force(t, a->value, err), err, "--variant");
+    return TFVK_OK;
+}
 
 static tfvk_status open_for(const request *req, const device_task *task, const char *name,
                             tfvk_device *device, model_specs *models, tfvk_error *err)
@@ -35,10 +45,23 @@ static tfvk_status open_for(const request *req, const device_task *task, const c
         return opened;
     }
 
-    t->recompute = option_text(req, "recompute") != NULL;
-    LIST_EACH (a, req->given)
-        if (strcmp(a->name, "variant") == 0)
-            TRY_IN(target_force(t, a->value, err), err, "--variant");
+    return apply_options(req, t, err);
+}
+
+static tfvk_status open_others(const request *req, const char *list, device_job *job,
+                               tfvk_error *err)
+{
+    for (size_t i = 0; i < list_length(list); i++) {
+        tfvk_device *device = i ? ARENA_NEW(&job->memory, tfvk_device, 1) : job->device;
+        if (!device || !LIST_PUSH(&job->memory, job->devices, device))
+            return FAIL_MEMORY(err);
+        if (i == 0)
+            continue;
+        const label name = list_item(list, i);
+        TRY(device_open(&(gpu_options){.device = name.text}, job->device->target.precision, NULL,
+                        device, err));
+        TRY(apply_options(req, &device->target, err));
+    }
     return TFVK_OK;
 }
 
@@ -49,43 +72,53 @@ static tfvk_status on_device(const request *req, const device_task *task, const 
     model_specs models = {0};
     device_job job = {
         .device = &device, .models = &models, .results = results, .context = task->context};
-    tfvk_status status = open_for(req, task, name, &device, &models, err);
+    const bool is_list = task->shares_devices && name && !req->ranks;
+    const label first = list_item(is_list ? name : "", 0);
+    tfvk_status status = open_for(req, task, is_list ? first.text : name, &device, &models, err);
+    if (status == TFVK_OK)
+        status = open_others(req, is_list ? name : "", &job, err);
     if (status == TFVK_OK)
         status = task->work(req, &job, err);
+    for (size_t i = 1; i < job.devices.count; i++)
+        device_close(job.devices.items[i]);
     device_close(&device);
     arena_free(&job.memory);
     model_specs_close(&models);
     return status;
 }
 
-// The ranks of a host take the items of --device in turn, or else its cards of the best kind.
-static label device_of_rank(const request *req)
+// Their indices, with commas between.
+static label best_devices(void)
 {
-    const char *list = option_text(req, "device");
-    const uint32_t place = req->ranks->local_rank;
-    if (list)
-        return list_item(list, place % list_length(list));
     arena memory = {0};
     gpu_list devices = {0};
-    tfvk_error ignored;
-    gpu_enumerate(&memory, &devices, &ignored);
+    gpu_enumerate(&memory, &devices, &(tfvk_error){0});
     gpu_type best = GPU_SOFTWARE;
     LIST_EACH (info, devices)
         best = !info->unusable && !info->duplicate && info->type < best ? info->type : best;
-    size_t count = 0;
+    label list = {""};
     LIST_EACH (info, devices)
         if (!info->unusable && !info->duplicate && info->type == best)
-            devices.items[count++] = *info;
-    const label index = text_format("%u", count ? devices.items[place % count].index : 0);
+            list = text_format("%s%s%u", list.text, *list.text ? "," : "", info->index);
     arena_free(&memory);
-    return index;
+    return *list.text ? list : (label){"0"};
+}
+
+// The ranks of a host take the items of --device in turn, or else its cards of the best kind.
+static label device_of_rank(const request *req)
+{
+    const char *given = option_text(req, "device");
+    const label best = given ? (label){""} : best_devices();
+    const char *list = given ? given : best.text;
+    return list_item(list, req->ranks->local_rank % list_length(list));
 }
 
 tfvk_status on_one_device(const request *req, const device_task *task, tfvk_error *err)
 {
-    const label own = req->ranks ? device_of_rank(req) : (label){""};
-    return on_device(req, task, req->ranks ? own.text : option_text(req, "device"), req->results,
-                     err);
+    const char *name = option_text(req, "device");
+    const bool takes_all = task->shares_devices && name && !strcmp(name, "all");
+    const label own = req->ranks ? device_of_rank(req) : takes_all ? best_devices() : (label){""};
+    return on_device(req, task, *own.text ? own.text : name, req->results, err);
 }
 
 // By another rank of this host.

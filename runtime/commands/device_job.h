@@ -8,6 +8,7 @@ extern const option device_options[];
 
 typedef struct device_job {
     tfvk_device *device;
+    LIST(tfvk_device *) devices; // That one, and any others that the task shares its work with.
     const model_specs *models;
     json_t *results; // For the work to append to.
     void *context;   // The task's.
@@ -20,6 +21,7 @@ typedef struct device_task {
     model_defaults defaults;     // The preset is for a GPU, and `small` if not given.
     const char *software_preset; // `tiny` if not given.
     bool statistics;
+    bool shares_devices; // Without mpirun, --device may be a list or "all".
 } device_task;
 
 // Opens the device, resolves the models with the preset that suits it, and does the work.

@@ -103,8 +103,8 @@ static tfvk_status add_training_step(listing *s, const model_spec *which, const 
     TRY(tell_progress(s->listener, (double)(which - all->list.items) / (double)all->list.count,
                       "compiling kernels", err));
     step_outline step;
-    tfvk_status status =
-        step_outline_create(which->blueprint, t, MODE_TRAIN, which->shape, &step, err);
+    tfvk_status status = step_outline_create(which->blueprint, t, MODE_TRAIN, (muon_options){0},
+                                             which->shape, &step, err);
     if (status == TFVK_OK)
         status = add_plan(s, &step.batch_plan.plan, is_default, err);
     if (status == TFVK_OK)

@@ -1,12 +1,13 @@
 #include "commands/model_specs.h"
 
 #include "base/numbers.h"
+#include "commands/value_lists.h"
 
 #include <math.h>
 
 #define BASELINE "standard"
 
-enum { MAX_COMBINATIONS = 2048, CHECKPOINT_BATCH = 8 };
+enum { CHECKPOINT_BATCH = 8 };
 enum { FAMILY_WINDOW = 1024 }; // Their contexts are far longer than a batch has room for.
 
 const option model_options[] = {
@@ -37,34 +38,14 @@ tfvk_status open_catalog(const request *req, catalog *c, tfvk_error *err)
     return TFVK_OK;
 }
 
-// Appends the values of one item of a list: itself, or each number of a range.
-static tfvk_status expand_item(arena *memory, const setting *which, const char *item,
-                               name_list *values, tfvk_error *err)
-{
-    if (which->kind != SETTING_SIZE)
-        return LIST_PUSH(memory, *values, item) ? TFVK_OK : FAIL_MEMORY(err);
-    int64_t first, last;
-    TRY(parse_range(item, (int64_t)which->min, (int64_t)which->max, &first, &last, err));
-    for (int64_t size = first; size <= last && values->count <= MAX_COMBINATIONS; size++) {
-        const char *text = arena_format(memory, "%ld", (long)size);
-        if (!text || !LIST_PUSH(memory, *values, text))
-            return FAIL_MEMORY(err);
-    }
-    return TFVK_OK;
-}
-
 typedef LIST(settings_draft) draft_list;
 
 // Replaces each draft by one for each value in the flag's list.
-static tfvk_status multiply(arena *memory, const setting *which, const char *list,
-                            draft_list *drafts, tfvk_error *err)
+static tfvk_status multiply(const request *req, arena *memory, const setting *which,
+                            const char *list, draft_list *drafts, tfvk_error *err)
 {
     name_list values = {0};
-    char *rest = arena_format(memory, "%s", list);
-    if (!rest)
-        return FAIL_MEMORY(err);
-    for (char *item; (item = strsep(&rest, ","));)
-        TRY(expand_item(memory, which, item + strspn(item, " "), &values, err));
+    TRY(expand_values(req, list, kind_of_setting(which), memory, &values, err));
     if (values.count * drafts->count > MAX_COMBINATIONS)
         return FAIL_INPUT(err, "the lists make more than %d combinations", MAX_COMBINATIONS);
 
@@ -94,7 +75,7 @@ static tfvk_status list_drafts(const request *req, uint32_t context, model_specs
         return FAIL_MEMORY(err);
     LIST_EACH (a, req->given)
         if (setting_named(a->name) && option_text(req, a->name) == a->value)
-            TRY_IN(multiply(memory, setting_named(a->name), a->value, out, err), err, "--%s",
+            TRY_IN(multiply(req, memory, setting_named(a->name), a->value, out, err), err, "--%s",
                    a->name);
     return TFVK_OK;
 }
@@ -161,6 +142,7 @@ static tfvk_status add_checkpoint(const request *req, model_specs *set, tfvk_err
     TRY(option_number(req, "dropout", 0, setting_named("dropout")->max, &b->settings.dropout, err));
     return add_spec(set,
                     (model_spec){.title = b->block.plugin->block.name,
+                                 .typed = b->block.plugin->block.name,
                                  .blueprint = b,
                                  .saved = &set->saved,
                                  .shape = {.rows = CHECKPOINT_BATCH, .length = (uint32_t)length}},
@@ -200,19 +182,29 @@ tfvk_status model_specs_resolve(const request *req, model_defaults defaults, mod
     TRY(list_blocks(req, defaults.all_blocks, out, &blocks, err));
     out->preset = option_text(req, "preset") ? option_text(req, "preset") : defaults.preset;
     TRY(list_drafts(req, defaults.length, out, &drafts, err));
+    name_list *forms = ARENA_NEW(&out->memory, name_list, blocks.count);
+    for (size_t i = 0; i < blocks.count; i++) {
+        TRY(forms ? expand_block(req, &out->catalog, blocks.items[i], &out->memory, &forms[i], err)
+                  : FAIL_MEMORY(err));
+        if (forms[i].count * drafts.count > MAX_COMBINATIONS)
+            return FAIL_INPUT(err, "the lists make more than %d combinations", MAX_COMBINATIONS);
+    }
     LIST_EACH (draft, drafts) {
-        LIST_EACH (block, blocks) {
-            // A block that nobody asked for by name is left out if it refuses the shape.
-            const bool optional = block != blocks.items && !option_text(req, "block");
-            const model_spec s = {.title = *block,
-                                  .shape = {.rows = draft->batch},
-                                  .combination = (size_t)(draft - drafts.items),
-                                  .given = draft->values};
-            const tfvk_status status = add_fresh(out, s, *draft, &defaults, err);
-            if (status == TFVK_ERR_INPUT && optional)
-                tell_warning(req->listener, "left out %s", err->message);
-            else
-                TRY(status);
+        for (size_t i = 0; i < blocks.count; i++) {
+            LIST_EACH (form, forms[i]) {
+                const model_spec s = {.title = *form,
+                                      .typed = blocks.items[i],
+                                      .block_index = i,
+                                      .shape = {.rows = draft->batch},
+                                      .combination = (size_t)(draft - drafts.items),
+                                      .given = draft->values};
+                const tfvk_status status = add_fresh(out, s, *draft, &defaults, err);
+                // A block that nobody asked for by name is left out if it refuses the shape.
+                if (status == TFVK_ERR_INPUT && i > 0 && !option_text(req, "block"))
+                    tell_warning(req->listener, "left out %s", err->message);
+                else
+                    TRY(status);
+            }
         }
     }
     LIST_EACH (s, out->list)

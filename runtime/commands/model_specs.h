@@ -12,11 +12,13 @@ extern const option checkpoint_options[]; // For commands that take a saved mode
 #define MODEL_OPTION_GROUPS                                                                        \
     {"Model", model_options},                                                                      \
     {                                                                                              \
-        "Settings (each may be a list, 512,1024, and sizes a range, 1..12)", NULL                  \
+        "Settings (each may be a list, 512,1024, or a range, 1..12)", NULL                         \
     }
 
 typedef struct model_spec {
-    const char *title; // The block, as it was typed.
+    const char *title;  // The block, as it was typed, with one value of each of its keys' lists.
+    const char *typed;  // With the lists.
+    size_t block_index; // Among those that were typed.
     const blueprint *blueprint;
     const checkpoint *saved; // NULL for a model that starts afresh.
     uint64_t standard_total; // The standard block's parameters at the same settings; 0 if unknown.

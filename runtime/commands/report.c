@@ -1,19 +1,57 @@
 #include "report/report.h"
-#include "base/text.h"
+#include "base/folder.h"
 #include "commands/commands.h"
 #include "commands/results.h"
+#include "train/log_file.h"
 
 #include <stdlib.h>
 
+static tfvk_status read_file(const char *name, findings *all, tfvk_error *err)
+{
+    input_file file;
+    TRY(file_open_within(strcmp(name, "-") ? name : "/dev/stdin", MAX_JSON_BYTES, &file, err));
+    const tfvk_status status = findings_parse(all, file.content, err);
+    file_close(&file);
+    TRY_IN(status, err, "%s", name);
+    return TFVK_OK;
+}
+
+static tfvk_status read_run(const request *req, const char *folder, findings *all, tfvk_error *err)
+{
+    json_t *log;
+    tfvk_status status = log_read(folder, &log, err);
+    json_object_set_new(log, "run", json_text(folder));
+    json_t *results = json_pack("[o?]", log), *file = results_json(req, results);
+    if (status == TFVK_OK)
+        status = findings_add(all, file, err);
+    json_decref(file);
+    json_decref(results);
+    return status;
+}
+
+static tfvk_status read_folder(const request *req, const char *folder, findings *all,
+                               tfvk_error *err)
+{
+    static const char *const names[] = {"compare.json", "sweep.json"};
+    if (path_exists(path_format("%s/log.jsonl", folder).text))
+        return read_run(req, folder, all, err);
+    size_t found = 0;
+    ARRAY_EACH (name, names, COUNT_OF(names)) {
+        const path file = path_format("%s/%s", folder, *name);
+        found += path_exists(file.text);
+        TRY(path_exists(file.text) ? read_file(file.text, all, err) : TFVK_OK);
+    }
+    return found ? TFVK_OK
+                 : FAIL_INPUT(err,
+                              "%s holds no run, and no sweep or comparison that has finished; each "
+                              "folder in a sweep's runs/ is a run",
+                              folder);
+}
+
 static tfvk_status read_all(const request *req, findings *all, tfvk_error *err)
 {
-    LIST_EACH (name, req->operands) {
-        input_file file;
-        TRY(file_open_within(*name, MAX_JSON_BYTES, &file, err));
-        const tfvk_status status = findings_parse(all, file.content, err);
-        file_close(&file);
-        TRY_IN(status, err, "%s", *name);
-    }
+    LIST_EACH (name, req->operands)
+        TRY(is_folder(*name) ? read_folder(req, *name, all, err) : read_file(*name, all, err));
     return TFVK_OK;
 }
 
@@ -77,7 +115,7 @@ static const option report_options[] = {
 
 const command report_command = {
     .name = "report",
-    .summary = "Merges result files from any machines into tables and charts",
+    .summary = "Makes tables and charts of result files from any machines, or of a run's folder",
     .example = "tfvk report amd.json intel.json nvidia.json --out report.html",
     .groups = {{"Report", report_options}},
     .run = report,

@@ -144,3 +144,18 @@ json_t *options_json(const request *req, const char *left_out)
             json_object_set_new(given, text_format("--%s", a->name).text, json_text(a->value));
     return given;
 }
+
+tfvk_status request_vary(const request *req, const char *dropped, const argument *added,
+                         size_t count, arena *memory, request *out, tfvk_error *err)
+{
+    *out = (request){.command = req->command,
+                     .ranks = req->ranks,
+                     .listener = req->listener,
+                     .loader = req->loader};
+    bool listed = true;
+    LIST_EACH (a, req->given)
+        listed &= is_choice(a->name, dropped) || LIST_PUSH(memory, out->given, *a);
+    ARRAY_EACH (a, added, count)
+        listed &= a->value && LIST_PUSH(memory, out->given, *a);
+    return listed ? TFVK_OK : FAIL_MEMORY(err);
+}

@@ -71,3 +71,8 @@ tfvk_status require_option(const request *req, const char *name, tfvk_error *err
 
 // The options that were given, but for those in a list with bars between.
 json_t *options_json(const request *req, const char *left_out);
+
+// A request like another, in which these arguments take the place of any of the names that are
+// `dropped`, which have bars between. It borrows all else, and its lists live in `memory`.
+tfvk_status request_vary(const request *req, const char *dropped, const argument *added,
+                         size_t count, arena *memory, request *out, tfvk_error *err);

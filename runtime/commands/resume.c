@@ -1,6 +1,7 @@
 #include "commands/resume.h"
 
 #include "commands/data_options.h"
+#include "commands/optimizer_options.h"
 
 static bool chooses_model(const char *name)
 {
@@ -35,6 +36,8 @@ static tfvk_status give(request *req, const char *name, const char *value, tfvk_
 static tfvk_status take_typed(const argument *a, const json_t *chosen, request *out,
                               tfvk_error *err)
 {
+    if (!strcmp(a->name, "seconds")) // They were turned into steps when the run began.
+        return TFVK_OK;
     if (!chooses_model(a->name))
         return give(out, a->name, a->value, err);
     const bool is_block = !strcmp(a->name, "block");
@@ -56,12 +59,18 @@ tfvk_status resume_request(const request *typed, const char *last, json_t *recip
 {
     static const char saved_options[] =
         "data|pairs|seed|order|precision|steps|epochs|batch|context|accumulate|lr|min-lr|warmup|"
-        "beta1|beta2|adam-eps|weight-decay|clip|eval-every|save-every|recompute|" KEPT_DATA_OPTIONS;
+        "beta1|beta2|adam-eps|weight-decay|clip|eval-every|save-every|recompute|" KEPT_DATA_OPTIONS
+        "|" KEPT_OPTIMIZER_OPTIONS;
     *out = (request){.command = typed->command,
                      .ranks = typed->ranks,
                      .listener = typed->listener,
                      .loader = typed->loader,
                      .results = typed->results};
+    const char *seconds = option_text(typed, "seconds");
+    if (seconds && strcmp(seconds, json_text_at(recipe, "seconds")) != 0)
+        return FAIL_INPUT(
+            err, "--seconds %s is not what the run was started with; --steps changes its length",
+            seconds);
     const bool has_new_length = option_text(typed, "steps") || option_text(typed, "epochs");
     const char *name;
     json_t *value;
@@ -80,8 +89,13 @@ tfvk_status check_same_run(json_t *saved_recipe, json_t *recipe, tfvk_error *err
                           json_text_at(recipe, "data"));
     const char *name;
     json_t *value;
+    json_object_foreach (recipe, name, value)
+        if (is_choice(name, KEPT_OPTIMIZER_OPTIONS) && !json_object_get(saved_recipe, name) &&
+            !is_choice(json_string_value(value), "adamw|cosine"))
+            return FAIL_INPUT(err, "the run was started without --%s; leave it out to resume",
+                              name);
     json_object_foreach (saved_recipe, name, value)
-        if (!is_choice(name, "data|steps|epochs|eval-every|save-every|model flags") &&
+        if (!is_choice(name, "data|steps|epochs|seconds|eval-every|save-every|model flags") &&
             !json_equal(value, json_object_get(recipe, name)))
             return FAIL_INPUT(
                 err, "--%s is %s, and the run was started with %s; leave it out to resume", name,

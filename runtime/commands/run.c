@@ -1,5 +1,5 @@
-#include "commands/adamw_options.h"
 #include "commands/commands.h"
+#include "commands/optimizer_options.h"
 #include "commands/results.h"
 #include "commands/run_log.h"
 #include "model/create.h"
@@ -51,7 +51,7 @@ static tfvk_status parse_options(const request *req, run_options *r, tfvk_error 
         return FAIL_INPUT(err, "--dump needs --tokens FILE, and a mode of train or infer");
     TRY(option_number(req, "lr", 0, MAX_RATE, &r->optimizer.rate, err));
     r->optimizer.min_rate = r->optimizer.rate;
-    return parse_adamw_options(req, &r->optimizer, err);
+    return parse_optimizer_options(req, &r->optimizer, err);
 }
 
 static tfvk_status load_data(model_run *m, tfvk_error *err)
@@ -181,7 +181,7 @@ static tfvk_status perform(model_run *m, tfvk_error *err)
     TRY(model_create(&desc, m->log.device->gpu, &m->log.device->target, &m->model, err));
     m->plans.model = &m->model;
     if (use == FOR_TRAINING)
-        TRY(trainer_create(&m->plans, r->seed, &m->trainer, err));
+        TRY(trainer_create(&m->plans, r->optimizer.muon, r->seed, &m->trainer, err));
 
     batch_plan *p = NULL;
     TRY(r->mode == MODE_DECODE ? decoder_create(&m->model, shape, &m->decoder, err)
@@ -201,8 +201,9 @@ static tfvk_status plan_only(model_run *m, json_t **result, tfvk_error *err)
     TRY(load_data(m, err));
     m->log.shape = m->tokens.shape;
     step_outline step;
-    const tfvk_status status = step_outline_create(m->log.spec->blueprint, &m->log.device->target,
-                                                   m->log.mode, m->log.shape, &step, err);
+    const tfvk_status status =
+        step_outline_create(m->log.spec->blueprint, &m->log.device->target, m->log.mode,
+                            m->options->optimizer.muon, m->log.shape, &step, err);
     if (status == TFVK_OK)
         *result = run_log_cost(&m->log, step_outline_cost(&step));
     step_outline_destroy(&step);
@@ -264,7 +265,7 @@ const command run_command = {
     .example = "tfvk run --block simplified --data input.txt --steps 300",
     .groups = {{"Run", own_options},
                MODEL_OPTION_GROUPS,
-               {"AdamW", adamw_options},
+               {"Optimizer", update_options},
                {"Device", device_options}},
     .run = run,
 };

@@ -1,5 +1,5 @@
-#include "commands/adamw_options.h"
 #include "commands/commands.h"
+#include "commands/optimizer_options.h"
 #include "commands/resume.h"
 #include "commands/training_events.h"
 
@@ -22,6 +22,7 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
         TRY(check_same_run(json_object_get(j->saved_run, "recipe"), run->recipe, err));
     else
         add_model_options(req, run->recipe);
+    json_object_set(run->recipe, "seconds", json_at_path(j->saved_run, "recipe.seconds"));
     tell_about_start(&j->data, s->saved);
     tell_training_start(req->listener, s, run);
     TRY(tell_progress(req->listener, 0, "compiling kernels", err));
@@ -45,6 +46,26 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
     return status;
 }
 
+// The steps are fixed before the first, so the schedule fits them and the run can be resumed.
+static tfvk_status fit_into_seconds(const request *req, device_job *job, run_choice chosen,
+                                    training *run, tfvk_error *err)
+{
+    training_job *j = job->context;
+    double seconds = 0, step_seconds;
+    TRY(option_number(req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
+    TRY(tell_progress(req->listener, 0, "timing the steps", err));
+    TRY(training_time_steps(run, trial_seconds(seconds), &step_seconds, err));
+    const argument steps = {
+        .name = "steps",
+        .value = arena_format(&job->memory, "%" PRIu64, steps_in(seconds, step_seconds))};
+    request counted;
+    TRY(request_vary(req, "seconds", &steps, 1, &job->memory, &counted, err));
+    json_decref(run->recipe);
+    TRY(plan_training(&j->data, &counted, job->device, job->models->list.items, chosen, run, err));
+    json_object_set_new(run->recipe, "seconds", json_text(option_text(req, "seconds")));
+    return TFVK_OK;
+}
+
 static tfvk_status train_one(const request *req, device_job *job, tfvk_error *err)
 {
     training_job *j = job->context;
@@ -55,8 +76,13 @@ static tfvk_status train_one(const request *req, device_job *job, tfvk_error *er
     run_choice chosen = {.rate = s->saved ? 1e-4 : 1e-3, .ranks = req->ranks};
     TRY(option_number(req, "lr", 0, MAX_RATE, &chosen.rate, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &chosen.seed, err));
+    const char *seconds = option_text(req, "seconds");
     training run;
-    tfvk_status status = plan_training(&j->data, job, s, chosen, &run, err);
+    tfvk_status status = plan_training(&j->data, req, job->device, s, chosen, &run, err);
+    if (status == TFVK_OK && !j->saved_run)
+        status = refuse_leak(req, job->device, s, err);
+    if (status == TFVK_OK && seconds)
+        status = fit_into_seconds(req, job, chosen, &run, err);
     if (status == TFVK_OK)
         status = carry_out(req, j, s, &run, job->results, err);
     json_decref(run.recipe);
@@ -145,7 +171,7 @@ const command train_command = {
                {"Run", train_options},
                {"Schedule", schedule_options},
                MODEL_OPTION_GROUPS,
-               {"AdamW", adamw_options},
+               {"Optimizer", update_options},
                {"Device", device_options}},
     .run = train,
     .uses_mpi = true,

@@ -28,8 +28,10 @@ static void stepped(void *context, const step_result *r)
             ? text_format(", %.0f tokens/s", events->smoothed_tokens / events->smoothed_seconds)
             : (label){""};
     tell_step(events->listener, done, steps, r->loss, r->aux_loss);
-    tell_progress_and_time(events->listener, (double)done / (double)steps,
-                           events->smoothed_seconds * (double)(steps - done),
+    const double runs = (double)MAX(events->runs_in_all, 1),
+                 runs_done = (double)events->runs_before + (double)done / (double)steps;
+    tell_progress_and_time(events->listener, runs_done / runs,
+                           events->smoothed_seconds * (double)steps * (runs - runs_done),
                            text_format("%s%" PRIu64 "/%" PRIu64 ", loss %.3f%s", events->title,
                                        done, steps, events->smoothed_loss, speed.text)
                                .text,
@@ -42,13 +44,24 @@ static void scoring(void *context, split which, double share_done)
     events->finished = 0;
     const label doing =
         text_format("%sscoring %s", events->title, choice_name(SPLIT_NAMES, which).text);
-    tell_progress(events->listener, share_done, doing.text, &(tfvk_error){0});
+    const double steps = (double)events->run->optimizer.steps, runs = (double)events->runs_in_all,
+                 runs_done = (double)events->runs_before + (double)events->steps_seen / steps;
+    if (runs > 0)
+        tell_progress_and_time(events->listener, runs_done / runs,
+                               events->smoothed_seconds * steps * (runs - runs_done), doing.text,
+                               &(tfvk_error){0});
+    else
+        tell_progress(events->listener, share_done, doing.text, &(tfvk_error){0});
 }
 
 static void validated(void *context, const run_state *state)
 {
     training_events *events = context;
     const validation *v = &state->validations.items[state->validations.count - 1];
+    events->gave_up =
+        events->is_hopeless && v->step > 0 &&
+        events->is_hopeless(events->rival, (double)v->step / (double)events->run->optimizer.steps,
+                            v->loss);
     const double train_loss = events->steps_seen ? events->smoothed_loss
                               : state->step      ? state->loss
                                                  : NAN;
@@ -61,7 +74,7 @@ static void validated(void *context, const run_state *state)
 static bool should_stop(void *context)
 {
     const training_events *events = context;
-    return events->listener->cancelled;
+    return events->gave_up || (events->canceller ? events->canceller : events->listener)->cancelled;
 }
 
 training_hooks training_events_hooks(training_events *events)

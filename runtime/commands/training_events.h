@@ -9,6 +9,13 @@ typedef struct training_events {
     listener *listener;
     const char *title; // Before the text of its progress; may be "".
 
+    // Optional, for one of many runs. Its progress is then that of them all.
+    size_t runs_before, runs_in_all;
+    const listener *canceller; // In place of the listener.
+    bool (*is_hopeless)(const void *rival, double share_done, double loss);
+    const void *rival;
+
+    bool gave_up; // The run was stopped as hopeless.
     double smoothed_loss, smoothed_seconds, smoothed_tokens, finished;
     uint64_t steps_seen;
 } training_events;

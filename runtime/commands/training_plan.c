@@ -1,8 +1,8 @@
 #include "commands/training_plan.h"
 
 #include "base/numbers.h"
-#include "commands/adamw_options.h"
 #include "commands/data_options.h"
+#include "commands/optimizer_options.h"
 #include "train/sampler.h"
 
 #include <inttypes.h>
@@ -25,13 +25,15 @@ const option data_options[] = {
 const option schedule_options[] = {
     {"steps", "N", "(1000)"},
     {"epochs", "N", "times through the data, in place of --steps"},
+    {"seconds", "X", "in place of --steps: as many as a trial shows to fit into X seconds"},
     {"order", ORDER_NAMES,
      "windows of text drawn at random, or all in a shuffled order (epochs, with --epochs)"},
     {"accumulate", "N", "batches whose gradients make one step (1)"},
-    {"min-lr", "X", "where the rate's cosine ends (a tenth of --lr)"},
+    {"min-lr", "X", "where the rate's schedule ends (a tenth of --lr)"},
     {"warmup", "N", "steps over which the rate rises (100, or a tenth of a short run)"},
     {"eval-every", "N", "steps between validations (an epoch, or a quarter of the run)"},
     {"save-every", "N", "steps between saves of the run (--eval-every)"},
+    {"no-check", NULL, "train a block even if it fails the checks"},
     {0},
 };
 
@@ -84,12 +86,24 @@ tfvk_status fit_to_data(void *context, settings_draft *draft, tfvk_error *err)
     return TFVK_OK;
 }
 
+double trial_seconds(double seconds)
+{
+    return fmin(fmax(seconds / 10, 1), 10);
+}
+
+uint64_t steps_in(double seconds, double step_seconds)
+{
+    return (uint64_t)fmin(fmax(round(seconds / step_seconds), 1), MAX_STEPS);
+}
+
 static tfvk_status parse_schedule(const request *req, training *p, uint64_t *epochs,
                                   tfvk_error *err)
 {
     optimizer_options *o = &p->optimizer;
     uint64_t accumulate = 1;
     TRY(refuse_together(req, "steps", "epochs", err));
+    TRY(refuse_together(req, "steps", "seconds", err));
+    TRY(refuse_together(req, "epochs", "seconds", err));
     TRY(option_integer(req, "accumulate", 1, MIN(MAX_ACCUMULATE, UINT32_MAX / p->batch),
                        &accumulate, err));
     TRY(option_integer(req, "epochs", 1, MAX_STEPS, epochs, err));
@@ -104,7 +118,7 @@ static tfvk_status parse_schedule(const request *req, training *p, uint64_t *epo
     TRY(option_integer(req, "steps", 1, MAX_STEPS, &o->steps, err));
     o->min_rate = o->rate / 10;
     o->warmup = MIN(USUAL_WARMUP, o->steps / 10);
-    TRY(parse_adamw_options(req, o, err));
+    TRY(parse_optimizer_options(req, o, err));
     p->eval_every = *epochs ? epoch : DIV_UP(o->steps, USUAL_VALIDATIONS);
     TRY(option_integer(req, "eval-every", 1, INT64_MAX, &p->eval_every, err));
     p->save_every = p->eval_every;
@@ -174,7 +188,7 @@ static json_t *recipe_json(const request *req, const training *p, uint64_t epoch
     if (p->data->has_pairs)
         json_object_set_new(recipe, "pairs", json_string(""));
     LIST_EACH (a, req->given)
-        if (is_choice(a->name, KEPT_DATA_OPTIONS))
+        if (is_choice(a->name, KEPT_DATA_OPTIONS) || is_choice(a->name, KEPT_OPTIMIZER_OPTIONS))
             json_object_set_new(recipe, a->name, json_text(a->value));
     return recipe;
 }
@@ -192,16 +206,16 @@ void tell_about_start(training_data *c, const checkpoint *saved)
             saved->training_keys.text);
 }
 
-tfvk_status plan_training(training_data *c, const device_job *job, const model_spec *s,
-                          run_choice chosen, training *out, tfvk_error *err)
+tfvk_status plan_training(training_data *c, const request *req, const tfvk_device *device,
+                          const model_spec *s, run_choice chosen, training *out, tfvk_error *err)
 {
     const tfvk_settings *settings = &s->blueprint->settings;
     *out = (training){.blueprint = s->blueprint,
                       .start = s->saved,
                       .scores_start = s->saved && !c->resumed_hash,
                       .data = &c->set,
-                      .device = job->device->gpu,
-                      .target = &job->device->target,
+                      .device = device->gpu,
+                      .target = &device->target,
                       .ranks = chosen.ranks,
                       .optimizer = optimizer_defaults(),
                       .batch = s->shape.rows,
@@ -216,9 +230,9 @@ tfvk_status plan_training(training_data *c, const device_job *job, const model_s
     TRY(dataset_check(&c->set, out->length, settings->vocab, err));
 
     uint64_t epochs = 0;
-    TRY(parse_schedule(c->req, out, &epochs, err));
-    TRY(share_batch(c->req, out, err));
-    out->recipe = recipe_json(c->req, out, epochs);
+    TRY(parse_schedule(req, out, &epochs, err));
+    TRY(share_batch(req, out, err));
+    out->recipe = recipe_json(req, out, epochs);
     return out->recipe ? TFVK_OK : FAIL_MEMORY(err);
 }
 

@@ -19,17 +19,32 @@ typedef struct training_data {
 // the longest pair, unless options say otherwise.
 tfvk_status fit_to_data(void *context, settings_draft *draft, tfvk_error *err);
 
+// For --seconds.
+#define MIN_SECONDS 0.01
+#define MAX_SECONDS 1e8
+double trial_seconds(double seconds); // How long to time the steps for.
+uint64_t steps_in(double seconds, double step_seconds);
+
 typedef struct run_choice {
     double rate;
     uint64_t seed;
     const mpi_world *ranks; // Among which the batch is shared; or NULL.
 } run_choice;
 
-// Leaves the folder and the hooks to the caller, who also releases the recipe.
-tfvk_status plan_training(training_data *c, const device_job *job, const model_spec *s,
-                          run_choice chosen, training *out, tfvk_error *err);
+// `req` is the data's, or one made from it. Leaves the folder and the hooks to the caller, who also
+// releases the recipe.
+tfvk_status plan_training(training_data *c, const request *req, const tfvk_device *device,
+                          const model_spec *s, run_choice chosen, training *out, tfvk_error *err);
 
 // Once: what the data was taken for, and what the model's config asks for in vain.
 void tell_about_start(training_data *c, const checkpoint *saved);
 
 json_t *outcome_json(const model_spec *s, const training *run, const training_outcome *outcome);
+
+// Refuses a block that lets a token see later ones. tfvk's own blocks have been tested already.
+tfvk_status refuse_leak(const request *req, const tfvk_device *device, const model_spec *s,
+                        tfvk_error *err);
+
+// Refuses a block that fails any of those checks, which have bars between.
+tfvk_status refuse_faults(const request *req, const tfvk_device *device, const model_spec *s,
+                          const char *checks, tfvk_error *err);

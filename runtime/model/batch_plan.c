@@ -96,7 +96,18 @@ static void watch(batch_plan *p, network net)
     // What only an auxiliary loss reads may mix tokens and rows.
     if (p->options.watch == WATCH_ALL && !p->options.gradients)
         prune(g);
-    for (uint32_t i = 0; p->options.watch == WATCH_LAYERS && i < net.layer_outputs.count; i++)
+    const bool with_attention = p->options.watch == WATCH_ATTENTION_TOO;
+    for (size_t at = 0, count = g->nodes.count; with_attention && at < count; at++) {
+        const node *n = g->nodes.items[at];
+        if (n->op->lower == lower_attention)
+            GRAPH_PUSH(g, p->attentions,
+                       (attention_probe){.q = keep(op_make_dense(g, n->inputs[0])),
+                                         .k = keep(op_make_dense(g, n->inputs[1])),
+                                         .shape = n->attributes,
+                                         .scope = n->scope});
+    }
+    for (uint32_t i = 0;
+         (with_attention || p->options.watch == WATCH_LAYERS) && i < net.layer_outputs.count; i++)
         add_probe(p, net.layer_outputs.items[i], (scope){.layer = i + 1}, "");
     for (size_t at = 0; p->options.watch == WATCH_ALL && at < g->nodes.count; at++) {
         const node *n = g->nodes.items[at];

@@ -2,6 +2,7 @@
 // recorded once, then replayed.
 #pragma once
 
+#include "lower/nodes.h"
 #include "model/inputs.h"
 #include "model/model.h"
 #include "plan/plan.h"
@@ -9,7 +10,12 @@
 typedef enum batch_output { TO_LOSS, TO_LOGITS, TO_LAYERS, TO_HISTORY } batch_output;
 
 // What is kept of the values inside the layers.
-typedef enum batch_watch { WATCH_NOTHING, WATCH_LAYERS, WATCH_ALL } batch_watch;
+typedef enum batch_watch {
+    WATCH_NOTHING,
+    WATCH_LAYERS,
+    WATCH_ATTENTION_TOO,
+    WATCH_ALL
+} batch_watch;
 
 typedef struct plan_options {
     batch_shape shape;
@@ -33,6 +39,12 @@ typedef struct probe {
     scope scope;
 } probe;
 
+typedef struct attention_probe {
+    const tensor *q, *k;
+    const attention *shape;
+    scope scope;
+} attention_probe;
+
 // Zero is an empty plan.
 typedef struct batch_plan {
     const model *model;
@@ -41,6 +53,7 @@ typedef struct batch_plan {
     step_inputs inputs;
     const tensor *logits, *token_losses, *token_hits;
     LIST(probe) probes; // In the order in which they are made.
+    LIST(attention_probe) attentions;
     tensor_list parameters;
     uint64_t targets; // Of the last run.
 } batch_plan;

@@ -4,6 +4,7 @@
 #include "model/network.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,6 +125,7 @@ static tfvk_status count_parameters(const block_spec *block, const tfvk_settings
                                     uint64_t *out, tfvk_error *err)
 {
     blueprint trial = {.block = *block, .settings = *settings};
+    trial.settings.init_std = USUAL_INIT_STD;
     const tfvk_status status = list_parameters(&trial, err);
     *out = status == TFVK_OK ? trial.total : 0;
     arena_free(&trial.memory);
@@ -142,6 +144,31 @@ static tfvk_status let_block_reshape(blueprint *b, tfvk_error *err)
     return status;
 }
 
+// A deviation that is the same at the usual init_std is one that the block has left to tfvk.
+static tfvk_status follow_init_std(blueprint *b, tfvk_error *err)
+{
+    const int own = block_option_index(&b->block, "init_std");
+    const bool layers_have_own = own >= 0 && b->block.values[own].number != USUAL_INIT_STD;
+    blueprint usual = {.block = b->block, .settings = b->settings};
+    usual.settings.init_std = USUAL_INIT_STD;
+    const tfvk_status status = list_parameters(&usual, err);
+    for (size_t i = 0; i < MIN(b->parameters.count, usual.parameters.count); i++) {
+        parameter *p = &b->parameters.items[i];
+        for (size_t run = 0; run < TFVK_MAX_INITS && !(p->layer && layers_have_own); run++)
+            if (p->init[run].std <= USUAL_INIT_STD &&
+                p->init[run].std == usual.parameters.items[i].init[run].std)
+                p->init[run].std *= b->settings.init_std / USUAL_INIT_STD;
+    }
+    arena_free(&usual.memory);
+    return status;
+}
+
+// Nguyen and Salazar's "small initialization", which is near 0.02 at GPT-2's width.
+static void settle_init_std(tfvk_settings *s, double asked)
+{
+    s->init_std = asked == AUTOMATIC ? round(1e6 * sqrt(0.4 / MAX(s->d_model, 1))) / 1e6 : asked;
+}
+
 tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *settings, bool reshape,
                            blueprint *out, tfvk_error *err)
 {
@@ -151,10 +178,13 @@ tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *setting
     if (block->plugin->block.abi < 2 && settings->activation == TFVK_GEGLU_TANH)
         return FAIL_INPUT(
             err, "block %s was built before activation geglu-tanh existed; rebuild it", name);
+    settle_init_std(&out->settings, settings->init_std);
     if (reshape && block->plugin->block.reshape)
         TRY_IN(let_block_reshape(out, err), err, "block %s", name);
+    settle_init_std(&out->settings,
+                    settings->init_std == AUTOMATIC ? AUTOMATIC : out->settings.init_std);
     TRY_IN(list_parameters(out, err), err, "block %s", name);
-    return TFVK_OK;
+    return out->settings.init_std == USUAL_INIT_STD ? TFVK_OK : follow_init_std(out, err);
 }
 
 tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err)

@@ -90,7 +90,8 @@ static size_t name_differences(json_t *ours, json_t *theirs, size_t count, tfvk_
     json_t *value;
     json_object_foreach (ours, key, value) {
         json_t *other = json_object_get(theirs, key);
-        if (!json_is_object(value) && strcmp(key, "dropout") != 0 && !json_equal(value, other))
+        if (!json_is_object(value) && !is_choice(key, "dropout|init_std") &&
+            !json_equal(value, other))
             error_append(err, "%s %s=%s", count++ ? "," : "", key, json_brief(value).text);
     }
     return count;

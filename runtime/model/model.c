@@ -240,16 +240,24 @@ tfvk_status model_write_bank(const model *m, size_t index, uint64_t offset, cons
 
 // The copy lies as the bank does, so that the optimizer can write it, and may start between two
 // bindable offsets.
+tensor *narrow_twin(graph *g, const tensor *t, gpu_span narrow_weights, uint64_t offset)
+{
+    tensor *twin = graph_narrow_external(g, t->shape, narrow_weights);
+    if (twin) {
+        twin->place.offset = offset / sizeof(float);
+        twin->place.stride = t->place.stride;
+    }
+    return twin;
+}
+
 void model_bind(const model *m, size_t index, graph *g, tensor *t)
 {
     const parameter_home home = m->homes[index];
-    const gpu_span narrow = m->banks.items[home.bank].narrow_weights;
-    if (!(t->only_narrow = m->banks.items[home.bank].only_narrow))
+    const bank *own = &m->banks.items[home.bank];
+    if (!(t->only_narrow = own->only_narrow))
         t->storage = model_span(m, index, m->weights);
-    if (narrow.buffer && (t->narrow_copy = graph_narrow_external(g, t->shape, narrow))) {
-        t->narrow_copy->place.offset = home.offset / sizeof(float);
-        t->narrow_copy->place.stride = t->place.stride;
-    }
+    if (own->narrow_weights.buffer)
+        t->narrow_copy = narrow_twin(g, t, own->narrow_weights, home.offset);
 }
 
 gpu_span model_loss_span(const model *m)

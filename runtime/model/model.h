@@ -103,6 +103,9 @@ tfvk_status model_read_gradient(const model *m, size_t index, double loss_scale,
 tfvk_status model_write_bank(const model *m, size_t index, uint64_t offset, const float *values,
                              size_t count, tfvk_error *err);
 
+// The 16-bit copy of weights that lie at `offset` in their bank.
+tensor *narrow_twin(graph *g, const tensor *t, gpu_span narrow_weights, uint64_t offset);
+
 // Gives a parameter's tensor its storage, and its copy in 16 bits.
 void model_bind(const model *m, size_t index, graph *g, tensor *t);
 

@@ -32,6 +32,8 @@ const setting all_settings[SETTING_COUNT] = {
     {FIELD(head_transform, SWITCH),
      .help = "a linear layer, activation and norm before the head (false)"},
     {FIELD(head_bias, SWITCH), .help = "a bias in the head (false)"},
+    {FIELD(init_std, NUMBER), .min = 1e-6, .max = 10, .choices = "auto",
+     .help = "the deviation of the initial weights; auto is sqrt(0.4 / d_model) (0.02)"},
 };
 
 const setting *setting_named(const char *name)
@@ -53,8 +55,8 @@ static double value_of(const setting *which, const tfvk_settings *values)
 label setting_text(const setting *which, const tfvk_settings *values)
 {
     const double value = value_of(which, values);
-    if (which->kind == SETTING_CHOICE)
-        return choice_name(which->choices, (uint32_t)value);
+    if (which->choices && (which->kind == SETTING_CHOICE || value == AUTOMATIC))
+        return choice_name(which->choices, value == AUTOMATIC ? 0 : (uint32_t)value);
     return which->kind == SETTING_SWITCH ? text_format(value != 0 ? "true" : "false")
                                          : text_number(value);
 }
@@ -62,7 +64,7 @@ label setting_text(const setting *which, const tfvk_settings *values)
 json_t *setting_json(const setting *which, const tfvk_settings *values)
 {
     const double value = value_of(which, values);
-    if (which->kind == SETTING_CHOICE)
+    if (which->kind == SETTING_CHOICE || value == AUTOMATIC)
         return json_text(setting_text(which, values).text);
     if (which->kind == SETTING_SWITCH)
         return json_boolean(value != 0);
@@ -75,6 +77,7 @@ settings_draft settings_defaults(void)
                                 .struct_size = sizeof(tfvk_settings),
                                 .norm = TFVK_NORM_LAYER,
                                 .norm_eps = 1e-5,
+                                .init_std = USUAL_INIT_STD,
                                 .activation = TFVK_GELU_TANH,
                                 .bias = true,
                                 .attn_scale = true,
@@ -142,6 +145,10 @@ tfvk_status settings_parse(settings_draft *draft, const setting *which, const ch
         return parse_choice(text, which->choices, field, err);
     if (which->kind == SETTING_SWITCH)
         return parse_switch(text, field, err);
+    if (which->kind == SETTING_NUMBER && which->choices && is_choice(text, which->choices)) {
+        *(double *)field = AUTOMATIC;
+        return TFVK_OK;
+    }
     if (which->kind == SETTING_NUMBER)
         return parse_number(text, which->min, which->max, field, err);
 

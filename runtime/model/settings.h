@@ -14,8 +14,11 @@ typedef struct setting {
     const char *help;
 } setting;
 
-enum { SETTING_COUNT = 21, MAX_BATCH = 1 << 20 };
+enum { SETTING_COUNT = 22, MAX_BATCH = 1 << 20 };
 extern const setting all_settings[SETTING_COUNT];
+
+#define USUAL_INIT_STD 0.02
+#define AUTOMATIC (-1) // A number that is given as its one choice, `auto`. A blueprint has none.
 
 const setting *setting_named(const char *name); // NULL if there is none.
 label setting_text(const setting *which, const tfvk_settings *values);

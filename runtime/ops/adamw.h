@@ -6,7 +6,7 @@
 
 typedef struct adamw_hyper {
     float rate, weight_decay, epsilon, clip; // A clip of 0 is none.
-    float one_minus_beta1, one_minus_beta2, unused[2];
+    float one_minus_beta1, one_minus_beta2, muon_rate, unused;
 } adamw_hyper;
 
 typedef struct adamw_state {
@@ -23,9 +23,18 @@ typedef struct adamw_bank {
     uint32_t decayed_rows; // The first rows, which hold the parameters that decay.
     gpu_span weight, gradient, mean, square;
     gpu_span narrow_weight; // In the graph's precision; none in f32.
+    uint64_t narrow_offset; // In elements, since it may start between two bindable offsets.
 } adamw_bank;
 
-// Updates the weights, the moments and the state in place. A step whose gradients are not finite
-// is skipped. With `dynamic_scale`, the loss scale follows the overflows.
-void op_adamw(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper, gpu_span state,
-              bool dynamic_scale);
+// What a step's updates share, each as ADAMW_ROWS.
+typedef struct adamw_step {
+    tensor *hyper, *state;
+} adamw_step;
+
+// Updates the state from the norm of all the gradients. A step whose gradients are not finite is
+// skipped. With `dynamic_scale`, the loss scale follows the overflows.
+adamw_step op_adamw_prepare(graph *g, const adamw_bank *banks, size_t count, gpu_span hyper,
+                            gpu_span state, bool dynamic_scale);
+
+// Updates the weights and the moments in place.
+void op_adamw(graph *g, const adamw_bank *bank, adamw_step step);

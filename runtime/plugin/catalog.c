@@ -87,7 +87,7 @@ static tfvk_status add_plugin(catalog *c, const char *file, const tfvk_block *gi
     arena memory = {0};
     plugin *p = ARENA_NEW(&memory, plugin, 1);
     if (!p || !(p->path = arena_format(&memory, "%s", file)) ||
-        !(p->users = ARENA_NEW(&memory, size_t, 1))) {
+        !(p->users = ARENA_NEW(&memory, atomic_size_t, 1))) {
         arena_free(&memory);
         return FAIL_MEMORY(err);
     }

@@ -5,6 +5,8 @@
 #include "base/sized.h"
 #include "tfvk/family.h"
 
+#include <stdatomic.h>
+
 enum { MAX_BLOCK_OPTIONS = 32 };
 
 typedef struct plugin {
@@ -12,7 +14,7 @@ typedef struct plugin {
     void *library;              // NULL for a block from a loader.
     tfvk_block block;           // At this runtime's size, with options of this runtime's size.
     LIST(tfvk_family) families; // Likewise, with no string NULL.
-    size_t *users;              // The catalog and the blueprints that hold it.
+    atomic_size_t *users;       // The catalog and the blueprints that hold it.
     arena memory;
 } plugin;
 

@@ -18,7 +18,7 @@ static tfvk_status plan_steps(bench_case *c, plan_options step, tfvk_error *err)
 {
     c->plans.model = &c->model;
     if (c->mode == MODE_TRAIN)
-        TRY(trainer_create(&c->plans, 0, &c->trainer, err));
+        TRY(trainer_create(&c->plans, c->muon, 0, &c->trainer, err));
     if (c->mode != MODE_DECODE)
         return plan_cache_get(&c->plans, step, &c->batch_plan, err);
     TRY(decoder_create(&c->model, c->shape, &c->decoder, err));

@@ -16,6 +16,7 @@ typedef struct bench_case {
     const checkpoint *saved; // NULL for a model that starts afresh.
     batch_shape shape;
     run_mode mode;
+    muon_options muon;
     case_status status; // One that starts as other than CASE_OK is passed over.
     const char *cause;
 

@@ -35,17 +35,32 @@ estimate estimate_median(double *samples, size_t count)
     return median;
 }
 
-// The 97.5th percentile of Student's t: tabulated, and then by its expansion around the normal's.
-static double student_t(size_t freedom)
+// The chance that Student's t lies within sqrt(freedom) tan(angle) of 0, which is a finite series.
+static double chance_within(double angle, size_t freedom)
 {
-    static const double few[] = {NAN,   12.706, 4.303, 3.182, 2.776,
-                                 2.571, 2.447,  2.365, 2.306, 2.262};
-    const double n = (double)freedom;
-    return freedom < COUNT_OF(few) ? few[freedom]
-                                   : 1.96 + 2.372 / n + 2.822 / (n * n) + 2.556 / (n * n * n);
+    double sum = 0, term = freedom % 2 ? cos(angle) : 1;
+    for (size_t power = freedom % 2; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= pow(cos(angle), 2) * (double)(power + 1) / (double)(power + 2);
+    }
+    return freedom % 2 ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+}
+
+static double student_t(size_t freedom, double chance_outside)
+{
+    double low = 0, high = M_PI_2;
+    while (high - low > 1e-12)
+        *(chance_within((low + high) / 2, freedom) < 1 - chance_outside ? &low : &high) =
+            (low + high) / 2;
+    return freedom ? sqrt((double)freedom) * tan(high) : NAN;
 }
 
 estimate estimate_mean(const double *samples, size_t count)
+{
+    return estimate_mean_missing(samples, count, 0.05);
+}
+
+estimate estimate_mean_missing(const double *samples, size_t count, double chance)
 {
     if (count == 0)
         return (estimate){.value = NAN, .low = NAN, .high = NAN};
@@ -55,7 +70,7 @@ estimate estimate_mean(const double *samples, size_t count)
         mean += samples[i] / n;
     for (size_t i = 0; i < count; i++)
         squares += pow(samples[i] - mean, 2);
-    const double margin = student_t(count - 1) * sqrt(squares / fmax(n - 1, 1) / n);
+    const double margin = student_t(count - 1, chance) * sqrt(squares / fmax(n - 1, 1) / n);
     return (estimate){.value = mean, .low = mean - margin, .high = mean + margin};
 }
 

@@ -14,8 +14,9 @@ enum { MIN_MEDIAN_SAMPLES = 6 };
 // The interval is two of the samples, so it assumes no distribution. Sorts the samples.
 estimate estimate_median(double *samples, size_t count);
 
-// By Student's t.
+// By Student's t. The second's interval misses the true mean with that chance.
 estimate estimate_mean(const double *samples, size_t count);
+estimate estimate_mean_missing(const double *samples, size_t count, double chance);
 
 // The widest ratio that the two intervals allow, for samples that were not taken in pairs.
 estimate estimate_ratio(estimate above, estimate below);

@@ -21,7 +21,7 @@ size_t chart_series(chart *c, const char *name)
 // The bounds keep every sum and scale finite, whatever a file claims.
 static bool can_draw(const chart *c, double value)
 {
-    return value >= (c->logarithmic ? 1e-30 : 0) && value < 1e30;
+    return value >= (c->logarithmic || c->logarithmic_x ? 1e-30 : 0) && value < 1e30;
 }
 
 static void add_mark(chart *c, mark m)

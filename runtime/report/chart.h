@@ -23,6 +23,7 @@ typedef struct chart {
     const char *title;
     const char *x_title, *y_title; // Bars measure y, though they lie on their sides.
     bool logarithmic;              // Both axes.
+    bool logarithmic_x;            // That axis alone.
     bool from_zero;                // Both axes; bars always are.
 
     name_list series, rows;

@@ -140,7 +140,9 @@ static const char *name_workload(arena *memory, const json_t *workload)
 static const char *name_course(arena *memory, const json_t *recipe)
 {
     const char *data = json_text_at(recipe, "data"), *slash = strrchr(data, '/');
-    const char *unit = json_object_get(recipe, "epochs") ? "epochs" : "steps";
+    const char *unit = json_object_get(recipe, "seconds")  ? "seconds"
+                       : json_object_get(recipe, "epochs") ? "epochs"
+                                                           : "steps";
     return arena_format(memory, "%s (%.8s), %s %s, batch %s x %s", slash ? slash + 1 : data,
                         json_text_at(recipe, "data_hash"), json_text_at(recipe, unit), unit,
                         json_text_at(recipe, "batch"), json_text_at(recipe, "accumulate"));
@@ -173,7 +175,13 @@ static tfvk_status add_sweep_result(findings *all, json_t *result, tfvk_error *e
         all,
         (measurement){.json = result,
                       .workload = name_course(&all->memory, json_object_get(result, "recipe"))},
-        &all->sweeps, err);
+        json_object_get(result, "equal") ? &all->compared : &all->sweeps, err);
+}
+
+static tfvk_status add_log(findings *all, json_t *result, tfvk_error *err)
+{
+    TRY(require(result, "steps|validations", JSON_ARRAY, err));
+    return LIST_PUSH(&all->memory, all->logs, result) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
 static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
@@ -199,10 +207,10 @@ static tfvk_status check_file(const json_t *file, tfvk_error *err)
     TRY(json_check_version(file, RESULTS_FORMAT_VERSION, err));
     if (!*made_by || !json_array_size(json_object_get(file, "results")))
         return FAIL_INPUT(err, "not a tfvk result file: it lacks a command or results");
-    if (!is_choice(made_by, "bench|sweep|report"))
+    if (!is_choice(made_by, "bench|sweep|compare|report"))
         return FAIL_INPUT(err,
                           "it holds results of `tfvk %s`; a report is made from those of `tfvk "
-                          "bench` and `tfvk sweep`",
+                          "bench`, `sweep` and `compare`, or from a run's folder",
                           made_by);
     return TFVK_OK;
 }
@@ -217,8 +225,9 @@ tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
     size_t i;
     json_t *result;
     json_array_foreach (results, i, result)
-        TRY_IN((json_object_get(result, "runs") ? add_sweep_result : add_measurement)(all, result,
-                                                                                      err),
+        TRY_IN((json_object_get(result, "runs")  ? add_sweep_result
+                : json_object_get(result, "run") ? add_log
+                                                 : add_measurement)(all, result, err),
                err, "result %zu is damaged", i + 1);
     return TFVK_OK;
 }

@@ -25,6 +25,9 @@ typedef LIST(measurement) measurement_list;
 typedef struct findings {
     json_t *results; // All of them, as they were read.
     measurement_list measurements, sweeps;
+    measurement_list
+        compared; // Each baseline is followed by the blocks that were judged against it.
+    LIST(const json_t *) logs; // Of runs, each with its `run` and as log_read gives it.
     arena memory;
 } findings;
 

@@ -83,13 +83,22 @@ static void add_each_comparison(page *p, const measurement_list *all,
 
 tfvk_status report_write(const findings *all, page_format format, FILE *stream, tfvk_error *err)
 {
-    if (format == AS_CSV && all->measurements.count && all->sweeps.count)
-        return FAIL_INPUT(err, "one sheet holds benchmarks or sweeps, not both; make one for each");
+    const int kinds =
+        !!all->measurements.count + !!all->sweeps.count + !!all->compared.count + !!all->logs.count;
+    if (format == AS_CSV && kinds > 1)
+        return FAIL_INPUT(
+            err, "one sheet holds benchmarks or sweeps or comparisons or runs; make one for each");
     page p = page_begin(format, stream, "Transformer blocks, measured by tfvk");
     if (format == AS_CSV) {
-        (all->sweeps.count ? add_sweep_sheet : add_speed_sheet)(&p, all);
+        if (all->sweeps.count || all->compared.count)
+            add_sweep_sheet(&p, all->sweeps.count ? &all->sweeps : &all->compared);
+        else
+            (all->logs.count ? add_run_sheet : add_speed_sheet)(&p, all);
         return page_end(&p, err);
     }
+    add_verdicts(&p, &all->compared);
+    LIST_EACH (log, all->logs)
+        add_run(&p, *log);
     if (all->measurements.count) {
         add_devices_table(&p, all);
         add_each_comparison(&p, &all->measurements, add_comparison);

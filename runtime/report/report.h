@@ -22,7 +22,30 @@ void add_speed_sheet(page *p, const findings *all);
 void add_speed_charts(page *p, const comparison *c);
 
 void add_sweep(page *p, const comparison *c);
-void add_sweep_sheet(page *p, const findings *all);
+void add_sweep_sheet(page *p, const measurement_list *all);
+void add_verdicts(page *p, const measurement_list *all);
+void add_run(page *p, const json_t *log);
+void add_run_sheet(page *p, const findings *all);
+
+// Of a sweep's or a comparison's result, or of one of its `rates`.
+estimate loss_of(const json_t *result);
+
+bool was_stopped(const json_t *rate);
+bool is_at_edge(const measurement *m);
+void add_rates(page *p, const comparison *c);
+
+// The mean validation loss over its seeds, against its steps times a factor.
+void add_curve(chart *c, const char *series, const json_t *result, double x_per_step);
+
+// The statistics that a run logs for each layer.
+typedef struct layer_statistic {
+    const char *key, *title;
+} layer_statistic;
+enum { LAYER_STATISTIC_COUNT = 4 };
+extern const layer_statistic layer_statistics_shown[LAYER_STATISTIC_COUNT];
+
+void start_layer_table(table *t);
+void add_layer_rows(table *t, const char *model, const json_t *layers);
 
 // The name, with the device where there are several.
 path on_device(const comparison *c, const char *name, const measurement *m);

@@ -198,7 +198,8 @@ static void include_marks(const mark *marks, size_t count, scale *x, scale *y)
 static void draw_plot(canvas *c)
 {
     const chart *data = c->chart;
-    scale x = scale_empty(data->logarithmic, data->from_zero), y = x;
+    scale x = scale_empty(data->logarithmic || data->logarithmic_x, data->from_zero),
+          y = scale_empty(data->logarithmic, data->from_zero);
     include_marks(data->marks.items, data->marks.count, &x, &y);
     include_marks(data->guide.items, data->guide.count, &x, &y);
     draw_text(c, MARGIN, c->y += LINE, "class=\"faint\"", data->y_title);

@@ -18,7 +18,7 @@ enum { PERPLEXITY, TEST_MATCH, GEN_MATCH, LEXICAL, STRUCTURAL, STEP_TIME };
 
 #define FAR_SMALLER_THAN_PETTY 1e7
 
-static estimate loss_of(const json_t *result)
+estimate loss_of(const json_t *result)
 {
     const json_t *pair = json_object_get(result, "interval");
     const bool given =
@@ -36,7 +36,7 @@ static estimate measured(const measurement *m, size_t which)
 }
 
 // Whether a rate beyond those that were tried might do better still.
-static bool is_at_edge(const measurement *m)
+bool is_at_edge(const measurement *m)
 {
     bool lower = false, higher = false;
     size_t i;
@@ -48,6 +48,7 @@ static bool is_at_edge(const measurement *m)
     return lower != higher;
 }
 
+// A rank counts only the models that are clearly ahead, so those whose intervals overlap share one.
 static void add_ranking(page *p, const comparison *c)
 {
     static const char *const numbers[] = {"parameters", "layers",     "best rate",
@@ -66,8 +67,8 @@ static void add_ranking(page *p, const comparison *c)
         const estimate loss = loss_of(m->json);
         double rank = isnan(loss.value) ? NAN : 1;
         LIST_EACH (other, *c)
-            rank += json_number_at((*other)->json, "mean") < loss.value;
-        number_cell(&t, "%.0f", rank);
+            rank += loss_of((*other)->json).high < loss.low;
+        number_cell(&t, "%.0f", isnan(loss.low) ? NAN : rank);
         table_cell(&t, "%s", m->model);
         table_cell(&t, "%s", has_several_devices(c) ? m->device : "");
         count_cell(&t, json_number_at(m->json, "parameters"));
@@ -87,22 +88,32 @@ static void add_ranking(page *p, const comparison *c)
     page_table(p, &t);
 }
 
-static void add_rates(page *p, const comparison *c)
+bool was_stopped(const json_t *rate)
+{
+    return !strcmp(json_text_at(json_array_get(json_object_get(rate, "runs"), 0), "status"),
+                   "stopped");
+}
+
+void add_rates(page *p, const comparison *c)
 {
     table t = {0};
     table_column(&t, "block", LEFT);
+    table_column(&t, "values", LEFT);
     table_column(&t, "rate", RIGHT);
     table_column(&t, "valid loss", RIGHT);
     table_column(&t, "interval", RIGHT);
+    table_column(&t, "note", LEFT);
     size_t rows = 0;
     LIST_EACH (m, *c) {
         size_t i;
         const json_t *rate;
         json_array_foreach (json_object_get((*m)->json, "rates"), i, rate) {
             table_cell(&t, "%s", (*m)->model);
+            table_cell(&t, "%s", settings_summary(json_object_get(rate, "values")).text);
             number_cell(&t, "%g", json_number_at(rate, "lr"));
             table_cell(&t, isnan(loss_of(rate).value) ? "diverged" : "%.4f", loss_of(rate).value);
             interval_cell(&t, 4, loss_of(rate));
+            table_cell(&t, "%s", was_stopped(rate) ? "stopped as hopeless" : "");
             rows++;
         }
     }
@@ -113,25 +124,24 @@ static void add_rates(page *p, const comparison *c)
     arena_free(&t.memory);
 }
 
-// The mean over the seeds, at the best rate.
-static void add_curves(page *p, const comparison *c, const char *x_key, chart lines)
+void add_curve(chart *c, const char *series, const json_t *result, double x_per_step)
 {
-    LIST_EACH (m, *c) {
-        const json_t *runs = json_object_get((*m)->json, "runs");
-        const double count = (double)json_array_size(runs);
-        for (size_t at = 0;
-             at < json_array_size(json_object_get(json_array_get(runs, 0), "validations")); at++) {
-            double x = 0, loss = 0;
-            size_t i;
-            const json_t *run;
-            json_array_foreach (runs, i, run) {
-                const json_t *point = json_array_get(json_object_get(run, "validations"), at);
-                x += json_number_at(point, x_key) / count;
-                loss += json_number_at(point, "loss") / count;
-            }
-            chart_add_point(&lines, on_device(c, (*m)->model, *m).text, x, exactly(loss));
-        }
+    const json_t *runs = json_object_get(result, "runs");
+    JSON_EACH (point, json_object_get(json_array_get(runs, 0), "validations")) {
+        double sum = 0;
+        JSON_EACH (run, runs)
+            sum += json_number_at(json_array_get(json_object_get(run, "validations"), point_index),
+                                  "loss");
+        chart_add_point(c, series, x_per_step * json_number_at(point, "step"),
+                        exactly(sum / (double)json_array_size(runs)));
     }
+}
+
+static void add_curves(page *p, const comparison *c, bool by_time, chart lines)
+{
+    LIST_EACH (m, *c)
+        add_curve(&lines, on_device(c, (*m)->model, *m).text, (*m)->json,
+                  by_time ? json_number_at((*m)->json, "mean_step_seconds") : 1);
     page_chart(p, &lines);
 }
 
@@ -186,12 +196,12 @@ void add_sweep(page *p, const comparison *c)
         !json_is_true(json_object_get(c->items[0]->json, "fine_tuned")))
         page_paragraph(p, "These models are far smaller than those of Petty et al.'s depth study "
                           "(41M parameters and up), and unlike theirs they were not pretrained.");
-    add_curves(p, c, "step",
+    add_curves(p, c, false,
                (chart){.kind = LINES,
                        .title = "Validation loss against steps",
                        .x_title = "steps",
                        .y_title = "loss"});
-    add_curves(p, c, "seconds",
+    add_curves(p, c, true,
                (chart){.kind = LINES,
                        .title = "Validation loss against time",
                        .x_title = "seconds of training",
@@ -200,7 +210,7 @@ void add_sweep(page *p, const comparison *c)
     add_rates(p, c);
 }
 
-void add_sweep_sheet(page *p, const findings *all)
+void add_sweep_sheet(page *p, const measurement_list *all)
 {
     table t = {0};
     table_column(&t, "block", LEFT);
@@ -213,7 +223,12 @@ void add_sweep_sheet(page *p, const findings *all)
     estimate_columns(&t, "valid_loss");
     for (size_t i = 0; i < COUNT_OF(measures); i++)
         estimate_columns(&t, measures[i].key);
-    LIST_EACH (m, all->sweeps) {
+    const bool has_verdicts = json_object_get(all->items->json, "equal");
+    if (has_verdicts) {
+        table_column(&t, "verdict", LEFT);
+        estimate_columns(&t, "difference");
+    }
+    LIST_EACH (m, *all) {
         table_cell(&t, "%s", m->model);
         table_cell(&t, "%s", m->workload);
         table_cell(&t, "%s", m->device);
@@ -224,6 +239,10 @@ void add_sweep_sheet(page *p, const findings *all)
         estimate_cells(&t, loss_of(m->json));
         for (size_t i = 0; i < COUNT_OF(measures); i++)
             estimate_cells(&t, estimate_at(m->json, measures[i].key));
+        if (has_verdicts) {
+            table_cell(&t, "%s", json_text_at(m->json, "verdict"));
+            estimate_cells(&t, estimate_at(m->json, "difference"));
+        }
     }
     page_table(p, &t);
 }

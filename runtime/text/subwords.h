@@ -6,6 +6,8 @@
 #include "text/added.h"
 #include "text/tokenizer.h"
 
+#include <stdatomic.h>
+
 // It does not change once it is read, so tokenizers and threads share it.
 typedef struct subwords {
     vocabulary vocabulary; // The model's. An id that no token has holds an empty one.
@@ -31,7 +33,7 @@ typedef struct subwords {
 
     char *source;   // As compact text, which takes a small part of the memory that JSON does.
     json_t *config; // tokenizer_config.json's, or NULL.
-    size_t users;
+    atomic_size_t users;
     arena memory;
 } subwords;
 

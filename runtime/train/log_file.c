@@ -1,6 +1,7 @@
 #include "train/log_file.h"
 
 #include "base/folder.h"
+#include "io/encoding.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -42,5 +43,35 @@ tfvk_status log_append(log_file *log, json_t *line, uint64_t *size, tfvk_error *
     if (!written)
         return cannot_write(log->name.text, cause, err);
     *size = log->stream ? (uint64_t)lseek(fileno(log->stream), 0, SEEK_END) : 0;
+    return TFVK_OK;
+}
+
+// A last line with no end is still being written.
+static tfvk_status read_lines(bytes text, json_t *log, tfvk_error *err)
+{
+    enum { MOST_STEPS = 500 };
+    const size_t count = count_lines(text), stride = count / MOST_STEPS + 1;
+    for (size_t i = 0; i < count; i++) {
+        json_t *line;
+        TRY_IN(json_parse_object(take_until(&text, '\n'), &line, err), err, "line %zu", i + 1);
+        if (json_object_get(line, "valid_loss"))
+            json_array_append(json_object_get(log, "validations"), line);
+        else if (i % stride == 0)
+            json_array_append(json_object_get(log, "steps"), line);
+        json_decref(line);
+    }
+    return TFVK_OK;
+}
+
+tfvk_status log_read(const char *folder, json_t **out, tfvk_error *err)
+{
+    const path name = path_format("%s/log.jsonl", folder);
+    input_file file;
+    *out = NULL;
+    TRY(file_open_within(name.text, 16 * GIB, &file, err));
+    *out = json_pack("{s:[], s:[]}", "steps", "validations");
+    const tfvk_status status = read_lines(file.content, *out, err);
+    file_close(&file);
+    TRY_IN(status, err, "%s", name.text);
     return TFVK_OK;
 }

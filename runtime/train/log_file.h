@@ -18,3 +18,7 @@ tfvk_status log_cut(log_file *log, uint64_t size, tfvk_error *err);
 
 // Takes over the line, and gives the log's size.
 tfvk_status log_append(log_file *log, json_t *line, uint64_t *size, tfvk_error *err);
+
+// A folder's log so far, as {"steps": [...], "validations": [...]}. Of a long one, the steps are
+// thinned out. The caller releases it.
+tfvk_status log_read(const char *folder, json_t **out, tfvk_error *err);

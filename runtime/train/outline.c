@@ -8,7 +8,8 @@ model_use use_in(run_mode mode, const target *t)
 }
 
 tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mode,
-                                batch_shape shape, step_outline *out, tfvk_error *err)
+                                muon_options muon, batch_shape shape, step_outline *out,
+                                tfvk_error *err)
 {
     *out = (step_outline){.mode = mode, .target = *t, .history.capacity = shape.length};
     out->target.device.memory_bytes = UINT64_MAX;
@@ -18,7 +19,7 @@ tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mo
     TRY(batch_plan_outline(&out->model,
                            (plan_options){.shape = shape, .gradients = mode == MODE_TRAIN},
                            &out->batch_plan, err));
-    return mode == MODE_TRAIN ? optimizer_outline(&out->model, &out->update, err) : TFVK_OK;
+    return mode == MODE_TRAIN ? optimizer_outline(&out->model, muon, &out->update, err) : TFVK_OK;
 }
 
 void step_outline_destroy(step_outline *o)

@@ -21,7 +21,8 @@ typedef struct step_outline {
 
 // Destroy it whether or not this succeeds. In decoding, the shape's length is the capacity.
 tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mode,
-                                batch_shape shape, step_outline *out, tfvk_error *err);
+                                muon_options muon, batch_shape shape, step_outline *out,
+                                tfvk_error *err);
 void step_outline_destroy(step_outline *o);
 
 typedef struct step_cost {

@@ -21,11 +21,12 @@ static tfvk_status record_clearing(const model *m, gpu_program **out, tfvk_error
     return status;
 }
 
-tfvk_status trainer_create(plan_cache *plans, uint64_t seed, trainer *out, tfvk_error *err)
+tfvk_status trainer_create(plan_cache *plans, muon_options muon, uint64_t seed, trainer *out,
+                           tfvk_error *err)
 {
     const model *m = plans->model;
     *out = (trainer){.plans = plans, .seed = seed};
-    TRY(optimizer_create(m, &out->optimizer, err));
+    TRY(optimizer_create(m, muon, &out->optimizer, err));
     TRY(record_clearing(m, &out->clear_totals, err));
     return staging_create(m->device, m->scalars, FROM_DEVICE, &out->results, err);
 }

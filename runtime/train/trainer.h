@@ -30,7 +30,8 @@ typedef struct trainer {
 } trainer;
 
 // Destroy it whether or not this succeeds.
-tfvk_status trainer_create(plan_cache *plans, uint64_t seed, trainer *out, tfvk_error *err);
+tfvk_status trainer_create(plan_cache *plans, muon_options muon, uint64_t seed, trainer *out,
+                           tfvk_error *err);
 void trainer_destroy(trainer *t);
 
 // A step's batch, in parts whose gradients add up. Each target weighs the same, whichever part or

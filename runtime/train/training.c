@@ -5,6 +5,7 @@
 #include "model/create.h"
 #include "train/diagnose.h"
 #include "train/exchange.h"
+#include "train/layer_statistics.h"
 #include "train/log_file.h"
 #include "train/sampler.h"
 
@@ -24,6 +25,7 @@ typedef struct run_context {
     log_file log;
     split being_scored;
     uint64_t saved_step;
+    uint64_t steps_taken; // By this process.
     arena memory;
 } run_context;
 
@@ -100,7 +102,7 @@ static plan_options largest_plan(const training *p)
 static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_error *err)
 {
     const training *p = s->run;
-    TRY(trainer_create(&s->plans, p->seed, &s->trainer, err));
+    TRY(trainer_create(&s->plans, p->optimizer.muon, p->seed, &s->trainer, err));
     if (p->resumes)
         TRY(restore_optimizer(resumable_folder(p->folder).text, &s->trainer.optimizer, err));
     s->trainer.step = s->state->step;
@@ -184,7 +186,9 @@ static tfvk_status collect_step(run_context *s, double *since, tfvk_error *err)
     TRY(status);
     s->state->step = r.step + 1;
     s->state->loss = r.loss;
-    s->state->seconds += r.finished - *since;
+    // The first step compiles kernels, so it counts as long as the second.
+    const bool is_first = s->steps_taken++ == 0 && r.step + 1 < s->run->optimizer.steps;
+    s->state->seconds += (is_first ? 0 : s->steps_taken == 2 ? 2 : 1) * (r.finished - *since);
     *since = r.finished;
     s->run->hooks.stepped(s->run->hooks.context, &r);
     json_t *line =
@@ -283,9 +287,18 @@ static tfvk_status validate(run_context *s, tfvk_error *err)
         TRY(checkpoint_save(&s->model, in_folder(s, "best").text, err));
     s->run->hooks.validated(s->run->hooks.context, state);
     s->saved_step = UINT64_MAX;
+    const statistics_job measured = {.plans = &s->plans,
+                                     .data = s->run->data,
+                                     .length = s->run->length,
+                                     .optimizer = s->steps_taken ? &s->trainer.optimizer : NULL,
+                                     .options = &s->run->optimizer,
+                                     .step = state->step};
+    json_t *layers = NULL;
+    TRY(leads(s) ? layer_statistics(&measured, &layers, err) : TFVK_OK);
     return log_append(&s->log,
-                      json_pack("{s:o, s:o, s:o}", "step", json_count(v.step), "valid_loss",
-                                json_number(v.loss), "seconds", json_number(v.seconds)),
+                      json_pack("{s:o, s:o, s:o, s:o?}", "step", json_count(v.step), "valid_loss",
+                                json_number(v.loss), "seconds", json_number(v.seconds), "layers",
+                                layers),
                       &state->log_bytes, err);
 }
 
@@ -335,16 +348,69 @@ static tfvk_status run_to_the_end(run_context *s, tfvk_error *err)
     }
 }
 
+static void end_run(run_context *s)
+{
+    log_close(&s->log);
+    sampler_free(&s->sampler);
+    trainer_destroy(&s->trainer);
+    plan_cache_clear(&s->plans);
+    model_destroy(&s->model);
+    arena_free(&s->memory);
+}
+
 tfvk_status training_run(const training *run, training_outcome *out, tfvk_error *err)
 {
     *out = (training_outcome){0};
     run_context s = {.run = run, .outcome = out, .state = &out->state, .target = *run->target};
     const tfvk_status status = run_to_the_end(&s, err);
-    log_close(&s.log);
-    sampler_free(&s.sampler);
-    trainer_destroy(&s.trainer);
-    plan_cache_clear(&s.plans);
-    model_destroy(&s.model);
-    arena_free(&s.memory);
+    end_run(&s);
     return status;
+}
+
+// ---- A trial, for its speed --------------------------------------------------------------------
+
+enum { UNTIMED_STEPS = 2 };
+
+typedef struct stopwatch {
+    double seconds, started, latest;
+    uint64_t steps;
+} stopwatch;
+
+static void time_step(void *context, const step_result *r)
+{
+    stopwatch *w = context;
+    w->latest = r->finished;
+    w->started = ++w->steps == UNTIMED_STEPS ? r->finished : w->started;
+}
+
+static bool is_timed(void *context)
+{
+    const stopwatch *w = context;
+    return w->steps > UNTIMED_STEPS && w->latest - w->started >= w->seconds;
+}
+
+static tfvk_status take_trial_steps(run_context *s, tfvk_error *err)
+{
+    const plan_options largest = largest_plan(s->run);
+    TRY(load_model(s, &largest, err));
+    TRY(prepare_steps(s, largest, err));
+    return take_steps(s, err);
+}
+
+tfvk_status training_time_steps(const training *run, double seconds, double *step_seconds,
+                                tfvk_error *err)
+{
+    stopwatch w = {.seconds = seconds};
+    training trial = *run;
+    trial.optimizer.rate = trial.optimizer.min_rate = 0;
+    trial.optimizer.steps = trial.eval_every = trial.save_every = INT32_MAX;
+    trial.hooks = (training_hooks){.stepped = time_step, .should_stop = is_timed, .context = &w};
+    training_outcome outcome = {0};
+    run_context s = {
+        .run = &trial, .outcome = &outcome, .state = &outcome.state, .target = *run->target};
+    const tfvk_status status = take_trial_steps(&s, err);
+    end_run(&s);
+    TRY(status);
+    *step_seconds = (w.latest - w.started) / (double)(w.steps - UNTIMED_STEPS);
+    return ranks_share(run->ranks, step_seconds, sizeof *step_seconds, 0, err);
 }

@@ -45,5 +45,10 @@ typedef struct training_outcome {
 // Free the state's memory whether or not this succeeds.
 tfvk_status training_run(const training *run, training_outcome *out, tfvk_error *err);
 
+// Takes the run's steps for about that long, at a rate of 0 and with no folder or hooks. All ranks
+// get the same time.
+tfvk_status training_time_steps(const training *run, double seconds, double *step_seconds,
+                                tfvk_error *err);
+
 // The folder that a run can be resumed from, or an empty path.
 path resumable_folder(const char *run_folder);

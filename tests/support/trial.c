@@ -32,7 +32,7 @@ void close_case(trial *s)
 void train(trial *s, uint64_t seed)
 {
     const optimizer_options options = optimizer_defaults();
-    ASSERT_OK(trainer_create(&s->plans, seed, &s->trainer, &err));
+    ASSERT_OK(trainer_create(&s->plans, (muon_options){0}, seed, &s->trainer, &err));
     ASSERT_OK(plan_cache_get(&s->plans, (plan_options){.shape = s->tokens.shape, .gradients = true},
                              &s->planned, &err));
     ASSERT_OK(plan_poison(&s->planned->plan, &err));

@@ -74,3 +74,14 @@ static tfvk_status print_sweep(printing *p, json_t *results, tfvk_error *err)
 }
 
 const printer sweep_printer = {.command = "sweep", .end = print_sweep, .saves_work = true};
+
+static tfvk_status print_comparison(printing *p, json_t *results, tfvk_error *err)
+{
+    const char *folder = flag_value(p->line, "out");
+    if (print_report(p, results, err) != TFVK_OK)
+        return err->status;
+    printf("\nThe charts are in %s/compare.html\n", folder ? folder : "compare");
+    return TFVK_OK;
+}
+
+const printer compare_printer = {.command = "compare", .end = print_comparison, .saves_work = true};

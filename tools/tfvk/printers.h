@@ -24,9 +24,10 @@ typedef struct printer {
     bool saves_work; // Once it has started, Ctrl-C asks it to stop.
 } printer;
 
-extern const printer run_printer, train_printer, sweep_printer, eval_printer, export_printer,
-    generate_printer, fill_printer, bench_printer, check_printer, tune_printer, kernels_printer,
-    params_printer, blocks_printer, devices_printer, new_printer, tokenize_printer, report_printer;
+extern const printer run_printer, train_printer, sweep_printer, compare_printer, eval_printer,
+    export_printer, generate_printer, fill_printer, bench_printer, check_printer, tune_printer,
+    kernels_printer, params_printer, blocks_printer, devices_printer, new_printer, tokenize_printer,
+    report_printer;
 
 // The lines that open a command's output: the block, its shape and parameters, and the device.
 void print_model(const json_t *result);

@@ -64,6 +64,9 @@ typedef struct tfvk_settings {
     bool head_transform;
     bool head_bias;
     bool reserved; // A later field then starts past this size.
+    // Since ABI 2. A block need not read it: tfvk takes an initial deviation of up to 0.02 as meant
+    // for an init_std of 0.02, and scales it, unless the block has made it from this field.
+    double init_std;
 } tfvk_settings;
 
 // ---- Tensors -----------------------------------------------------------------------------------

@@ -14,7 +14,7 @@
 
 #include <math.h>
 
-#define TFVK_INIT_STD 0.02
+#define TFVK_INIT_STD 0.02 // The runtime scales it to the setting init_std.
 
 // Norms before each part (GPT-2), after it (BERT), or one for both (GPT-J).
 enum { TFVK_LAYOUT_PRE, TFVK_LAYOUT_POST, TFVK_LAYOUT_PARALLEL };

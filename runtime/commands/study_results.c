@@ -1,18 +1,17 @@
 #include "base/numbers.h"
 #include "commands/results.h"
-#include "commands/sweep_grid.h"
+#include "commands/study.h"
 
 #include <math.h>
 
-enum { MOST_RUNS = 100 };
+#define COGS_STRUCTURAL_CASES "cp_recursion,pp_recursion,obj_pp_to_subj_pp"
 
 typedef double (*run_measure)(const json_t *run, const char *detail);
 
-// One run that diverged spoils the mean: leaving it out would flatter the rate.
 static estimate over_seeds(const json_t *runs, run_measure measure, const char *detail)
 {
-    double values[MOST_RUNS];
-    const size_t count = MIN(json_array_size(runs), MOST_RUNS);
+    double values[MAX_SEEDS];
+    const size_t count = MIN(json_array_size(runs), MAX_SEEDS);
     for (size_t i = 0; i < count; i++)
         values[i] = measure(json_array_get(runs, i), detail);
     return estimate_mean(values, count);
@@ -52,24 +51,20 @@ static double lexical_match(const json_t *run, const char *cases)
 
 static json_t *loss_json(const cell *c)
 {
-    const estimate loss = over_seeds(c->runs, json_number_at, "valid_loss");
-    return json_pack("{s:o, s:o, s:[oo], s:O}", "lr", json_number(c->rate), "mean",
-                     json_number(loss.value), "interval", json_number(loss.low),
+    const estimate loss = cell_loss(c);
+    return json_pack("{s:o, s:O, s:o, s:[oo], s:O}", "lr", json_number(c->rate), "values",
+                     c->values, "mean", json_number(loss.value), "interval", json_number(loss.low),
                      json_number(loss.high), "runs", c->runs);
 }
 
-static json_t *model_result(const model_specs *set, const cell *first, const cell *end,
-                            const char *structural_cases)
+json_t *entrant_json(const study *w, const entrant *e, const cell *best, timing time)
 {
-    const cell *best = first;
+    const char *given = option_text(w->req, "structural"),
+               *structural_cases = given ? given : COGS_STRUCTURAL_CASES;
     json_t *rates = json_array();
-    for (const cell *c = first; c < end; c++) {
-        const double least = over_seeds(best->runs, json_number_at, "valid_loss").value;
-        best = isnan(least) || over_seeds(c->runs, json_number_at, "valid_loss").value < least
-                   ? c
-                   : best;
-        json_array_append_new(rates, loss_json(c));
-    }
+    LIST_EACH (c, e->cells)
+        if (json_array_size((*c)->runs))
+            json_array_append_new(rates, loss_json(*c));
     const json_t *run = json_array_get(best->runs, 0);
     json_t *result = model_json(best->spec);
     static const char *const shared[] = {"device", "precision", "recompute",
@@ -77,10 +72,9 @@ static json_t *model_result(const model_specs *set, const cell *first, const cel
     for (size_t i = 0; i < COUNT_OF(shared); i++)
         json_object_set(result, shared[i], json_object_get(run, shared[i]));
     json_object_set_new(result, "fine_tuned", json_boolean(best->spec->saved));
-    json_object_set_new(result, "varied", varied_json(set, best->spec));
+    json_object_set_new(result, "varied", varied_json(w->job->models, best->spec));
     json_object_update_new(result, loss_json(best));
-    set_estimate(result, "mean_step_seconds",
-                 over_seeds(best->runs, json_number_at, "mean_step_seconds"));
+    set_estimate(result, "mean_step_seconds", time.step_seconds);
     set_estimate(result, "test_perplexity",
                  over_seeds(best->runs, json_number_at, "test_perplexity"));
     set_estimate(result, "test_exact_match", over_seeds(best->runs, exact_match, "test"));
@@ -93,24 +87,22 @@ static json_t *model_result(const model_specs *set, const cell *first, const cel
     return result;
 }
 
-void grid_rank(const grid *g, const model_specs *set, const char *structural_cases, json_t *results)
+tfvk_status study_write(const study *w, const char *name, tfvk_error *err)
 {
-    const cell *all_end = g->cells.items + g->cells.count;
-    for (const cell *first = g->cells.items, *end; first < all_end; first = end) {
-        for (end = first; end < all_end && end->spec == first->spec;)
-            end++;
-        json_t *result = model_result(set, first, end, structural_cases);
-        const double mean = json_number_at(result, "mean");
-        size_t place = 0;
-        while (place < json_array_size(results) &&
-               (isnan(mean) || json_number_at(json_array_get(results, place), "mean") <= mean))
-            place++;
-        json_array_insert_new(results, place, result);
-    }
-    size_t i;
-    json_t *result;
-    json_array_foreach (results, i, result)
-        json_object_set_new(result, "rank",
-                            isnan(json_number_at(result, "mean")) ? json_null()
-                                                                  : json_count(i + 1));
+    if (rank_of(w->req->ranks) != 0)
+        return TFVK_OK;
+    json_t *all = results_json(w->req, w->req->results);
+    const tfvk_status status =
+        json_write_file(path_format("%s/%s", w->folder, name).text, all, err);
+    json_decref(all);
+    return status;
+}
+
+tfvk_status study_check_folder(const study *w, tfvk_error *err)
+{
+    return folder_has_entries(w->folder) && !is_folder(path_format("%s/runs", w->folder).text)
+               ? FAIL_INPUT(err,
+                            "--out %s is not empty, and holds no sweep or comparison; name another",
+                            w->folder)
+               : TFVK_OK;
 }

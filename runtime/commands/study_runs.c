@@ -1,0 +1,311 @@
+#include "base/system.h"
+#include "commands/results.h"
+#include "commands/study.h"
+#include "commands/training_events.h"
+#include "report/findings.h"
+#include "train/log_file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+// One that this process is to make.
+typedef struct run_job {
+    wanted_run wanted;
+    training run;
+    path folder;
+    label title;
+    json_t *result;
+    tfvk_status status;
+    tfvk_error err;
+} run_job;
+
+// As many as there are devices.
+typedef struct run_group {
+    const study *study;
+    run_job *jobs;
+    bool names_flags;
+} run_group;
+
+static _Thread_local bool is_callers_thread; // The only one that its listener is called on.
+
+// Named by all that decides its outcome, so that a changed study never takes an old run for its
+// own.
+static path run_folder(const study *w, const training *run)
+{
+    json_t *identity = json_copy(run->recipe);
+    json_object_del(identity, "data");
+    json_object_del(identity, "save-every");
+    json_object_set_new(identity, "config", config_json(run->blueprint));
+    json_object_set_new(identity, "start", json_text(text_format("%" PRIx64, w->start_hash).text));
+    char *text = json_dumps(identity, JSON_SORT_KEYS);
+    uint64_t hash = text ? hash_bytes(text, strlen(text)) : 0;
+    free(text);
+    json_decref(identity);
+
+    // A block from a loader may have no file, or be spread over many.
+    input_file code = {0};
+    tfvk_error ignored;
+    const plugin *block = run->blueprint->block.plugin;
+    if (!block->library)
+        hash += run->blueprint->traits.fingerprint + run->blueprint->traits.start_hash;
+    else if (file_open(block->path, &code, &ignored) == TFVK_OK)
+        hash += hash_bytes(code.content.data, code.content.size);
+    file_close(&code);
+    for (const corpus *c = &run->data->splits[SPLIT_TEST]; c < run->data->splits + SPLIT_COUNT; c++)
+        hash = 31 * hash + corpus_hash(c);
+    return path_format("%s/runs/%s-lr%g-seed%" PRIu64 "-%08" PRIx32, w->folder, block->block.name,
+                       run->optimizer.rate, run->seed, (uint32_t)(hash ^ hash >> 32));
+}
+
+// ---- Stopping early ----------------------------------------------------------------------------
+
+// The rival's loss at its last validation within that share of its run.
+static double loss_by(const json_t *run, double share)
+{
+    double loss = INFINITY;
+    JSON_EACH (v, json_object_get(run, "validations"))
+        if (json_number_at(v, "step") <= share * json_number_at(run, "steps") + 0.5)
+            loss = json_number_at(v, "loss");
+    return loss;
+}
+
+// A high rate starts badly and ends well, so being behind is not enough. The run must be far
+// behind, or behind even where the rival was after half as many steps.
+static bool is_hopeless(const void *context, double share_done, double loss)
+{
+    const cell *rival = context;
+    const json_t *run = rival ? json_array_get(rival->runs, 0) : NULL;
+    const double level = loss_by(run, share_done);
+    return share_done < 1 &&
+           (loss > 1.5 * level || (loss > 1.05 * level && loss > loss_by(run, share_done / 2)));
+}
+
+// ---- One run -----------------------------------------------------------------------------------
+
+static bool is_sound(const json_t *result)
+{
+    const char *status = json_text_at(result, "status");
+    return json_is_object(json_object_get(result, "recipe")) &&
+           json_is_object(json_object_get(result, "device")) &&
+           (!strcmp(status, "diverged")
+                ? *json_text_at(result, "cause") != '\0'
+                : is_choice(status, "ok|stopped") &&
+                      isfinite(json_number_at(result, "valid_loss")) &&
+                      json_array_size(json_object_get(result, "validations")));
+}
+
+static void take_kept_result(const study *w, run_job *job)
+{
+    const path name = path_format("%s/result.json", job->folder.text);
+    if (!path_exists(name.text))
+        return;
+    json_read_file(name.text, &job->result, &(tfvk_error){0});
+    const json_t *kept = job->result, *validations = json_object_get(kept, "validations");
+    const json_t *last = json_array_get(validations, json_array_size(validations) - 1);
+    if (!is_sound(kept))
+        tell_warning(w->req->listener, "%s is damaged, so it is made again from its run",
+                     name.text);
+    else if (strcmp(json_text_at(kept, "status"), "stopped") != 0 ||
+             is_hopeless(job->wanted.rival,
+                         json_number_at(last, "step") / (double)job->run.optimizer.steps,
+                         json_number_at(last, "loss")))
+        return;
+    json_decref(job->result);
+    job->result = NULL;
+}
+
+static void add_last_layers(const char *folder, json_t *result)
+{
+    json_t *log;
+    log_read(folder, &log, &(tfvk_error){0});
+    const json_t *validations = json_object_get(log, "validations");
+    json_object_set(
+        result, "layers",
+        json_object_get(json_array_get(validations, json_array_size(validations) - 1), "layers"));
+    json_decref(log);
+}
+
+// A run that diverges is a result.
+static tfvk_status train_and_keep(const study *w, run_job *job, tfvk_error *err)
+{
+    training *run = &job->run;
+    const model_spec *s = job->wanted.cell->spec;
+    const size_t workers = w->job->devices.count * rank_count(w->req->ranks);
+    training_events events = {.run = run,
+                              .listener = is_callers_thread ? w->req->listener : NULL,
+                              .title = job->title.text,
+                              .runs_before = w->runs_done / workers,
+                              .runs_in_all =
+                                  DIV_UP(MAX(w->runs_expected, w->runs_done + 1), workers),
+                              .canceller = w->req->listener,
+                              .is_hopeless = is_hopeless,
+                              .rival = job->wanted.rival};
+    run->resumes = *resumable_folder(run->folder).text;
+    run->hooks = training_events_hooks(&events);
+    training_outcome outcome;
+    const tfvk_status status = training_run(run, &outcome, err);
+    if (status == TFVK_OK && (!outcome.stopped || events.gave_up)) {
+        job->result = outcome_json(s, run, &outcome);
+        add_last_layers(run->folder, job->result);
+    } else if (status == TFVK_ERR_RESULT) {
+        job->result = workload_json(s, run->target);
+        json_object_update_new(job->result, json_pack("{s:O, s:o}", "recipe", run->recipe, "cause",
+                                                      json_text(err->message)));
+    }
+    arena_free(&outcome.state.memory);
+    if (!job->result)
+        return status == TFVK_OK
+                   ? FAIL(err, TFVK_ERR_CANCELLED,
+                          "interrupted, and saved; the same command goes on from here")
+                   : status;
+    json_object_update_new(job->result,
+                           json_pack("{s:o, s:s}", "seed", json_count(run->seed), "status",
+                                     status != TFVK_OK ? "diverged"
+                                     : events.gave_up  ? "stopped"
+                                                       : "ok"));
+    return json_write_file(path_format("%s/result.json", run->folder).text, job->result, err);
+}
+
+static void work_on_device(void *context, size_t index)
+{
+    const run_group *group = context;
+    run_job *job = &group->jobs[index];
+    const tfvk_device *device = group->study->job->devices.items[index];
+    void *locale = use_plain_locale();
+    error_name_flags(group->names_flags);
+    job->run.device = device->gpu;
+    job->run.target = &device->target;
+    job->status = train_and_keep(group->study, job, &job->err);
+    restore_locale(locale);
+}
+
+// ---- Many --------------------------------------------------------------------------------------
+
+static void tell_result(const study *w, const run_job *job)
+{
+    const cell *c = job->wanted.cell;
+    const json_t *result = job->result;
+    const path values = settings_summary(c->values);
+    if (rank_of(w->req->ranks) == 0)
+        tell_note(
+            w->req->listener, "%s%s%s%s at rate %g, seed %" PRIu64 ": %s%s", job->title.text,
+            json_object_size(c->values) ? c->spec->blueprint->block.plugin->block.name
+                                        : c->spec->title,
+            *values.text ? " " : "", values.text, c->rate, job->wanted.seed,
+            json_object_get(result, "cause")
+                ? json_text_at(result, "cause")
+                : text_format("validation loss %.4f", json_number_at(result, "valid_loss")).text,
+            strcmp(json_text_at(result, "status"), "stopped") ? "" : ", and stopped as hopeless");
+}
+
+static tfvk_status prepare_job(study *w, size_t number, run_job *job, tfvk_error *err)
+{
+    job->title = text_format("run %zu of %zu: ", number, MAX(w->runs_expected, number));
+    TRY(study_plan(w, job->wanted.cell, job->wanted.seed, &job->run, err));
+    job->folder = run_folder(w, &job->run);
+    job->run.folder = job->folder.text;
+    take_kept_result(w, job);
+    return TFVK_OK;
+}
+
+// Two cells may be the same run, which must not be made twice at once.
+static bool shares_folder(const run_job *jobs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(jobs[i].folder.text, jobs[count].folder.text))
+            return true;
+    return false;
+}
+
+// From `*next` on, every run that falls to this rank, until each device has one to make.
+static tfvk_status take_group(study *w, const wanted_run *runs, size_t count, size_t *next,
+                              run_job *jobs, json_t **results, tfvk_error *err)
+{
+    const size_t stride = rank_count(w->req->ranks), before = w->runs_done;
+    size_t held = 0, places[MAX_CORES];
+    tfvk_status status = TFVK_OK;
+    for (; *next < count && held < MIN(w->job->devices.count, MAX_CORES) && status == TFVK_OK;
+         *next += stride) {
+        run_job *job = &jobs[held];
+        *job = (run_job){.wanted = runs[*next]};
+        status = prepare_job(w, before + *next + 1, job, err);
+        const bool must_wait = status == TFVK_OK && shares_folder(jobs, held);
+        if (status == TFVK_OK && !job->result && !must_wait) {
+            places[held++] = *next;
+            continue;
+        }
+        json_decref(job->run.recipe);
+        if (must_wait)
+            break;
+        if ((results[*next] = job->result))
+            tell_result(w, job);
+    }
+    w->runs_done += held ? *places : 0;
+    is_callers_thread = true;
+    if (status == TFVK_OK)
+        for_each_in_parallel(
+            held, work_on_device,
+            &(run_group){.study = w, .jobs = jobs, .names_flags = error_names_flags()});
+    w->runs_done = before;
+    ARRAY_EACH (job, jobs, held) {
+        json_decref(job->run.recipe);
+        if ((results[places[job - jobs]] = job->result))
+            tell_result(w, job);
+        if (status == TFVK_OK && (status = job->status) != TFVK_OK)
+            *err = job->err;
+    }
+    return status;
+}
+
+static tfvk_status take_all(study *w, const wanted_run *runs, size_t count, run_job *jobs,
+                            json_t **own, tfvk_error *err)
+{
+    const mpi_world *ranks = w->req->ranks;
+    for (size_t next = rank_of(ranks); next < count;)
+        TRY(take_group(w, runs, count, &next, jobs, own, err));
+    for (size_t i = 0; i < count; i++) {
+        json_t *heard;
+        TRY(ranks_share_json(ranks, own[i], (uint32_t)(i % rank_count(ranks)), &heard, err));
+        json_array_append_new(runs[i].cell->runs, heard);
+    }
+    w->runs_done += count;
+    return TFVK_OK;
+}
+
+tfvk_status study_take(study *w, const wanted_run *runs, size_t count, tfvk_error *err)
+{
+    arena memory = {0};
+    run_job *jobs = ARENA_NEW(&memory, run_job, w->job->devices.count);
+    json_t **own = ARENA_NEW(&memory, json_t *, count);
+    const tfvk_status status =
+        jobs && own ? take_all(w, runs, count, jobs, own, err) : FAIL_MEMORY(err);
+    ARRAY_EACH (result, own, count)
+        json_decref(*result);
+    arena_free(&memory);
+    return status;
+}
+
+tfvk_status study_check(study *w, tfvk_error *err)
+{
+    enum { MOST_PLANNED = 256 }; // Each hashes the data.
+    const checkpoint *start = w->job->models->list.items->saved;
+    for (size_t i = 0; i < w->all_cells.count; i += w->all_cells.count / MOST_PLANNED + 1) {
+        training run;
+        const tfvk_status status = study_plan(w, w->all_cells.items[i], 0, &run, err);
+        json_decref(run.recipe);
+        TRY(status);
+    }
+    for (size_t i = 0; start && i < start->tensors.tensors.count; i++) {
+        const stored_tensor *t = &start->tensors.tensors.items[i];
+        w->start_hash = 31 * w->start_hash + hash_bytes(t->data.data, t->data.size);
+        stored_release(t);
+    }
+    json_t *facts = json_pack("{s:s, s:o, s:s}", "version", TFVK_VERSION, "number of runs",
+                              json_count(w->all_cells.count), "data_hash",
+                              text_format("%016" PRIx64, dataset_hash(&w->data.set)).text);
+    json_object_update_new(facts, options_json(w->req, "device|data|out|variant|block"));
+    const tfvk_status agreed = ranks_agree(w->req->ranks, facts, err);
+    json_decref(facts);
+    return agreed;
+}

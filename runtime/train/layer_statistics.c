@@ -1,0 +1,216 @@
+#include "train/layer_statistics.h"
+
+#include "graph/padded.h"
+#include "model/network.h"
+
+#include <math.h>
+
+// Outputs and scores are those of one row, and a large tensor is sampled, so that this costs
+// little.
+enum { MAX_MEASURED_TOKENS = 128, SAMPLED_RUNS = 3, SAMPLED_ELEMENTS = 1 << 16 };
+
+typedef struct layer_sums {
+    double output_rms, largest_score;
+    double elements, gradients, weights, updates; // The last three are sums of squares.
+    json_t *gains;
+} layer_sums;
+
+typedef struct measuring {
+    const statistics_job *job;
+    const model *model;
+    layer_sums *layers;
+    adamw_state state;
+    arena scratch;
+} measuring;
+
+// ---- Activations -------------------------------------------------------------------------------
+
+static tfvk_status read_kept(measuring *m, const batch_plan *p, const tensor *t, float **values,
+                             tfvk_error *err)
+{
+    *values = ARENA_NEW(&m->scratch, float, shape_elements(t->shape));
+    return *values ? plan_read(&p->plan, t, *values, err) : FAIL_MEMORY(err);
+}
+
+// Of those that the mask and the window let through, before any cap or bias.
+static double largest_score(const attention *a, const float *q, const float *k, uint32_t queries,
+                            uint32_t keys)
+{
+    float largest = -INFINITY;
+    for (uint32_t i = 0; i < queries; i++) {
+        for (uint32_t j = 0; j < (a->unmasked ? keys : MIN(i + 1, keys)); j++) {
+            const bool is_seen = !a->rule.window || j < a->rule.sink_tokens ||
+                                 MAX(i, j) - MIN(i, j) < a->rule.window;
+            for (size_t head = 0; is_seen && head < a->heads; head++) {
+                const float *query = q + (i * (size_t)a->heads + head) * a->d_head,
+                            *key = k + (j * (size_t)a->kv_heads + head / (a->heads / a->kv_heads)) *
+                                           a->d_head;
+                float score = 0;
+                for (uint32_t c = 0; c < a->d_head; c++)
+                    score += query[c] * key[c];
+                largest = MAX(largest, score * a->scale);
+            }
+        }
+    }
+    return largest;
+}
+
+static tfvk_status first_row(measuring *m, token_batch *row, tfvk_error *err)
+{
+    const dataset *d = m->job->data;
+    const corpus *c = &d->splits[SPLIT_VALID];
+    const uint32_t length =
+        d->has_pairs ? m->job->length : MIN(m->job->length, MAX_MEASURED_TOKENS);
+    TRY(batch_create(&m->scratch, full_batch(d->task, 1, length), row, err));
+    if (!d->has_pairs)
+        return put_window(d, c, 0, rng_seeded(0, "statistics"), row, 0, err);
+    put_pairs(d, c, &(const pair *){c->pairs.items}, length, row);
+    return TFVK_OK;
+}
+
+static tfvk_status measure_activations(measuring *m, tfvk_error *err)
+{
+    const tfvk_settings *s = &m->model->blueprint->settings;
+    token_batch row;
+    batch_plan *p;
+    TRY(first_row(m, &row, err));
+    TRY(plan_cache_submit(m->job->plans,
+                          (plan_options){.output = TO_LAYERS, .watch = WATCH_ATTENTION_TOO}, &row,
+                          (step_options){0}, &p, err));
+    const uint32_t source_layers = layer_count(s) - s->layers,
+                   lengths[] = {*row.lengths, source_layers ? *row.source_lengths : 0};
+    LIST_EACH (output, p->probes) {
+        const size_t count = (size_t)lengths[output->scope.layer <= source_layers] * s->d_model;
+        float *values;
+        double squares = 0;
+        TRY(read_kept(m, p, output->tensor, &values, err));
+        ARRAY_EACH (value, values, count)
+            squares += (double)*value * *value;
+        m->layers[output->scope.layer - 1].output_rms = sqrt(squares / (double)count);
+    }
+    LIST_EACH (a, p->attentions) {
+        float *q, *k;
+        TRY(read_kept(m, p, a->q, &q, err));
+        TRY(read_kept(m, p, a->k, &k, err));
+        layer_sums *own = &m->layers[MAX(a->scope.layer, 1) - 1];
+        own->largest_score =
+            fmax(own->largest_score,
+                 largest_score(a->shape, q, k,
+                               MIN(a->shape->length, lengths[a->scope.layer <= source_layers]),
+                               MIN(a->shape->keys, lengths[a->scope.on_source])));
+    }
+    return TFVK_OK;
+}
+
+// ---- Parameters --------------------------------------------------------------------------------
+
+static tfvk_status read_rows(measuring *m, size_t index, const gpu_span *buffers, size_t first,
+                             tfvk_shape shape, float **values, tfvk_error *err)
+{
+    const uint64_t offset = first * quads_of(shape.dims[1]) * 4 * sizeof(float);
+    *values = ARENA_NEW(&m->scratch, float, shape_elements(shape));
+    return *values ? read_padded(gpu_subspan(model_span(m->model, index, buffers), offset, 0),
+                                 shape, *values, err)
+                   : FAIL_MEMORY(err);
+}
+
+// The last update follows from the optimizer's state. Each row stands for `stands_for` rows.
+static tfvk_status add_rows(measuring *m, size_t index, size_t first, tfvk_shape shape,
+                            double stands_for, tfvk_error *err)
+{
+    const optimizer *o = m->job->optimizer;
+    const optimizer_options *options = m->job->options;
+    const parameter *p = &m->model->blueprint->parameters.items[index];
+    const gpu_span *buffers[] = {m->model->weights, m->model->gradients, o->means, o->squares};
+    enum { WEIGHT, GRADIENT, MEAN, SQUARE };
+    float *values[COUNT_OF(buffers)];
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        TRY(read_rows(m, index, buffers[i], first, shape, &values[i], err));
+    const bool is_muon = takes_muon(o, p);
+    const double rate = (is_muon ? muon_rate_at : rate_at)(options, m->job->step - 1),
+                 decay = p->decays ? options->weight_decay : 0;
+    layer_sums *sums = &m->layers[p->layer - 1];
+    for (size_t i = 0, count = shape_elements(shape); i < count; i++) {
+        const double weight = values[WEIGHT][i],
+                     gradient = values[GRADIENT][i] / m->state.loss_scale;
+        const double direction =
+            is_muon
+                ? values[SQUARE][i]
+                : values[MEAN][i] / m->state.correction1 /
+                      (sqrt((double)values[SQUARE][i] / m->state.correction2) + options->epsilon);
+        const double update = rate * (direction + decay * weight);
+        sums->elements += stands_for;
+        sums->gradients += stands_for * gradient * gradient;
+        sums->weights += p->decays ? stands_for * weight * weight : 0;
+        sums->updates += p->decays ? stands_for * update * update : 0;
+    }
+    return TFVK_OK;
+}
+
+// A gain has one value, or one for each head.
+static tfvk_status add_gain(measuring *m, size_t index, tfvk_error *err)
+{
+    const parameter *p = &m->model->blueprint->parameters.items[index];
+    const uint32_t count = (uint32_t)shape_elements(p->shape);
+    float *values = ARENA_NEW(&m->scratch, float, count);
+    TRY(values ? model_read(m->model, index, m->model->weights, values, err) : FAIL_MEMORY(err));
+    json_t *list = json_array();
+    ARRAY_EACH (value, values, count)
+        json_array_append_new(list, json_number(*value));
+    const char *own_name = strchr(strstr(p->name, "layers.") + strlen("layers."), '.') + 1;
+    json_object_set(m->layers[p->layer - 1].gains, own_name,
+                    count == 1 ? json_array_get(list, 0) : list);
+    json_decref(list);
+    return TFVK_OK;
+}
+
+static tfvk_status measure_parameter(measuring *m, size_t index, tfvk_error *err)
+{
+    const blueprint *b = m->model->blueprint;
+    const tfvk_shape shape = b->parameters.items[index].shape;
+    const uint64_t elements = shape_elements(shape), rows = shape_rows(shape);
+    if (elements == 1 || (elements == b->settings.heads && elements < b->settings.d_model))
+        TRY(add_gain(m, index, err));
+    const uint64_t run_rows = DIV_UP(SAMPLED_ELEMENTS, shape_cols(shape)),
+                   runs = rows > SAMPLED_RUNS * run_rows ? SAMPLED_RUNS : 1;
+    const tfvk_shape run = TFVK_SHAPE((uint32_t)(runs > 1 ? run_rows : rows), shape_cols(shape));
+    for (uint64_t i = 0; m->job->optimizer && i < runs; i++)
+        TRY(add_rows(m, index, i * rows / runs, run, (double)rows / (double)(runs * run.dims[0]),
+                     err));
+    return TFVK_OK;
+}
+
+static tfvk_status measure(measuring *m, tfvk_error *err)
+{
+    const parameter_list *parameters = &m->model->blueprint->parameters;
+    TRY(gpu_read(gpu_subspan(m->model->scalars, 0, sizeof m->state), &m->state, err));
+    for (size_t i = 0; i < parameters->count; i++) {
+        TRY(parameters->items[i].layer ? measure_parameter(m, i, err) : TFVK_OK);
+        arena_free(&m->scratch);
+    }
+    return measure_activations(m, err);
+}
+
+tfvk_status layer_statistics(const statistics_job *job, json_t **out, tfvk_error *err)
+{
+    const uint32_t count = layer_count(&job->plans->model->blueprint->settings);
+    arena memory = {0};
+    measuring m = {
+        .job = job, .model = job->plans->model, .layers = ARENA_NEW(&memory, layer_sums, count)};
+    ARRAY_EACH (layer, m.layers, count)
+        *layer = (layer_sums){.largest_score = NAN, .gains = json_object()};
+    const tfvk_status status = m.layers ? measure(&m, err) : FAIL_MEMORY(err);
+    *out = json_array();
+    ARRAY_EACH (layer, m.layers, count)
+        json_array_append_new(
+            *out,
+            json_pack("{s:o, s:o, s:o, s:o, s:o}", "output_rms", json_number(layer->output_rms),
+                      "gradient_rms", json_number(sqrt(layer->gradients / layer->elements)),
+                      "update_ratio", json_number(sqrt(layer->updates / layer->weights)),
+                      "largest_score", json_number(layer->largest_score), "gains", layer->gains));
+    arena_free(&m.scratch);
+    arena_free(&memory);
+    if (status != TFVK_OK)
+        json_decref(*out);
+    return status;
+}
