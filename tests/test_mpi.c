@@ -115,6 +115,35 @@ static void a_sweep_is_shared_out_and_a_benchmark_gathered(void **state)
     assert_int_equal(gathered, json_array_size(tfvk_results("devices")));
 }
 
+static void muon_and_seconds_work_over_ranks(void **state)
+{
+    (void)state;
+    use_ranks(2, ":");
+    const json_t *results =
+        tfvk_results("train " SMALL_MODEL
+                     "--optimizer muon --schedule wsd --seconds 1 --data '%s' --out '%s' %s",
+                     text_folder().text, scratch_file("muon").text, device_flag());
+    const double steps = number_at(results, "0.steps"), shared = number_at(results, "0.valid_loss");
+    use_ranks(1, "");
+    results =
+        tfvk_results("train " SMALL_MODEL
+                     "--optimizer muon --schedule wsd --steps %.0f --data '%s' --out '%s' %s",
+                     steps, text_folder().text, scratch_file("muon-alone").text, device_flag());
+    assert_near("the validation loss", shared, number_at(results, "0.valid_loss"), 1e-2);
+}
+
+static void a_comparison_is_shared_out(void **state)
+{
+    (void)state;
+    use_ranks(2, ":");
+    const json_t *results =
+        tfvk_results("compare " SMALL_MODEL
+                     "--block standard --block standard:layout=pre --equal time --no-check "
+                     "--steps 5 --lr 1e-2 --data '%s' --out '%s' %s",
+                     text_folder().text, scratch_file("compared").text, device_flag());
+    assert_string_equal(json_string_value(value_at(results, "1.verdict")), "same");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +152,8 @@ int main(void)
         cmocka_unit_test(a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes),
         cmocka_unit_test(ranks_that_disagree_say_on_what),
         cmocka_unit_test(a_sweep_is_shared_out_and_a_benchmark_gathered),
+        cmocka_unit_test(muon_and_seconds_work_over_ranks),
+        cmocka_unit_test(a_comparison_is_shared_out),
     };
     return cmocka_run_group_tests(tests, train_alone, NULL) != 0;
 }

@@ -22,7 +22,8 @@ static void a_median_s_interval_is_two_of_the_samples(void **state)
 static void a_mean_s_interval_follows_student_s_t(void **state)
 {
     (void)state;
-    assert_near("3 samples", estimate_mean((double[]){1, 2, 3}, 3).high, 2 + 4.303 / sqrt(3), 1e-9);
+    assert_near("3 samples", estimate_mean((double[]){1, 2, 3}, 3).high,
+                2 + 4.30265272975 / sqrt(3), 1e-9);
     const double eleven[11] = {11};
     assert_near("11 samples", estimate_mean(eleven, 11).high, 1 + 2.228, 1e-3);
     assert_true(isnan(estimate_mean(eleven, 1).low));

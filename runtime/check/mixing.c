@@ -1,7 +1,9 @@
 // Checks of which tokens a token's result depends on.
 #include "base/numbers.h"
 #include "check/trial.h"
+
 #include "model/decoder.h"
+#include <math.h>
 
 // The first tokens of one row.
 typedef struct region {
@@ -35,8 +37,9 @@ static const sighting *first_difference(const trial *t, const sightings *own, re
         const float *wanted = a->values + (size_t)r.row * a->shape.dims[1] * width;
         const float *got = b->values + (size_t)other_row * b->shape.dims[1] * width;
         const double scale = largest_of(wanted, r.count * width);
+        // What is not finite is a fault of another kind.
         for (size_t k = 0; k < r.count * width; k++)
-            if (!is_close(t, got[k], wanted[k], scale))
+            if (isfinite(wanted[k]) && isfinite(scale) && !is_close(t, got[k], wanted[k], scale))
                 return a;
     }
     return NULL;

@@ -301,9 +301,9 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     TRY(study_start(w, req, job, err));
     LIST_EACH (e, w->entrants)
         c->rules.comparisons += e != baseline_of(w, e);
-    TRY(c->equal == EQUAL_PARAMETERS ? match_parameters(c, err) : TFVK_OK);
     TRY(study_check(w, err));
     TRY(check_blocks(w, err));
+    TRY(c->equal == EQUAL_PARAMETERS ? match_parameters(c, err) : TFVK_OK);
     TRY(make_fair(c, err));
 
     w->runs_expected = study_search_runs(w) + w->entrants.count * next_look(&c->rules, 0);

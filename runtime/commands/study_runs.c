@@ -9,12 +9,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-// One that this process is to make.
 typedef struct run_job {
     wanted_run wanted;
     training run;
-    path folder;
+    const char *folder;
     label title;
+    size_t number;   // Among the study's runs, from 1.
+    size_t original; // The first of these jobs with the same folder.
+    uint32_t rank;   // Which makes it.
     json_t *result;
     tfvk_status status;
     tfvk_error err;
@@ -23,7 +25,7 @@ typedef struct run_job {
 // As many as there are devices.
 typedef struct run_group {
     const study *study;
-    run_job *jobs;
+    run_job **jobs;
     bool names_flags;
 } run_group;
 
@@ -97,7 +99,7 @@ static bool is_sound(const json_t *result)
 
 static void take_kept_result(const study *w, run_job *job)
 {
-    const path name = path_format("%s/result.json", job->folder.text);
+    const path name = path_format("%s/result.json", job->folder);
     if (!path_exists(name.text))
         return;
     json_read_file(name.text, &job->result, &(tfvk_error){0});
@@ -135,9 +137,8 @@ static tfvk_status train_and_keep(const study *w, run_job *job, tfvk_error *err)
     training_events events = {.run = run,
                               .listener = is_callers_thread ? w->req->listener : NULL,
                               .title = job->title.text,
-                              .runs_before = w->runs_done / workers,
-                              .runs_in_all =
-                                  DIV_UP(MAX(w->runs_expected, w->runs_done + 1), workers),
+                              .runs_before = (job->number - 1) / workers,
+                              .runs_in_all = DIV_UP(MAX(w->runs_expected, job->number), workers),
                               .canceller = w->req->listener,
                               .is_hopeless = is_hopeless,
                               .rival = job->wanted.rival};
@@ -164,13 +165,17 @@ static tfvk_status train_and_keep(const study *w, run_job *job, tfvk_error *err)
                                      status != TFVK_OK ? "diverged"
                                      : events.gave_up  ? "stopped"
                                                        : "ok"));
-    return json_write_file(path_format("%s/result.json", run->folder).text, job->result, err);
+    // It is read back, so that it has the same digits now as on a later day.
+    const path name = path_format("%s/result.json", run->folder);
+    TRY(json_write_file(name.text, job->result, err));
+    json_decref(job->result);
+    return json_read_file(name.text, &job->result, err);
 }
 
 static void work_on_device(void *context, size_t index)
 {
     const run_group *group = context;
-    run_job *job = &group->jobs[index];
+    run_job *job = group->jobs[index];
     const tfvk_device *device = group->study->job->devices.items[index];
     void *locale = use_plain_locale();
     error_name_flags(group->names_flags);
@@ -203,71 +208,68 @@ static tfvk_status prepare_job(study *w, size_t number, run_job *job, tfvk_error
 {
     job->title = text_format("run %zu of %zu: ", number, MAX(w->runs_expected, number));
     TRY(study_plan(w, job->wanted.cell, job->wanted.seed, &job->run, err));
-    job->folder = run_folder(w, &job->run);
-    job->run.folder = job->folder.text;
-    take_kept_result(w, job);
+    job->number = number;
+    job->run.folder = job->folder = arena_format(&w->memory, "%s", run_folder(w, &job->run).text);
+    return job->folder ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+// Two cells may be the same run. It is made once, and the runs that remain are dealt to the ranks.
+static tfvk_status deal(study *w, run_job *jobs, size_t count, tfvk_error *err)
+{
+    for (size_t i = 0, dealt = 0; i < count; i++) {
+        TRY(prepare_job(w, w->runs_done + i + 1, &jobs[i], err));
+        while (strcmp(jobs[jobs[i].original].folder, jobs[i].folder) != 0)
+            jobs[i].original++;
+        jobs[i].rank = jobs[i].original < i ? jobs[jobs[i].original].rank
+                                            : (uint32_t)(dealt++ % rank_count(w->req->ranks));
+    }
     return TFVK_OK;
 }
 
-// Two cells may be the same run, which must not be made twice at once.
-static bool shares_folder(const run_job *jobs, size_t count)
+static tfvk_status make_group(const study *w, run_job **group, size_t count, tfvk_error *err)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(jobs[i].folder.text, jobs[count].folder.text))
-            return true;
-    return false;
-}
-
-// From `*next` on, every run that falls to this rank, until each device has one to make.
-static tfvk_status take_group(study *w, const wanted_run *runs, size_t count, size_t *next,
-                              run_job *jobs, json_t **results, tfvk_error *err)
-{
-    const size_t stride = rank_count(w->req->ranks), before = w->runs_done;
-    size_t held = 0, places[MAX_CORES];
-    tfvk_status status = TFVK_OK;
-    for (; *next < count && held < MIN(w->job->devices.count, MAX_CORES) && status == TFVK_OK;
-         *next += stride) {
-        run_job *job = &jobs[held];
-        *job = (run_job){.wanted = runs[*next]};
-        status = prepare_job(w, before + *next + 1, job, err);
-        const bool must_wait = status == TFVK_OK && shares_folder(jobs, held);
-        if (status == TFVK_OK && !job->result && !must_wait) {
-            places[held++] = *next;
-            continue;
-        }
-        json_decref(job->run.recipe);
-        if (must_wait)
-            break;
-        if ((results[*next] = job->result))
-            tell_result(w, job);
-    }
-    w->runs_done += held ? *places : 0;
     is_callers_thread = true;
-    if (status == TFVK_OK)
-        for_each_in_parallel(
-            held, work_on_device,
-            &(run_group){.study = w, .jobs = jobs, .names_flags = error_names_flags()});
-    w->runs_done = before;
-    ARRAY_EACH (job, jobs, held) {
-        json_decref(job->run.recipe);
-        if ((results[places[job - jobs]] = job->result))
-            tell_result(w, job);
-        if (status == TFVK_OK && (status = job->status) != TFVK_OK)
-            *err = job->err;
+    for_each_in_parallel(
+        count, work_on_device,
+        &(run_group){.study = w, .jobs = group, .names_flags = error_names_flags()});
+    for (size_t i = 0; i < count; i++) {
+        if (group[i]->status != TFVK_OK)
+            *err = group[i]->err;
+        TRY(group[i]->status);
+        tell_result(w, group[i]);
     }
-    return status;
+    return TFVK_OK;
 }
 
-static tfvk_status take_all(study *w, const wanted_run *runs, size_t count, run_job *jobs,
-                            json_t **own, tfvk_error *err)
+// In groups that give each device a run.
+static tfvk_status make_own(const study *w, run_job *jobs, size_t count, tfvk_error *err)
 {
-    const mpi_world *ranks = w->req->ranks;
-    for (size_t next = rank_of(ranks); next < count;)
-        TRY(take_group(w, runs, count, &next, jobs, own, err));
+    run_job *group[MAX_CORES];
+    size_t held = 0;
     for (size_t i = 0; i < count; i++) {
+        if (jobs[i].original < i || jobs[i].rank != rank_of(w->req->ranks))
+            continue;
+        take_kept_result(w, &jobs[i]);
+        if (jobs[i].result)
+            tell_result(w, &jobs[i]);
+        else
+            group[held++] = &jobs[i];
+        if (held == MIN(w->job->devices.count, MAX_CORES)) {
+            TRY(make_group(w, group, held, err));
+            held = 0;
+        }
+    }
+    return make_group(w, group, held, err);
+}
+
+static tfvk_status take_all(study *w, run_job *jobs, size_t count, tfvk_error *err)
+{
+    TRY(deal(w, jobs, count, err));
+    TRY(make_own(w, jobs, count, err));
+    ARRAY_EACH (job, jobs, count) {
         json_t *heard;
-        TRY(ranks_share_json(ranks, own[i], (uint32_t)(i % rank_count(ranks)), &heard, err));
-        json_array_append_new(runs[i].cell->runs, heard);
+        TRY(ranks_share_json(w->req->ranks, jobs[job->original].result, job->rank, &heard, err));
+        json_array_append_new(job->wanted.cell->runs, heard);
     }
     w->runs_done += count;
     return TFVK_OK;
@@ -276,12 +278,14 @@ static tfvk_status take_all(study *w, const wanted_run *runs, size_t count, run_
 tfvk_status study_take(study *w, const wanted_run *runs, size_t count, tfvk_error *err)
 {
     arena memory = {0};
-    run_job *jobs = ARENA_NEW(&memory, run_job, w->job->devices.count);
-    json_t **own = ARENA_NEW(&memory, json_t *, count);
-    const tfvk_status status =
-        jobs && own ? take_all(w, runs, count, jobs, own, err) : FAIL_MEMORY(err);
-    ARRAY_EACH (result, own, count)
-        json_decref(*result);
+    run_job *jobs = ARENA_NEW(&memory, run_job, count);
+    for (size_t i = 0; jobs && i < count; i++)
+        jobs[i].wanted = runs[i];
+    const tfvk_status status = jobs ? take_all(w, jobs, count, err) : FAIL_MEMORY(err);
+    ARRAY_EACH (job, jobs, count) {
+        json_decref(job->run.recipe);
+        json_decref(job->result);
+    }
     arena_free(&memory);
     return status;
 }
