@@ -17,24 +17,12 @@ static bool keeps_scoring(void *context, double share_done)
     return tell_progress(context, share_done, "scoring", &(tfvk_error){0}) == TFVK_OK;
 }
 
-static tfvk_status score_file(const request *req, device_job *job, scorer *own, tfvk_error *err)
+static tfvk_status add_score(const request *req, device_job *job, scorer *own, const corpus *text,
+                             json_t *result, tfvk_error *err)
 {
     const model_spec *s = job->models->list.items;
-    const tfvk_settings *settings = &s->blueprint->settings;
-    TRY(request_dataset(req, s->saved, (dataset_spec){.task = settings->task, .for_eval = true},
-                        &own->data, err));
-    TRY(dataset_check(&own->data, s->shape.length, settings->vocab, err));
-    dataset_tell(&own->data, req->listener);
-    const model_desc desc = {.blueprint = s->blueprint,
-                             .saved = s->saved,
-                             .tokenizer = own->data.has_tokenizer ? &own->data.tokenizer : NULL,
-                             .use = inference_on(&job->device->target)};
-    TRY(model_create(&desc, job->device->gpu, &job->device->target, &own->model, err));
-    own->plans.model = &own->model;
-
-    const corpus *text = &own->data.splits[SPLIT_TEST];
     const bool fits_one_row =
-        settings->task == TFVK_TASK_CAUSAL && corpus_size(text) <= s->shape.length;
+        own->data.task == TFVK_TASK_CAUSAL && corpus_size(text) <= s->shape.length;
     const uint32_t window =
         fits_one_row && !own->data.has_pairs ? (uint32_t)corpus_size(text) : s->shape.length;
     score outcome;
@@ -51,11 +39,34 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
         return FAIL_INPUT(err, "%s is so short that no token of it was masked", text->name);
     if (!isfinite(outcome.loss_sum))
         return FAIL(err, TFVK_ERR_RESULT, "the loss on %s is not finite", text->name);
-    json_t *result = workload_json(s, &job->device->target);
     json_object_set_new(result, "data", json_text(text->name));
     json_object_update_new(result, score_json(&outcome, text));
-    json_array_append_new(job->results, result);
     return TFVK_OK;
+}
+
+static tfvk_status score_file(const request *req, device_job *job, scorer *own, tfvk_error *err)
+{
+    const model_spec *s = job->models->list.items;
+    const tfvk_settings *settings = &s->blueprint->settings;
+    TRY(request_dataset(req, s->saved, (dataset_spec){.task = settings->task, .for_eval = true},
+                        &own->data, err));
+    TRY(dataset_check(&own->data, s->shape.length, settings->vocab, err));
+    dataset_tell(&own->data, req->listener);
+    const model_desc desc = {.blueprint = s->blueprint,
+                             .saved = s->saved,
+                             .tokenizer = own->data.has_tokenizer ? &own->data.tokenizer : NULL,
+                             .use = inference_on(&job->device->target)};
+    TRY(model_create(&desc, job->device->gpu, &job->device->target, &own->model, err));
+    own->plans.model = &own->model;
+
+    json_t *result = workload_json(s, &job->device->target);
+    json_array_append_new(job->results, result);
+    TRY(add_score(req, job, own, &own->data.splits[SPLIT_TEST], result, err));
+    if (!own->data.splits[SPLIT_GEN].name)
+        return TFVK_OK;
+    json_object_set_new(result, "gen", json_object());
+    return add_score(req, job, own, &own->data.splits[SPLIT_GEN], json_object_get(result, "gen"),
+                     err);
 }
 
 static tfvk_status eval_model(const request *req, device_job *job, tfvk_error *err)
@@ -76,7 +87,7 @@ static tfvk_status eval(request *req, tfvk_error *err)
 }
 
 static const option eval_options[] = {
-    {"data", "PATH", "a file, or a folder with a test file"},
+    {"data", "PATH", "a file, a folder with a test file, or probe:NAME"},
     PAIRS_OPTION,
     FORMAT_OPTIONS,
     {"eval-tokens", "N", "score only the first N (all)"},
@@ -87,7 +98,7 @@ static const option eval_options[] = {
 
 const command eval_command = {
     .name = "eval",
-    .summary = "Scores a model: loss and perplexity, and for pairs exact match",
+    .summary = "Scores a model: loss, perplexity, accuracy, and for pairs exact match",
     .example = "tfvk eval --model run/best --data test.txt",
     .groups = {{"Data", eval_options}, {"Model", checkpoint_options}, {"Device", device_options}},
     .run = eval,

@@ -17,6 +17,11 @@ static estimate over_seeds(const json_t *runs, run_measure measure, const char *
     return estimate_mean(values, count);
 }
 
+static double accuracy(const json_t *run, const char *split_name)
+{
+    return json_number_at(json_object_get(run, split_name), "accuracy");
+}
+
 static double exact_match(const json_t *run, const char *split_name)
 {
     return json_number_at(json_object_get(run, split_name), "exact_match");
@@ -77,6 +82,8 @@ json_t *entrant_json(const study *w, const entrant *e, const cell *best, timing 
     set_estimate(result, "mean_step_seconds", time.step_seconds);
     set_estimate(result, "test_perplexity",
                  over_seeds(best->runs, json_number_at, "test_perplexity"));
+    set_estimate(result, "test_accuracy", over_seeds(best->runs, accuracy, "test"));
+    set_estimate(result, "gen_accuracy", over_seeds(best->runs, accuracy, "gen"));
     set_estimate(result, "test_exact_match", over_seeds(best->runs, exact_match, "test"));
     set_estimate(result, "gen_exact_match", over_seeds(best->runs, exact_match, "gen"));
     set_estimate(result, "lexical_exact_match",

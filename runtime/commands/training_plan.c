@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "commands/data_options.h"
 #include "commands/optimizer_options.h"
+#include "data/probes.h"
 #include "train/sampler.h"
 
 #include <inttypes.h>
@@ -13,7 +14,7 @@
 enum { USUAL_STEPS = 1000, USUAL_WARMUP = 100, USUAL_VALIDATIONS = 4, MAX_ACCUMULATE = 4096 };
 
 const option data_options[] = {
-    {"data", "PATH", "a file, whose end is held out, or a folder with train, valid and test files"},
+    {"data", "PATH", "a file, a folder with train, valid and test files, or probe:" PROBE_NAMES},
     {"tokenizer", "NAME|PATH",
      "byte, char, word, a tokenizer.json or a vocab.json (the model's, a .bin's, or byte)"},
     PAIRS_OPTION,

@@ -9,6 +9,8 @@ typedef struct pair {
     uint32_t source_length, target_length;
     uint32_t case_index; // NO_TOKEN if it names none.
     uint32_t line;
+    // If not 0, only each such token of the target is asked for, and no end follows it.
+    uint32_t answer_every;
     bool has_unknown_target; // No model can give it exactly.
 } pair;
 

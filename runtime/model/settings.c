@@ -93,7 +93,7 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
     // In the order of PRESET_NAMES.
     static const struct preset {
         uint32_t vocab, context, d_model, layers, heads, d_ff, batch;
-        enum { LIKE_GPT2, LIKE_CRAMMED_BERT, LIKE_TRANSFORMER, LIKE_DEPTH_STUDY } style;
+        enum { LIKE_GPT2, LIKE_CRAMMED_BERT, LIKE_TRANSFORMER, LIKE_DEPTH_STUDY, FOR_PROBES } style;
     } presets[] = {
         {61, 19, 32, 2, 4, 128, 3, LIKE_GPT2},
         {256, 64, 128, 4, 4, 512, 8, LIKE_GPT2},
@@ -105,6 +105,10 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
         {32128, 512, 512, 2, 8, 2048, 16, LIKE_DEPTH_STUDY},
         {32128, 512, 768, 12, 12, 2048, 8, LIKE_DEPTH_STUDY},
         {32128, 512, 1024, 24, 16, 2816, 4, LIKE_DEPTH_STUDY},
+        {32128, 1024, 512, 2, 8, 2048, 16, LIKE_DEPTH_STUDY},
+        {32128, 1024, 768, 12, 12, 2048, 8, LIKE_DEPTH_STUDY},
+        {32128, 1024, 1024, 24, 16, 2816, 4, LIKE_DEPTH_STUDY},
+        {256, 32, 64, 2, 2, 128, 96, FOR_PROBES},
     };
     uint32_t index;
     TRY(parse_choice(name, PRESET_NAMES, &index, err));
@@ -122,6 +126,9 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
         s->task = TFVK_TASK_SEQ2SEQ;
         s->activation = TFVK_RELU;
         s->positions = TFVK_POSITIONS_SINUSOIDAL;
+    } else if (p->style == FOR_PROBES) {
+        s->positions = TFVK_POSITIONS_ROPE; // A learned position beyond training's is noise.
+        s->init_std = 0.05;
     } else if (p->style != LIKE_GPT2) {
         s->activation = TFVK_GEGLU;
         s->bias = false;

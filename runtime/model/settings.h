@@ -33,7 +33,8 @@ typedef struct settings_draft {
 } settings_draft;
 
 #define PRESET_NAMES                                                                               \
-    "check|tiny|small|wide|gpt2|crammed-bert|transformer-base|depth-41m|depth-134m|depth-374m"
+    "check|tiny|small|wide|gpt2|crammed-bert|transformer-base|depth-41m|depth-134m|depth-374m|"    \
+    "depth-41m-1k|depth-134m-1k|depth-374m-1k|probe"
 
 settings_draft settings_defaults(void); // With no sizes.
 tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *err);

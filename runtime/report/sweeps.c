@@ -12,9 +12,19 @@ static const struct measure {
 } measures[] = {
     {"test_perplexity", "test perplexity", 1},     {"test_exact_match", "exact match, test", 100},
     {"gen_exact_match", "exact match, gen", 100},  {"lexical_exact_match", "lexical", 100},
-    {"structural_exact_match", "structural", 100}, {"mean_step_seconds", "ms/step", 1e3},
+    {"structural_exact_match", "structural", 100}, {"test_accuracy", "accuracy, test", 100},
+    {"gen_accuracy", "accuracy, gen", 100},        {"mean_step_seconds", "ms/step", 1e3},
 };
-enum { PERPLEXITY, TEST_MATCH, GEN_MATCH, LEXICAL, STRUCTURAL, STEP_TIME };
+enum {
+    PERPLEXITY,
+    TEST_MATCH,
+    GEN_MATCH,
+    LEXICAL,
+    STRUCTURAL,
+    TEST_ACCURACY,
+    GEN_ACCURACY,
+    STEP_TIME
+};
 
 #define FAR_SMALLER_THAN_PETTY 1e7
 

@@ -73,7 +73,9 @@ static void add_summary(page *p, const comparison *c)
 static void add_rate_curve(chart *c, const measurement *m)
 {
     const json_t *rates = json_object_get(m->json, "rates");
-    for (double done = 0, next = INFINITY, loss = NAN;; done = next, next = INFINITY) {
+    double done = 0;
+    for (;;) {
+        double next = INFINITY, loss = NAN;
         JSON_EACH (rate, rates) {
             const double lr = json_number_at(rate, "lr"), own = json_number_at(rate, "mean");
             if (lr > done && lr <= next && !was_stopped(rate)) {
@@ -84,6 +86,7 @@ static void add_rate_curve(chart *c, const measurement *m)
         if (isinf(next))
             return;
         chart_add_point(c, m->model, next, exactly(loss));
+        done = next;
     }
 }
 

@@ -20,7 +20,7 @@ typedef struct dataset {
 } dataset;
 
 typedef struct dataset_spec {
-    const char *data;      // A file, or a folder with train, valid, test and gen files.
+    const char *data;      // A file, a folder with train, valid, test and gen files, or a probe.
     const char *tokenizer; // As tokenizer_open takes it. NULL for a .bin's own, or else bytes.
     uint32_t task;
     reading_options reading;

@@ -1,5 +1,6 @@
 // From the files that the user names to a dataset.
 #include "base/folder.h"
+#include "data/probes.h"
 #include "train/dataset.h"
 
 #define BUILT_IN_TEXT_SIZE (256 * KIB)
@@ -201,10 +202,30 @@ static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error 
     return find_vocab(d, err);
 }
 
+static tfvk_status generate_splits(const dataset_spec *spec, dataset *d, tfvk_error *err)
+{
+    const reading_options *r = &spec->reading;
+    if (r->format || r->columns.list || r->columns.header || r->most_tokens || spec->eval_tokens)
+        return FAIL_INPUT(
+            err, "--format, --columns, --header, --data-tokens and --eval-tokens are for files");
+    d->has_pairs = d->has_tokenizer = true;
+    TRY(tokenizer_open(spec->tokenizer ? spec->tokenizer : "word", &d->tokenizer, err));
+    TRY(take_roles(d, err));
+    const split last = spec->for_trial ? SPLIT_TRAIN : SPLIT_GEN;
+    for (split which = spec->for_eval ? SPLIT_TEST : SPLIT_TRAIN; which <= last; which++)
+        TRY(probe_generate(spec->data, which, &d->tokenizer, &d->splits[which], err));
+    d->tokenizer.learns = false;
+    return find_vocab(d, err);
+}
+
 tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err)
 {
     *out = (dataset){.task = spec->task};
     memset(out->roles, 0xff, sizeof out->roles);
+    if (is_probe(spec->data)) {
+        TRY_IN(generate_splits(spec, out, err), err, "%s", spec->data);
+        return TFVK_OK;
+    }
     split_files files;
     tfvk_status status = find_splits(spec->data, spec->for_eval, &files, err);
     if (status == TFVK_OK)

@@ -50,6 +50,7 @@ static tfvk_status score_batch(scorer *s, size_t first, score *out, tfvk_error *
                 continue;
             out->loss_sum += s->losses[at];
             out->targets++;
+            out->hits += s->hits[at] != 0;
             exact &= s->hits[at] != 0;
         }
         if (own)
@@ -95,11 +96,12 @@ tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_erro
     const tfvk_status status = score_all(&s, out, err);
     arena_free(&s.memory);
     TRY(status);
-    double sums[] = {out->loss_sum, out->targets, out->all.pairs, out->all.exact};
+    double sums[] = {out->loss_sum, out->targets, out->all.pairs, out->all.exact, out->hits};
     TRY(ranks_sum(e->ranks, sums, COUNT_OF(sums), err));
     TRY(ranks_sum(e->ranks, (double *)out->cases, 2 * c->cases.tokens.count, err));
     *out = (score){.loss_sum = sums[0],
                    .targets = sums[1],
+                   .hits = sums[4],
                    .all = {.pairs = sums[2], .exact = sums[3]},
                    .cases = out->cases};
     return TFVK_OK;
@@ -114,8 +116,9 @@ static json_t *tally_json(tally t)
 json_t *score_json(const score *s, const corpus *c)
 {
     const double loss = s->loss_sum / s->targets;
-    json_t *result = json_pack("{s:o, s:o, s:o}", "loss", json_number(loss), "perplexity",
-                               json_number(exp(loss)), "tokens", json_count((uint64_t)s->targets));
+    json_t *result = json_pack(
+        "{s:o, s:o, s:o, s:o}", "loss", json_number(loss), "perplexity", json_number(exp(loss)),
+        "accuracy", json_number(s->hits / s->targets), "tokens", json_count((uint64_t)s->targets));
     if (c->pairs.count == 0)
         return result;
     json_t *cases = json_object();

@@ -10,7 +10,7 @@ typedef struct tally {
 } tally;
 
 typedef struct score {
-    double loss_sum, targets;
+    double loss_sum, targets, hits; // A hit is a target that was the model's best guess.
     tally all;
     tally *cases; // By the corpus's case.
 } score;
@@ -30,5 +30,5 @@ typedef struct evaluation {
 // best guess, which is just when greedy decoding would give it.
 tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_error *err);
 
-// loss, perplexity and tokens; for pairs also pairs, exact_match and cases.
+// loss, perplexity, accuracy and tokens; for pairs also pairs, exact_match and cases.
 json_t *score_json(const score *s, const corpus *c);

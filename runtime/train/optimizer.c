@@ -100,7 +100,7 @@ static void add_adamw_between(graph *g, const adamw_bank *whole, uint64_t start,
 }
 
 // AdamW takes what lies between Muon's matrices.
-static void add_both(optimizer *o, const adamw_bank *banks, adamw_step step)
+static void add_both(optimizer *o, const adamw_bank *banks, size_t count, adamw_step step)
 {
     const model *m = o->model;
     graph *g = &o->plan.graph;
@@ -108,7 +108,7 @@ static void add_both(optimizer *o, const adamw_bank *banks, adamw_step step)
         .gradient_factor = scalar_of(g, step.state, offsetof(adamw_state, factor)),
         .rate = scalar_of(g, step.hyper, offsetof(adamw_hyper, muon_rate)),
         .weight_decay = scalar_of(g, step.hyper, offsetof(adamw_hyper, weight_decay))};
-    for (size_t each = 0; each < m->banks.count; each++) {
+    for (size_t each = 0; each < count; each++) {
         uint64_t done = 0;
         for (size_t i = 0; i < m->blueprint->parameters.count; i++) {
             const parameter *p = &m->blueprint->parameters.items[i];
@@ -144,7 +144,7 @@ static tfvk_status schedule_update(optimizer *o, gpu_span hyper, tfvk_error *err
     const adamw_step step = op_adamw_prepare(g, banks.items, banks.count, hyper, m->scalars,
                                              m->target->precision == PRECISION_F16);
     if (o->muon.is_used && !graph_failed(g))
-        add_both(o, banks.items, step);
+        add_both(o, banks.items, banks.count, step);
     for (size_t i = 0; !o->muon.is_used && i < banks.count; i++)
         op_adamw(g, &banks.items[i], step);
     return schedule_graph(g, m->target, &o->plan.schedule, err);

@@ -89,8 +89,16 @@ batch_shape pair_shape(const dataset *d, const pair *p)
 {
     const uint32_t in_encoder = d->task == TFVK_TASK_SEQ2SEQ ? p->source_length : 0;
     return (batch_shape){.rows = 1,
-                         .length = p->source_length - in_encoder + 1 + p->target_length,
+                         .length =
+                             p->source_length - in_encoder + p->target_length + !p->answer_every,
                          .source_length = in_encoder};
+}
+
+static uint32_t target_at(const dataset *d, const pair *p, const uint32_t *wanted, size_t t)
+{
+    if (p->answer_every && (t + 1) % p->answer_every)
+        return IGNORED_TARGET;
+    return t < p->target_length ? wanted[t] : d->roles[ROLE_END];
 }
 
 // The source, unless an encoder takes it; the separator; the target. Only the target, and the end
@@ -104,10 +112,10 @@ static void put_pair(const dataset *d, const corpus *c, const pair *p, const tok
     batch_set_source(b, row, source, own.source_length);
     batch_set_row(b, row, source, NULL, before);
     b->lengths[row] = own.length;
-    for (size_t t = 0, at = (size_t)row * b->shape.length + before; t <= p->target_length;
+    for (size_t t = 0, at = (size_t)row * b->shape.length + before; before + t < own.length;
          t++, at++) {
         b->ids[at] = t ? wanted[t - 1] : d->roles[ROLE_SEPARATOR];
-        b->targets[at] = t < p->target_length ? wanted[t] : d->roles[ROLE_END];
+        b->targets[at] = target_at(d, p, wanted, t);
     }
 }
 

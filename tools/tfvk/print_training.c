@@ -83,8 +83,9 @@ const printer run_printer = {
 
 static tfvk_status print_score(const char *title, const json_t *score, tfvk_error *err)
 {
-    print_line(title, "loss %.4f, perplexity %.2f, over %s tokens", number_at(score, "loss"),
-               number_at(score, "perplexity"), count_words(number_at(score, "tokens")).text);
+    print_line(title, "loss %.4f, perplexity %.2f, accuracy %.1f%%, over %s tokens",
+               number_at(score, "loss"), number_at(score, "perplexity"),
+               100 * number_at(score, "accuracy"), count_words(number_at(score, "tokens")).text);
     if (is_set(score, "pairs"))
         print_line("", "exact match %.1f%%, of %s pairs", 100 * number_at(score, "exact_match"),
                    count_words(number_at(score, "pairs")).text);
@@ -168,7 +169,9 @@ static tfvk_status print_eval(printing *p, json_t *results, tfvk_error *err)
     const json_t *result = json_array_get(results, 0);
     print_model(result);
     print_line("data", "%s", text_at(result, "data"));
-    return print_score("score", result, err);
+    const tfvk_status status = print_score("score", result, err);
+    const json_t *longer = json_object_get(result, "gen");
+    return status == TFVK_OK && longer ? print_score("gen", longer, err) : status;
 }
 
 const printer eval_printer = {.command = "eval", .end = print_eval};
