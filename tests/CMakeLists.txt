@@ -77,6 +77,9 @@ set_tests_properties(test_parity test_card_kernels test_card_steps test_matmul t
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
     test_adamw test_channels test_experts PROPERTIES LABELS operations)
 set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated)
+set_tests_properties(test_api test_api_commands test_api_saving test_errors test_fuzz_cases test_io
+    test_precision test_probes test_report test_statistics test_tokenizers test_train test_verdicts
+    PROPERTIES LABELS quick)
 
 # Python cannot load a library that was built with the sanitizers.
 set(TFVK_PYTHON /usr/bin/python3 CACHE STRING "A Python with NumPy, tqdm and pytest; empty for none")

@@ -35,8 +35,8 @@ void print_command_help(const json_t *command)
 static void print_roff(const char *before, const char *text, const char *after)
 {
     printf("%s\\&", before);
-    for (; *text; text++)
-        printf(*text == '-' ? "\\-" : *text == '\\' ? "\\e" : "%c", *text);
+    for (; *text; text++) // A long list of choices may break after a bar.
+        printf(*text == '-' ? "\\-" : *text == '\\' ? "\\e" : *text == '|' ? "|\\:" : "%c", *text);
     fputs(after, stdout);
 }
 
