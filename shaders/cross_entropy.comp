@@ -15,6 +15,30 @@ const float LOWEST = -3e38;
 // A NaN passes, since the comparison fails.
 vec4 exp_of(vec4 x) { return exp(mix(x, vec4(-100), lessThan(x, vec4(-100)))); }
 
+// A piece of a row is 16 bytes: one quad, or in 16 bits two.
+#ifdef OCTETS
+const uint QUADS = 2;
+
+vec4[QUADS] load_piece(uint row, uint piece)
+{
+    const uvec4 octet = logits(row, 0, piece, 0);
+    return vec4[](unpack_quad(octet.xy), unpack_quad(octet.zw));
+}
+
+void store_piece(uint row, uint piece, vec4 quads[QUADS]) { gradient_or_hits(row, piece, uvec4(pack_quad(quads[0]), pack_quad(quads[1]))); }
+void store_hit(uint row, bool hit) {}
+#else
+const uint QUADS = 1;
+
+vec4[QUADS] load_piece(uint row, uint piece) { return vec4[](logits(row, piece)); }
+void store_piece(uint row, uint piece, vec4 quads[QUADS]) { gradient_or_hits(row, piece, quads[0]); }
+void store_hit(uint row, bool hit) { gradient_or_hits(row, 0, vec4(hit, 0, 0, 0)); }
+#endif
+
+#define EACH_PIECE(piece) for (uint piece = team_member(); piece < div_up(launch.cols, 4 * QUADS); piece += TEAM)
+
+bvec4 is_target(uint quad, uint target) { return equal(4 * quad + QUAD_LANES, uvec4(target)); }
+
 void main()
 {
     const uint row = team_row();
@@ -22,14 +46,21 @@ void main()
 
     // One loop finds the peak and the sum of exponentials, by rescaling as the peak rises.
     float peak = LOWEST, total = 0, chosen = 0;
-    EACH_QUAD(quad) {
-        const vec4 x = mix(vec4(LOWEST), logits(row, quad), within(quad, launch.cols));
-        const float higher = max(peak, max(max(x.x, x.y), max(x.z, x.w)));
-        total = total * exp_of(vec4(peak - higher)).x + sum_of(exp_of(x - higher));
+    EACH_PIECE(piece) {
+        vec4 x[QUADS] = load_piece(row, piece);
+        float higher = peak;
+        UNROLLED (uint i = 0; i < QUADS; i++) {
+            x[i] = mix(vec4(LOWEST), x[i], within(QUADS * piece + i, launch.cols));
+            higher = max(higher, max_of(x[i]));
+        }
+        total *= exp_of(vec4(peak - higher)).x;
         peak = higher;
-        chosen += sum_of(mix(vec4(0), x, equal(4 * quad + QUAD_LANES, uvec4(target))));
+        UNROLLED (uint i = 0; i < QUADS; i++) {
+            total += sum_of(exp_of(x[i] - peak));
+            chosen += sum_of(mix(vec4(0), x[i], is_target(QUADS * piece + i, target)));
+        }
     }
-    const float row_peak = team_max(vec2(peak)).x;
+    const float row_peak = team_max(peak);
     const vec2 sums = team_sum(vec2(total * exp_of(vec4(peak - row_peak)).x, chosen));
     if (!team_stores())
         return;
@@ -39,13 +70,16 @@ void main()
         losses(row, 0, vec4(counts ? log(sums.x) + (row_peak - sums.y) : 0, 0, 0, 0));
     if (!WITH_GRADIENT) {
         if (team_member() == 0)
-            gradient_or_hits(row, 0, vec4(counts && sums.y >= row_peak, 0, 0, 0));
+            store_hit(row, counts && sums.y >= row_peak);
         return;
     }
     const float weight = counts ? step.loss_weight * loss_scale(0, 0).x : 0;
-    EACH_QUAD(quad) {
-        const vec4 wanted = vec4(equal(4 * quad + QUAD_LANES, uvec4(target)));
-        const vec4 likelihood = exp_of(logits(row, quad) - row_peak) / sums.x;
-        gradient_or_hits(row, quad, padded((likelihood - wanted) * weight, quad));
+    EACH_PIECE(piece) {
+        vec4 x[QUADS] = load_piece(row, piece);
+        UNROLLED (uint i = 0; i < QUADS; i++) {
+            const uint quad = QUADS * piece + i;
+            x[i] = padded((exp_of(x[i] - row_peak) / sums.x - vec4(is_target(quad, target))) * weight, quad);
+        }
+        store_piece(row, piece, x);
     }
 }

@@ -8,7 +8,7 @@
 
 #include "per_row.glsl"
 
-float row_mean(vec4 partial) { return team_sum(vec2(sum_of(partial), 0)).x / float(launch.cols); }
+float row_mean(vec4 partial) { return team_sum(sum_of(partial)) / float(launch.cols); }
 
 void main()
 {

@@ -14,11 +14,10 @@ void main()
     vec4 peaks = vec4(LOWEST), totals = vec4(0);
     EACH_QUAD(quad)
         peaks = max(peaks, scores(row, quad));
-    const vec2 halves = team_max(max(peaks.xy, peaks.zw));
-    const float peak = max(halves.x, halves.y);
+    const float peak = team_max(max_of(peaks));
     EACH_QUAD(quad)
         totals += weights(row, quad, peak);
-    const float total = team_sum(vec2(sum_of(totals), 0)).x;
+    const float total = team_sum(sum_of(totals));
     if (team_stores())
         EACH_QUAD(quad)
             epilogue(row, quad, weights(row, quad, peak) / total);

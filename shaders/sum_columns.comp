@@ -9,7 +9,7 @@ void main()
     vec4 partial = vec4(0);
     EACH_QUAD(quad)
         partial += x(row, quad);
-    const float sum = team_sum(vec2(sum_of(partial), 0)).x;
+    const float sum = team_sum(sum_of(partial));
     launch.cols = 1;
     if (team_stores() && team_member() == 0)
         epilogue(row, 0, vec4(sum, 0, 0, 0));

@@ -12,7 +12,16 @@
 // A candidate is a value and its index.
 bool beats(vec2 a, vec2 b) { return a.x > b.x || (a.x == b.x && a.y < b.y); }
 vec2 better(vec2 a, vec2 b) { return beats(a, b) ? a : b; }
-TEAM_REDUCTION(team_best, better)
+vec4 better(vec4 a, vec4 b) { return vec4(better(a.xy, b.xy), 0, 0); }
+
+#ifdef IN_SUBGROUPS
+vec4 best_of_subgroup(vec4 own)
+{
+    const float highest = subgroupMax(own.x);
+    return vec4(highest, subgroupMin(own.x == highest ? own.y : INFINITE), 0, 0);
+}
+#endif
+TEAM_REDUCTION(team_best, better, best_of_subgroup)
 
 vec2 best_after(uint row, vec2 last)
 {
@@ -25,7 +34,7 @@ vec2 best_after(uint row, vec2 last)
                 best = better(best, own);
         }
     }
-    return team_best(best);
+    return team_best(vec4(best, 0, 0)).xy;
 }
 
 void main()

@@ -61,9 +61,6 @@ endif()
 set(compile_quickly GALLIVM_PERF=nopt)
 
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
-if(NOT TARGET simplified)
-    list(FILTER programs EXCLUDE REGEX test_shaping)
-endif()
 if(NOT TFVK_MPI)
     list(FILTER programs EXCLUDE REGEX test_mpi)
 endif()
@@ -80,14 +77,6 @@ foreach(source IN LISTS programs)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ${compile_quickly})
 endforeach()
 
-if(TARGET simplified)
-    target_sources(test_shaping PRIVATE ../plugins/simplified/shaping.c)
-    target_include_directories(test_shaping PRIVATE ../plugins/simplified)
-    target_include_directories(test_shaping SYSTEM PRIVATE
-        ${PROJECT_BINARY_DIR}/plugins/simplified/simplified.shaders)
-    add_dependencies(test_shaping simplified)
-endif()
-
 target_link_options(test_rounds PRIVATE LINKER:--wrap=clock_seconds LINKER:--wrap=bench_case_time
     LINKER:--wrap=gpu_pipeline_create LINKER:--wrap=sensors_read)
 
@@ -95,7 +84,7 @@ target_link_options(test_rounds PRIVATE LINKER:--wrap=clock_seconds LINKER:--wra
 set_tests_properties(test_parity test_matmul test_attention test_check test_gallery test_families
     test_random_graphs PROPERTIES COST 100)
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
-    test_adamw test_channels test_experts PROPERTIES LABELS operations)
+    test_adamw test_channels test_experts test_fusion PROPERTIES LABELS operations)
 if(NOT WIN32)
     set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated COST 100)
 endif()

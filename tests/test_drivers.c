@@ -38,13 +38,23 @@ static void each_optional_feature_can_be_missing(void **state)
         assert_parity(wishes[i], "standard-pre", PRECISION_F32);
     pretend("no-subgroups", false);
     assert_tfvk_fails(2, "cannot run on", "run --variant matmul=shuffle");
-    pretend("height=8", false);
-    assert_tfvk_fails(2, "its local_size_y is 16", "run --preset check --block simplified");
     pretend("buffer=4096", false);
     assert_tfvk_fails(1, "allocates at most 4.0 KiB", "run --preset check");
+}
+
+static void a_plugin_s_kernels_are_cut_by_rows_or_refused_by_the_limit(void **state)
+{
+    (void)state;
+    const path run = path_format("run --preset check --batch 7 --steps 2 --block '%s'",
+                                 built_file("lib/tfvk/examples/short-conv" LIBRARY_SUFFIX).text);
+    pretend("", false);
+    const double whole = number_at(tfvk_results("%s", run.text), "0.loss_last");
+    pretend("binding=12288", false);
+    assert_near("the loss", number_at(tfvk_results("%s", run.text), "0.loss_last"), whole, 1e-5);
     pretend("invocations=64", false);
-    assert_tfvk_fails(2, "its workgroups have 128 threads",
-                      "run --preset check --block simplified");
+    assert_tfvk_fails(2, "its workgroups have 128 threads", "%s", run.text);
+    pretend("height=0", false);
+    assert_tfvk_fails(2, "its local_size_y is 1", "%s", run.text);
 }
 
 static void weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named(void **state)
@@ -229,6 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_least_that_vulkan_allows_gives_the_right_result),
         cmocka_unit_test(each_optional_feature_can_be_missing),
+        cmocka_unit_test(a_plugin_s_kernels_are_cut_by_rows_or_refused_by_the_limit),
         cmocka_unit_test(weights_lie_in_a_card_s_own_memory_and_a_batch_that_fits_is_named),
         cmocka_unit_test(the_best_device_is_taken_in_any_order_and_each_can_be_named),
         cmocka_unit_test(a_card_under_two_drivers_is_known_and_imitated_matrices_are_not_used),

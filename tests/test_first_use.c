@@ -108,7 +108,7 @@ static void a_gpu_s_speed_is_measured_and_bounds_a_submission(void **state)
     bool outdated;
     ASSERT_OK(first_use_check(fx->device, &fx->target, &(schedule){0}, &outdated, &err));
     const double measured = known.verdicts.flops;
-    assert_true(measured > 0 && outdated == (measured < 4 * MAX_LAUNCH_FLOPS));
+    assert_true(measured > 0 && outdated);
     first_use_close(&known);
     open_verdicts(fx, "speed.json", &known);
     assert_near("the speed that was kept", known.verdicts.flops, measured, 1e-9 * measured);

@@ -126,6 +126,22 @@ static void the_second_s_run_resumes_with_muon(void **state)
     assert_near("the validation loss", number_at(results, "0.valid_loss"), 2.520519, 1e-4);
 }
 
+// The block then had kernels of its own, and another fingerprint.
+static void the_second_s_simplified_run_loads_with_no_warning_and_resumes(void **state)
+{
+    (void)state;
+    const path out = scratch_file("simplified"), data = frozen("0.1/data.txt");
+    copy_folder(frozen("0.2/simplified").text, out.text);
+    const outcome scored =
+        tfvk("eval --model '%s/last' --data '%s' %s", out.text, data.text, device_flag());
+    assert_contains(scored.out, "2.5272");
+    assert_null(strstr(scored.err, "warning"));
+    const json_t *results = tfvk_results("train --resume --steps 20 --out '%s' --data '%s' %s",
+                                         out.text, data.text, device_flag());
+    assert_near("the last loss", number_at(results, "0.loss_last"), 2.440465, 1e-4);
+    assert_near("the validation loss", number_at(results, "0.valid_loss"), 2.392287, 1e-4);
+}
+
 static void the_second_s_family_reads_its_model(void **state)
 {
     (void)state;
@@ -184,6 +200,7 @@ int main(void)
         cmocka_unit_test(its_results_are_reported_whole),
         cmocka_unit_test(the_second_s_checkpoints_score_as_they_did),
         cmocka_unit_test(the_second_s_run_resumes_with_muon),
+        cmocka_unit_test(the_second_s_simplified_run_loads_with_no_warning_and_resumes),
         cmocka_unit_test(the_second_s_family_reads_its_model),
         POSIX_TEST(the_second_s_program_prints_what_it_did),
         cmocka_unit_test(the_second_s_results_are_reported_whole),

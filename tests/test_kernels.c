@@ -24,8 +24,6 @@ static void a_dump_has_each_kernel_s_whole_source(void **state)
     json_array_foreach (results, i, kernel) {
         const path stem = path_format("%s/%s", folder.text, json_text_at(kernel, "dump"));
         assert_true(path_exists(path_format("%s.txt", stem.text).text));
-        if (strstr(json_text_at(kernel, "name"), "shaping"))
-            continue;
         const char *source = read_text(*state, path_format("%s.comp", stem.text).text);
         assert_contains(source, "void main()");
         assert_null(strstr(source, "\n#include"));

@@ -67,7 +67,9 @@ static void results_are_counted_before_they_are_parsed(void **state)
 static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
 {
     (void)state;
-    const target t = {.device = {.memory_bytes = 80 * GIB,
+    verdicts measured = {.flops = 3e11};
+    const target t = {.verdicts = &measured,
+                      .device = {.memory_bytes = 80 * GIB,
                                  .max_allocation = 4 * GIB,
                                  .max_binding = 128 * MIB,
                                  .shared_bytes = 16 * KIB,
@@ -98,7 +100,7 @@ static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
     ASSERT_OK(batch_plan_outline(
         &m, (plan_options){.shape = {.rows = 16, .length = 4096}, .gradients = true}, &p, &err));
     LIST_EACH (entry, p.plan.schedule.order) {
-        assert_true(entry->launch->flops <= MAX_LAUNCH_FLOPS);
+        assert_true(entry->launch->flops <= measured.flops / 4);
         assert_true(entry->launch->groups <= (uint64_t)GPU_MAX_GROUPS * GPU_MAX_GROUPS);
     }
     batch_plan_destroy(&p);

@@ -47,16 +47,18 @@ static uint64_t check_loss(fixture *fx, loss_spec s)
                    dweight = rig_output(&r, head.dweight);
     rig_run(&r);
 
+    const double tolerance = fx->target.precision == PRECISION_F32 ? 1 : 100; // Times fp32's.
     double *logits = test_alloc(fx, (size_t)s.rows * s.vocab, sizeof *logits);
     double *want = test_alloc(fx, (size_t)MAX(s.rows, s.vocab) * CHANNELS, sizeof *want);
     ref_matmul(x, false, weight, false, s.rows, s.vocab, CHANNELS, logits);
     *want = differentiate(logits, targets, s, scale);
-    assert_all_close("loss", rig_read(&r, loss, TFVK_SHAPE(1)), want, 1, 2e-5);
+    assert_all_close("loss", rig_read(&r, loss, TFVK_SHAPE(1)), want, 1, 2e-5 * tolerance);
     ref_matmul(logits, false, weight, true, s.rows, CHANNELS, s.vocab, want);
-    assert_all_close("dx", rig_read(&r, dx, x_shape), want, shape_elements(x_shape), 1e-4);
+    assert_all_close("dx", rig_read(&r, dx, x_shape), want, shape_elements(x_shape),
+                     1e-4 * tolerance);
     ref_matmul(logits, true, x, true, s.vocab, CHANNELS, s.rows, want);
     assert_all_close("dweight", rig_read(&r, dweight, weight_shape), want,
-                     shape_elements(weight_shape), 1e-4);
+                     shape_elements(weight_shape), 1e-4 * tolerance);
     const uint64_t memory = r.plan.schedule.bytes;
     rig_close(&r);
     return memory;
@@ -70,6 +72,17 @@ static void loss_and_gradients_match_whole_and_in_chunks(void **state)
         check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 37, .std = 1});
         check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 3, .std = 1});
         check_loss(fx, (loss_spec){.rows = 6, .vocab = 50257, .rows_in_chunk = 4, .std = 1});
+    }
+}
+
+// Rows that end in the first and in the second half of their last 16 bytes.
+static void sixteen_bit_logits_match(void **state)
+{
+    fixture *fx = *state;
+    fx->target.precision = PRECISION_F16;
+    EACH_VARIANT (&fx->target, FAMILY_ROWS) {
+        check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 37, .std = 1});
+        check_loss(fx, (loss_spec){.rows = 6, .vocab = 20007, .rows_in_chunk = 2, .std = 1});
     }
 }
 
@@ -88,6 +101,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(loss_and_gradients_match_whole_and_in_chunks),
+        DEVICE_TEST(sixteen_bit_logits_match),
         DEVICE_TEST(logits_of_ten_thousand_stay_finite),
         DEVICE_TEST(a_large_vocabulary_never_has_all_its_logits_held),
     };

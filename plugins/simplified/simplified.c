@@ -1,6 +1,6 @@
 // He and Hofmann, "Simplifying Transformer Blocks" (ICLR 2024): no value matrix, no output
 // projection, and no skip around attention.
-#include "shaping.h"
+#include <tfvk/plugin.h>
 
 enum { SAS_P, SAS };
 enum { ALL_NORMS, FIRST_NORM };
@@ -32,12 +32,18 @@ static tfvk_tensor values(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor n)
         times(rec, "attn.value.gain", 1, tfvk_linear(rec, n, weight, (tfvk_tensor){0})));
 }
 
-// attn.gain * (alpha I + beta softmax(Q K^T) - gamma C) v
-static tfvk_tensor shaped_attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor n)
+// Shaped attention is attn.gain * (alpha I + beta softmax(Q K^T) - gamma C) v, where C takes the
+// mean of the tokens that each one sees.
+typedef struct shaping {
+    tfvk_tensor v, attended;
+    tfvk_tensor alpha, beta, minus_gamma; // For each head, with the gain in them.
+} shaping;
+
+static shaping attend(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor n)
 {
     const tfvk_settings *s = layer->settings;
     const uint32_t d = s->d_model;
-    const tfvk_tensor v = values(rec, layer, n);
+    shaping out = {.v = values(rec, layer, n)};
 
     // Q starts at zero, where the softmax equals C, and so the whole is the identity.
     const tfvk_tensor weight =
@@ -47,15 +53,24 @@ static tfvk_tensor shaped_attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk
     const tfvk_tensor qk = tfvk_linear(rec, n, weight, bias);
     const tfvk_tensor q = tfvk_slice(rec, qk, 0, d);
     const tfvk_tensor k = tfvk_slice(rec, qk, d, d);
-    const tfvk_tensor attended = tfvk_attention(rec, TFVK_ATTENTION(.q = q, .k = k, .v = v));
+    out.attended = tfvk_attention(rec, TFVK_ATTENTION(.q = q, .k = k, .v = out.v));
 
-    // The gain goes into the heads' weights, which spares a pass over the tokens.
-    tfvk_tensor weights[3];
-    weights[0] = filled(rec, "attn.alpha", s->heads, 1);
-    weights[1] = filled(rec, "attn.beta", s->heads, 1);
-    weights[2] = filled(rec, "attn.gamma", s->heads, 1);
-    return shape_attention(rec, v, attended,
-                           times(rec, "attn.gain", 1, tfvk_concat(rec, weights, 3)));
+    const tfvk_tensor alpha = filled(rec, "attn.alpha", s->heads, 1);
+    const tfvk_tensor beta = filled(rec, "attn.beta", s->heads, 1);
+    const tfvk_tensor gamma = filled(rec, "attn.gamma", s->heads, 1);
+    const tfvk_tensor gain = filled(rec, "attn.gain", 1, 1);
+    out.alpha = tfvk_mul(rec, alpha, gain);
+    out.beta = tfvk_mul(rec, beta, gain);
+    out.minus_gamma = tfvk_scale(rec, tfvk_mul(rec, gamma, gain), -1);
+    return out;
+}
+
+static tfvk_tensor shape(tfvk_rec *rec, shaping s)
+{
+    const tfvk_tensor own = tfvk_head_scale(rec, s.v, s.alpha);
+    const tfvk_tensor attended = tfvk_head_scale(rec, s.attended, s.beta);
+    const tfvk_tensor centre = tfvk_running_mean(rec, tfvk_head_scale(rec, s.v, s.minus_gamma));
+    return tfvk_add(rec, own, tfvk_add(rec, attended, centre));
 }
 
 static tfvk_tensor ffn(tfvk_rec *rec, const tfvk_settings *s, tfvk_tensor x)
@@ -78,12 +93,16 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
     const bool all_norms = tfvk_option(rec, "norms") == ALL_NORMS;
     const tfvk_tensor n =
         all_norms || layer->index == 0 ? tfvk_norm(rec, "norm1", layer->input) : layer->input;
-    const tfvk_tensor h = shaped_attention(rec, layer, n);
-    if (tfvk_option(rec, "variant") == SAS_P)
-        return tfvk_add(rec, h, ffn(rec, s, n));
+    const shaping attention = attend(rec, layer, n);
+    if (tfvk_option(rec, "variant") == SAS_P) {
+        // The FFN comes first, so that the mean's kernel is the one that adds everything up.
+        const tfvk_tensor beside = ffn(rec, s, n);
+        return tfvk_add(rec, shape(rec, attention), beside);
+    }
 
-    const tfvk_tensor mixed = ffn(rec, s, all_norms ? tfvk_norm(rec, "norm2", h) : h);
-    return tfvk_add(rec, times(rec, "ffn.skip", 1, h), mixed);
+    const tfvk_tensor h = shape(rec, attention);
+    const tfvk_tensor skipped = times(rec, "ffn.skip", 1, h);
+    return tfvk_add(rec, skipped, ffn(rec, s, all_norms ? tfvk_norm(rec, "norm2", h) : h));
 }
 
 static const tfvk_option_desc options[] = {
@@ -99,4 +118,4 @@ static const tfvk_option_desc options[] = {
 TFVK_EXPORT_BLOCK(.name = "simplified",
                   .help = "shaped attention, with no values, projection or skip",
                   .options = options, .option_count = sizeof options / sizeof *options,
-                  .record = record);
+                  .record = record, .revision = 1);

@@ -18,7 +18,7 @@ from ctypes import (
 )
 from typing import Any
 
-ABI = 2
+ABI = 3
 MAX_RANK = 4
 MAX_INITS = 4
 MAX_OPERANDS = 8
@@ -201,6 +201,7 @@ class tfvk_block(Sized):
         logits=Record,
         defaults=c_char_p,
         families=c_void_p,
+        revision=c_uint64,
     )
 
 
@@ -256,6 +257,8 @@ class tfvk_host(Structure):
         add_loss=operation(tfvk_tensor),
         route=operation(tfvk_tensor, tfvk_tensor, tfvk_tensor, c_uint32),
         combine=operation(tfvk_tensor),
+        head_scale=operation(tfvk_tensor, tfvk_tensor),
+        running_mean=operation(tfvk_tensor),
     )
 
 

@@ -49,6 +49,7 @@ __all__ = [
     "floor",
     "gather",
     "head_linear",
+    "head_scale",
     "history",
     "keep",
     "linear",
@@ -63,6 +64,7 @@ __all__ = [
     "recall",
     "route",
     "rsqrt",
+    "running_mean",
     "running_sum",
     "scan",
     "scatter",
@@ -147,6 +149,11 @@ def normalize(
 def head_linear(x: Tensor, weight: Tensor) -> Tensor:
     """Each head of x by its own part of a weight [heads, outputs, inputs]."""
     return record("head_linear", handle_of(x), handle_of(weight))
+
+
+def head_scale(x: Tensor, gains: Tensor) -> Tensor:
+    """Each head of x times its own gain, of [heads]."""
+    return record("head_scale", handle_of(x), handle_of(gains))
 
 
 def attention(
@@ -339,6 +346,11 @@ def scan(a: Operand, b: Tensor) -> Tensor:
 
 def running_sum(x: Tensor) -> Tensor:
     return record("scan", 0, handle_of(x))
+
+
+def running_mean(x: Tensor) -> Tensor:
+    """The mean over the tokens that each one sees, under the model's mask."""
+    return record("running_mean", handle_of(x))
 
 
 def token_mean(x: Tensor) -> Tensor:

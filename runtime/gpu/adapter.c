@@ -143,6 +143,7 @@ static void read_subgroups(gpu_adapter *adapter, const VkPhysicalDeviceVulkan11P
         info->subgroup_operations = v11->subgroupSupportedOperations;
     info->shuffles = (info->subgroup_operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
                      (info->subgroup_operations & VK_SUBGROUP_FEATURE_BALLOT_BIT);
+    info->subgroup_sums = info->subgroup_operations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
 
     // A driver with one size, such as NVK, need not let a kernel ask for it.
     adapter->pins_size = sizes->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;

@@ -57,7 +57,7 @@ typedef struct gpu_info {
     uint32_t
         subgroup_operations; // Bit i: SPIR-V capability GroupNonUniform + i, as Vulkan has them.
     bool subgroup_extended_types; // Those operations take float16 and int64.
-    bool shuffles;
+    bool shuffles, subgroup_sums;
     bool float16, int16, int64;
     gpu_half_modes half;
     bool addresses;          // Shaders can read through device addresses.

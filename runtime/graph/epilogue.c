@@ -31,5 +31,7 @@ label epilogue_text(const epilogue *e)
     ARRAY_EACH (step, e->steps, e->step_count)
         text = text_format("%s%s%s%s", text.text, *text.text ? " " : "", step->op->name,
                            is_gradient_step(step) ? "'" : "");
+    for (uint32_t i = 0; i < e->sum_count; i++)
+        text = text_format("%s%ssum", text.text, *text.text ? " " : "");
     return text;
 }

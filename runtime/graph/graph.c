@@ -7,16 +7,13 @@
 #define MAX_STRIDE ((UINT64_C(1) << 25) - 8)
 #define MAX_ELEMENTS (UINT64_C(1) << 44)
 
-// Every device binds 12 buffers, and a kernel may need two besides its node's.
-enum { MAX_NODE_BUFFERS = 10 };
-
 uint64_t tensor_bytes(const tensor *root)
 {
     const view own = root->place;
     return ROUND_UP((uint64_t)own.rows * own.stride * element_bytes(own.format), GPU_ALIGNMENT);
 }
 
-// Narrow rows are spaced for loads of 16 bytes, and the quad that this may add is never written.
+// Narrow rows are spaced for loads of 16 bytes, and the quad that this may add holds junk.
 // The rows of a tensor of rank 4 are attention's heads, which lie alike in every format.
 void tensor_set_format(tensor *t, precision format)
 {
@@ -159,7 +156,7 @@ void graph_close_gaps(graph *g)
 bool can_store_more(const node *n, uint32_t count)
 {
     return n->epilogue.output_count + count <= EPILOGUE_MAX_OUTPUTS &&
-           n->input_count + n->output_count + count <= MAX_NODE_BUFFERS;
+           n->input_count + n->output_count + count <= NODE_MAX_BUFFERS;
 }
 
 void append_output(node *n, uint8_t value, tensor *result)

@@ -43,9 +43,15 @@ typedef struct operation {
     void (*place_outputs)(const node *n);
     void (*lower)(lowering *l, const node *n); // Emits the kernel launches.
     bool constant; // No gradient passes through it, so it needs no backward.
-    bool cheap;    // It reads once the inputs that its backward reads too.
+    bool cheap;    // To recompute: the backward pass already needs its inputs.
+
+    // For passes/fuse.c. The kernel shows its epilogue this many of its first inputs.
+    uint32_t shown_inputs;
+    // Optional: how many parts of each column sum the kernel would leave; 0 if it can take none.
+    uint32_t (*sum_parts)(const node *n, const gpu_info *device);
 
     // For passes/narrow.c, with a bit for each input or output. All others stay fp32.
+    bool mixes;              // Its result is a mean of many values, so 16 bits will do for it.
     uint32_t operands;       // Are read in 16 bits.
     uint32_t either_inputs;  // Are read in 16 bits if they are stored so.
     uint32_t tables;         // Are read in 16 bits if they are stored only so.
@@ -67,6 +73,9 @@ typedef struct scope {
 label scope_text(scope s); // "layer 0, operation conv"
 
 enum { NODE_MAX_INPUTS = 10, NODE_MAX_OUTPUTS = 8 };
+
+// Every device binds 12 buffers, and a kernel may need two besides its node's.
+enum { NODE_MAX_BUFFERS = 10 };
 
 struct node {
     const operation *op;
@@ -99,6 +108,17 @@ static inline tensor *node_result(const node *n)
 // Whether its epilogue can store that many more values, within the buffers that a kernel may bind.
 bool can_store_more(const node *n, uint32_t count);
 
+// The outputs that come before the epilogue's.
+static inline uint32_t own_output_count(const node *n)
+{
+    return n->output_count - n->epilogue.output_count;
+}
+
+static inline uint32_t own_input_count(const node *n)
+{
+    return n->input_count - n->epilogue.input_count;
+}
+
 // These need room. The second extends the epilogue by a step whose value is stored.
 void append_output(node *n, uint8_t value, tensor *result);
 void append_step(node *n, epilogue_step step, tensor *result);
@@ -112,6 +132,7 @@ struct graph {
     tensor_list tensors;
     node_list nodes;
     precision precision; // Of the operands of products and attention.
+    bool roomy;          // There is memory to spare, which may be spent on speed.
     tensor *step;        // A step_header; needed for masks, dropout and the loss.
     tensor *source_step; // The same for what an encoder reads.
     scope scope;         // Given to new nodes.

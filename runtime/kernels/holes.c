@@ -22,7 +22,7 @@ static void fill_in(FILE *out, const char *pattern, const char *keys, const char
 
 // ---- Operands ----------------------------------------------------------------------------------
 
-// In a function, $n is the operand's name and $m its memory.
+// In a function, $n is the operand's name, $o that of its binding's owner, and $m its memory.
 typedef struct accessor {
     const char *type; // Of what the memory is an array of,
     uint32_t width;   // and the elements in each of those.
@@ -45,7 +45,7 @@ static const accessor narrow_accessors[] = {
     [READ_QUADS] = {"uvec2", 4, "vec4 $n(uint row, uint quad) { return unpack_quad($m.xy); }"},
     [READ_OCTETS] = {"uvec4", 8,
                      "uvec4 $n(uint row, uint first, uint octet, uint last) { return "
-                     "$n_memory[$n_at(row, first / 2 + octet)]; }"},
+                     "$o_memory[$o_at(row, first / 2 + octet)]; }"},
     [READ_QUAD_PAIRS] =
         {"uvec2", 4,
          "uvec4 $n(uint row, uint first, uint octet, uint last) { const uint quad = first + 2 * "
@@ -55,6 +55,7 @@ static const accessor narrow_accessors[] = {
                        "unpack_pair($n_memory[at / 2])[at % 2]; }"},
     [WRITE_QUADS] = {"uvec2", 4,
                      "void $n(uint row, uint quad, vec4 value) { $m = pack_quad(value); }"},
+    [WRITE_OCTETS] = {"uvec4", 8, "void $n(uint row, uint quad, uvec4 value) { $m = value; }"},
 };
 
 static const accessor *accessor_of(const operand *o)
@@ -96,7 +97,7 @@ static void define(FILE *out, const launch *what, const operand *o)
     const label memory =
         o->as_texels ? text_format("texelFetch(%s_texels, int(%s_at(row, quad)))", owner, owner)
                      : text_format("%s_memory[%s_at(row, quad)]", owner, owner);
-    fill_in(out, accessor_of(o)->function, "nm", (const char *[]){o->name, memory.text});
+    fill_in(out, accessor_of(o)->function, "nom", (const char *[]){o->name, owner, memory.text});
     fputc('\n', out);
 }
 
@@ -120,6 +121,7 @@ void write_operands(FILE *out, const launch *what)
 static label value_name(uint32_t value)
 {
     return value == VALUE_RESULT ? text_format("result")
+           : value < VALUE_INPUT ? text_format("shown[%u]", value - VALUE_SHOWN)
            : value < VALUE_STEP  ? text_format("input%u", value - VALUE_INPUT)
                                  : text_format("step%u", value - VALUE_STEP);
 }
@@ -144,12 +146,31 @@ static void write_steps(FILE *out, const epilogue *e)
     }
 }
 
-void write_epilogue(FILE *out, const launch *what)
+static void write_load(FILE *out, const operand *input, label value)
 {
     static const char *const places[] = {[FULL] = "(row, quad)",
                                          [ONE_COLUMN] = "(row, 0).xxxx",
                                          [ONE_ROW] = "(0, quad)",
                                          [SCALAR] = "(0, 0).xxxx"};
+    if (input->head_width)
+        fprintf(out, "    const vec4 %s = QUAD_BY_HEAD(%s, %u, %u, quad);\n", value.text,
+                input->name, input->window.cols, input->head_width);
+    else
+        fprintf(out, "    const vec4 %s = %s%s;\n", value.text, input->name,
+                places[broadcast_of(input->window)]);
+}
+
+static void write_sums(FILE *out, const epilogue *e)
+{
+    for (uint32_t i = 0; i < e->sum_count; i++) {
+        const uint8_t *factors = e->sums[i].factors;
+        fprintf(out, "    sum_terms[%u] = padded(%s%s%s, quad);\n", i, value_name(factors[0]).text,
+                factors[1] ? " * " : "", factors[1] ? value_name(factors[1]).text : "");
+    }
+}
+
+void write_epilogue(FILE *out, const launch *what)
+{
     const epilogue *e = what->epilogue;
     if (!e)
         return;
@@ -161,11 +182,13 @@ void write_epilogue(FILE *out, const launch *what)
     ARRAY_EACH (step, e->steps, e->step_count)
         if (step->op->library)
             fprintf(out, "#include \"%s\"\n", step->op->library);
+    if (e->sum_count)
+        fprintf(out, "#define SUMS %u\nvec4 sum_terms[SUMS];\n", e->sum_count);
     fputs("void epilogue(uint row, uint quad, vec4 result)\n{\n", out);
     for (uint32_t i = 0; i < e->input_count; i++)
-        fprintf(out, "    const vec4 %s = %s%s;\n", value_name(VALUE_INPUT + i).text,
-                inputs[i].name, places[broadcast_of(inputs[i].window)]);
+        write_load(out, &inputs[i], value_name(VALUE_INPUT + i));
     write_steps(out, e);
+    write_sums(out, e);
     for (uint32_t i = 0; i < e->output_count; i++)
         fprintf(out, "    %s(row, quad, padded(%s, quad));\n", inputs[e->input_count + i].name,
                 value_name(e->outputs[i]).text);

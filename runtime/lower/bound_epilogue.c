@@ -6,8 +6,12 @@
 bound_epilogue epilogue_of(const node *n)
 {
     bound_epilogue e = {.steps = &n->epilogue};
-    for (uint32_t i = 0; i < n->epilogue.input_count; i++)
+    for (uint32_t i = 0; i < n->epilogue.input_count; i++) {
         e.inputs[i] = epilogue_inputs(n)[i]->place;
+        e.head_widths[i] = head_width_of(e.inputs[i], node_result(n)->place.cols);
+    }
+    if (n->epilogue.sum_count)
+        e.sum_parts = n->outputs[0]->place;
     for (uint32_t i = 0; i < n->epilogue.output_count; i++)
         e.outputs[i] = epilogue_outputs(n)[i]->place;
     return e;
@@ -26,13 +30,18 @@ broadcast broadcast_of(view input)
     return input.cols > 1 ? ONE_ROW : SCALAR;
 }
 
+uint32_t head_width_of(view input, uint32_t result_cols)
+{
+    return input.cols > 1 && input.cols < result_cols ? result_cols / input.cols : 0;
+}
+
 bound_epilogue epilogue_window(bound_epilogue e, uint32_t first_row, uint32_t rows,
                                uint32_t first_col, uint32_t cols)
 {
     ARRAY_EACH (v, e.inputs, e.steps->input_count) {
         if (v->rows > 1)
             *v = view_rows(*v, first_row, rows);
-        if (v->cols > 1)
+        if (v->cols > 1 && !e.head_widths[v - e.inputs])
             *v = view_cols(*v, first_col, cols);
     }
     ARRAY_EACH (v, e.outputs, e.steps->output_count)
@@ -69,11 +78,14 @@ void launch_add_epilogue(const lowering *l, launch *what, const bound_epilogue *
         drops &= o->access != READ_STEP; // It may have the step already.
     if (drops)
         launch_add_operand(what, step_operand(l));
+    if (e->steps->sum_count)
+        launch_add_operand(what, WRITE_ROWS("sum_parts", e->sum_parts));
     for (uint32_t i = 0; i < e->steps->input_count; i++)
         launch_add_operand(what, (operand){.name = inputs[i],
                                            .access = READ_QUADS,
                                            .window = e->inputs[i],
-                                           .by_rows = e->inputs[i].rows > 1});
+                                           .by_rows = e->inputs[i].rows > 1,
+                                           .head_width = e->head_widths[i]});
     for (uint32_t i = 0; i < e->steps->output_count; i++)
         launch_add_operand(what, WRITE_ROWS(outputs[i], e->outputs[i]));
     what->epilogue = e->steps;

@@ -1,6 +1,6 @@
 // The softmax, and choosing among a row's channels.
-#include "lower/launch.h"
 #include "lower/nodes.h"
+#include "lower/rows.h"
 
 void lower_softmax(lowering *l, const node *n)
 {

@@ -5,7 +5,7 @@
 enum { WORKGROUP = 128 };
 
 // Keeps clear of gpu_info.short_loops.
-enum { MAX_QUADS_PER_THREAD = 4096, MAX_LOOP_PASSES = 60000 };
+enum { MAX_LOOP_PASSES = 60000 };
 
 static const char *lacks_texels(const target *t)
 {
@@ -16,8 +16,6 @@ static const char *lacks_texels(const target *t)
 
 const variant loads_variants[] = {
     {.name = "storage"}, {.name = "texel", .lacks = lacks_texels}, {0}};
-const variant rows_variants[] = {
-    {.name = "team"}, {.name = "serial"}, {.name = "streamed", .lacks = lacks_fast_addresses}, {0}};
 
 choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
 {
@@ -88,13 +86,14 @@ static void choose_bindings(lowering *l, launch *what)
 {
     const bool texels = reads_texels(l, what);
     EACH_OPERAND (o, what) {
-        if (o->access != READ_QUADS)
+        if (o->access != READ_QUADS && o->access != READ_OCTETS)
             continue;
+        const bool may_be_texels = texels && o->access == READ_QUADS;
         EACH_OPERAND (other, what)
             if (is_written(other) && is_same_memory(o->window, other->window) &&
-                !(texels && l->target->device.slow_storage_loads))
+                !(may_be_texels && l->target->device.slow_storage_loads))
                 o->writer = (uint8_t)(other - what->operands);
-        o->as_texels = texels && !o->writer;
+        o->as_texels = may_be_texels && !o->writer;
     }
 }
 
@@ -146,9 +145,7 @@ void launch_with_matrices(const lowering *l, launch *what)
 void launch_read_octets(launch *what, uint32_t index, bool aligned)
 {
     operand *o = &what->operands[index];
-    o->access = aligned && o->window.offset % 8 == 0 && pitch_of(o->window) % 8 == 0
-                    ? READ_OCTETS
-                    : READ_QUAD_PAIRS;
+    o->access = aligned && has_octets(o->window) ? READ_OCTETS : READ_QUAD_PAIRS;
 }
 
 void launch_specialize(const lowering *l, launch *what)
@@ -166,6 +163,11 @@ uint32_t rows_that_fit(const lowering *l, view v)
     return (uint32_t)(more_rows + 1);
 }
 
+static uint32_t threads_of(const launch *what)
+{
+    return what->threads ? what->threads : WORKGROUP;
+}
+
 void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threads_per_row)
 {
     uint32_t most = MAX((UINT32_C(1) << 31) / threads_per_row, 1);
@@ -177,7 +179,7 @@ void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threa
         launch part = *what;
         part.push.rows = MIN(most, rows - first);
         part.push.first_row += first;
-        part.groups = DIV_UP((uint64_t)part.push.rows * threads_per_row, WORKGROUP);
+        part.groups = DIV_UP((uint64_t)part.push.rows * threads_per_row, threads_of(what));
         EACH_OPERAND (o, &part)
             if (o->by_rows)
                 o->window = view_rows(o->window, first, part.push.rows);
@@ -222,33 +224,6 @@ void emit_per_quad(lowering *l, launch *what, view result)
 {
     what->push.cols = result.cols;
     emit_by_rows(l, what, result.rows, quads_of(result.cols));
-}
-
-const variant *choose_rows(lowering *l, const launch *what, view result)
-{
-    const variant *usual =
-        l->target->device.type == GPU_SOFTWARE
-            ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial", "team")
-            : variant_named(FAMILY_ROWS, "team");
-    const choice chosen =
-        decide(l, FAMILY_ROWS,
-               text_format("%s %ux%u", what->shader.name, result.rows, result.cols).text, usual);
-    record_decision(l, FAMILY_ROWS, &chosen);
-    return chosen.variant;
-}
-
-// A kernel that has no streamed form runs serially in its place.
-void emit_per_row(lowering *l, launch *what, view result)
-{
-    const bool in_teams = choose_rows(l, what, result) == variant_named(FAMILY_ROWS, "team");
-    const uint32_t quads = quads_of(result.cols);
-    uint32_t team = quads > 512 ? WORKGROUP : 32;
-    if (!in_teams && quads <= MAX_QUADS_PER_THREAD)
-        team = 1;
-    what->variant = in_teams ? "team" : "serial";
-    LAUNCH_DEFINE(what, NUMBER(TEAM, team));
-    what->push.cols = result.cols;
-    emit_by_rows(l, what, result.rows, team);
 }
 
 void require_short_loop(lowering *l, uint64_t passes, const char *task)

@@ -23,6 +23,7 @@ typedef enum operand_access {
     READ_WORDS,
     READ_STEP,
     WRITE_QUADS,
+    WRITE_OCTETS,
     WRITE_ELEMENTS,
 } operand_access;
 
@@ -32,6 +33,7 @@ typedef struct operand {
     view window;
     bool by_rows;             // Its rows are the result's, so emit_by_rows narrows it with them.
     uint8_t address_argument; // If not 0, this argument and the next get its device address.
+    uint32_t head_width;      // If not 0, each of its columns stands for this many of the result's.
     // Set by emit.
     bool as_texels;
     uint8_t
@@ -78,7 +80,8 @@ typedef struct launch {
     const epilogue *epilogue; // Its operands are the last ones.
     launch_push push;         // A plugin's kernel has its own bytes here.
     uint64_t groups;
-    uint32_t layers; // Workgroups along z; 0 means 1.
+    uint32_t threads; // In a workgroup, for emit_by_rows; 0 means 128.
+    uint32_t layers;  // Workgroups along z; 0 means 1.
     gpu_subgroups subgroups;
     bool constant_pitches; // Are in its code, which then serves these widths alone.
     double flops;
@@ -94,6 +97,12 @@ void launch_add_constants(launch *what, const constant *constants); // Up to one
 static inline uint32_t pitch_of(view window)
 {
     return window.rows > 1 ? window.stride : 0;
+}
+
+// It is narrow, and its rows start on 16 bytes.
+static inline bool has_octets(view window)
+{
+    return is_narrow(window) && window.offset % 8 == 0 && pitch_of(window) % 8 == 0;
 }
 
 #define EACH_OPERAND(o, what)                                                                      \
@@ -140,8 +149,8 @@ void launch_read_octets(launch *what, uint32_t index, bool aligned);
 // takes a second to compile one, so there shapes share a kernel instead.
 void launch_specialize(const lowering *l, launch *what);
 
-// Emits a kernel whose result has `rows` rows and takes `threads_per_row` threads for each, in
-// workgroups of 128, as many times as it takes for every operand to fit a binding.
+// Emits a kernel whose result has `rows` rows and takes `threads_per_row` threads for each, as
+// many times as it takes for every operand to fit a binding.
 void emit_by_rows(lowering *l, const launch *what, uint32_t rows, uint32_t threads_per_row);
 
 // The same for a kernel that needs whole sequences of `tokens` rows. It has a thread for each quad
@@ -153,10 +162,8 @@ void emit_by_sequences(lowering *l, const launch *what, uint32_t batch, uint32_t
 uint32_t sequences_that_fit(const lowering *l, const launch *what, uint32_t batch);
 void narrow_to_sequences(launch *what, uint32_t batch, uint32_t first, uint32_t count);
 
-// For the kernels of per_quad.glsl and per_row.glsl, whose result is shaped like `result`.
+// For the kernels of per_quad.glsl, whose result is shaped like `result`.
 void emit_per_quad(lowering *l, launch *what, view result);
-void emit_per_row(lowering *l, launch *what, view result);
-const variant *choose_rows(lowering *l, const launch *what, view result);
 
 // How many rows of this view one binding can reach; at least 1.
 uint32_t rows_that_fit(const lowering *l, view v);
@@ -171,12 +178,17 @@ view scratch(lowering *l, uint32_t rows, uint32_t cols);
 typedef struct bound_epilogue {
     const epilogue *steps;
     view inputs[EPILOGUE_MAX_INPUTS], outputs[EPILOGUE_MAX_OUTPUTS];
-    uint32_t first_row, first_col; // Where the outputs lie in their whole tensors.
+    uint32_t head_widths[EPILOGUE_MAX_INPUTS]; // As an operand has it.
+    view sum_parts;                            // If it has sums.
+    uint32_t first_row, first_col;             // Where the outputs lie in their whole tensors.
 } bound_epilogue;
 
 // How an epilogue's input is spread over the result.
 typedef enum broadcast { FULL, ONE_COLUMN, ONE_ROW, SCALAR } broadcast;
 broadcast broadcast_of(view input);
+
+// The result's columns for each of the input's, if that has one for each head; otherwise 0.
+uint32_t head_width_of(view input, uint32_t result_cols);
 
 bound_epilogue epilogue_of(const node *n);
 bound_epilogue plain_epilogue(view output);

@@ -1,12 +1,13 @@
 // The cross-entropy of one chunk of rows.
-#include "lower/launch.h"
 #include "lower/nodes.h"
+#include "lower/rows.h"
 
 enum { LEAST_STREAMED_VOCAB = 128 }; // One iteration of that kernel's loop, at the widest subgroup.
+enum { SECOND_OUTPUT = 4 };          // Among the operands.
 
 static void emit_streamed(lowering *l, launch *what, view logits)
 {
-    enum { LOGITS_ADDRESS = 2, GRADIENT_ADDRESS = 4, SECOND_OUTPUT = 4, WHOLE_WORKGROUP = 128 };
+    enum { LOGITS_ADDRESS = 2, GRADIENT_ADDRESS = 4, WHOLE_WORKGROUP = 128 };
     what->shader.name = "cross_entropy_streamed";
     what->variant = "streamed";
     LAUNCH_DEFINE(what, NUMBER(LANES, l->target->device.subgroup_size));
@@ -33,6 +34,11 @@ void lower_cross_entropy(lowering *l, const node *n)
                      WRITE_ROWS("gradient_or_hits", second), step_operand(l)},
         .push.arguments = {part->first_row},
     };
+    if (!part->squared && has_octets(logits) && has_octets(second)) {
+        LAUNCH_DEFINE(&what, MACRO(OCTETS, true));
+        what.operands[LOSS_LOGITS].access = READ_OCTETS;
+        what.operands[SECOND_OUTPUT].access = WRITE_OCTETS;
+    }
     if (logits.cols >= LEAST_STREAMED_VOCAB && !is_narrow(second) &&
         choose_rows(l, &what, logits) == variant_named(FAMILY_ROWS, "streamed"))
         emit_streamed(l, &what, logits);

@@ -109,6 +109,12 @@ static void emit_tile(lowering *l, const product *p, const variant *chosen, uint
     emit_sum_of_parts(l, partials, parts, pitch, fused);
 }
 
+bool sums_over_rows(const node *n)
+{
+    return (n->op->lower == lower_matmul || n->op->lower == lower_expert_matmul) &&
+           ((const matmul_form *)n->attributes)->a_transposed;
+}
+
 void lower_matmul(lowering *l, const node *n)
 {
     const matmul_form *f = n->attributes;

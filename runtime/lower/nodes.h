@@ -42,6 +42,13 @@ typedef struct scan_form {
 
 enum { SCAN_TERMS, SCAN_GATES }; // Then the state. Each is there only if the form has it.
 
+// The mean of the tokens that each one sees. Its adjoint hands each token's value back to those.
+typedef struct mean_form {
+    bool adjoint;
+} mean_form;
+
+uint32_t running_mean_parts(const node *n, const gpu_info *device);
+void lower_running_mean(lowering *l, const node *n);
 void lower_token_facts(lowering *l, const node *n);
 void lower_convolve(lowering *l, const node *n);
 void lower_filter_gradient(lowering *l, const node *n);
@@ -68,6 +75,15 @@ typedef struct row_sum {
     uint32_t outer, count, inner, pitch;
 } row_sum;
 
+// A total sums all rows of x, or of x * y, into one. Where its result is narrower, it also sums
+// each head's columns. With stats, y is normed first.
+typedef struct total_form {
+    uint32_t first_col, cols; // Of x.
+} total_form;
+
+enum { TOTAL_X, TOTAL_Y, TOTAL_STATS };
+
+void lower_total(lowering *l, const node *n);
 void lower_sum_rows(lowering *l, const node *n);
 void lower_sum_columns(lowering *l, const node *n);
 
@@ -78,6 +94,7 @@ typedef struct matmul_form {
 } matmul_form;
 
 void lower_matmul(lowering *l, const node *n);
+bool sums_over_rows(const node *n); // It is a product, of the form that a weight's gradient has.
 
 // ---- Routed experts (experts.c, matmul.c) -------------------------------------------------------
 
@@ -130,7 +147,10 @@ typedef struct norm_attributes {
 
 enum { NORM_X, NORM_WEIGHT, NORM_BIAS };
 enum { NORM_STATS }; // The result is the epilogue's.
+enum { NORM_BACKWARD_X, NORM_BACKWARD_DY, NORM_BACKWARD_WEIGHT, NORM_BACKWARD_STATS };
+enum { VALUE_NORMED = VALUE_SHOWN + 2 }; // The backward kernel shows x, dy and this.
 
+uint32_t norm_backward_parts(const node *n, const gpu_info *device);
 void lower_norm(lowering *l, const node *n);
 void lower_norm_backward(lowering *l, const node *n);
 

@@ -1,7 +1,7 @@
 // Sums over rows, in one stage or several, and over columns.
 #include "base/numbers.h"
-#include "lower/launch.h"
 #include "lower/nodes.h"
+#include "lower/rows.h"
 
 #include <math.h>
 
@@ -76,13 +76,64 @@ void emit_sum_of_parts(lowering *l, view parts, uint32_t count, uint32_t pitch,
                  e);
 }
 
-void lower_sum_rows(lowering *l, const node *n)
+static factors factors_of(const node *n)
 {
-    factors terms = {.count = n->input_count - n->epilogue.input_count};
+    factors terms = {.count = own_input_count(n)};
     for (uint32_t i = 0; i < terms.count; i++)
         terms.views[i] = n->inputs[i]->place;
+    return terms;
+}
+
+void lower_sum_rows(lowering *l, const node *n)
+{
     const bound_epilogue fused = epilogue_of(n);
-    emit_row_sum(l, terms, *(const row_sum *)n->attributes, &fused);
+    emit_row_sum(l, factors_of(n), *(const row_sum *)n->attributes, &fused);
+}
+
+// The last stage of a total, with a team for each quad of the result.
+static void emit_finish(lowering *l, view parts, const bound_epilogue *fused)
+{
+    const view result = fused->outputs[0];
+    const uint32_t head_width = parts.cols / result.cols, teams = quads_of(result.cols);
+    launch what = {.shader.name = "total",
+                   .constants = {FLAG(WITHIN_HEADS, head_width > 1)},
+                   .operands = {READ_WHOLE("parts", parts)},
+                   .push.arguments = {parts.rows, head_width}};
+    launch_add_epilogue(l, &what, fused);
+    const view terms = {.rows = teams, .cols = parts.rows * MIN(4 * head_width, parts.cols)};
+    const uint32_t team = launch_in_teams(l, &what, terms);
+    what.push.rows = teams;
+    what.groups = DIV_UP((uint64_t)teams * team, what.threads);
+    emit(l, &what);
+}
+
+void lower_total(lowering *l, const node *n)
+{
+    enum { MAX_PARTS = 256, MAX_TEAM_QUADS = 16384 };
+    const total_form *form = n->attributes;
+    const bound_epilogue fused = epilogue_of(n);
+    const uint32_t head_width = form->cols / fused.outputs[0].cols;
+    const uint32_t team_quads = MIN(head_width, quads_of(form->cols)); // In each row.
+    const uint32_t most_parts = MIN(MAX(MAX_TEAM_QUADS / team_quads, 1), MAX_PARTS);
+    factors terms = factors_of(n);
+    terms.views[TOTAL_X] = view_cols(terms.views[TOTAL_X], form->first_col, form->cols);
+    for (;;) {
+        const uint32_t rows = terms.views[TOTAL_X].rows, fitting = factor_rows_that_fit(l, &terms);
+        const row_sum all = {.outer = 1, .count = rows, .inner = 1, .pitch = 1};
+        if (head_width == 1 && rows <= MIN(MAX_SINGLE_STAGE, fitting)) {
+            emit_stage(l, &terms, all, rows, &fused);
+            return;
+        }
+        if (terms.count == 1 && rows <= MIN(most_parts, fitting)) {
+            emit_finish(l, terms.views[TOTAL_X], &fused);
+            return;
+        }
+        const uint32_t wanted = DIV_UP(rows, MAX_PARTS);
+        const uint32_t span = MIN(MIN(MAX(wanted, MAX_SINGLE_STAGE), MAX_SPAN), MAX(fitting, 2));
+        const bound_epilogue parts = plain_epilogue(scratch(l, DIV_UP(rows, span), form->cols));
+        emit_stage(l, &terms, all, span, &parts);
+        terms = (factors){.views = {parts.outputs[0]}, .count = 1};
+    }
 }
 
 void lower_sum_columns(lowering *l, const node *n)

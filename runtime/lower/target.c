@@ -42,8 +42,7 @@ double launch_flops_limit(const target *t)
 {
     const double seconds = 0.25;
     const double flops = t->verdicts ? t->verdicts->flops : 0;
-    return flops > 0 ? fmin(exp2(floor(log2(flops * seconds))), MAX_LAUNCH_FLOPS)
-                     : MAX_LAUNCH_FLOPS;
+    return flops > 0 ? exp2(floor(log2(flops * seconds))) : 0x1p62;
 }
 
 target target_untuned(const target *t)

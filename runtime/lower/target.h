@@ -48,6 +48,7 @@ struct target {
     gpu_info device;
     precision precision;
     bool recompute;                // Training keeps only each layer's input.
+    bool need_not_fit;             // The step is only planned.
     verdicts *verdicts;            // Shared by copies of the target. With NULL, nothing is checked.
     const char *emulated_matrices; // For tests: GLSL in place of matrices.glsl.
     uint32_t most_groups;          // For tests: in place of GPU_MAX_GROUPS, for built-in kernels.
@@ -57,8 +58,8 @@ struct target {
 };
 
 // The most arithmetic in one launch, or in half a submission, so that no driver's watchdog trips.
-#define MAX_LAUNCH_FLOPS 0x1p36
-double launch_flops_limit(const target *t); // Less than that on a slow GPU.
+// It follows from the device's measured speed. With none, there is no limit.
+double launch_flops_limit(const target *t);
 
 // The same target with nothing forced or tuned.
 target target_untuned(const target *t);

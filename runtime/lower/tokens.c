@@ -52,6 +52,52 @@ void lower_filter_gradient(lowering *l, const node *n)
     emit_by_sequences(l, &what, x->shape.dims[0], length, runs * taps);
 }
 
+uint32_t running_mean_parts(const node *n, const gpu_info *device)
+{
+    (void)device;
+    return n->inputs[0]->shape.dims[0];
+}
+
+// A GPU needs many threads, so it cuts a sequence into runs. A software driver does best with one.
+static uint32_t mean_runs(const gpu_info *device, uint32_t length, uint32_t quads)
+{
+    enum { MIN_RUN = 8, MAX_RUNS = 64, MAX_SERIAL_RUN = 8192 };
+    const uint32_t wanted =
+        device->type == GPU_SOFTWARE ? DIV_UP(length, MAX_SERIAL_RUN) : DIV_UP(length, MIN_RUN);
+    uint32_t runs = 1;
+    while (runs < wanted && runs < MAX_RUNS && 2 * runs * quads <= device->max_invocations)
+        runs *= 2;
+    return runs;
+}
+
+void lower_running_mean(lowering *l, const node *n)
+{
+    const gpu_info *device = &l->target->device;
+    const tensor *x = n->inputs[0];
+    const uint32_t batch = x->shape.dims[0], length = x->shape.dims[1];
+    const uint32_t quads = device->type == GPU_SOFTWARE ? MAX(device->subgroup_size, 8) : 8;
+    const uint32_t runs = mean_runs(device, length, quads);
+    const bound_epilogue fused = epilogue_of(n);
+    launch what = {
+        .shader.name = "running_mean",
+        .constants = {FLAG(ADJOINT, ((const mean_form *)n->attributes)->adjoint),
+                      NUMBER(QUADS, quads), NUMBER(RUNS, runs)},
+        .operands = {READ_ROWS("x", x->place), step_operand(l)},
+        .push.arguments = {length},
+    };
+    require_short_loop(l, 2 * DIV_UP(length, runs), "take the mean of so many tokens");
+    launch_add_epilogue(l, &what, &fused);
+    const uint32_t most = sequences_that_fit(l, &what, batch);
+    for (uint32_t first = 0; first < batch; first += most) {
+        launch part = what;
+        part.push.rows = MIN(most, batch - first);
+        part.push.first_row = first * length;
+        part.groups = (uint64_t)part.push.rows * DIV_UP(quads_of(x->place.cols), quads);
+        narrow_to_sequences(&part, batch, first, part.push.rows);
+        emit(l, &part);
+    }
+}
+
 // A scan over `length` rows in each sequence. An operand that is absent has no rows.
 typedef struct scan {
     uint32_t batch, length;

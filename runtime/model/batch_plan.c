@@ -5,7 +5,10 @@
 #include "plan/first_use.h"
 
 #define MAX_TOKENS (UINT64_C(1) << 24)
-#define MAX_LOGITS_CHUNK (256 * MIB)
+
+// Each chunk of the logits reads the head's weights again, and adds to their gradient.
+#define LOGITS_CHUNK (256 * MIB)
+#define ROOMY_LOGITS_CHUNK GIB
 
 static void bind_parameters(const model *m, const recorder *r)
 {
@@ -60,13 +63,15 @@ static void record_loss(batch_plan *p, recorder *r, const network *net,
 {
     const model *m = p->model;
     graph *g = &p->plan.graph;
+    const gpu_info *device = &m->target->device;
+    const uint64_t bindable = MIN(device->max_binding, device->max_allocation) - KIB;
     const objective goal = record_objective(
         r, net, inputs,
         (head_loss_options){
             .loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
             .gradients = p->options.gradients,
             .logits = p->options.logits,
-            .chunk_bytes = MIN(m->target->device.max_binding - KIB, MAX_LOGITS_CHUNK),
+            .chunk_bytes = MIN(bindable, g->roomy ? ROOMY_LOGITS_CHUNK : LOGITS_CHUNK),
         });
     const head_loss head = goal.head;
     store_total(p, head.loss, model_loss_span(m));
@@ -165,14 +170,31 @@ static tfvk_status check_shape(const tfvk_settings *s, batch_shape shape, tfvk_e
     return TFVK_OK;
 }
 
-static tfvk_status schedule_on(gpu *device, const model *m, plan_options options, batch_plan *out,
-                               tfvk_error *err)
+static tfvk_status schedule_once(gpu *device, const model *m, plan_options options, bool roomy,
+                                 batch_plan *out, tfvk_error *err)
 {
     const tfvk_settings *s = &m->blueprint->settings;
-    *out = (batch_plan){.model = m, .options = options};
+    *out = (batch_plan){.model = m, .options = options, .plan.graph.roomy = roomy};
     TRY(check_shape(s, options.shape, err));
     TRY(inputs_create(device, s, options.shape, options.gradients, &out->inputs, err));
     return record_and_schedule(out, err);
+}
+
+// A GPU's training step spends memory on speed, if it then takes at most half of the device. That
+// goes by the device's size, so that other programs do not change a run's bits.
+static tfvk_status schedule_on(gpu *device, const model *m, plan_options options, batch_plan *out,
+                               tfvk_error *err)
+{
+    const target *t = m->target;
+    const uint64_t share = MIN(t->device.memory_bytes / 2, gpu_room(&t->device));
+    const uint64_t state = model_bytes(m->blueprint, t->precision, FOR_TRAINING);
+    if (options.gradients && !t->recompute && t->device.type != GPU_SOFTWARE && state < share) {
+        if (schedule_once(device, m, options, true, out, err) == TFVK_OK &&
+            state + out->plan.schedule.bytes <= share)
+            return TFVK_OK;
+        batch_plan_destroy(out);
+    }
+    return schedule_once(device, m, options, false, out, err);
 }
 
 tfvk_status batch_plan_outline(const model *m, plan_options options, batch_plan *out,

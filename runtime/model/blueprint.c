@@ -215,7 +215,9 @@ void blueprint_free(blueprint *b)
 
 label fingerprint_text(const blueprint *b)
 {
-    return text_format("%016" PRIx64, b->traits.fingerprint);
+    const uint64_t revision = b->block.plugin->block.revision;
+    return revision ? text_format("%016" PRIx64 "-%" PRIu64, b->traits.fingerprint, revision)
+                    : text_format("%016" PRIx64, b->traits.fingerprint);
 }
 
 uint64_t blueprint_embedding_total(const blueprint *b)

@@ -76,6 +76,15 @@ tfvk_status checkpoint_make_classifier(checkpoint *saved, uint32_t classes, tfvk
     return blueprint_remake(&saved->blueprint, settings, err);
 }
 
+// A later revision says that it computes the same function through other calls.
+static bool block_has_changed(const checkpoint *saved)
+{
+    const char *then = saved->tensors.fingerprint.text, *dash = strchr(then, '-');
+    const uint64_t revision = dash ? strtoull(dash + 1, NULL, 10) : 0;
+    return *then && revision >= saved->blueprint.block.plugin->block.revision &&
+           strcmp(then, fingerprint_text(&saved->blueprint).text) != 0;
+}
+
 tfvk_status checkpoint_open_tensors(checkpoint *saved, listener *warnings, tfvk_error *err)
 {
     const char *folder = saved->folder.text;
@@ -89,9 +98,7 @@ tfvk_status checkpoint_open_tensors(checkpoint *saved, listener *warnings, tfvk_
     TRY_IN(origins_find(&saved->tensors, saved->family, &saved->blueprint, saved->has_new_head,
                         warnings, &saved->memory, &saved->origins, err),
            err, "%s%s", folder, saved->tensors.files.count > 1 ? "" : "/model.safetensors");
-    const char *then = saved->tensors.fingerprint.text;
-    if (*then && strcmp(then, fingerprint_text(&saved->blueprint).text) != 0 &&
-        !saved->has_new_head)
+    if (block_has_changed(saved) && !saved->has_new_head)
         tell_warning(warnings,
                      "block %s has changed since %s was saved: it now records other operations or "
                      "kernels, so it computes another function of these weights",

@@ -65,10 +65,10 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
             tensor *dbias = op_sum_to(g, dlogits, NULL, options.bias->shape);
             result.dbias = first ? op_add(g, dbias, result.dbias) : dbias;
         }
-        tensor *dweight = op_matmul(g, dlogits, true, part, true);
-        result.dweight = first ? op_add(g, dweight, result.dweight) : dweight;
         tensor *dx = op_matmul(g, dlogits, false, weight, true);
         GRAPH_PUSH(g, all_dx, dx);
+        tensor *dweight = op_matmul(g, dlogits, true, part, true);
+        result.dweight = first ? op_add(g, dweight, result.dweight) : dweight;
         g->scope.backward = false;
     }
 

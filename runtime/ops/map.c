@@ -8,13 +8,11 @@ static bool is_number(const tensor *t)
     return t->content && shape_elements(t->shape) == 1;
 }
 
-// An epilogue broadcasts only a scalar, a single row or a single column.
+// An epilogue broadcasts only a single column, or a single row of channels, heads or one number.
 static tensor *broadcastable(graph *g, tensor *x, tfvk_shape shape)
 {
-    const uint64_t rows = shape_rows(x->shape), cols = shape_cols(x->shape);
-    return (rows == 1 || rows == shape_rows(shape)) && (cols == 1 || cols == shape_cols(shape))
-               ? x
-               : op_expand(g, x, shape);
+    const uint64_t rows = shape_rows(x->shape);
+    return rows == 1 || rows == shape_rows(shape) ? x : op_expand(g, x, shape);
 }
 
 // Records a step on those of the terms that its GLSL names. The first number is its immediate.
@@ -76,6 +74,28 @@ tensor *op_scale(graph *g, tensor *x, double factor)
     return op_mul(g, x, op_number(g, factor));
 }
 
+tensor *op_head_scale(graph *g, tensor *x, tensor *gains)
+{
+    if (graph_failed(g))
+        return NULL;
+    if (gains->place.rows != 1 || x->place.cols % gains->place.cols)
+        return graph_fail(g, "gains for the heads of %s are [heads], which divide its %u, not %s",
+                          shape_text(x->shape).text, x->place.cols, shape_text(gains->shape).text);
+    return add_step(g, (epilogue_step){.op = ELEMENTWISE_MUL, .glsl = ELEMENTWISE_MUL->value},
+                    (tensor *[TERM_COUNT]){x, gains}, x->shape);
+}
+
+scaled_tensor as_scaled(tensor *y)
+{
+    const node *n = y->producer;
+    const bool is_product = n && n->op == &map_operation && n->input_count == 2 &&
+                            n->epilogue.steps[0].op == ELEMENTWISE_MUL;
+    for (uint32_t i = 0; is_product && i < 2; i++)
+        if (shape_equal(n->inputs[i]->shape, y->shape) && n->inputs[1 - i]->place.rows == 1)
+            return (scaled_tensor){.x = n->inputs[i], .gains = n->inputs[1 - i]};
+    return (scaled_tensor){.x = y};
+}
+
 tensor *op_dropout(graph *g, tensor *x)
 {
     return op_map(g, "dropout", x, NULL, NULL);
@@ -112,6 +132,9 @@ static tensor *gradient_of(graph *g, const epilogue_step *forward, uint32_t inde
         .op = forward->op, .glsl = forward->op->gradients[index], .immediate = forward->immediate};
     if (strcmp(step.glsl, "$d") == 0)
         return op_sum_to(g, dy, NULL, shape);
+    if (step.op == ELEMENTWISE_MUL && head_width_of(terms[TERM_B]->place, dy->place.cols))
+        return index == TERM_A ? op_head_scale(g, dy, terms[TERM_B])
+                               : op_total(g, dy, terms[TERM_A], NULL, shape);
     if (step.op == ELEMENTWISE_MUL) // A sum can take the product on its way.
         return op_sum_to(g, dy, terms[index == 0], shape);
     return op_sum_to(g, add_step(g, step, terms, dy->shape), NULL, shape);

@@ -2,20 +2,23 @@
 #include "lower/nodes.h"
 #include "ops/ops.h"
 
-static const operation norm_backward_operation = {
-    .name = "norm", .lower = lower_norm_backward, .either_inputs = 1 << 3};
+static const operation norm_backward_operation = {.name = "norm",
+                                                  .lower = lower_norm_backward,
+                                                  .shown_inputs = 2,
+                                                  .sum_parts = norm_backward_parts,
+                                                  .either_inputs = 1 << NORM_BACKWARD_DY};
 
+// The totals come second, so that they can join the kernel.
 static void backward(graph *g, const node *n, tensor *dy, tensor **dx)
 {
-    tensor *x = n->inputs[NORM_X];
+    tensor *x = n->inputs[NORM_X], *weight = n->inputs[NORM_WEIGHT];
     tensor *stats = n->outputs[NORM_STATS];
-    if (n->inputs[NORM_BIAS])
-        dx[NORM_BIAS] = op_sum_to(g, dy, NULL, n->inputs[NORM_BIAS]->shape);
-    dx[NORM_WEIGHT] = op_sum_normed(g, dy, x, stats);
-    dx[NORM_X] = GRAPH_ADD(g, .op = &norm_backward_operation,
-                           .inputs = {x, n->inputs[NORM_WEIGHT], stats, dy},
+    dx[NORM_X] = GRAPH_ADD(g, .op = &norm_backward_operation, .inputs = {x, dy, weight, stats},
                            .outputs = {graph_tensor(g, x->shape)}, .attributes = n->attributes,
                            .epilogue = PLAIN_EPILOGUE);
+    dx[NORM_WEIGHT] = op_total(g, dy, x, stats, weight->shape);
+    if (n->inputs[NORM_BIAS])
+        dx[NORM_BIAS] = op_sum_to(g, dy, NULL, n->inputs[NORM_BIAS]->shape);
 }
 
 static const operation norm_operation = {

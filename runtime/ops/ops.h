@@ -15,8 +15,16 @@ tensor *op_number(graph *g, double value); // [1]
 tensor *op_add(graph *g, tensor *a, tensor *b);
 tensor *op_mul(graph *g, tensor *a, tensor *b);
 tensor *op_scale(graph *g, tensor *x, double factor);
-tensor *op_dropout(graph *g, tensor *x); // At the step's rate.
+tensor *op_head_scale(graph *g, tensor *x, tensor *gains); // One row, with a gain for each head.
+tensor *op_dropout(graph *g, tensor *x);                   // At the step's rate.
 tensor *op_activate(graph *g, tensor *x, uint32_t activation);
+
+typedef struct scaled_tensor {
+    tensor *x, *gains;
+} scaled_tensor;
+
+// The two factors of y, if it is a tensor times one row of gains; otherwise y and NULL.
+scaled_tensor as_scaled(tensor *y);
 
 // ---- Broadcasting and its adjoint (expand.c, sum.c) --------------------------------------------
 
@@ -26,8 +34,13 @@ tensor *op_zeros(graph *g, tfvk_shape shape);
 
 // Sums x, or x * y, down to a shape that broadcasts to theirs. With a y, these have no backward.
 tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape);
-tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats); // Over all rows.
-tensor *op_sum_channels(graph *g, tensor *x);                           // [..., 1]
+tensor *op_sum_channels(graph *g, tensor *x); // [..., 1]
+
+// The same for a shape of one row, whose columns may be heads. With its stats, y is normed first.
+tensor *op_total(graph *g, tensor *x, tensor *y, tensor *y_stats, tfvk_shape shape);
+
+// a + b. If both are sums along a row, the rows are added first, which saves a launch.
+tensor *op_add_sums(graph *g, tensor *a, tensor *b);
 
 // ---- Over channels (channels.c) ----------------------------------------------------------------
 
@@ -43,6 +56,8 @@ tensor *op_scatter(graph *g, tensor *values, tensor *indices, uint32_t channels)
 tensor *op_token_facts(graph *g, token_fact fact, tensor *ids, uint32_t batch, uint32_t length);
 tensor *op_shift(graph *g, tensor *x, uint32_t length, int32_t by);
 tensor *op_convolve(graph *g, tensor *x, uint32_t length, tensor *filter);
+
+tensor *op_running_mean(graph *g, tensor *x); // Over the tokens that each sees, by the step's mask.
 
 // h[t] = a[t] h[t - 1] + b[t]. With no `a`, it is a running sum. `state` is NULL, or a history of
 // h.

@@ -175,7 +175,7 @@ tensor *op_sum_gradients(graph *g, tensor *const *terms, size_t count)
         else
             i--;
         if (term)
-            sum = sum ? op_add(g, sum, term) : term;
+            sum = sum ? op_add_sums(g, sum, term) : term;
     }
     return graph_failed(g) ? NULL : sum;
 }

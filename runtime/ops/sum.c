@@ -11,30 +11,50 @@ static const operation sum_rows_operation = {
     .name = "sum", .backward = backward, .lower = lower_sum_rows, .either_inputs = 1};
 static const operation sum_products_operation = {
     .name = "sum", .lower = lower_sum_rows, .either_inputs = 3};
+static const operation total_operation = {
+    .name = "sum", .backward = backward, .lower = lower_total, .either_inputs = 3};
 // Its y is centred first, which would magnify any rounding.
-static const operation sum_normed_operation = {
-    .name = "sum", .lower = lower_sum_rows, .either_inputs = 1};
+static const operation normed_total_operation = {
+    .name = "sum", .lower = lower_total, .either_inputs = 1};
 static const operation sum_columns_operation = {
     .name = "sum", .backward = backward, .lower = lower_sum_columns};
 
-static tensor *sum_rows(graph *g, tensor *x, tensor *y, tensor *stats, row_sum sum,
-                        tfvk_shape shape)
-{
-    return GRAPH_ADD(g,
-                     .op = stats ? &sum_normed_operation
-                           : y   ? &sum_products_operation
-                                 : &sum_rows_operation,
-                     .inputs = {x, y, stats}, .outputs = {graph_tensor(g, shape)},
-                     .attributes = graph_copy(g, &sum, sizeof sum), .epilogue = PLAIN_EPILOGUE);
-}
-
-tensor *op_sum_normed(graph *g, tensor *x, tensor *y, tensor *y_stats)
+tensor *op_total(graph *g, tensor *x, tensor *y, tensor *y_stats, tfvk_shape shape)
 {
     if (graph_failed(g))
         return NULL;
-    return sum_rows(g, x, y, y_stats,
-                    (row_sum){.outer = 1, .count = x->place.rows, .inner = 1, .pitch = 1},
-                    TFVK_SHAPE(x->place.cols));
+    return GRAPH_ADD(g, .op = y_stats ? &normed_total_operation : &total_operation,
+                     .inputs = {x, y, y_stats}, .outputs = {graph_tensor(g, shape)},
+                     .attributes = ATTRIBUTES(g, total_form, .cols = x->place.cols),
+                     .epilogue = PLAIN_EPILOGUE);
+}
+
+static tensor *sum_rows(graph *g, tensor *x, tensor *y, row_sum sum, tfvk_shape shape)
+{
+    return GRAPH_ADD(g, .op = y ? &sum_products_operation : &sum_rows_operation, .inputs = {x, y},
+                     .outputs = {graph_tensor(g, shape)},
+                     .attributes = graph_copy(g, &sum, sizeof sum), .epilogue = PLAIN_EPILOGUE);
+}
+
+static tensor *sum_columns(graph *g, tensor *x, tfvk_shape shape)
+{
+    return GRAPH_ADD(g, .op = &sum_columns_operation, .inputs = {x},
+                     .outputs = {graph_tensor(g, shape)}, .epilogue = PLAIN_EPILOGUE);
+}
+
+// The single row whose columns t is the sum of, or NULL.
+static tensor *summed_row(const tensor *t)
+{
+    const node *n = t ? t->producer : NULL;
+    return n && n->op == &sum_columns_operation && t->place.rows == 1 ? n->inputs[0] : NULL;
+}
+
+tensor *op_add_sums(graph *g, tensor *a, tensor *b)
+{
+    tensor *first = summed_row(a), *second = summed_row(b);
+    if (first && second && shape_equal(first->shape, second->shape))
+        return sum_columns(g, op_add(g, first, second), a->shape);
+    return op_add(g, a, b);
 }
 
 // Sums the first run of leading dimensions that `have` has and `wanted` has not, and updates
@@ -71,16 +91,17 @@ tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape)
         y = NULL;
     }
 
+    if (x && x->place.rows > 1 && shape_rows(shape) == 1)
+        return op_total(g, x, y, NULL, shape);
+
     // The last node takes the wanted shape itself, so that it can write straight to its target.
     tfvk_shape have = shape_widened(both);
     for (; x && shape_rows(have) != shape_rows(shape); y = NULL) {
         const row_sum sum = take_first_run(&have, shape_widened(shape));
-        x = sum_rows(g, x, y, NULL, sum,
-                     shape_elements(have) == shape_elements(shape) ? shape : have);
+        x = sum_rows(g, x, y, sum, shape_elements(have) == shape_elements(shape) ? shape : have);
     }
     if (shape_cols(have) != shape_cols(shape))
-        x = GRAPH_ADD(g, .op = &sum_columns_operation, .inputs = {x},
-                      .outputs = {graph_tensor(g, shape)}, .epilogue = PLAIN_EPILOGUE);
+        x = sum_columns(g, x, shape);
     return op_reshape(g, x, shape);
 }
 

@@ -61,6 +61,48 @@ tensor *op_convolve(graph *g, tensor *x, uint32_t length, tensor *filter)
     return convolve(g, x, filter, (convolution){.length = length, .stride = 1});
 }
 
+// ---- The running mean --------------------------------------------------------------------------
+
+static void mean_backward(graph *g, const node *n, tensor *dy, tensor **dx);
+
+static const operation mean_operation = {.name = "mean",
+                                         .backward = mean_backward,
+                                         .lower = lower_running_mean,
+                                         .shown_inputs = 1,
+                                         .sum_parts = running_mean_parts,
+                                         .mixes = true};
+
+static tensor *running_mean(graph *g, scaled_tensor terms, bool adjoint)
+{
+    const epilogue_step times_gains = {.op = ELEMENTWISE_MUL,
+                                       .glsl = ELEMENTWISE_MUL->value,
+                                       .terms = {VALUE_RESULT, VALUE_INPUT}};
+    const epilogue with_gains = {.input_count = 1,
+                                 .step_count = 1,
+                                 .output_count = 1,
+                                 .steps = {times_gains},
+                                 .outputs = {VALUE_STEP}};
+    return GRAPH_ADD(g, .op = &mean_operation, .inputs = {terms.x, terms.gains},
+                     .outputs = {graph_tensor(g, terms.x->shape)},
+                     .attributes = ATTRIBUTES(g, mean_form, adjoint),
+                     .epilogue = terms.gains ? with_gains : PLAIN_EPILOGUE);
+}
+
+static void mean_backward(graph *g, const node *n, tensor *dy, tensor **dx)
+{
+    tensor *x = n->inputs[0], *gains = n->inputs[1];
+    tensor *shared_out = running_mean(g, (scaled_tensor){.x = dy}, true);
+    dx[1] = gains ? op_total(g, shared_out, x, NULL, gains->shape) : NULL;
+    dx[0] = gains ? op_head_scale(g, shared_out, gains) : shared_out;
+}
+
+// Gains are the same for every token, so they are applied after the mean, both ways. Then neither
+// the scaled input nor the mean is ever stored.
+tensor *op_running_mean(graph *g, tensor *x)
+{
+    return graph_failed(g) ? NULL : running_mean(g, as_scaled(x), false);
+}
+
 // ---- Scans -------------------------------------------------------------------------------------
 
 static tensor *scan_along(graph *g, tensor *a, tensor *b, tensor *state, bool reversed);

@@ -1,113 +1,177 @@
 // An elementwise node joins the node that makes the last of its inputs. Its other inputs exist by
-// then, so the move is always legal. This one rule fuses biases, activations, gains, residuals
-// and sums of gradients into products and norms, and chains of elementwise nodes into each other.
+// then, so the move is always legal. That fuses biases, activations, gains, residuals and sums of
+// gradients into products and norms, and chains of elementwise nodes into each other.
+//
+// Where that would store one more tensor, or cannot be done, it joins its only reader instead, or
+// else a node that reads what it reads.
+#include "passes/fusion.h"
 #include "passes/passes.h"
 
 #include "ops/ops.h"
 
-// By tensor id.
-typedef struct usage {
-    uint32_t made_at; // 1 + the index of its node; 0 for none.
-    uint32_t readers;
-} usage;
-
-// The value by which a node's epilogue can refer to a tensor, which becomes an input if need be.
-static uint8_t value_of(node *host, tensor *t)
+static node *node_at(const fuser *f, uint32_t at)
 {
-    for (uint32_t i = 0; i < host->epilogue.output_count; i++)
-        if (epilogue_outputs(host)[i] == t)
-            return host->epilogue.outputs[i];
-    for (uint32_t i = 0; i < host->epilogue.input_count; i++)
-        if (epilogue_inputs(host)[i] == t)
-            return (uint8_t)(VALUE_INPUT + i);
-    if (host->epilogue.input_count == EPILOGUE_MAX_INPUTS || host->input_count == NODE_MAX_INPUTS)
-        return VALUE_NONE;
-    host->inputs[host->input_count++] = t;
-    return (uint8_t)(VALUE_INPUT + host->epilogue.input_count++);
+    return at ? f->graph->nodes.items[at - 1] : NULL;
 }
 
-static uint32_t reads_of(const node *n, const tensor *t)
+static bool is_map(const node *n)
 {
-    uint32_t reads = 0;
-    for (uint32_t i = 0; i < n->input_count; i++)
-        reads += n->inputs[i] == t;
-    return reads;
+    return n && n->op == &map_operation;
 }
 
-static void drop_outputs_only_read_by(node *host, const node *guest, const usage *usages)
+static bool are_in_one_stretch(scope a, scope b)
 {
-    tensor **outputs = host->outputs + host->output_count - host->epilogue.output_count;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < host->epilogue.output_count; i++) {
-        tensor *t = outputs[i];
-        outputs[i] = NULL;
-        if (t->kept || usages[t->id].readers > reads_of(guest, t)) {
-            outputs[count] = t;
-            host->epilogue.outputs[count++] = host->epilogue.outputs[i];
-        }
-    }
-    host->output_count -= host->epilogue.output_count - count;
-    host->epilogue.output_count = count;
+    return a.layer == b.layer && a.backward == b.backward && a.recomputed == b.recomputed;
 }
 
 // `host` is a copy, which is dropped if this fails.
-static bool absorb(node *host, const node *guest, const usage *usages)
+static bool absorb(const fuser *f, node *host, const node *guest)
 {
-    tensor *result = guest->outputs[0];
-    epilogue_step step = guest->epilogue.steps[0];
-    const view own = node_result(host)->place;
-    if (host->epilogue.output_count == 0 || !epilogue_has_room(&host->epilogue, &step) ||
-        own.rows != result->place.rows || own.cols != result->place.cols)
+    const epilogue *e = &guest->epilogue;
+    if (host->epilogue.output_count == 0 || !have_same_size(node_result(host), node_result(guest)))
         return false;
-
-    ARRAY_EACH (term, step.terms, TERM_COUNT)
-        if (is_input(*term) && !(*term = value_of(host, guest->inputs[*term - VALUE_INPUT])))
+    uint8_t renamed[VALUE_LIMIT] = {[VALUE_IMMEDIATE] = VALUE_IMMEDIATE};
+    for (uint32_t i = 0; i < e->input_count; i++)
+        if (!(renamed[VALUE_INPUT + i] = value_of(host, guest->inputs[i])))
             return false;
-    drop_outputs_only_read_by(host, guest, usages);
-    if (!can_store_more(host, 2)) // One store is left free, for a copy in 16 bits.
-        return false;
-    append_step(host, step, result);
-    return true;
-}
-
-static bool fuse_into_last_producer(const node *guest, usage *usages)
-{
-    const tensor *last = guest->inputs[0];
-    ARRAY_EACH (input, guest->inputs, guest->input_count)
-        if (usages[(*input)->id].made_at > usages[last->id].made_at)
-            last = *input;
-    // In the forward pass, a recomputed result would wait in memory after all.
-    if (!last || !last->producer || (guest->scope.recomputed && !last->producer->scope.recomputed))
-        return false;
-    node *host = last->producer;
-    node grown = *host;
-    if (!absorb(&grown, guest, usages))
-        return false;
-
-    for (uint32_t i = 0; i < guest->input_count; i++)
-        usages[guest->inputs[i]->id].readers--;
-    for (uint32_t i = host->input_count; i < grown.input_count; i++)
-        usages[grown.inputs[i]->id].readers++;
-    *host = grown;
-    guest->outputs[0]->producer = host;
-    usages[guest->outputs[0]->id].made_at = usages[last->id].made_at;
-    return true;
-}
-
-void fuse(graph *g)
-{
-    usage *usages = graph_alloc(g, g->tensors.count + 1, sizeof *usages);
-    if (!usages)
-        return;
-    for (uint32_t at = 0; at < g->nodes.count; at++) {
-        const node *n = g->nodes.items[at];
-        for (uint32_t i = 0; i < n->input_count; i++)
-            usages[n->inputs[i]->id].readers++;
-        for (uint32_t i = 0; i < n->output_count; i++)
-            usages[n->outputs[i]->id].made_at = at + 1;
+    for (uint32_t i = 0; i < e->step_count; i++) {
+        epilogue_step step = e->steps[i];
+        if (!epilogue_has_room(&host->epilogue, &step))
+            return false;
+        ARRAY_EACH (term, step.terms, TERM_COUNT)
+            *term = renamed[*term];
+        renamed[VALUE_STEP + i] = (uint8_t)(VALUE_STEP + host->epilogue.step_count);
+        host->epilogue.steps[host->epilogue.step_count++] = step;
     }
-    LIST_EACH (n, g->nodes)
-        if ((*n)->op == &map_operation && fuse_into_last_producer(*n, usages))
-            *n = NULL;
+    drop_stores_for(f, host, guest);
+    if (!can_store_more(host, e->output_count + 1)) // One store is left free, for a 16-bit copy.
+        return false;
+    for (uint32_t i = 0; i < e->output_count; i++)
+        append_output(host, renamed[e->outputs[i]], guest->outputs[i]);
+    return true;
+}
+
+// Makes one node of the two, at position `at`, which is one of theirs.
+static bool join(const fuser *f, const node *host, const node *guest, uint32_t at)
+{
+    node grown = *host;
+    grown.scope = node_at(f, at)->scope;
+    if (!absorb(f, &grown, guest))
+        return false;
+    settle(f, at, &grown, host, guest);
+    return true;
+}
+
+static bool join_last_producer(const fuser *f, const node *n)
+{
+    const uint32_t at = inputs_made_at(f, n);
+    const node *producer = node_at(f, at);
+    // In the forward pass, a recomputed result would wait in memory after all.
+    return producer && (!n->scope.recomputed || producer->scope.recomputed) &&
+           join(f, producer, n, at);
+}
+
+// Only within the layers: elsewhere, a node in between may overwrite what this one reads.
+static bool join_only_reader(const fuser *f, const node *n)
+{
+    const tensor *result = node_result(n);
+    const usage use = f->usages[result->id];
+    const node *reader = node_at(f, use.last_read_at);
+    return n->scope.layer && is_map(reader) && n->output_count == 1 && !result->kept &&
+           reads_of(reader, result) == use.reads && reader->scope.on_source == n->scope.on_source &&
+           join(f, n, reader, use.last_read_at);
+}
+
+// Its one large input is stored anyway, so its reader may as well read that in place of its result.
+static bool is_free_to_delay(const fuser *f, const node *n)
+{
+    const tensor *large = NULL;
+    ARRAY_EACH (input, n->inputs, n->input_count) {
+        if (!have_same_size(*input, node_result(n)))
+            continue;
+        if (large && large != *input)
+            return false;
+        large = *input;
+    }
+    return large && f->usages[large->id].reads > reads_of(n, large);
+}
+
+// It saves a launch, and loads nothing that is large twice.
+static bool is_sibling(const node *host, const node *n)
+{
+    if (!host || !are_in_one_stretch(host->scope, n->scope) ||
+        host->scope.on_source != n->scope.on_source)
+        return false;
+    if (node_result(n)->place.rows == 1)
+        return is_map(host);
+    bool shares = false;
+    ARRAY_EACH (input, n->inputs, n->input_count) {
+        if (have_same_size(*input, node_result(n)) && !reads_of(host, *input))
+            return false;
+        shares |= have_same_size(*input, node_result(n));
+    }
+    return shares;
+}
+
+static bool join_sibling(const fuser *f, uint32_t at)
+{
+    const node *n = node_at(f, at);
+    for (uint32_t host_at = at - 1; n->scope.layer && host_at >= earliest_host(f, at); host_at--)
+        if (is_sibling(node_at(f, host_at), n) && join(f, node_at(f, host_at), n, host_at))
+            return true;
+    return false;
+}
+
+static bool fuse_map(const fuser *f, uint32_t at)
+{
+    const node *n = node_at(f, at);
+    return (is_free_to_delay(f, n) && join_only_reader(f, n)) || join_last_producer(f, n) ||
+           join_only_reader(f, n) || join_sibling(f, at);
+}
+
+// A map of parameters alone moves to the start of its layer. Otherwise it could be the last input
+// of a large map, and keep that from fusing.
+static void hoist_parameter_maps(graph *g, bool *is_early)
+{
+    node **nodes = g->nodes.items;
+    for (size_t at = 0, start = 0; at < g->nodes.count; at++) {
+        node *n = nodes[at];
+        if (!are_in_one_stretch(n->scope, nodes[start]->scope))
+            start = at;
+        bool early = is_map(n) && n->scope.layer && node_result(n)->place.rows == 1;
+        ARRAY_EACH (input, n->inputs, n->input_count)
+            early &= !(*input)->producer || is_early[(*input)->id];
+        if (!early)
+            continue;
+        is_early[node_result(n)->id] = true;
+        memmove(nodes + start + 1, nodes + start, (at - start) * sizeof *nodes);
+        nodes[start] = n;
+        start += start + 1 < g->nodes.count;
+    }
+}
+
+void fuse(graph *g, const gpu_info *device)
+{
+    const size_t ids = g->tensors.count + g->nodes.count + 1;
+    const fuser f = {.graph = g, .device = device, .usages = graph_alloc(g, ids, sizeof(usage))};
+    bool *is_early = graph_alloc(g, ids, sizeof *is_early);
+    if (!f.usages || !is_early)
+        return;
+    hoist_parameter_maps(g, is_early);
+    for (uint32_t at = 1; at <= g->nodes.count; at++) {
+        const node *n = node_at(&f, at);
+        ARRAY_EACH (t, n->inputs, n->input_count) {
+            f.usages[(*t)->id].reads++;
+            f.usages[(*t)->id].last_read_at = at;
+        }
+        ARRAY_EACH (t, n->outputs, n->output_count)
+            f.usages[(*t)->id].made_at = at;
+    }
+    for (uint32_t at = 1; at <= g->nodes.count && !graph_failed(g); at++) {
+        if (node_at(&f, at)->op->lower == lower_total)
+            fuse_total(&f, at);
+        else if (is_map(node_at(&f, at)) && fuse_map(&f, at))
+            g->nodes.items[at - 1] = NULL;
+    }
     graph_close_gaps(g);
 }

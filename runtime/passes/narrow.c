@@ -5,8 +5,9 @@
 //   only readers that take either                         16 bits, if a product or attention made
 //                                                         it and it is not a running sum
 //
-// The stream between layers is read by norms and additions, so it stays fp32, as does all that a
-// plugin's kernel or the host reads. A cast of its own is the last resort.
+// An epilogue takes either from the forward pass, and from a branch of its own layer. The stream
+// between layers is neither, so it stays fp32, as does all that a plugin's kernel or the host
+// reads. A cast of its own is the last resort.
 #include "passes/passes.h"
 
 #include "ops/ops.h"
@@ -18,13 +19,47 @@ typedef struct narrower {
     uint8_t *readings; // By tensor id, all the ways in which it is read.
 } narrower;
 
+// A residual, or a sum of gradients: anything but a bias has been added to it.
+static bool is_running_sum(const node *n, uint32_t value)
+{
+    const epilogue *e = &n->epilogue;
+    for (uint32_t i = 0; i + VALUE_STEP <= value; i++) {
+        const epilogue_step step = e->steps[i];
+        const uint8_t added = step.terms[TERM_B];
+        const bool adds_bias =
+            is_input(added) && epilogue_inputs(n)[added - VALUE_INPUT]->shape.rank == 1;
+        if (step.op == ELEMENTWISE_ADD && !adds_bias)
+            return true;
+    }
+    return false;
+}
+
+// Whether 16 bits will do for one of a node's outputs.
+static bool is_branch(const node *n, const tensor *t)
+{
+    uint32_t value = VALUE_RESULT;
+    for (uint32_t i = 0; i < n->epilogue.output_count; i++)
+        value = epilogue_outputs(n)[i] == t ? n->epilogue.outputs[i] : value;
+    return (n->op->operands || n->op->mixes) && !is_running_sum(n, value) &&
+           !epilogue_is_delicate(&n->epilogue);
+}
+
+static reading reading_in_epilogue(const node *n, const tensor *t)
+{
+    const node *maker = t->producer;
+    if (!maker || epilogue_is_delicate(&n->epilogue))
+        return AS_F32;
+    const bool waited = n->scope.backward && !maker->scope.backward;
+    // A weight's gradient has another rank, and is summed in fp32.
+    const bool is_activation =
+        t->shape.rank == 3 && n->scope.layer && n->scope.layer == maker->scope.layer;
+    return waited || (is_activation && is_branch(maker, t)) ? AS_EITHER : AS_F32;
+}
+
 static reading reading_of(const node *n, uint32_t input)
 {
-    if (input >= n->input_count - n->epilogue.input_count) {
-        const node *maker = n->inputs[input]->producer;
-        const bool waited = n->scope.backward && maker && !maker->scope.backward;
-        return waited && !epilogue_is_delicate(&n->epilogue) ? AS_EITHER : AS_F32;
-    }
+    if (input >= own_input_count(n))
+        return reading_in_epilogue(n, n->inputs[input]);
     if (n->op->tables >> input & 1 && n->inputs[input]->only_narrow)
         return AS_NARROW;
     return n->op->operands >> input & 1        ? AS_NARROW
@@ -85,33 +120,17 @@ static void choose_inputs(graph *g, node *n)
     }
 }
 
-// A residual, or a sum of gradients: anything but a bias has been added to it.
-static bool is_running_sum(const node *n, uint32_t value)
-{
-    const epilogue *e = &n->epilogue;
-    for (uint32_t i = 0; i + VALUE_STEP <= value; i++) {
-        const epilogue_step step = e->steps[i];
-        const uint8_t added = step.terms[TERM_B];
-        const bool adds_bias =
-            is_input(added) && epilogue_inputs(n)[added - VALUE_INPUT]->shape.rank == 1;
-        if (step.op == ELEMENTWISE_ADD && !adds_bias)
-            return true;
-    }
-    return false;
-}
-
 static void choose_output(const narrower *w, node *n, uint32_t index)
 {
     tensor *t = n->outputs[index];
     const uint8_t readings = w->readings[t->id];
-    const uint32_t own_count = n->output_count - n->epilogue.output_count;
+    const uint32_t own_count = own_output_count(n);
     const bool in_epilogue = index >= own_count;
     const uint8_t value = in_epilogue ? n->epilogue.outputs[index - own_count] : VALUE_RESULT;
     if (is_narrow(t->place) || !(in_epilogue || n->op->narrow_outputs >> index & 1))
         return;
     if (!(readings & AS_F32)) {
-        if (readings & AS_NARROW ||
-            (n->op->operands && !is_running_sum(n, value) && !epilogue_is_delicate(&n->epilogue)))
+        if (readings & AS_NARROW || is_branch(n, t))
             tensor_set_format(t, w->graph->precision);
     } else if (readings & AS_NARROW && in_epilogue && can_store_more(n, 1) &&
                add_narrow_copy(w->graph, t)) {

@@ -27,8 +27,8 @@ void recompute_layers(graph *g);
 // Drops the nodes that nothing kept or stored depends on.
 void prune(graph *g);
 
-// Moves each elementwise operation into the epilogue of the kernel that makes its last input.
-void fuse(graph *g);
+// Moves elementwise operations and column sums into the epilogues of other kernels.
+void fuse(graph *g, const gpu_info *device);
 
 // After fusing: makes activations again in the backward pass, where that is only one more store.
 void remake_activations(graph *g);

@@ -79,7 +79,7 @@ static tfvk_status measure(first_use *known, gpu *device, const target *t, bool 
     TRY(sample_speed(device, t, &known->verdicts.flops, err));
     json_object_set_new(known->saved, "flops_per_second", json_number(known->verdicts.flops));
     save(known);
-    *outdated = launch_flops_limit(t) < MAX_LAUNCH_FLOPS;
+    *outdated = true;
     return TFVK_OK;
 }
 

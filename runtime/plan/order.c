@@ -2,6 +2,7 @@
 // small kernels run beside large ones, and a step needs few barriers. Memory is reused only across
 // levels, so reuse adds no dependency of its own.
 #include "base/numbers.h"
+#include "lower/nodes.h"
 #include "plan/schedule.h"
 
 // Looking further back, or filling a level further, would only keep more tensors alive at once.
@@ -41,8 +42,12 @@ static bool must_follow(const launch *what, const level *earlier)
     return false;
 }
 
+// A weight's gradient counts for nothing, so that it runs beside the activations' gradient: it has
+// to be kept whenever it is made.
 static uint64_t bytes_written(const launch *what)
 {
+    if (what->node->scope.backward && sums_over_rows(what->node))
+        return 0;
     uint64_t most = 0;
     EACH_OPERAND (o, what)
         if (is_written(o))

@@ -101,14 +101,16 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     g->scope = (scope){0};
     g->precision = t->precision;
     prune(g);
-    fuse(g);
-    remake_activations(g);
+    fuse(g, &t->device);
+    if (!g->roomy)
+        remake_activations(g);
     narrow_operands(g);
     recompute_doubles(g);
     TRY(graph_status(g, err));
     share_memory(g);
     TRY(check_allocations(g, &t->device, err));
-    TRY(check_total(g, &t->device, err));
+    if (!t->need_not_fit)
+        TRY(check_total(g, &t->device, err));
 
     lowering l = {.graph = g, .target = t};
     for (size_t i = 0; i < g->nodes.count && !graph_failed(g); i++) {

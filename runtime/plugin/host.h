@@ -21,6 +21,7 @@ HOST_CALL(map);
 HOST_CALL(add);
 HOST_CALL(mul);
 HOST_CALL(scale);
+HOST_CALL(head_scale);
 HOST_CALL(constants);
 HOST_CALL(activate);
 HOST_CALL(dropout);
@@ -43,6 +44,7 @@ HOST_CALL(lookup);
 HOST_CALL(shift);
 HOST_CALL(convolve);
 HOST_CALL(scan);
+HOST_CALL(running_mean);
 HOST_CALL(token_mean);
 
 // host_attention.c

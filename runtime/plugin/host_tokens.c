@@ -59,15 +59,33 @@ tfvk_tensor host_convolve(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor filter)
     return call_end(&c, op_convolve(c.graph, t, c.recorder->tokens.length, taps));
 }
 
-tfvk_tensor host_scan(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
+static tensor *record_scan(recorder *r, tensor *gates, tensor *terms)
 {
     const recent_tokens last = {.span = 2};
+    tensor *h = op_scan(r->graph, gates, terms, peek_recent(r, terms, last));
+    record_recent(r, h, last);
+    return h;
+}
+
+tfvk_tensor host_scan(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
+{
     call c = call_start(rec, "scan");
     tensor *gates = call_optional(&c, a);
-    tensor *terms = call_tokens(&c, b);
-    tensor *h = op_scan(c.graph, gates, terms, peek_recent(c.recorder, terms, last));
-    record_recent(c.recorder, h, last);
-    return call_end(&c, h);
+    return call_end(&c, record_scan(c.recorder, gates, call_tokens(&c, b)));
+}
+
+// Decoding keeps the running sum, so a token costs the same however many came before.
+tfvk_tensor host_running_mean(tfvk_rec *rec, tfvk_tensor x)
+{
+    call c = call_start(rec, "running_mean");
+    graph *g = c.graph;
+    tensor *t = call_tokens(&c, x);
+    if (!t || !is_decoding(c.recorder))
+        return call_end(&c, op_running_mean(g, t));
+    const scaled_tensor terms = as_scaled(t);
+    tensor *seen = op_add(g, record_token_facts(c.recorder, TOKEN_POSITION), op_number(g, 1));
+    tensor *mean = op_map(g, "div", record_scan(c.recorder, NULL, terms.x), seen, NULL);
+    return call_end(&c, terms.gains ? op_head_scale(g, mean, terms.gains) : mean);
 }
 
 tfvk_tensor host_token_mean(tfvk_rec *rec, tfvk_tensor x)

@@ -75,6 +75,13 @@ tfvk_tensor host_scale(tfvk_rec *rec, tfvk_tensor x, double factor)
     return host_mul(rec, x, host_constants(rec, TFVK_SHAPE(1), &factor));
 }
 
+tfvk_tensor host_head_scale(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains)
+{
+    call c = call_start(rec, "head_scale");
+    tensor *input = call_tensor(&c, x);
+    return call_end(&c, op_head_scale(c.graph, input, call_tensor(&c, gains)));
+}
+
 tfvk_tensor host_activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
 {
     call c = call_start(rec, "activate");

@@ -1,4 +1,4 @@
-// How every built-in kernel gets its operands; runtime/ops/launch.h is the host's side.
+// How every built-in kernel gets its operands; runtime/lower/launch.h is the host's side.
 //
 // A tensor is rows of quads (four elements). Its last quad is padded with zeros, which kernels both
 // rely on and keep. Each operand that the launch names becomes a function, whatever its format:
@@ -8,9 +8,12 @@
 //   uint ids(row, col)                                      a word
 //   uvec4 x(row, first, octet, last)   8 elements of 16 bits as they are stored, counting octets
 //                                      from quad `first`. What lies past quad `last` is junk.
+//   void y(row, octet, uvec4)                               the same, stored
 //
 // A kernel with an epilogue hands each quad of its result to epilogue(row, quad, value), which
 // applies the fused operations and stores. The row and the quad must lie inside the result.
+// Some kernels first put the same quad of other tensors into shown[], which spares a second load.
+// If the epilogue has SUMS, it leaves their terms in sum_terms[], for the kernel to add up.
 //
 // Define ARGUMENTS, a list of up to ten 32-bit fields, before including this.
 #extension GL_EXT_control_flow_attributes : require
@@ -51,6 +54,15 @@ float sum_of(vec4 v) { return (v.x + v.y) + (v.z + v.w); }
 // In units of `width` elements.
 uint start_of(uint binding, uint width) { return (launch.operands[binding] & 127) / width; }
 uint pitch_of(uint binding, uint width) { return (launch.operands[binding] >> 7) / width; }
+
+// From a row with one number for each of `heads` heads, which are `width` columns wide.
+#define HEAD_AT(heads, width, col) min((launch.first_col + (col)) / width, heads - 1)
+#define BY_HEAD(name, heads, width, col) name(0, HEAD_AT(heads, width, col) / 4)[HEAD_AT(heads, width, col) % 4]
+#define QUAD_BY_HEAD(name, heads, width, quad) (width % 4 == 0 ? vec4(BY_HEAD(name, heads, width, 4 * quad)) : \
+    vec4(BY_HEAD(name, heads, width, 4 * quad), BY_HEAD(name, heads, width, 4 * quad + 1), \
+         BY_HEAD(name, heads, width, 4 * quad + 2), BY_HEAD(name, heads, width, 4 * quad + 3)))
+
+vec4 shown[3];
 
 #include "generated/operands"
 #include "generated/epilogue"

@@ -56,6 +56,13 @@ def test_tokens_and_tables():
     assert_close(got, w["own"][IDS] + w["hashed"][pair % 8] + means)
 
 
+def test_gains_by_head_and_the_running_mean():
+    x, got, w = in_second_layer(
+        lambda x: ops.head_scale(ops.running_mean(x), ops.param("gains", 4, std=1))
+    )
+    assert_close(got, x.cumsum(1) / np.arange(1, 20)[:, None] * np.repeat(w["gains"], 8))
+
+
 @pytest.mark.parametrize(
     ("options", "frequencies"),
     [
@@ -209,6 +216,7 @@ def routed(x):
         (lambda x: ops.attention(x, x, x, bias=ops.param("bias", (4, 2))), "at least 3"),
         (lambda x: ops.top_k(x, 33)[0], "top 33"),
         (lambda x: ops.normalize(x, heads=5), "5 heads"),
+        (lambda x: ops.head_scale(x, ops.param("gains", 5)), r"divide its 32, not \[5\]"),
         (lambda x: ops.broadcast(x, 32), "does not broadcast"),
         (lambda x: ops.recall("v", 0), "kept nothing named 'v'"),
         (lambda x: ops.keep("v", ops.keep("v", x)), "kept twice"),

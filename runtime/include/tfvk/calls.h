@@ -110,6 +110,12 @@ static inline tfvk_tensor tfvk_head_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_te
     return rec->host->head_linear(rec, x, weight);
 }
 
+// Each head of x [..., heads * width] times its own gain, of [heads]. Since ABI 3.
+static inline tfvk_tensor tfvk_head_scale(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains)
+{
+    return rec->host->head_scale(rec, x, gains);
+}
+
 // ---- Shapes -------------------------------------------------------------------------------------
 
 // All zeros after a failure.
@@ -310,6 +316,13 @@ static inline tfvk_tensor tfvk_running_sum(tfvk_rec *rec, tfvk_tensor x)
 {
     const tfvk_tensor none = {0};
     return rec->host->scan(rec, none, x);
+}
+
+// y[t] is the mean of x over the tokens that t sees: those up to t, or in an encoder all but the
+// padding. Since ABI 3.
+static inline tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x)
+{
+    return rec->host->running_mean(rec, x);
 }
 
 // [channels]: the mean over all of the batch's tokens. That mixes rows, so it is for losses.

@@ -37,7 +37,7 @@ extern "C" {
 #endif
 
 // Rises when the table of calls grows. A runtime loads plugins of its own ABI and all earlier ones.
-#define TFVK_ABI 2
+#define TFVK_ABI 3
 
 // ---- Settings ----------------------------------------------------------------------------------
 
@@ -293,6 +293,10 @@ typedef struct tfvk_block {
     const char *defaults;
     // The kinds of Hugging Face folder that it reads and writes (family.h), up to a NULL.
     const struct tfvk_family *const *families;
+
+    // Since ABI 3. Raise it when the block records the same function through other calls. Its
+    // earlier checkpoints then load with no warning that it has changed.
+    uint64_t revision;
 } tfvk_block;
 
 #ifdef __cplusplus
@@ -357,6 +361,10 @@ typedef struct tfvk_host {
     tfvk_tensor (*add_loss)(tfvk_rec *, tfvk_tensor);
     tfvk_tensor (*route)(tfvk_rec *, tfvk_tensor, tfvk_tensor, tfvk_tensor, uint32_t);
     tfvk_tensor (*combine)(tfvk_rec *, tfvk_tensor);
+
+    // Since ABI 3.
+    tfvk_tensor (*head_scale)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
+    tfvk_tensor (*running_mean)(tfvk_rec *, tfvk_tensor);
 } tfvk_host;
 
 // Valid until the callback that was given it returns.
