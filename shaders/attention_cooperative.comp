@@ -88,10 +88,11 @@ void weigh(uint strip, MatrixSum scores[SCORES])
     UNROLLED (uint i = 0; i < SCORES; i += 2) {
         const uint r = i / COL_TILES, c = i % COL_TILES;
         EACH_ELEMENT(e) {
-            const uint query = own_first + own_row(r, e), key = other_first + strip + other_row(c, e);
+            const uint query = own_first + own_row(r, e);
+            const uvec2 keys = other_first + strip + uvec2(other_row(c, e), other_row(c + 1, e));
             const vec2 weights = exp2(vec2(scores[i][e], scores[i + 1][e]) * EXPONENT_SCALE - peaks[r][e]);
             totals[r][e] += weights.x + weights.y;
-            put_weights(0, r, c, e, weights * vec2(kept(query, key), kept(query, key + 1)));
+            put_weights(0, r, c, e, weights * vec2(kept(query, keys.x), kept(query, keys.y)));
         }
     }
 }

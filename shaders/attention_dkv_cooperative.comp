@@ -21,8 +21,7 @@ void main()
             stage_stats(other_first, OTHER_TILE);
             barrier();
             prefetch(other_first + OTHER_TILE);
-            differentiate();
-            accumulate(0);
+            take_tile();
         }
     }
     store(DK, launch.scale);

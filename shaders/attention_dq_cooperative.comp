@@ -21,8 +21,7 @@ void main()
         stage();
         barrier();
         prefetch(keys_from(other_first + OTHER_TILE));
-        differentiate();
-        accumulate(0);
+        take_tile();
     }
     store(0, launch.scale);
     store_bias_edges();

@@ -20,12 +20,12 @@ void main()
     MatrixB others[PRODUCTS];
     MatrixSum sums[PRODUCTS];
     UNROLLED (uint i = 0; i < PRODUCTS; i++) {
-        load_b(others[i], tiles, 4 * i, PITCH);
+        load_b(others[i], tiles, 4 * i, PITCH, false);
         sums[i] = zero_sums();
     }
     for (uint iteration = 0; iteration < launch.iterations; iteration++) {
         MatrixA own;
-        load_a(own, tiles, 4 * (iteration % 8), PITCH);
+        load_a(own, tiles, 4 * (iteration % 8), PITCH, false);
         UNROLLED (uint i = 0; i < PRODUCTS; i++)
             sums[i] = multiply_add(own, others[i], sums[i]);
     }

@@ -8,7 +8,7 @@
 #include "matmul.glsl"
 #include "matmul_operands.glsl"
 
-const uint TILE_QUADS = TILE / 4, DEPTH = 16;
+const uint TILE = TILE_ROWS, TILE_QUADS = TILE / 4, DEPTH = 16;
 const uint ROW_SPACING = TILE_QUADS / ROW_QUADS, COL_SPACING = TILE_QUADS / COL_QUADS;
 const uint THREADS = ROW_SPACING * COL_SPACING;
 layout(local_size_x = THREADS) in;

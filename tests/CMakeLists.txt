@@ -12,6 +12,7 @@ file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
 foreach(file IN LISTS files)
     configure_file(${file} ${file} COPYONLY NO_SOURCE_PERMISSIONS)
 endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/docs/architecture.md text.md COPYONLY NO_SOURCE_PERMISSIONS)
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 tfvk_add_plugin(faulty SOURCES plugins/faulty.c)
@@ -60,12 +61,14 @@ endif()
 # The tests' tensors are tiny, so lavapipe would spend longer optimizing a kernel than running it.
 set(compile_quickly GALLIVM_PERF=nopt)
 
+option(TFVK_TEST_TENSORS "Test the kernels for VK_NV_cooperative_matrix2, which takes lavapipe 26" OFF)
+
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 if(NOT TFVK_MPI)
     list(FILTER programs EXCLUDE REGEX test_mpi)
 endif()
 if(WIN32)
-    list(FILTER programs EXCLUDE REGEX "test_(drivers|card_kernels|card_steps|posix)")
+    list(FILTER programs EXCLUDE REGEX "test_(drivers|card_kernels|card_steps|card_commands|tensors|posix)")
 else()
     list(FILTER programs EXCLUDE REGEX test_windows)
 endif()
@@ -73,12 +76,25 @@ foreach(source IN LISTS programs)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE tfvk_test_support)
-    add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT ${compile_quickly})
+    if(TFVK_TEST_TENSORS OR NOT name STREQUAL test_tensors)
+        add_test(NAME ${name} COMMAND ${name})
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT ${compile_quickly})
+    endif()
 endforeach()
 
-target_link_options(test_rounds PRIVATE LINKER:--wrap=clock_seconds LINKER:--wrap=bench_case_time
-    LINKER:--wrap=gpu_pipeline_create LINKER:--wrap=sensors_read)
+get_filename_component(toolchain "${TFVK_GLSLANG}" DIRECTORY)
+if(NOT WIN32)
+    target_compile_definitions(test_tensors PRIVATE TOOLCHAIN="${toolchain}")
+endif()
+
+# The test stands in for these functions of the library.
+function(wrap test)
+    list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
+    target_link_options(${test} PRIVATE ${ARGN})
+endfunction()
+wrap(test_rounds clock_seconds bench_case_time gpu_pipeline_create sensors_read)
+wrap(test_search clock_seconds samples_compile sample_time first_use_check first_use_probe_layouts
+    first_use_try)
 
 # The longest start first.
 set_tests_properties(test_parity test_matmul test_attention test_check test_gallery test_families
@@ -86,10 +102,12 @@ set_tests_properties(test_parity test_matmul test_attention test_check test_gall
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
     test_adamw test_channels test_experts test_fusion PROPERTIES LABELS operations)
 if(NOT WIN32)
-    set_tests_properties(test_card_kernels test_card_steps PROPERTIES LABELS emulated COST 100)
+    wrap(test_card_commands gpu_describe first_use_open compile_launches)
+    set_tests_properties(test_card_kernels test_card_steps test_card_commands
+        PROPERTIES LABELS emulated COST 100)
 endif()
 set_tests_properties(test_api test_api_commands test_api_saving test_errors test_fuzz_cases test_io
-    test_precision test_probes test_report test_sensors test_statistics test_tokenizers test_train test_verdicts
+    test_precision test_probes test_report test_search test_sensors test_statistics test_tokenizers test_train test_verdicts
     PROPERTIES LABELS quick)
 
 # Python cannot load a library that was built with the sanitizers.

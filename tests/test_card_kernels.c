@@ -1,4 +1,5 @@
 // The matrix kernels, at the shapes and tilings that real cards get.
+#include "plan/probes.h"
 #include "support/cards.h"
 #include "support/cases.h"
 
@@ -74,11 +75,64 @@ static void a_split_depth_is_summed(void **state)
     fixture *fx = *state;
     play_card(fx, RADEON, PRECISION_BF16);
     fx->target.device.cores = 96;
-    assert_true(check_form(fx, (product_spec){.rows = 33,
-                                              .cols = 40,
-                                              .depth = 2051,
-                                              .a_transposed = true,
-                                              .b_transposed = true}) > 4);
+    assert_int_equal(check_form(fx, (product_spec){.rows = 33,
+                                                   .cols = 40,
+                                                   .depth = 2051,
+                                                   .a_transposed = true,
+                                                   .b_transposed = true}),
+                     2); // All the parts, and their sum.
+}
+
+static void products_match_in_the_tuner_s_tilings(void **state)
+{
+    static const struct {
+        card card;
+        const char *tiles;
+    } cases[] = {{GEFORCE, "rows=128,cols=256,turn=1,band=2"},
+                 {RADEON, "rows=256,cols=128,depth=16,stages=2,splits=3"},
+                 {GEFORCE, "rows=64,cols=128,depth=64,threads=256"},
+                 {BATTLEMAGE, "rows=128,cols=64,stages=2,turn=1,depth=32"}};
+    fixture *fx = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        play_card(fx, cases[i].card, precision_for(cases[i].card));
+        ASSERT_OK(target_force(&fx->target, text_format("matmul=cooperative:%s", cases[i].tiles).text, &err));
+        check_forms(fx, 259, 261, 131);
+    }
+}
+
+static void attention_matches_in_the_tuner_s_tilings(void **state)
+{
+    static const struct {
+        card card;
+        const char *tiles;
+    } cases[] = {{GEFORCE, "turn=1,registers=1"},
+                 {GEFORCE, "rows=128,threads=128,registers=1"},
+                 {RADEON, "rows=64,cols=64,splits=2"}};
+    fixture *fx = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        play_card(fx, cases[i].card, precision_for(cases[i].card));
+        ASSERT_OK(target_force(&fx->target, text_format("attention=cooperative:%s", cases[i].tiles).text, &err));
+        check_attention(fx, (attention_spec){.batch = 2,
+                                             .length = 150,
+                                             .heads = 2,
+                                             .kv_heads = 1,
+                                             .d_head = 40,
+                                             .rule.window = i == 0 ? 70 : 0,
+                                             .step = {.lengths = {150, 33}, .dropout = i == 0 ? 0.3 : 0}});
+    }
+}
+
+static void the_layouts_are_probed(void **state)
+{
+    fixture *fx = *state;
+    play_card(fx, GEFORCE, PRECISION_BF16);
+    bool are_alike;
+    ASSERT_OK(probe_layouts(fx->device, &fx->target, &are_alike, &err));
+    assert_true(are_alike);
+    fx->target.emulated_matrices =
+        arena_format(&fx->memory, "#define LAYOUTS_DIFFER\n%s", fx->target.emulated_matrices);
+    ASSERT_OK(probe_layouts(fx->device, &fx->target, &are_alike, &err));
+    assert_false(are_alike);
 }
 
 static void attention_matches_at_the_usual_heads(void **state)
@@ -87,7 +141,7 @@ static void attention_matches_at_the_usual_heads(void **state)
         card card;
         uint32_t d_head;
     } cases[] = {{RADEON, 64},     {RADEON, 128},     {GEFORCE, 96},  {GEFORCE, 128},
-                 {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}};
+                 {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}, {GEFORCE, 256}, {BATTLEMAGE, 200}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play_card(*state, cases[i].card, precision_for(cases[i].card));
         check_attention(*state, (attention_spec){.batch = 2,
@@ -180,6 +234,9 @@ int main(void)
         DEVICE_TEST(fp32_kernels_match_with_few_registers_and_with_many),
         DEVICE_TEST(operands_need_not_fill_their_octets),
         DEVICE_TEST(a_split_depth_is_summed),
+        DEVICE_TEST(products_match_in_the_tuner_s_tilings),
+        DEVICE_TEST(attention_matches_in_the_tuner_s_tilings),
+        DEVICE_TEST(the_layouts_are_probed),
         DEVICE_TEST(attention_matches_at_the_usual_heads),
         DEVICE_TEST(attention_matches_with_odd_heads_groups_and_dropout),
         DEVICE_TEST(peaks_follow_scores_that_rise_by_hundreds),

@@ -1,6 +1,13 @@
 // Variants are checked when they are first chosen, and a slow GPU gets short submissions.
 #include "plan/first_use.h"
+#include "support/cards.h"
 #include "support/trial.h"
+
+#ifndef _WIN32
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
 
 static size_t warnings;
 
@@ -79,9 +86,75 @@ static void sound_variants_are_kept_and_a_damaged_file_is_ignored(void **state)
     first_use_close(&known);
 
     open_verdicts(fx, "sound.json", &known);
-    assert_true(json_object_get(json_object_get(known.saved, "right"), "attention=shuffle f32 8") !=
-                NULL);
+    assert_true(json_object_size(json_object_get(known.saved, "right")) > 3);
     first_use_close(&known);
+}
+
+#ifndef _WIN32
+static tfvk_status crash(void *context, tfvk_error *err)
+{
+    (void)context, (void)err;
+    return raise(SIGKILL);
+}
+
+static void a_variant_that_ends_the_process_is_left_out_the_next_time(void **state)
+{
+    fixture *fx = *state;
+    const method shuffle = {FAMILY_ATTENTION, variant_named(FAMILY_ATTENTION, "shuffle")};
+    first_use known;
+    open_verdicts(fx, "crash.json", &known);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(first_use_try(fx->device, &fx->target, shuffle, crash, NULL, &(tfvk_error){0}));
+    int ending;
+    assert_true(waitpid(child, &ending, 0) == child && WIFSIGNALED(ending));
+    first_use_close(&known);
+
+    for (int process = 0; process < 2; process++) {
+        open_verdicts(fx, "crash.json", &known);
+        assert_int_equal(warnings, 1);
+        assert_non_null(method_lack(shuffle, &fx->target));
+        assert_contains(first_use_fault(&fx->target, shuffle), "ended while it was tried");
+        first_use_close(&known);
+    }
+}
+#endif
+
+// Plans a step with dropout, on a card whose matrix kernels get that GLSL, and checks which family
+// loses them.
+static void assert_dropped(fixture *fx, const char *fault, family blamed)
+{
+    first_use known;
+    trial s;
+    fx->target.verdicts = NULL;
+    play_card(fx, GEFORCE, PRECISION_F16);
+    fx->target = target_untuned(&fx->target);
+    fx->target.device.shared_bytes = gpu_describe(fx->device)->shared_bytes;
+    fx->target.emulated_matrices =
+        arena_format(&fx->memory, "%s%s\n", fx->target.emulated_matrices, fault);
+    open_verdicts(fx, text_format("fault-%d.json", blamed).text, &known);
+    open_case(&s, fx, "standard-parallel", 0.1);
+    ASSERT_OK(batch_plan_create(&s.model, (plan_options){.shape = s.tokens.shape, .gradients = true},
+                                &s.batch_plan, &err));
+    assert_true(warnings > 0);
+    LIST_EACH (wrong, known.verdicts.wrong) {
+        assert_int_equal(wrong->kind, blamed);
+        assert_contains(first_use_fault(&fx->target, *wrong), "where the core kernel gave");
+    }
+    LIST_EACH (what, s.batch_plan.plan.schedule.launches)
+        if (what->method.variant && what->method.kind <= FAMILY_ATTENTION)
+            assert_int_equal(what->uses_matrices, what->method.kind != blamed);
+    close_case(&s);
+    first_use_close(&known);
+}
+
+static void faults_that_show_only_with_a_transpose_or_dropout_are_found(void **state)
+{
+    assert_dropped(*state,
+                   "#define epilogue_if_inside(row, quad, value) "
+                   "epilogue_if_inside(row, quad, (A_TRANSPOSED ? 2 : 1) * value)",
+                   FAMILY_MATMUL);
+    assert_dropped(*state, "#define kept(query, key) 1.0", FAMILY_ATTENTION);
 }
 
 static void assert_submissions_within(const plan *p, double most)
@@ -130,6 +203,10 @@ int main(void)
         DEVICE_TEST(a_wrong_default_is_dropped_with_a_warning_and_stays_dropped),
         DEVICE_TEST(a_wrong_variant_that_was_asked_for_is_refused_by_name),
         DEVICE_TEST(sound_variants_are_kept_and_a_damaged_file_is_ignored),
+        DEVICE_TEST(faults_that_show_only_with_a_transpose_or_dropout_are_found),
+#ifndef _WIN32
+        DEVICE_TEST(a_variant_that_ends_the_process_is_left_out_the_next_time),
+#endif
         DEVICE_TEST(a_gpu_s_speed_is_measured_and_bounds_a_submission),
     };
     return RUN_DEVICE_TESTS(tests);

@@ -1,5 +1,6 @@
 #include "lower/tuning.h"
 #include "model/checkpoint.h"
+#include "plan/first_use.h"
 #include "profile/tuner.h"
 #include "support/command.h"
 #include "support/fixture.h"
@@ -51,8 +52,7 @@ static void a_stale_or_damaged_cache_is_ignored(void **state)
     fixture *fx = *state;
     use_own_cache();
     const choice odd = {.problem = {"matmul f32 38x72x24 nn"},
-                        .variant = variant_named(FAMILY_MATMUL, "vector"),
-                        .splits = 1};
+                        .method = {FAMILY_MATMUL, variant_named(FAMILY_MATMUL, "vector")}};
     ASSERT_OK(tuning_set(&fx->target, &fx->memory, &odd, &err));
     ASSERT_OK(tuning_save(&fx->target, &err));
     assert_true(uses_variant("matmul_vector", "vector"));
@@ -85,20 +85,22 @@ static void a_variant_with_wrong_results_is_thrown_out(void **state)
     fx->target.device.subgroup_size = fx->target.device.subgroup_size == 16 ? 8 : 16;
     fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled-32");
 
-    tuner_report report;
+    first_use known = {.file = scratch_file("checks.json")};
+    tuned_problems problems;
+    ASSERT_OK(first_use_open(&fx->target, &known, &err));
     ASSERT_OK(tune(&(tuner_job){.blueprint = &saved.blueprint,
                                 .device = fx->device,
                                 .target = &fx->target,
                                 .shape = {.rows = 2, .length = saved.blueprint.settings.context},
+                                .thorough = true,
                                 .memory = &fx->memory},
-                   &report, &err));
-    assert_true(report.rejections.count > 0);
-    assert_string_equal(report.rejections.items[report.rejections.count - 1].candidate.text,
-                        "attention=shuffle");
+                   &problems, &err));
+    assert_false(variant_runs(variant_named(FAMILY_ATTENTION, "shuffle"), &fx->target));
     size_t attentions = 0;
     LIST_EACH (chosen, fx->target.tuned)
-        attentions += chosen->variant == variant_named(FAMILY_ATTENTION, "tiled");
+        attentions += chosen->method.variant == variant_named(FAMILY_ATTENTION, "tiled");
     assert_int_equal(attentions, 3);
+    first_use_close(&known);
     checkpoint_close(&saved);
     catalog_close(&blocks);
 }

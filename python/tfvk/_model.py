@@ -52,7 +52,7 @@ class Model:
         seed: int = 0,
         frozen: bool = False,
         device: int | str | None = None,
-        precision: Literal["f32", "f16", "bf16"] = "f32",
+        precision: Literal["f32", "f16", "bf16", "auto"] = "f32",
         recompute: bool = False,
         **keys: float | str,
     ) -> None:

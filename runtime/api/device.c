@@ -11,7 +11,7 @@ static tfvk_status open_device(const tfvk_device_desc *desc, tfvk_device **out, 
     TRY(READ_SIZED(tfvk_device_desc, precision, &own, desc, err));
     TRY(check_flags("tfvk_device_desc", own.flags, TFVK_DEVICE_RECOMPUTE, err));
     if (own.precision)
-        TRY_IN(parse_choice(own.precision, PRECISION_NAMES, &format, err), err, "precision");
+        TRY_IN(parse_choice(own.precision, PRECISION_REQUESTS, &format, err), err, "precision");
     tfvk_device *device = calloc(1, sizeof *device);
     if (!device)
         return FAIL_MEMORY(err);

@@ -7,6 +7,10 @@
 typedef enum precision { PRECISION_F32, PRECISION_F16, PRECISION_BF16, PRECISION_COUNT } precision;
 #define PRECISION_NAMES "f32|f16|bf16"
 
+// What a user may ask for. The last is whichever suits the device.
+#define PRECISION_REQUESTS PRECISION_NAMES "|auto"
+#define PRECISION_AUTO PRECISION_COUNT
+
 static inline uint32_t element_bytes(precision format)
 {
     return format == PRECISION_F32 ? 4 : 2;

@@ -41,12 +41,34 @@ static tfvk_status parse_options(const request *req, bench_options *b, tfvk_erro
     return option_output(req, "trace", err);
 }
 
+static void cut_array(json_t *array, size_t size)
+{
+    while (json_array_size(array) > size)
+        json_array_remove(array, size);
+}
+
+// If one model needs bf16, all are timed again in it, so that they can still be compared.
+static tfvk_status bench_in_one_precision(bench_site *site, tfvk_error *err)
+{
+    device_job *job = site->job;
+    const bench_options *b = job->context;
+    const size_t results = json_array_size(job->results), events = json_array_size(b->events);
+    TRY(bench_models(site, job->device, job->models, NULL, err));
+    if (!site->overflowed || !may_widen(job->device))
+        return TFVK_OK;
+    cut_array(job->results, results);
+    cut_array(b->events, events);
+    site->modes_done = 0;
+    TRY(device_widen(job->device, site->request->listener, err));
+    return bench_models(site, job->device, job->models, NULL, err);
+}
+
 static tfvk_status bench_device(const request *req, device_job *job, tfvk_error *err)
 {
     bench_site site;
     tfvk_status status = bench_site_open(req, job, 1, &site, err);
     if (status == TFVK_OK)
-        status = bench_models(&site, job->device, job->models, NULL, err);
+        status = bench_in_one_precision(&site, err);
     bench_site_close(&site);
     return status;
 }
@@ -84,6 +106,7 @@ static tfvk_status bench_and_write(request *req, bench_options *b, tfvk_error *e
         req,
         &(device_task){.work = option_text(req, "suite") ? suite_run : bench_device,
                        .context = b,
+.wants_speed = true,
                        .defaults = {.preset = "wide", .all_blocks = true, .keep_refused = true}},
         err));
     if (rank_of(req->ranks) > 0)

@@ -20,6 +20,7 @@ typedef struct bench_site {
     ceilings ceilings;
     sensors sensors;
     size_t modes_done, modes_in_all; // For the progress.
+    bool overflowed; // A case did, in its first step.
     bool told_of_noise, told_of_clock;
 } bench_site;
 
@@ -29,7 +30,7 @@ tfvk_status bench_site_open(const request *req, device_job *job, size_t sets_of_
 void bench_site_close(bench_site *site);
 
 // Adds a result for each model in each mode. With a `refusal`, none is timed, and that is why.
-tfvk_status bench_models(bench_site *site, const tfvk_device *device, const model_specs *models,
+tfvk_status bench_models(bench_site *site, tfvk_device *device, const model_specs *models,
                          const char *refusal, tfvk_error *err);
 
 // Fixes the options, and refuses any that would change what the suite measures.

@@ -65,7 +65,8 @@ static json_t *total_json(const launch_total *total, bool by_kernel, double step
 {
     const timed_launch *sum = &total->sum;
     const bool on_matrices =
-        most->matrix_flops > 0 && !strncmp(sum->variant, "cooperative", strlen("cooperative"));
+        most->matrix_flops > 0 && (!strncmp(sum->variant, "cooperative", strlen("cooperative")) ||
+                                   !strcmp(sum->variant, "tensor"));
     json_t *object = by_kernel ? json_pack("{s:o, s:s, s:s}", "name", json_text(sum->kernel),
                                            "variant", sum->variant, "fused", sum->fused)
                                : json_object();

@@ -1,5 +1,8 @@
 // Timing sets of models on one device.
 #include "commands/bench.h"
+#include "commands/quick_tuning.h"
+
+#include <math.h>
 
 tfvk_status bench_site_open(const request *req, device_job *job, size_t sets_of_models,
                             bench_site *out, tfvk_error *err)
@@ -57,7 +60,7 @@ static void mark_results(const bench_site *site, size_t first)
                             json_object_get(site->request->provenance, *key));
 }
 
-tfvk_status bench_models(bench_site *site, const tfvk_device *device, const model_specs *models,
+tfvk_status bench_models(bench_site *site, tfvk_device *device, const model_specs *models,
                          const char *refusal, tfvk_error *err)
 {
     device_job *job = site->job;
@@ -90,8 +93,18 @@ tfvk_status bench_models(bench_site *site, const tfvk_device *device, const mode
                 .status = refusal || s->refusal ? CASE_UNSUPPORTED : CASE_OK,
                 .cause = refusal ? refusal : s->refusal,
             };
+            if (timing.cases[i].status == CASE_OK) // A benchmark is always worth it.
+                TRY(tune_quickly(device,
+                                 &(planned_work){.blueprint = s->blueprint,
+                                                 .shape = s->shape,
+                                                 .mode = current_mode(site),
+                                                 .steps = INFINITY,
+                                                 .listener = site->request->listener},
+                                 NULL, err));
         }
         TRY(benchmark_run(&timing, err));
+        ARRAY_EACH (c, timing.cases, timing.count)
+            site->overflowed |= c->overflowed;
         warn_of_doubts(site, &timing);
         TRY(bench_add_results(&finished, job->results, err));
         if (b->events)

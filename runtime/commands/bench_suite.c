@@ -36,7 +36,7 @@ static const char *lacks_precision(const gpu_info *device, precision format)
                : "the device has no matrix units for bf16";
 }
 
-static tfvk_status time_blocks(bench_site *site, const tfvk_device *device, size_t head_size,
+static tfvk_status time_blocks(bench_site *site, tfvk_device *device, size_t head_size,
                                tfvk_error *err)
 {
     const gpu_info *info = &device->target.device;

@@ -306,8 +306,10 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     LIST_EACH (e, w->entrants)
         c->rules.comparisons += e != baseline_of(w, e);
     TRY(study_check(w, err));
+    TRY(study_settle_precision(w, err));
     TRY(check_blocks(w, err));
     TRY(c->equal == EQUAL_PARAMETERS ? match_parameters(c, err) : TFVK_OK);
+    TRY(study_choose_kernels(w, err));
     TRY(make_fair(c, err));
 
     w->runs_expected = study_search_runs(w) + w->entrants.count * next_look(&c->rules, 0);
@@ -353,11 +355,14 @@ static tfvk_status compare(request *req, tfvk_error *err)
                   .tunes = true}};
     TRY(parse_rules(req, &c, err));
     TRY(study_check_folder(&c.study, err));
+    const label kept = study_kept_precision(&c.study);
     tfvk_status status = study_add_pretraining(&c.study, req, err);
     if (status == TFVK_OK)
         status = on_one_device(
             req,
             &(device_task){.work = compare_on,
+.wants_speed = true,
+.kept_precision = kept.text,
                            .context = &c,
                            .shares_devices = true,
                            .defaults = {.adapt = fit_and_scale, .context = &c.study.data}},

@@ -1,12 +1,16 @@
 #include "commands/device_job.h"
 
+#include "base/numbers.h"
+
 #include <string.h>
 
 const option device_options[] = {
     {"device", "INDEX|TEXT",
      "an index from `tfvk devices`, or part of a name; for sweep, compare and mpirun, a list (the "
      "best)"},
-    {"precision", PRECISION_NAMES, "of the operands of products and attention (f32)"},
+    {"precision", PRECISION_REQUESTS,
+     "of the operands of products and attention; auto suits the matrix units (auto; f32 for eval, "
+     "generate, fill and check)"},
     {"recompute", NULL, "in training, keep only each layer's input, and run the layer again"},
     {.name = "variant",
      .value = "OP=NAME",
@@ -24,11 +28,21 @@ static tfvk_status apply_options(const request *req, target *t, tfvk_error *err)
     return TFVK_OK;
 }
 
+static tfvk_status asked_precision(const request *req, const device_task *task, uint32_t *format,
+                                   tfvk_error *err)
+{
+    *format = task->wants_speed ? PRECISION_AUTO : PRECISION_F32;
+    TRY(option_choice(req, "precision", PRECISION_REQUESTS, format, err));
+    if (*format != PRECISION_AUTO || !task->kept_precision || !*task->kept_precision)
+        return TFVK_OK;
+    return parse_choice(task->kept_precision, PRECISION_NAMES, format, err);
+}
+
 static tfvk_status open_for(const request *req, const device_task *task, const char *name,
                             tfvk_device *device, model_specs *models, tfvk_error *err)
 {
-    uint32_t format = PRECISION_F32;
-    TRY(option_choice(req, "precision", PRECISION_NAMES, &format, err));
+    uint32_t format;
+    TRY(asked_precision(req, task, &format, err));
     tfvk_error device_error;
     const gpu_options options = {.device = name, .statistics = task->statistics};
     const tfvk_status opened = device_open(&options, format, req->listener, device, &device_error);
@@ -40,15 +54,12 @@ static tfvk_status open_for(const request *req, const device_task *task, const c
     defaults.preset = on_gpu ? defaults.preset : task->software_preset;
     defaults.preset = defaults.preset ? defaults.preset : on_gpu ? "small" : "tiny";
     TRY(model_specs_resolve(req, defaults, models, err));
-    if (opened != TFVK_OK) {
+    if (opened != TFVK_OK)
         *err = device_error;
-        return opened;
-    }
-
-    return apply_options(req, t, err);
+    return opened;
 }
 
-static tfvk_status open_others(const request *req, const char *list, device_job *job,
+static tfvk_status open_others(const char *list, device_job *job,
                                tfvk_error *err)
 {
     for (size_t i = 0; i < list_length(list); i++) {
@@ -60,13 +71,40 @@ static tfvk_status open_others(const request *req, const char *list, device_job 
         const label name = list_item(list, i);
         TRY(device_open(&(gpu_options){.device = name.text}, job->device->target.precision, NULL,
                         device, err));
-        TRY(apply_options(req, &device->target, err));
+        device->is_automatic = job->device->is_automatic;
     }
     return TFVK_OK;
 }
 
+// Devices and ranks that share a job take a format that all their matrix units have.
+static tfvk_status agree_on_precision(const device_job *job, const mpi_world *ranks,
+                                      tfvk_error *err)
+{
+    double lacking[PRECISION_COUNT] = {0};
+    LIST_EACH (device, job->devices)
+        for (precision format = 0; format < PRECISION_COUNT; format++)
+            lacking[format] += !has_matrices_for(&(*device)->target.device, format);
+    TRY(ranks_sum(ranks, lacking, COUNT_OF(lacking), err));
+    const precision common =
+        automatic_precision(lacking[PRECISION_BF16] == 0, lacking[PRECISION_F16] == 0);
+    LIST_EACH (device, job->devices)
+        if ((*device)->is_automatic && (*device)->target.precision != common)
+            TRY(device_set_precision(*device, common, err));
+    return TFVK_OK;
+}
+
+static tfvk_status set_up(const request *req, const device_job *job, const mpi_world *together,
+                          tfvk_error *err)
+{
+    TRY(agree_on_precision(job, together, err));
+    LIST_EACH (device, job->devices)
+        TRY(apply_options(req, &(*device)->target, err));
+    return TFVK_OK;
+}
+
+// `together` has the ranks that do this at the same time.
 static tfvk_status on_device(const request *req, const device_task *task, const char *name,
-                             json_t *results, tfvk_error *err)
+                             const mpi_world *together, json_t *results, tfvk_error *err)
 {
     tfvk_device device = {0};
     model_specs models = {0};
@@ -76,7 +114,9 @@ static tfvk_status on_device(const request *req, const device_task *task, const 
     const label first = list_item(is_list ? name : "", 0);
     tfvk_status status = open_for(req, task, is_list ? first.text : name, &device, &models, err);
     if (status == TFVK_OK)
-        status = open_others(req, is_list ? name : "", &job, err);
+        status = open_others(is_list ? name : "", &job, err);
+    if (status == TFVK_OK)
+        status = set_up(req, &job, together, err);
     if (status == TFVK_OK)
         status = task->work(req, &job, err);
     for (size_t i = 1; i < job.devices.count; i++)
@@ -118,7 +158,7 @@ tfvk_status on_one_device(const request *req, const device_task *task, tfvk_erro
     const char *name = option_text(req, "device");
     const bool takes_all = task->shares_devices && name && !strcmp(name, "all");
     const label own = req->ranks ? device_of_rank(req) : takes_all ? best_devices() : (label){""};
-    return on_device(req, task, *own.text ? own.text : name, req->results, err);
+    return on_device(req, task, *own.text ? own.text : name, req->ranks, req->results, err);
 }
 
 // By another rank of this host.
@@ -140,7 +180,7 @@ static tfvk_status on_own_devices(const request *req, const device_task *task,
 {
     const char *name = option_text(req, "device");
     if (name ? strcmp(name, "all") != 0 : !req->ranks)
-        return on_device(req, task, req->ranks ? device_of_rank(req).text : name, results, err);
+        return on_device(req, task, req->ranks ? device_of_rank(req).text : name, NULL, results, err);
 
     arena memory = {0};
     gpu_list devices = {0};
@@ -148,7 +188,7 @@ static tfvk_status on_own_devices(const request *req, const device_task *task,
     LIST_EACH (info, devices) {
         if (is_done(req, info, earlier))
             continue;
-        status = on_device(req, task, text_format("%u", info->index).text, results, err);
+        status = on_device(req, task, text_format("%u", info->index).text, NULL, results, err);
         if (status == TFVK_ERR_CANCELLED)
             break;
         if (status != TFVK_OK && devices.count > 1)

@@ -20,6 +20,9 @@ typedef struct device_task {
     void *context;
     model_defaults defaults;     // The preset is for a GPU, and `small` if not given.
     const char *software_preset; // `tiny` if not given.
+    // With --precision auto, which is then the default, it takes the format of the matrix units.
+    bool wants_speed;
+    const char *kept_precision; // Optional: what `auto` stands for, since earlier work used it.
     bool statistics;
     bool shares_devices; // Without mpirun, --device may be a list or "all".
 } device_task;

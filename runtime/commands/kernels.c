@@ -82,9 +82,9 @@ static tfvk_status add_pipeline(listing *s, const launch *what, const gpu_pipeli
         texels |= o->as_texels;
     json_array_append_new(
         s->job->results,
-        json_pack("{s:o, s:s, s:s, s:s, s:b, s:o, s:s*}", "name", json_text(what->shader.name),
-                  "variant", what->variant ? what->variant : "only", "loads",
-                  texels ? "texel" : "storage", "fused",
+        json_pack("{s:o, s:s, s:s, s:s, s:s, s:b, s:o, s:s*}", "name", json_text(what->shader.name),
+                  "variant", variant_name_of(what), "tiling", tiling_text(what->method.tiles).text,
+                  "loads", texels ? "texel" : "storage", "fused",
                   what->epilogue ? epilogue_text(what->epilogue).text : "", "default", is_default,
                   "statistics", statistics_json(&statistics), "dump", s->dump ? stem.text : NULL));
     return TFVK_OK;
@@ -148,7 +148,7 @@ static tfvk_status list_all(const request *req, device_job *job, tfvk_error *err
 
 static tfvk_status list_kernels(request *req, tfvk_error *err)
 {
-    return on_one_device(req, &(device_task){.work = list_all, .statistics = true}, err);
+    return on_one_device(req, &(device_task){.work = list_all, .wants_speed = true, .statistics = true}, err);
 }
 
 static const option kernel_options[] = {

@@ -40,6 +40,8 @@ static tfvk_status take_typed(const argument *a, const json_t *chosen, request *
 {
     if (!strcmp(a->name, "seconds")) // They were turned into steps when the run began.
         return TFVK_OK;
+    if (!strcmp(a->name, "precision") && names_match(a->value, "auto")) // It was chosen then too.
+        return TFVK_OK;
     if (!chooses_model(a->name))
         return give(out, a->name, a->value, err);
     const bool is_block = !strcmp(a->name, "block");

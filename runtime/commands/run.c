@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "commands/optimizer_options.h"
+#include "commands/quick_tuning.h"
 #include "commands/results.h"
 #include "commands/run_log.h"
 #include "model/create.h"
@@ -210,6 +211,39 @@ static tfvk_status plan_only(model_run *m, json_t **result, tfvk_error *err)
     return status;
 }
 
+// `overflowed` is set if it failed on numbers that are not finite, before any step had counted.
+static tfvk_status run_one(const request *req, device_job *job, const model_spec *s,
+                           bool *overflowed, tfvk_error *err)
+{
+    const run_options *r = job->context;
+    if (!r->dry && !r->tokens)
+        TRY(tune_quickly(job->device,
+                         &(planned_work){.blueprint = s->blueprint,
+                                         .shape = s->shape,
+                                         .mode = r->mode,
+                                         .steps = (double)r->optimizer.steps,
+                                         .listener = req->listener},
+                         NULL, err));
+    model_run m = {.options = r,
+                   .log = {.spec = s,
+                           .device = job->device,
+                           .listener = req->listener,
+                           .mode = r->mode,
+                           .steps = r->optimizer.steps}};
+    json_t *cost = NULL;
+    const tfvk_status status = r->dry ? plan_only(&m, &cost, err) : perform(&m, err);
+    if (status == TFVK_OK)
+        add_result(req, job->results, r->dry ? cost : run_log_end(&m.log));
+    *overflowed = status == TFVK_ERR_RESULT && m.log.done == m.log.skipped;
+    decoder_destroy(&m.decoder);
+    trainer_destroy(&m.trainer);
+    plan_cache_clear(&m.plans);
+    model_destroy(&m.model);
+    dataset_free(&m.data);
+    arena_free(&m.memory);
+    return status;
+}
+
 static tfvk_status run_all(const request *req, device_job *job, tfvk_error *err)
 {
     const run_options *r = job->context;
@@ -217,22 +251,12 @@ static tfvk_status run_all(const request *req, device_job *job, tfvk_error *err)
         return FAIL_INPUT(err, "--dump takes one model, not %zu", job->models->list.count);
     LIST_EACH (s, job->models->list) {
         TRY(check_cancelled(req->listener, err));
-        model_run m = {.options = r,
-                       .log = {.spec = s,
-                               .device = job->device,
-                               .listener = req->listener,
-                               .mode = r->mode,
-                               .steps = r->optimizer.steps}};
-        json_t *cost = NULL;
-        const tfvk_status status = r->dry ? plan_only(&m, &cost, err) : perform(&m, err);
-        if (status == TFVK_OK)
-            add_result(req, job->results, r->dry ? cost : run_log_end(&m.log));
-        decoder_destroy(&m.decoder);
-        trainer_destroy(&m.trainer);
-        plan_cache_clear(&m.plans);
-        model_destroy(&m.model);
-        dataset_free(&m.data);
-        arena_free(&m.memory);
+        bool overflowed = false;
+        tfvk_status status = run_one(req, job, s, &overflowed, err);
+        if (overflowed && may_widen(job->device)) {
+            TRY(device_widen(job->device, req->listener, err));
+            status = run_one(req, job, s, &overflowed, err);
+        }
         TRY(status);
     }
     return TFVK_OK;
@@ -242,7 +266,7 @@ static tfvk_status run(request *req, tfvk_error *err)
 {
     run_options r;
     TRY(parse_options(req, &r, err));
-    return on_one_device(req, &(device_task){.work = run_all, .context = &r}, err);
+    return on_one_device(req, &(device_task){.work = run_all, .context = &r, .wants_speed = true, .kept_precision = r.dump ? "f32" : NULL}, err);
 }
 
 static const option own_options[] = {

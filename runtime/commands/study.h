@@ -81,6 +81,11 @@ tfvk_status study_check(study *w, tfvk_error *err);
 // Shares them among the ranks and devices, and appends each result to its cell.
 tfvk_status study_take(study *w, const wanted_run *runs, size_t count, tfvk_error *err);
 
+// ---- Its devices (study_devices.c) -------------------------------------------------------------
+
+tfvk_status study_settle_precision(study *w, tfvk_error *err); // bf16 for all, if one overflows f16.
+tfvk_status study_choose_kernels(study *w, tfvk_error *err);
+
 // ---- What its runs start from (study_pretraining.c) ---------------------------------------------
 
 extern const option pretraining_options[];
@@ -123,3 +128,5 @@ tfvk_status study_write(const study *w, const char *name,
 
 // Fails unless the folder is empty, or a study's.
 tfvk_status study_check_folder(const study *w, tfvk_error *err);
+
+label study_kept_precision(const study *w); // Of the runs that the folder has; empty with none.

@@ -142,3 +142,19 @@ tfvk_status study_check_folder(const study *w, tfvk_error *err)
                             w->folder)
                : TFVK_OK;
 }
+
+label study_kept_precision(const study *w)
+{
+    arena memory = {0};
+    name_list runs = {0};
+    label kept = {""};
+    folder_list(&memory, path_format("%s/runs", w->folder).text, "", &runs, &(tfvk_error){0});
+    for (size_t i = 0; i < runs.count && !is_choice(kept.text, PRECISION_NAMES); i++) {
+        json_t *saved = NULL;
+        if (run_file_read(resumable_folder(runs.items[i]).text, &saved, &(tfvk_error){0}) == TFVK_OK)
+            kept = text_format("%s", json_text_at(json_object_get(saved, "recipe"), "precision"));
+        json_decref(saved);
+    }
+    arena_free(&memory);
+    return is_choice(kept.text, PRECISION_NAMES) ? kept : (label){""};
+}

@@ -76,9 +76,11 @@ static tfvk_status prepare(study *w, const request *req, device_job *job, tfvk_e
     if (sample)
         keep_sample(w, sample);
     TRY(study_check(w, err));
+    TRY(study_settle_precision(w, err));
     LIST_EACH (s, job->models->list)
         if (s->combination == 0)
             TRY(refuse_leak(req, job->device, s, err));
+    TRY(study_choose_kernels(w, err));
     return option_text(req, "seconds") ? fit_into_seconds(w, err) : TFVK_OK;
 }
 
@@ -136,10 +138,13 @@ static tfvk_status run_sweep(request *req, tfvk_error *err)
                .folder = option_text(req, "out") ? option_text(req, "out") : "sweep",
                .tunes = option_text(req, "search") != NULL};
     TRY(study_check_folder(&w, err));
+    const label kept = study_kept_precision(&w);
     tfvk_status status = study_add_pretraining(&w, req, err);
     if (status == TFVK_OK)
         status = on_one_device(req,
                                &(device_task){.work = sweep_on,
+.wants_speed = true,
+.kept_precision = kept.text,
                                               .context = &w,
                                               .shares_devices = true,
                                               .defaults = {.all_blocks = true,

@@ -1,9 +1,11 @@
 #include "commands/commands.h"
 #include "commands/optimizer_options.h"
+#include "commands/quick_tuning.h"
 #include "commands/resume.h"
 #include "commands/training_events.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef struct training_job {
     training_data data; // First, since fit_to_data is given the job.
@@ -57,11 +59,10 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
 
 // The steps are fixed before the first, so the schedule fits them and the run can be resumed.
 static tfvk_status fit_into_seconds(const request *req, device_job *job, run_choice chosen,
-                                    training *run, tfvk_error *err)
+                                    double seconds, training *run, tfvk_error *err)
 {
     training_job *j = job->context;
-    double seconds = 0, step_seconds;
-    TRY(option_number(req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
+    double step_seconds;
     TRY(tell_progress(req->listener, 0, "timing the steps", err));
     TRY(training_time_steps(run, trial_seconds(seconds), &step_seconds, err));
     const argument steps = {
@@ -75,6 +76,41 @@ static tfvk_status fit_into_seconds(const request *req, device_job *job, run_cho
     return TFVK_OK;
 }
 
+static tfvk_status widen_if_needed(const request *req, device_job *job, run_choice chosen,
+                                   training *run, tfvk_error *err)
+{
+    training_job *j = job->context;
+    bool overflows = false;
+    if (may_widen(job->device))
+        TRY(training_overflows(run, &overflows, err));
+    if (!overflows)
+        return TFVK_OK;
+    TRY(device_widen(job->device, rank_of(req->ranks) ? NULL : req->listener, err));
+    json_decref(run->recipe);
+    return plan_training(&j->data, req, job->device, job->models->list.items, chosen, run, err);
+}
+
+// A resumed run has been through all this, and keeps the precision and the kernels that it had.
+static tfvk_status prepare_new_run(const request *req, device_job *job, run_choice chosen,
+                                   training *run, tfvk_error *err)
+{
+    double seconds = 0;
+    TRY(option_number(req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
+    TRY(widen_if_needed(req, job, chosen, run, err));
+    TRY(refuse_leak(req, job->device, job->models->list.items, err));
+    const double steps = seconds == 0                    ? (double)run->optimizer.steps * run->accumulate
+                         : seconds >= LEAST_TUNED_SECONDS ? INFINITY
+                                                         : 0;
+    TRY(tune_quickly(job->device,
+                     &(planned_work){.blueprint = run->blueprint,
+                                     .shape = training_largest_batch(run),
+                                     .steps = steps,
+                                     .ranks = req->ranks,
+                                     .listener = req->listener},
+                     NULL, err));
+    return seconds > 0 ? fit_into_seconds(req, job, chosen, seconds, run, err) : TFVK_OK;
+}
+
 static tfvk_status train_one(const request *req, device_job *job, tfvk_error *err)
 {
     training_job *j = job->context;
@@ -85,13 +121,10 @@ static tfvk_status train_one(const request *req, device_job *job, tfvk_error *er
     run_choice chosen = {.rate = s->saved ? 1e-4 : 1e-3, .ranks = req->ranks};
     TRY(option_number(req, "lr", 0, MAX_RATE, &chosen.rate, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &chosen.seed, err));
-    const char *seconds = option_text(req, "seconds");
     training run;
     tfvk_status status = plan_training(&j->data, req, job->device, s, chosen, &run, err);
     if (status == TFVK_OK && !j->saved_run)
-        status = refuse_leak(req, job->device, s, err);
-    if (status == TFVK_OK && seconds)
-        status = fit_into_seconds(req, job, chosen, &run, err);
+        status = prepare_new_run(req, job, chosen, &run, err);
     if (status == TFVK_OK)
         status = carry_out(req, j, s, &run, job->results, err);
     json_decref(run.recipe);
@@ -146,6 +179,7 @@ static tfvk_status start_or_resume(const request *req, training_job *j, request 
     return on_one_device(
         req,
         &(device_task){.work = train_one,
+.wants_speed = true,
                        .context = j,
                        .defaults = {.adapt = fit_to_data, .adapt_saved = take_start, .context = j}},
         err);

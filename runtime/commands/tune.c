@@ -6,22 +6,25 @@
 
 static json_t *problem_json(const tuned_problem *p)
 {
-    return json_pack("{s:s, s:s, s:i, s:o, s:s?, s:i, s:o}", "problem", p->best.problem.text,
-                     "variant", p->best.variant->name, "splits", p->best.splits, "seconds",
-                     json_number(p->best_seconds), "default_variant",
-                     p->usual.variant ? p->usual.variant->name : NULL, "default_splits",
-                     p->usual.splits, "default_seconds", json_number(p->usual_seconds));
+    json_t *result = json_pack("{s:s}", "problem", p->usual.problem.text);
+    json_object_update_new(result, method_json(p->best));
+    json_object_update_new(result, json_pack("{s:o, s:s, s:i, s:o}", "seconds",
+                                             json_number(p->best_seconds), "default_variant",
+                                             p->usual.method.variant->name, "default_splits",
+                                             p->usual.method.tiles.splits, "default_seconds",
+                                             json_number(p->usual_seconds)));
+    return result;
 }
 
-static json_t *report_json(const model_spec *s, const target *t, const tuner_report *report)
+static json_t *report_json(const model_spec *s, const target *t, const tuned_problems *problems)
 {
     json_t *choices = json_array();
-    LIST_EACH (p, report->problems)
+    LIST_EACH (p, *problems)
         json_array_append_new(choices, problem_json(p));
     json_t *rejected = json_array();
-    LIST_EACH (r, report->rejections)
-        json_array_append_new(rejected, json_pack("{s:s, s:o}", "variant", r->candidate.text,
-                                                  "cause", json_text(r->cause)));
+    LIST_EACH (wrong, t->verdicts->wrong)
+        json_array_append_new(rejected, json_pack("{s:s, s:o}", "variant", method_text(*wrong).text,
+                                                  "cause", json_text(first_use_fault(t, *wrong))));
     json_t *result = workload_json(s, t);
     json_object_set_new(result, "choices", choices);
     json_object_set_new(result, "rejected", rejected);
@@ -33,31 +36,30 @@ static tfvk_status tune_all(const request *req, device_job *job, tfvk_error *err
 {
     target *t = &job->device->target;
     LIST_EACH (s, job->models->list) {
-        tuner_report report;
+        tuned_problems problems;
         TRY(tune(&(tuner_job){.blueprint = s->blueprint,
                               .device = job->device->gpu,
                               .target = t,
                               .shape = s->shape,
+                              .thorough = true,
                               .memory = &job->device->memory,
                               .listener = req->listener},
-                 &report, err));
+                 &problems, err));
         TRY(tuning_save(t, err));
-        LIST_EACH (r, report.rejections)
-            tell_warning(req->listener, "left out %s: %s", r->candidate.text, r->cause);
-        add_result(req, job->results, report_json(s, t, &report));
+        add_result(req, job->results, report_json(s, t, &problems));
     }
     return TFVK_OK;
 }
 
 static tfvk_status run_tuner(request *req, tfvk_error *err)
 {
-    return on_one_device(req, &(device_task){.work = tune_all}, err);
+    return on_one_device(req, &(device_task){.work = tune_all, .wants_speed = true}, err);
 }
 
 const command tune_command = {
     .name = "tune",
     .summary = "Finds the fastest correct kernel variants for a model here, and remembers them",
-    .example = "tfvk tune --preset gpt2 --precision f16",
+    .example = "tfvk tune --preset gpt2",
     .groups = {MODEL_OPTION_GROUPS, {"Device", device_options}},
     .run = run_tuner,
 };

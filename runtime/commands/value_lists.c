@@ -33,8 +33,8 @@ static tfvk_status expand_whole(const char *item, arena *memory, name_list *valu
 static tfvk_status expand_range(const request *req, const char *item, value_kind kind,
                                 arena *memory, name_list *values, tfvk_error *err)
 {
-    const char *dots = strstr(item, ".."), *method = option_text(req, "search");
-    const int points = method && strcmp(method, "grid") != 0 ? SEARCHED_POINTS : GRID_POINTS;
+    const char *dots = strstr(item, ".."), *search = option_text(req, "search");
+    const int points = search && strcmp(search, "grid") != 0 ? SEARCHED_POINTS : GRID_POINTS;
     double first, last;
     TRY(parse_number(text_format("%.*s", (int)(dots - item), item).text, -1e30, 1e30, &first, err));
     TRY(parse_number(dots + 2, first, 1e30, &last, err));

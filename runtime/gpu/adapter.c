@@ -245,6 +245,9 @@ static bool read_features(gpu_adapter *adapter, vk_extensions list)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
     VkPhysicalDeviceSubgroupSizeControlFeatures sizes = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+    VkPhysicalDeviceVulkan11Features v11 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
+    vk_chain(&all, &v11);
     vk_chain(&all, &v12);
     if (has_extension(list, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME))
         vk_chain(&all, &sizes);
@@ -252,6 +255,7 @@ static bool read_features(gpu_adapter *adapter, vk_extensions list)
 
     gpu_info *info = &adapter->info;
     adapter->size_control = sizes.subgroupSizeControl && sizes.computeFullSubgroups;
+    adapter->half_storage = v11.storageBuffer16BitAccess;
     info->float16 = v12.shaderFloat16;
     info->int16 = all.features.shaderInt16;
     info->int64 = all.features.shaderInt64;
@@ -293,6 +297,7 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     heed_host_limits(info);
     if (memory_model && info->float16 && info->int16 && adapter->size_control)
         matrices_find(instance, list, adapter);
+    tensors_find(instance, list, adapter);
     return TFVK_OK;
 }
 

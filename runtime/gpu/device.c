@@ -64,7 +64,7 @@ static tfvk_status choose(const gpu_adapters *adapters, const char *wanted, gpu_
 static tfvk_status create_device(gpu *device, tfvk_error *err)
 {
     const gpu_adapter *adapter = &device->adapter;
-    const char *extensions[5];
+    const char *extensions[6];
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -128,6 +128,16 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
     if (adapter->info.matrix.bfloat16) {
         extensions[info.enabledExtensionCount++] = VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME;
         vk_chain(&info, &bfloat16);
+    }
+    VkPhysicalDeviceCooperativeMatrix2FeaturesNV tensors = adapter->tensor_features;
+    VkPhysicalDeviceVulkan11Features v11 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+        .storageBuffer16BitAccess = VK_TRUE,
+    };
+    if (tensors.cooperativeMatrixFlexibleDimensions) {
+        extensions[info.enabledExtensionCount++] = VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME;
+        vk_chain(&info, &tensors);
+        vk_chain(&info, &v11);
     }
 #endif
 

@@ -21,6 +21,13 @@ typedef struct gpu_matrices {
     bool bfloat16;        // The operands may be bf16 too.
 } gpu_matrices;
 
+// VK_NV_cooperative_matrix2: matrices that a whole workgroup holds, loaded a tile at a time.
+typedef struct gpu_tensors {
+    uint32_t grain; // Every side is a multiple of this, up to 512.
+    uint32_t min_threads, max_threads;
+    bool bfloat16;
+} gpu_tensors;
+
 // What a kernel may ask of its conversions to fp16.
 typedef struct gpu_half_modes {
     bool nearest;         // Rounding to nearest even,
@@ -66,6 +73,7 @@ typedef struct gpu_info {
     bool hoists_loads;       // Its compiler starts all of an unrolled loop's loads, and runs out of
                              // registers.
     gpu_matrices matrix;     // Zero if it has none that this build can use.
+    gpu_tensors tensors;     // The same.
     bool unused_matrices;    // It has some, and this build's toolchain was too old for them.
     bool unused_bfloat16;    // The same, for its bf16 ones alone.
     bool timestamps;

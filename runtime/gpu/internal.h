@@ -24,6 +24,10 @@ typedef struct gpu_adapter {
     bool size_control;                // A kernel can ask for full subgroups,
     bool pins_size;                   // and for their size.
     bool executable_properties, portability;
+    bool half_storage; // Buffers can be arrays of 16-bit floats.
+#ifdef TFVK_BFLOAT16_MATRIX
+    VkPhysicalDeviceCooperativeMatrix2FeaturesNV tensor_features; // Zero with no such extension.
+#endif
 } gpu_adapter;
 
 struct gpu {
@@ -69,6 +73,8 @@ bool has_extension(vk_extensions list, const char *name);
 
 // Fills in what the adapter's info says of matrices. The rest of it must have been read.
 void matrices_find(VkInstance instance, vk_extensions list, gpu_adapter *adapter);
+
+void tensors_find(VkInstance instance, vk_extensions list, gpu_adapter *adapter); // After that.
 
 // `options` must outlive the instance. Destroy it whether or not this succeeds.
 tfvk_status instance_create(gpu_options *options, gpu_instance *out, tfvk_error *err);

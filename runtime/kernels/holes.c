@@ -1,5 +1,7 @@
 #include "kernels/holes.h"
 
+#include "base/numbers.h"
+
 void write_constants(FILE *out, const launch *what)
 {
     for (const constant *c = what->constants; c->name; c++) {
@@ -12,15 +14,12 @@ void write_constants(FILE *out, const launch *what)
     }
 }
 
-// Writes `pattern`, with the word of each key in place of '$' and that key.
-static void fill_in(FILE *out, const char *pattern, const char *keys, const char *const *words)
+void fill_in(FILE *out, const char *pattern, const char *keys, const char *const *words)
 {
     for (const char *mark; (mark = strchr(pattern, '$')); pattern = mark + 2)
         fprintf(out, "%.*s%s", (int)(mark - pattern), pattern, words[strchr(keys, mark[1]) - keys]);
     fputs(pattern, out);
 }
-
-// ---- Operands ----------------------------------------------------------------------------------
 
 // In a function, $n is the operand's name, $o that of its binding's owner, and $m its memory.
 typedef struct accessor {
@@ -71,6 +70,38 @@ static bool is_updated(const launch *what, const operand *written)
     return false;
 }
 
+static void declare_buffer(FILE *out, const launch *what, const operand *o, const char *type)
+{
+    fprintf(out, "layout(binding = %d) %sbuffer %s_block { %s %s_memory[]; };\n",
+            (int)(o - what->operands),
+            is_updated(what, o) ? ""
+            : is_written(o)     ? "writeonly "
+                                : "readonly ",
+            o->name, type, o->name);
+}
+
+static bool is_in_tiles(const operand *o)
+{
+    return o->access == READ_TILES || o->access == WRITE_TILES;
+}
+
+// Tiles are addressed from a multiple of 16 bytes, and the operand starts `shift` elements after
+// it.
+static void declare_tiles(FILE *out, const launch *what, const operand *o)
+{
+    const view v = o->window;
+    const uint32_t grain = 16 / element_bytes(v.format);
+    if (o->writer)
+        fprintf(out, "#define %s_memory %s_memory\n", o->name, what->operands[o->writer].name);
+    else
+        declare_buffer(out, what, o, is_narrow(v) ? "float16_t" : "float");
+    fprintf(out, "const bool %s_is_narrow = %s;\n", o->name, is_narrow(v) ? "true" : "false");
+    fprintf(out, "const uint %s_pitch = %u, %s_shift = %u;\n", o->name,
+            v.rows > 1 ? v.stride : ROUND_UP(v.cols, 8) + 8, o->name, (uint32_t)(v.offset % grain));
+    fprintf(out, "uint %s_start() { return start_of(%d, %u) * %u; }\n", o->name,
+            (int)(o - what->operands), grain, grain);
+}
+
 static void declare(FILE *out, const launch *what, const operand *o)
 {
     const int binding = (int)(o - what->operands);
@@ -79,11 +110,7 @@ static void declare(FILE *out, const launch *what, const operand *o)
         fprintf(out, "layout(binding = %d) uniform %stextureBuffer %s_texels;\n", binding,
                 is_narrow(o->window) ? "u" : "", o->name);
     else
-        fprintf(out, "layout(binding = %d) %sbuffer %s_block { %s %s_memory[]; };\n", binding,
-                is_updated(what, o) ? ""
-                : is_written(o)     ? "writeonly "
-                                    : "readonly ",
-                o->name, how->type, o->name);
+        declare_buffer(out, what, o, how->type);
     const label pitch = what->constant_pitches
                             ? text_format("%u", pitch_of(o->window) / how->width)
                             : text_format("pitch_of(%d, %u)", binding, how->width);
@@ -103,96 +130,21 @@ static void define(FILE *out, const launch *what, const operand *o)
 
 void write_operands(FILE *out, const launch *what)
 {
+    if (what->in_tiles)
+        fputs("#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require\n", out);
     EACH_OPERAND (o, what) {
         if (is_narrow(o->window))
             fputs("#include \"half.glsl\"\n", out);
         if (o->access == READ_STEP)
             fprintf(out, "#define STEP_BINDING %d\n", (int)(o - what->operands));
+        else if (is_in_tiles(o))
+            declare_tiles(out, what, o);
         else if (!o->writer)
             declare(out, what, o);
     }
     EACH_OPERAND (o, what)
-        if (o->access != READ_STEP)
+        if (o->access != READ_STEP && !is_in_tiles(o))
             define(out, what, o);
-}
-
-// ---- The epilogue ------------------------------------------------------------------------------
-
-static label value_name(uint32_t value)
-{
-    return value == VALUE_RESULT ? text_format("result")
-           : value < VALUE_INPUT ? text_format("shown[%u]", value - VALUE_SHOWN)
-           : value < VALUE_STEP  ? text_format("input%u", value - VALUE_INPUT)
-                                 : text_format("step%u", value - VALUE_STEP);
-}
-
-static void write_steps(FILE *out, const epilogue *e)
-{
-    for (uint32_t i = 0, immediates = 0; i < e->step_count; i++) {
-        const epilogue_step *step = &e->steps[i];
-        const label bits = text_format("launch.immediates[%u]", immediates);
-        immediates += has_immediate(step);
-        label terms[TERM_COUNT];
-        const char *words[TERM_COUNT + 1] = {[TERM_COUNT] = bits.text};
-        for (uint32_t t = 0; t < TERM_COUNT; t++) {
-            terms[t] = step->terms[t] == VALUE_IMMEDIATE
-                           ? text_format("vec4(uintBitsToFloat(%s))", bits.text)
-                           : value_name(step->terms[t]);
-            words[t] = terms[t].text;
-        }
-        fprintf(out, "    const vec4 %s = ", value_name(VALUE_STEP + i).text);
-        fill_in(out, step->glsl, TERM_KEYS "i", words);
-        fputs(";\n", out);
-    }
-}
-
-static void write_load(FILE *out, const operand *input, label value)
-{
-    static const char *const places[] = {[FULL] = "(row, quad)",
-                                         [ONE_COLUMN] = "(row, 0).xxxx",
-                                         [ONE_ROW] = "(0, quad)",
-                                         [SCALAR] = "(0, 0).xxxx"};
-    if (input->head_width)
-        fprintf(out, "    const vec4 %s = QUAD_BY_HEAD(%s, %u, %u, quad);\n", value.text,
-                input->name, input->window.cols, input->head_width);
-    else
-        fprintf(out, "    const vec4 %s = %s%s;\n", value.text, input->name,
-                places[broadcast_of(input->window)]);
-}
-
-static void write_sums(FILE *out, const epilogue *e)
-{
-    for (uint32_t i = 0; i < e->sum_count; i++) {
-        const uint8_t *factors = e->sums[i].factors;
-        fprintf(out, "    sum_terms[%u] = padded(%s%s%s, quad);\n", i, value_name(factors[0]).text,
-                factors[1] ? " * " : "", factors[1] ? value_name(factors[1]).text : "");
-    }
-}
-
-void write_epilogue(FILE *out, const launch *what)
-{
-    const epilogue *e = what->epilogue;
-    if (!e)
-        return;
-    const operand *inputs = what->operands;
-    EACH_OPERAND (o, what)
-        inputs++;
-    inputs -= e->input_count + e->output_count;
-
-    ARRAY_EACH (step, e->steps, e->step_count)
-        if (step->op->library)
-            fprintf(out, "#include \"%s\"\n", step->op->library);
-    if (e->sum_count)
-        fprintf(out, "#define SUMS %u\nvec4 sum_terms[SUMS];\n", e->sum_count);
-    fputs("void epilogue(uint row, uint quad, vec4 result)\n{\n", out);
-    for (uint32_t i = 0; i < e->input_count; i++)
-        write_load(out, &inputs[i], value_name(VALUE_INPUT + i));
-    write_steps(out, e);
-    write_sums(out, e);
-    for (uint32_t i = 0; i < e->output_count; i++)
-        fprintf(out, "    %s(row, quad, padded(%s, quad));\n", inputs[e->input_count + i].name,
-                value_name(e->outputs[i]).text);
-    fputs("}\n", out);
 }
 
 void write_engine(FILE *out, const launch *what)

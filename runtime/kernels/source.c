@@ -16,9 +16,8 @@ static const struct hole {
     const char *name;
     text_writer write;
 } holes[] = {
-    {"generated/constants", write_constants},
-    {"generated/operands", write_operands},
-    {"generated/epilogue", write_epilogue},
+    {"generated/constants", write_constants}, {"generated/operands", write_operands},
+    {"generated/epilogue", write_epilogue},   {"generated/tile_epilogue", write_tile_epilogue},
     {"generated/engine", write_engine},
 };
 

@@ -1,7 +1,7 @@
 // A built-in kernel's GLSL: its template from shaders/, with the holes filled in for one launch.
 //
-// A template includes "generated/operands", "generated/epilogue" and "generated/engine" as it would
-// files. The launch's constants come before all of it.
+// A template includes "generated/operands", "generated/engine" and one of the two epilogues as it
+// would files. The launch's constants come before all of it.
 #pragma once
 
 #include "lower/launch.h"

@@ -94,7 +94,7 @@ static launch describe(const lowering *l, const node *n, stage s)
     return what;
 }
 
-// The kernel leaves the bias's gradient for each query and each thread, and those are summed.
+// The kernel leaves the bias's gradient for each query and each tile, and those are summed.
 static void emit_with_bias_gradient(lowering *l, const node *n, launch *what, attention_tiles tiles)
 {
     const attention *a = n->attributes;
@@ -103,7 +103,7 @@ static void emit_with_bias_gradient(lowering *l, const node *n, launch *what, at
                          edges = plain_epilogue(n->outputs[2]->place);
     const bound_epilogue by_query =
         plain_epilogue(scratch(l, a->batch * a->length, inner.outputs[0].cols));
-    const view by_thread = scratch(l, a->batch * tile_count * tiles.threads, 4 * a->heads);
+    const view by_thread = scratch(l, a->batch * tile_count * tiles.edge_rows, 4 * a->heads);
     emit_with_epilogue(l, &(launch){.shader.name = "map"}, &by_query); // Zeros.
 
     LAUNCH_DEFINE(what, MACRO(BIAS_GRADIENT, true));
@@ -142,6 +142,12 @@ void lower_attention_queries(lowering *l, const node *n)
 void lower_attention_keys(lowering *l, const node *n)
 {
     emit_stage(l, n, KEYS);
+}
+
+bool is_attention_kernel(const node *n)
+{
+    return n->op->lower == lower_attention || n->op->lower == lower_attention_queries ||
+           n->op->lower == lower_attention_keys;
 }
 
 void lower_attention_stats(lowering *l, const node *n)

@@ -6,10 +6,17 @@
 
 typedef enum stage { FORWARD, QUERIES, KEYS, STAGE_COUNT } stage;
 
+// One of attention's three kernels.
+typedef struct attention_stage {
+    const attention *a;
+    stage s;
+} attention_stage;
+
 typedef struct attention_tiles {
-    uint32_t own_rows; // Of one workgroup; 0 if the engine cannot take the head.
-    uint32_t splits;   // The workgroups that share those rows, each for some of the channels.
-    uint32_t threads;  // In a workgroup.
+    const char *lack;   // If set, the engine cannot take this head or this tiling without it.
+    uint32_t own_rows;  // Of one workgroup.
+    uint32_t splits;    // The workgroups that share those rows, each for some of the channels.
+    uint32_t edge_rows; // That a workgroup writes of the bias's edges.
 } attention_tiles;
 
 // Engines are laid out for the wider of a head's keys and values.
@@ -21,5 +28,6 @@ static inline uint32_t head_width(const attention *a)
 // Chooses an engine, and gives the launch its shader and constants.
 attention_tiles configure_attention(lowering *l, const attention *a, stage s, launch *what);
 
-// The same for the engine on matrix units.
+// The same for the two engines on matrix units, with the tiling of the launch's method.
 attention_tiles configure_cooperative(const lowering *l, const attention *a, stage s, launch *what);
+attention_tiles configure_tensor(const lowering *l, const attention *a, stage s, launch *what);

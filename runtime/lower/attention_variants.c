@@ -24,7 +24,7 @@ static attention_tiles configure_shuffle(const lowering *l, const attention *a, 
     LAUNCH_DEFINE(what, NUMBER(LANES, device->subgroup_size), NUMBER(ROWS, rows),
                   NUMBER(COLS, cols), MACRO(MIXED_TURNS, true));
     return (attention_tiles){
-        .own_rows = rows * device->subgroup_size, .splits = 1, .threads = device->subgroup_size};
+        .own_rows = rows * device->subgroup_size, .splits = 1, .edge_rows = device->subgroup_size};
 }
 
 static attention_tiles configure_tiled(const lowering *l, const attention *a, stage s, launch *what)
@@ -34,14 +34,19 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
     // As many sums as leave a GPU's registers unspilled.
     const uint32_t summed = s == KEYS ? 2 * head_width(a) : head_width(a);
     const uint32_t most = (s == QUERIES ? 96U : 128U) / (device->few_registers ? 2 : 1);
-    const uint32_t rows = summed <= most && !device->few_registers ? 4 : summed <= 2 * most ? 2 : 1;
+    const uint32_t usual = summed <= most && !device->few_registers ? 4
+                           : summed <= 2 * most                     ? 2
+                                                                    : 1;
+    const uint32_t rows = what->method.tiles.rows ? what->method.tiles.rows / TEAMS : usual;
+    if (rows == 0 || rows > 4)
+        return (attention_tiles){.lack = "tiles of 16, 32 or 64 rows"};
     const bool wide = s == FORWARD && head_width(a) <= 96 && a->length > 128 &&
                       device->shared_bytes >= 32 * KIB && !device->few_registers;
     what->shader.stem = common_templates[s];
     what->shader.engine = "#include \"attention_tiled.glsl\"\n";
     LAUNCH_DEFINE(what, NUMBER(ROWS, rows), NUMBER(COLS, wide ? 8 : 4));
     launch_specialize(l, what);
-    return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1, .threads = THREADS};
+    return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1, .edge_rows = THREADS};
 }
 
 #define KERNELS(engine)                                                                            \
@@ -50,23 +55,27 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
     }
 
 const variant attention_variants[] = {
-    {.name = "shuffle",
-     .lacks = lacks_narrow_subgroups,
-     .detail = &(engine){.names = KERNELS("shuffle"), .configure = configure_shuffle}},
-    {.name = "tiled",
-     .lacks = NULL,
-     .detail = &(engine){.names = KERNELS("tiled"), .configure = configure_tiled}},
-    {.name = "cooperative",
-     .lacks = lacks_matrices,
-     .detail = &(engine){.names = KERNELS("cooperative"), .configure = configure_cooperative}},
+    {"shuffle", lacks_narrow_subgroups, &(engine){KERNELS("shuffle"), configure_shuffle}},
+    {"tiled", NULL, &(engine){KERNELS("tiled"), configure_tiled}, .numbers = "rows"},
+    {"cooperative", lacks_matrices, &(engine){KERNELS("cooperative"), configure_cooperative},
+     .numbers = "rows|cols|threads|splits|turn|registers"},
+    {"tensor", lacks_tensors, &(engine){KERNELS("tensor"), configure_tensor},
+     .numbers = "rows|cols|threads|splits"},
     {0},
 };
+
+static const char *misfit(const lowering *l, method m, const void *detail)
+{
+    const attention_stage *kernel = detail;
+    const engine *e = m.variant->detail;
+    return e->configure(l, kernel->a, kernel->s, &(launch){.method = m}).lack;
+}
 
 static bool suits_matrices(const lowering *l, const attention *a)
 {
     bool suits = prefers_matrices(l->target);
     for (stage s = FORWARD; suits && s < STAGE_COUNT; s++)
-        suits = configure_cooperative(l, a, s, &(launch){0}).own_rows > 0;
+        suits = !configure_cooperative(l, a, s, &(launch){0}).lack;
     return suits;
 }
 
@@ -81,7 +90,6 @@ static const variant *usual_variant(const lowering *l, const attention *a)
 
 attention_tiles configure_attention(lowering *l, const attention *a, stage s, launch *what)
 {
-    const gpu_info *device = &l->target->device;
     if (head_width(a) > MAX_HEAD)
         graph_fail(l->graph, "heads of %u channels are wider than the %d that attention runs",
                    head_width(a), MAX_HEAD);
@@ -91,20 +99,18 @@ attention_tiles configure_attention(lowering *l, const attention *a, stage s, la
     require_short_loop(l, reach * (a->heads / a->kv_heads) * DIV_UP(head_width(a), 32),
                        text_format("attend over %u tokens; use a shorter context", tokens).text);
 
-    const label problem =
-        text_format("%ux%ux%u %u/%ux%u %s", a->batch, a->length, a->keys, a->heads, a->kv_heads,
-                    head_width(a), choice_name("y|dq|dkv", s).text);
-    choice chosen = decide(l, FAMILY_ATTENTION, problem.text, usual_variant(l, a));
-    chosen.d_head = head_width(a);
-    record_decision(l, FAMILY_ATTENTION, &chosen);
-    const engine *e = chosen.variant->detail;
+    const label sizes = text_format("%ux%ux%u %u/%ux%u %s", a->batch, a->length, a->keys, a->heads,
+                                    a->kv_heads, head_width(a), choice_name("y|dq|dkv", s).text);
+    const choice chosen = decide(l, &(question){.kind = FAMILY_ATTENTION,
+                                               .sizes = sizes,
+                                               .usual = usual_variant(l, a),
+                                               .misfit = misfit,
+                                               .detail = &(attention_stage){a, s}});
+    record_decision(l, &chosen);
+    const engine *e = chosen.method.variant->detail;
     what->shader.name = e->names[s];
-    what->variant = chosen.variant->name;
+    what->method = chosen.method;
     const attention_tiles tiles = e->configure(l, a, s, what);
     LAUNCH_DEFINE(what, NUMBER(SPLITS, tiles.splits));
-    if (tiles.own_rows)
-        return tiles;
-    graph_fail(l->graph, "attention=%s cannot take heads of %u channels on %s",
-               chosen.variant->name, head_width(a), device->name);
-    return (attention_tiles){.own_rows = a->length, .splits = 1, .threads = 1};
+    return tiles;
 }

@@ -17,33 +17,40 @@ static const char *lacks_texels(const target *t)
 const variant loads_variants[] = {
     {.name = "storage"}, {.name = "texel", .lacks = lacks_texels}, {0}};
 
-choice decide(lowering *l, family kind, const char *sizes, const variant *usual)
+static const char *obstacle(const lowering *l, const question *q, method m)
+{
+    const char *lack = method_lack(m, l->target);
+    return lack || !q->misfit ? lack : q->misfit(l, m, q->detail);
+}
+
+choice decide(lowering *l, const question *q)
 {
     const target *t = l->target;
-    choice chosen = {.problem = text_format("%s %s %s", choice_name(FAMILY_NAMES, kind).text,
-                                            choice_name(PRECISION_NAMES, t->precision).text, sizes),
-                     .variant = usual};
+    choice chosen = {.problem = text_format("%s %s %s", choice_name(FAMILY_NAMES, q->kind).text,
+                                            choice_name(PRECISION_NAMES, t->precision).text,
+                                            q->sizes.text),
+                     .method = {.kind = q->kind, .variant = q->usual}};
+    const method forced = {q->kind, t->forced[q->kind], t->forced_tiles[q->kind]};
     const choice *tuned = target_tuned(t, chosen.problem.text);
-    if (variant_runs(t->forced[kind], t))
-        chosen.variant = t->forced[kind];
-    else if (tuned && variant_runs(tuned->variant, t))
+    if (forced.variant && obstacle(l, q, forced))
+        graph_fail(l->graph, "%s cannot run on %s: it needs %s", method_text(forced).text,
+                   t->device.name, obstacle(l, q, forced));
+    else if (forced.variant)
+        chosen.method = forced;
+    else if (tuned && !obstacle(l, q, tuned->method))
         chosen = *tuned;
-    if (t->forced[kind] && chosen.variant != t->forced[kind])
-        graph_fail(l->graph, "%s=%s cannot run on %s: it needs %s",
-                   choice_name(FAMILY_NAMES, kind).text, t->forced[kind]->name, t->device.name,
-                   variant_lack(t->forced[kind], t));
-    if (kind == FAMILY_MATMUL && t->forced_splits)
-        chosen.splits = t->forced_splits;
     return chosen;
 }
 
-void record_decision(lowering *l, family kind, const choice *chosen)
+void record_decision(lowering *l, const choice *chosen)
 {
-    LIST_EACH (earlier, l->decisions)
-        if (strcmp(earlier->choice.problem.text, chosen->problem.text) == 0)
+    LIST_EACH (earlier, l->decisions) {
+        if (strcmp(earlier->choice.problem.text, chosen->problem.text) == 0) {
+            earlier->uses++;
             return;
-    GRAPH_PUSH(l->graph, l->decisions,
-               (decision){.kind = kind, .choice = *chosen, .node = l->node});
+        }
+    }
+    GRAPH_PUSH(l->graph, l->decisions, (decision){.choice = *chosen, .node = l->node, .uses = 1});
 }
 
 void launch_add_operand(launch *what, operand o)
@@ -68,12 +75,14 @@ static bool reads_texels(lowering *l, const launch *what)
     const variant *usual =
         FIRST_THAT_RUNS(l->target, FAMILY_LOADS,
                         l->target->device.slow_storage_loads ? "texel" : "storage", "storage");
-    const choice chosen = decide(l, FAMILY_LOADS, what->shader.name, usual);
-    record_decision(l, FAMILY_LOADS, &chosen);
-    return chosen.variant == variant_named(FAMILY_LOADS, "texel");
+    const choice chosen = decide(l, &(question){.kind = FAMILY_LOADS,
+                                               .sizes = text_format("%s", what->shader.name),
+                                               .usual = usual});
+    record_decision(l, &chosen);
+    return chosen.method.variant == variant_named(FAMILY_LOADS, "texel");
 }
 
-static bool is_same_memory(view a, view b)
+bool is_same_memory(view a, view b)
 {
     const gpu_span first = a.root->storage, second = b.root->storage;
     return (a.root == b.root || (first.buffer && first.buffer == second.buffer)) &&
@@ -86,7 +95,7 @@ static void choose_bindings(lowering *l, launch *what)
 {
     const bool texels = reads_texels(l, what);
     EACH_OPERAND (o, what) {
-        if (o->access != READ_QUADS && o->access != READ_OCTETS)
+        if (o->access != READ_QUADS && o->access != READ_OCTETS && o->access != READ_TILES)
             continue;
         const bool may_be_texels = texels && o->access == READ_QUADS;
         EACH_OPERAND (other, what)
@@ -115,7 +124,7 @@ void emit(lowering *l, const launch *what)
     complete.node = l->node;
     if (!what->shader.spirv && !graph_failed(l->graph))
         choose_bindings(l, &complete);
-    bool converts = false;
+    bool converts = what->uses_matrices;
     EACH_OPERAND (o, what)
         converts |= is_narrow(o->window);
     if (converts)
@@ -137,9 +146,19 @@ void launch_with_matrices(const lowering *l, launch *what)
     const gpu_matrices matrix = t->device.matrix;
     LAUNCH_DEFINE(what, NUMBER(LANES, matrix.lanes), NUMBER(MATRIX_M, matrix.m),
                   NUMBER(MATRIX_N, matrix.n), NUMBER(MATRIX_K, matrix.k));
+    what->uses_matrices = true;
     what->shader.engine =
         t->emulated_matrices ? t->emulated_matrices : "#include \"matrices.glsl\"\n";
     what->subgroups = t->emulated_matrices ? GPU_ANY_SUBGROUPS : GPU_MATRIX_SUBGROUPS;
+}
+
+void launch_with_tensors(const lowering *l, launch *what, uint32_t threads)
+{
+    const char *emulated = l->target->emulated_tensors;
+    what->shader.engine = emulated ? emulated : "#include \"tensors.glsl\"\n";
+    what->subgroups = GPU_MATRIX_SUBGROUPS;
+    what->in_tiles = what->constant_pitches = true;
+    LAUNCH_DEFINE(what, NUMBER(THREADS, threads));
 }
 
 void launch_read_octets(launch *what, uint32_t index, bool aligned)
@@ -150,7 +169,7 @@ void launch_read_octets(launch *what, uint32_t index, bool aligned)
 
 void launch_specialize(const lowering *l, launch *what)
 {
-    what->constant_pitches = l->target->device.type != GPU_SOFTWARE;
+    what->constant_pitches |= l->target->device.type != GPU_SOFTWARE;
 }
 
 uint32_t rows_that_fit(const lowering *l, view v)

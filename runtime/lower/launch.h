@@ -22,6 +22,8 @@ typedef enum operand_access {
     READ_ELEMENTS,
     READ_WORDS,
     READ_STEP,
+    READ_TILES, // These two are for tiles.glsl.
+    WRITE_TILES,
     WRITE_QUADS,
     WRITE_OCTETS,
     WRITE_ELEMENTS,
@@ -47,7 +49,7 @@ typedef struct operand {
 
 static inline bool is_written(const operand *o)
 {
-    return o->access >= WRITE_QUADS;
+    return o->access >= WRITE_TILES;
 }
 
 // A value that is written into a kernel's code.
@@ -61,7 +63,7 @@ typedef struct constant {
 #define FLAG(name, value) ((constant){#name, A_FLAG, value})
 #define MACRO(name, value) ((constant){#name, A_MACRO, value})
 
-enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 32 };
+enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 40 };
 enum { PUSHED_OFFSET_BITS = 7 }; // Enough for the elements between two bindable offsets.
 
 typedef struct launch_push {
@@ -74,7 +76,7 @@ typedef struct launch_push {
 // Constants and operands fill their arrays from the start. An operand's index is its binding.
 typedef struct launch {
     shader shader;
-    const char *variant;
+    method method; // Zero if there is no choice.
     constant constants[MAX_CONSTANTS];
     operand operands[GPU_MAX_BINDINGS];
     const epilogue *epilogue; // Its operands are the last ones.
@@ -83,10 +85,17 @@ typedef struct launch {
     uint32_t threads; // In a workgroup, for emit_by_rows; 0 means 128.
     uint32_t layers;  // Workgroups along z; 0 means 1.
     gpu_subgroups subgroups;
-    bool constant_pitches; // Are in its code, which then serves these widths alone.
+    bool uses_matrices;
+    bool in_tiles;         // See launch_with_tensors.
+    bool constant_pitches; // Row strides are compile-time constants.
     double flops;
     const node *node; // Set by emit.
 } launch;
+
+static inline const char *variant_name_of(const launch *what)
+{
+    return what->method.variant ? what->method.variant->name : "only";
+}
 
 void launch_add_operand(launch *what, operand o);
 void launch_add_constants(launch *what, const constant *constants); // Up to one with no name.
@@ -109,11 +118,11 @@ static inline bool has_octets(view window)
     for (__typeof__ (&(what)->operands[0])(o) = (what)->operands;                                  \
          (o) < (what)->operands + GPU_MAX_BINDINGS && (o)->access; (o)++)
 
-// A choice that was made, and the first node that it was made for.
+// A choice that was made, the first node that it was made for, and how many it was made for.
 typedef struct decision {
-    family kind;
     choice choice;
     const node *node;
+    uint32_t uses;
 } decision;
 
 typedef LIST(decision) decision_list;
@@ -128,19 +137,41 @@ struct lowering {
     decision_list decisions;
 };
 
-// The forced variant, or else the tuned one, or else the usual one.
-choice decide(lowering *l, family kind, const char *sizes, const variant *usual);
+// What a choice is made for.
+typedef struct question {
+    family kind;
+    label sizes;
+    const variant *usual;
+    // Optional: what a method needs that the device lacks, for this problem; or NULL.
+    const char *(*misfit)(const lowering *l, method m, const void *detail);
+    const void *detail;
+} question;
+
+// The forced method, or else the tuned one, or else the usual one.
+choice decide(lowering *l, const question *q);
 
 // Tells the tuner what was chosen in the end.
-void record_decision(lowering *l, family kind, const choice *chosen);
+void record_decision(lowering *l, const choice *chosen);
 
 void emit(lowering *l, const launch *what);
+
+bool is_same_memory(view a, view b); // They start at one place.
 
 // The step whose mask the node being lowered follows.
 operand step_operand(const lowering *l);
 
 // For the kernels of matrices.glsl.
 void launch_with_matrices(const lowering *l, launch *what);
+
+// For those of tiles.glsl. The epilogue then loads and stores whole tiles.
+void launch_with_tensors(const lowering *l, launch *what, uint32_t threads);
+
+// Tiles are addressed from 16 bytes, so a row that starts between two must end within its stride.
+static inline bool has_tiles(view window)
+{
+    return window.rows == 1 || window.offset % 8 == 0 || !is_narrow(window) ||
+           4 * quads_of(window.cols) + 4 <= window.stride;
+}
 
 // Has a narrow operand read 16 bytes at a time, where it starts on them and `aligned` holds too.
 void launch_read_octets(launch *what, uint32_t index, bool aligned);

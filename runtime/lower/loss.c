@@ -9,7 +9,7 @@ static void emit_streamed(lowering *l, launch *what, view logits)
 {
     enum { LOGITS_ADDRESS = 2, GRADIENT_ADDRESS = 4, WHOLE_WORKGROUP = 128 };
     what->shader.name = "cross_entropy_streamed";
-    what->variant = "streamed";
+    what->method = (method){.kind = FAMILY_ROWS, .variant = variant_named(FAMILY_ROWS, "streamed")};
     LAUNCH_DEFINE(what, NUMBER(LANES, l->target->device.subgroup_size));
     what->subgroups = GPU_FULL_SUBGROUPS;
     what->push.cols = logits.cols;

@@ -1,10 +1,11 @@
 // The kernels of the matrix product, and which of them suits a device and a shape.
 #include "base/numbers.h"
 #include "lower/matmul.h"
+#include "lower/nodes.h"
 
-enum { MIN_SPLIT_DEPTH = 512, MAX_VECTOR_ROWS = 8 };
+enum { MIN_SPLIT_DEPTH = 512, MAX_USUAL_SPLITS = 8, MAX_VECTOR_ROWS = 8 };
 
-static uint64_t tile_count(const product *p, uint32_t rows, uint32_t cols)
+uint64_t matmul_tile_count(const product *p, uint32_t rows, uint32_t cols)
 {
     const uint64_t down = !p->experts       ? DIV_UP(p->rows, rows)
                           : p->a_transposed ? (uint64_t)p->experts * DIV_UP(p->rows, rows)
@@ -12,7 +13,7 @@ static uint64_t tile_count(const product *p, uint32_t rows, uint32_t cols)
     return down * DIV_UP(p->cols, cols);
 }
 
-static void use_kernel(launch *what, const char *name, bool a_transposed, bool b_transposed)
+void use_matmul_kernel(launch *what, const char *name, bool a_transposed, bool b_transposed)
 {
     what->shader.name = name;
     LAUNCH_DEFINE(what, FLAG(A_TRANSPOSED, a_transposed), FLAG(B_TRANSPOSED, b_transposed));
@@ -20,20 +21,21 @@ static void use_kernel(launch *what, const char *name, bool a_transposed, bool b
 
 // ---- For software drivers ----------------------------------------------------------------------
 
-static void emit_shuffle(lowering *l, const product *p, launch *what, uint32_t tile)
+static void emit_shuffle(lowering *l, const product *p, launch *what, tiling tiles)
 {
     const uint32_t lanes = l->target->device.subgroup_size;
-    tile = 4 * lanes;
+    const uint32_t tile = 4 * lanes;
+    (void)tiles;
     // A wider tile fetches less and takes twice as long to compile, which only a large product
     // repays.
     const bool wide =
         lanes <= 8 && p->cols > tile && (uint64_t)p->rows * p->cols * p->depth >= 40 * MIB;
     const uint32_t width = wide ? 2 : 1;
-    use_kernel(what, "matmul_shuffle", p->a_transposed, p->b_transposed);
+    use_matmul_kernel(what, "matmul_shuffle", p->a_transposed, p->b_transposed);
     LAUNCH_DEFINE(what, NUMBER(LANES, lanes), NUMBER(DEPTH, lanes > 8 ? 4 : 8),
                   NUMBER(WIDTH, width));
     what->subgroups = GPU_FULL_SUBGROUPS;
-    what->groups = tile_count(p, tile, width * tile);
+    what->groups = matmul_tile_count(p, tile, width * tile);
     emit(l, what);
 }
 
@@ -47,13 +49,13 @@ static view emit_pack(lowering *l, view source, bool transposed, bool panels)
     const view packed =
         panels ? scratch(l, rows / (4 * lanes) * depths, 4 * lanes) : scratch(l, size, depth);
     launch what = {
-        .variant = "packed",
+        .method = {.kind = FAMILY_MATMUL, .variant = variant_named(FAMILY_MATMUL, "packed")},
         .constants = {NUMBER(LANES, lanes), FLAG(PANELS, panels)},
         .operands = {READ_WHOLE("a", source), WRITE_ROWS("packed", packed)},
         .push = {.rows = size, .arguments = {depth}},
         .groups = DIV_UP((uint64_t)rows / 16 * (depths / 4), 128),
     };
-    use_kernel(&what, "matmul_pack", transposed, false);
+    use_matmul_kernel(&what, "matmul_pack", transposed, false);
     emit(l, &what);
     return packed;
 }
@@ -70,25 +72,26 @@ static void read_by_address(launch *what, view a, view b)
     what->push.arguments[B_STRIDE] = b.stride;
 }
 
-static void emit_packed(lowering *l, const product *p, launch *what, uint32_t tile)
+static void emit_packed(lowering *l, const product *p, launch *what, tiling tiles)
 {
     enum { TILE_ROWS = 16, FEW_COLS = 128, STREAMED_COLS = 32 };
     const uint32_t lanes = l->target->device.subgroup_size;
-    tile = 4 * lanes;
+    const uint32_t tile = 4 * lanes;
+    (void)tiles;
     LAUNCH_DEFINE(what, NUMBER(LANES, lanes));
     what->subgroups = GPU_FULL_SUBGROUPS;
     if (p->rows <= MIN(lanes, MAX_VECTOR_ROWS) && p->depth >= tile && !p->a_transposed &&
         !p->b_transposed && !is_narrow(p->a)) {
-        use_kernel(what, "matmul_streamed", false, false);
+        use_matmul_kernel(what, "matmul_streamed", false, false);
         read_by_address(what, p->a, p->b);
         what->groups = DIV_UP(p->cols, STREAMED_COLS);
     } else {
         // Packing widens to fp32. For A, it costs more than it saves where few panels read it.
         const bool packs_a = is_narrow(p->a) || (p->a_transposed && p->cols > FEW_COLS);
         const view a = packs_a ? emit_pack(l, p->a, p->a_transposed, false) : p->a;
-        use_kernel(what, "matmul_packed", p->a_transposed && !packs_a, false);
+        use_matmul_kernel(what, "matmul_packed", p->a_transposed && !packs_a, false);
         read_by_address(what, a, emit_pack(l, p->b, p->b_transposed, true));
-        what->groups = tile_count(p, TILE_ROWS, tile);
+        what->groups = matmul_tile_count(p, TILE_ROWS, tile);
     }
     emit(l, what);
 }
@@ -106,89 +109,68 @@ static const char *lacks_large_tiles(const target *t)
                : "256 invocations and 32 KiB of shared memory";
 }
 
-static void emit_in_tiles(lowering *l, const product *p, launch *what, uint32_t tile)
+void emit_in_tiles(lowering *l, const product *p, launch *what, tiling tiles)
 {
     launch_specialize(l, what);
-    const bool whole =
-        what->constant_pitches && !p->experts && p->rows % tile == 0 && p->cols % tile == 0;
-    LAUNCH_DEFINE(what, NUMBER(TILE, tile), MACRO(WHOLE_TILES, whole));
-    what->groups = tile_count(p, tile, tile);
+    const bool whole = what->constant_pitches && !p->experts && p->rows % tiles.rows == 0 &&
+                       p->cols % tiles.cols == 0;
+    LAUNCH_DEFINE(what, NUMBER(TILE_ROWS, tiles.rows), NUMBER(TILE_COLS, tiles.cols),
+                  MACRO(WHOLE_TILES, whole));
+    what->groups = matmul_tile_count(p, tiles.rows, tiles.cols);
     emit(l, what);
 }
 
-static void emit_tiled(lowering *l, const product *p, launch *what, uint32_t tile)
+static void emit_tiled(lowering *l, const product *p, launch *what, tiling tiles)
 {
     const gpu_info *device = &l->target->device;
-    const uint32_t row_quads = tile > 32 ? 2 : 1,
-                   col_quads = tile > 64 && !device->few_registers ? 2 : 1;
-    use_kernel(what, "matmul_tiled", p->a_transposed, p->b_transposed);
+    const uint32_t row_quads = tiles.rows > 32 ? 2 : 1,
+                   col_quads = tiles.cols > 64 && !device->few_registers ? 2 : 1;
+    use_matmul_kernel(what, "matmul_tiled", p->a_transposed, p->b_transposed);
     LAUNCH_DEFINE(what, NUMBER(ROW_QUADS, row_quads), NUMBER(COL_QUADS, col_quads),
                   MACRO(ROLLED, device->few_registers || device->type == GPU_SOFTWARE));
-    emit_in_tiles(l, p, what, tile);
+    emit_in_tiles(l, p, what, tiles);
 }
 
-static void emit_vector(lowering *l, const product *p, launch *what, uint32_t tile)
+static void emit_vector(lowering *l, const product *p, launch *what, tiling tiles)
 {
-    use_kernel(what, "matmul_vector", p->a_transposed, p->b_transposed);
+    use_matmul_kernel(what, "matmul_vector", p->a_transposed, p->b_transposed);
     launch_specialize(l, what);
-    what->groups = tile_count(p, tile, tile);
+    what->groups = matmul_tile_count(p, tiles.rows, tiles.cols);
     emit(l, what);
-}
-
-static const char *lacks_large_matrix_tiles(const target *t)
-{
-    if (lacks_matrices(t) || !t->device.few_registers)
-        return lacks_matrices(t);
-    return t->device.matrix.max_threads >= 512 && t->device.shared_bytes >= 48 * KIB
-               ? NULL
-               : "512 invocations and 48 KiB of shared memory";
-}
-
-// A thread sums up to 128 results, or 32 where registers are few.
-static void emit_cooperative(lowering *l, const product *p, launch *what, uint32_t tile)
-{
-    const gpu_info *device = &l->target->device;
-    const bool crowded = tile > 64 && device->few_registers;
-    const uint32_t threads = crowded ? 512 : 128;
-    const uint32_t depth = crowded ? 64 : 32; // At least two octets of each operand a thread.
-    const uint32_t patch = tile * tile / (threads / device->matrix.lanes); // A subgroup's results.
-    const uint32_t patch_cols = patch >= 4096 ? 64 : patch >= 1024 ? 32 : 16;
-    use_kernel(what, "matmul_cooperative", p->a_transposed, p->b_transposed);
-    LAUNCH_DEFINE(what, NUMBER(THREADS, threads), NUMBER(DEPTH, depth),
-                  MACRO(ROLLED, device->hoists_loads || crowded || device->type == GPU_SOFTWARE),
-                  NUMBER(PATCH_ROWS, patch / patch_cols / device->matrix.m),
-                  NUMBER(PATCH_COLS, patch_cols / device->matrix.n));
-    launch_with_matrices(l, what);
-    launch_read_octets(what, 0, true);
-    launch_read_octets(what, 1, true);
-    emit_in_tiles(l, p, what, tile);
 }
 
 // ---- Choosing ----------------------------------------------------------------------------------
 
+#define KERNEL(...)                                                                                \
+    .detail = &(matmul_kernel)                                                                     \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
+#define TILED(side) .numbers = "band|splits", KERNEL(.emit = emit_tiled, .tile = (side))
+#define COOPERATIVE(side)                                                                          \
+    .numbers = "rows|cols|depth|threads|stages|band|splits|turn",                                  \
+    KERNEL(.emit = emit_cooperative, .tile = (side), .complete = complete_cooperative)
+
 const variant matmul_variants[] = {
-    {.name = "shuffle",
-     .lacks = lacks_narrow_subgroups,
-     .detail = &(matmul_kernel){.emit = emit_shuffle, .tile = 0}},
-    {.name = "packed",
-     .lacks = lacks_fast_addresses,
-     .detail = &(matmul_kernel){.emit = emit_packed, .packs = true}},
-    {.name = "tiled", .stands_for_sizes = true},
-    {.name = "tiled-32", .lacks = NULL, .detail = &(matmul_kernel){.emit = emit_tiled, .tile = 32}},
-    {.name = "tiled-64", .lacks = NULL, .detail = &(matmul_kernel){.emit = emit_tiled, .tile = 64}},
-    {.name = "tiled-128",
-     .lacks = lacks_large_tiles,
-     .detail = &(matmul_kernel){.emit = emit_tiled, .tile = 128}},
-    {.name = "vector", .lacks = NULL, .detail = &(matmul_kernel){.emit = emit_vector, .tile = 4}},
-    {.name = "cooperative", .stands_for_sizes = true},
-    {.name = "cooperative-64",
-     .lacks = lacks_matrices,
-     .detail = &(matmul_kernel){.emit = emit_cooperative, .tile = 64}},
-    {.name = "cooperative-128",
-     .lacks = lacks_large_matrix_tiles,
-     .detail = &(matmul_kernel){.emit = emit_cooperative, .tile = 128}},
+    {"shuffle", lacks_narrow_subgroups, KERNEL(.emit = emit_shuffle)},
+    {"packed", lacks_fast_addresses, KERNEL(.emit = emit_packed, .packs = true)},
+    {"tiled", .stands_for_sizes = true, TILED(0)},
+    {"tiled-32", TILED(32)},
+    {"tiled-64", TILED(64)},
+    {"tiled-128", lacks_large_tiles, TILED(128)},
+    {"vector", .numbers = "splits", KERNEL(.emit = emit_vector, .tile = 4)},
+    {"cooperative", .stands_for_sizes = true, COOPERATIVE(128)},
+    {"cooperative-64", lacks_matrices, COOPERATIVE(64)},
+    {"cooperative-128", lacks_large_matrix_tiles, COOPERATIVE(128)},
+    {"tensor", lacks_tensors, .numbers = "rows|cols|depth|threads|band|splits",
+     KERNEL(.emit = emit_tensor, .tile = 128, .complete = complete_tensor)},
     {0},
 };
+
+static const matmul_kernel *kernel_of(method m)
+{
+    return m.variant->detail;
+}
 
 // Enough workgroups for every core to have two, so that one computes while the other waits.
 static uint32_t wanted_tiles(const target *t)
@@ -199,7 +181,7 @@ static uint32_t wanted_tiles(const target *t)
 
 static uint32_t most_splits(const product *p)
 {
-    return p->experts ? 1 : MIN(MAX(p->depth / MIN_SPLIT_DEPTH, 1), MAX_SPLITS);
+    return p->experts ? 1 : MIN(MAX(p->depth / MIN_SPLIT_DEPTH, 1), MAX_USUAL_SPLITS);
 }
 
 // The largest tile that still gives every core a workgroup, and is not mostly empty.
@@ -213,7 +195,7 @@ static const variant *size_to_fit(const target *t, const product *p, const varia
         if (!variant_runs(sized, t))
             continue;
         smallest = sized;
-        if (2 * tile_count(p, tile, tile) * most_splits(p) >= wanted_tiles(t) &&
+        if (2 * matmul_tile_count(p, tile, tile) * most_splits(p) >= wanted_tiles(t) &&
             MIN(rows, p->cols) > tile / 2)
             break;
     }
@@ -231,23 +213,84 @@ static const variant *usual_variant(const target *t, const product *p)
     return FIRST_THAT_RUNS(t, FAMILY_MATMUL, few_rows ? "vector" : "tiled", "tiled");
 }
 
-choice choose_matmul(lowering *l, const product *p)
+// Sizes a variant that stands for several, unless its tiling does.
+static method sized(const target *t, const product *p, method m)
+{
+    if (m.variant->stands_for_sizes && !m.tiles.rows && !m.tiles.cols)
+        m.variant = size_to_fit(t, p, m.variant);
+    return m;
+}
+
+static const char *complete(const target *t, const product *p, method m, tiling *out)
+{
+    enum { USUAL_BAND = 8 };
+    const matmul_kernel *kernel = kernel_of(m);
+    *out = m.tiles;
+    out->rows = out->rows ? out->rows : kernel->tile;
+    out->cols = out->cols ? out->cols : kernel->tile;
+    out->band = out->band ? out->band : USUAL_BAND;
+    return kernel->complete ? kernel->complete(t, p, out) : NULL;
+}
+
+tiling matmul_tiling(const target *t, const product *p, method m)
+{
+    tiling tiles;
+    complete(t, p, m, &tiles);
+    return tiles;
+}
+
+static const char *misfit(const lowering *l, method m, const void *p)
+{
+    return complete(l->target, p, sized(l->target, p, m), &(tiling){0});
+}
+
+// A weight's gradient runs beside the activations' gradient, so it need fill only half the device.
+static uint32_t usual_splits(const target *t, const product *p, tiling tiles)
+{
+    const uint32_t wanted = wanted_tiles(t) / (p->a_transposed ? 2 : 1);
+    return (uint32_t)MIN(MAX(wanted / matmul_tile_count(p, tiles.rows, tiles.cols), 1),
+                         most_splits(p));
+}
+
+static bool all_have_tiles(const node *n)
+{
+    bool all = true;
+    ARRAY_EACH (t, n->inputs, n->input_count)
+        all &= has_tiles((*t)->place);
+    ARRAY_EACH (t, n->outputs, n->output_count)
+        all &= has_tiles((*t)->place);
+    return all;
+}
+
+// Another kernel stands in where the chosen one has no form for the product.
+static method with_stand_in(const lowering *l, const product *p, method m)
 {
     const target *t = l->target;
-    const label problem = text_format("%ux%ux%u %c%c%s", p->rows, p->cols, p->depth,
-                                      p->a_transposed ? 't' : 'n', p->b_transposed ? 't' : 'n',
-                                      p->experts ? text_format(" /%u", p->experts).text : "");
-    choice chosen = decide(l, FAMILY_MATMUL, problem.text, usual_variant(t, p));
-    if (chosen.variant->stands_for_sizes)
-        chosen.variant = size_to_fit(t, p, chosen.variant);
-    if (p->experts &&
-        ((const matmul_kernel *)chosen.variant->detail)->packs) // It has no routed form.
-        chosen.variant = FIRST_THAT_RUNS(t, FAMILY_MATMUL, "shuffle", "tiled-64");
-    const uint32_t tile = ((const matmul_kernel *)chosen.variant->detail)->tile;
-    if (!chosen.splits)
-        chosen.splits = tile ? (uint32_t)MIN(MAX(wanted_tiles(t) / tile_count(p, tile, tile), 1),
-                                             most_splits(p))
-                             : 1;
-    record_decision(l, FAMILY_MATMUL, &chosen);
-    return chosen;
+    if (p->experts && kernel_of(m)->packs)
+        return (method){FAMILY_MATMUL, FIRST_THAT_RUNS(t, FAMILY_MATMUL, "shuffle", "tiled-64")};
+    if (kernel_of(m)->emit == emit_tensor && !all_have_tiles(l->node))
+        return (method){FAMILY_MATMUL, usual_variant(t, p)};
+    return m;
+}
+
+method choose_matmul(lowering *l, const product *p)
+{
+    const target *t = l->target;
+    const label sizes = text_format("%ux%ux%u %c%c%s", p->rows, p->cols, p->depth,
+                                    p->a_transposed ? 't' : 'n', p->b_transposed ? 't' : 'n',
+                                    p->experts ? text_format(" /%u", p->experts).text : "");
+    choice chosen = decide(l, &(question){.kind = FAMILY_MATMUL,
+                                         .sizes = sizes,
+                                         .usual = usual_variant(t, p),
+                                         .misfit = misfit,
+                                         .detail = p});
+    method m = sized(t, p, with_stand_in(l, p, chosen.method));
+    m.tiles.turn &= p->a_transposed || p->b_transposed;
+    if (!kernel_of(m)->tile || p->experts)
+        m.tiles.splits = 1;
+    else if (!m.tiles.splits)
+        m.tiles.splits = usual_splits(t, p, matmul_tiling(t, p, m));
+    chosen.method = m;
+    record_decision(l, &chosen);
+    return m;
 }

@@ -133,6 +133,7 @@ typedef struct attention {
     bool has_bias, has_sinks; // Those that it has, and needs, are each node's last inputs.
 } attention;
 
+bool is_attention_kernel(const node *n); // One of the three that have variants.
 void lower_attention(lowering *l, const node *n);
 void lower_attention_stats(lowering *l, const node *n);
 void lower_attention_queries(lowering *l, const node *n);

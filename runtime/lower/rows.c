@@ -27,17 +27,17 @@ const variant *choose_rows(lowering *l, const launch *what, view terms)
         l->target->device.type == GPU_SOFTWARE
             ? FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "streamed", "serial", "team")
             : FIRST_THAT_RUNS(l->target, FAMILY_ROWS, "subgroup", "team");
+    const label sizes = text_format("%s %ux%u", what->shader.name, terms.rows, terms.cols);
     const choice chosen =
-        decide(l, FAMILY_ROWS,
-               text_format("%s %ux%u", what->shader.name, terms.rows, terms.cols).text, usual);
-    record_decision(l, FAMILY_ROWS, &chosen);
-    return chosen.variant;
+        decide(l, &(question){.kind = FAMILY_ROWS, .sizes = sizes, .usual = usual});
+    record_decision(l, &chosen);
+    return chosen.method.variant;
 }
 
 static void define_teams(launch *what, const variant *chosen, uint32_t team, uint32_t threads)
 {
     const bool in_subgroups = chosen == &rows_variants[SUBGROUP];
-    what->variant = chosen->name;
+    what->method = (method){.kind = FAMILY_ROWS, .variant = chosen};
     what->threads = threads;
     what->subgroups = in_subgroups && team < threads ? GPU_FULL_SUBGROUPS : GPU_ANY_SUBGROUPS;
     LAUNCH_DEFINE(what, NUMBER(TEAM, team), NUMBER(THREADS, threads),

@@ -19,12 +19,63 @@ const variant *variant_named(family kind, const char *name)
     return NULL;
 }
 
-static const char *lack_of(const variant *v, const target *t)
+path method_text(method m)
+{
+    const label tiles = tiling_text(m.tiles);
+    return path_format("%s=%s%s%s", choice_name(FAMILY_NAMES, m.kind).text, m.variant->name,
+                       *tiles.text ? ":" : "", tiles.text);
+}
+
+tfvk_status method_parse(const char *text, method *out, tfvk_error *err)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return FAIL_INPUT(err, "'%s' is not OP=NAME, such as matmul=tiled", text);
+    const char *colon = equals + strcspn(equals, ":");
+    const label op = text_format("%.*s", (int)(equals - text), text);
+    const label name = text_format("%.*s", (int)(colon - equals - 1), equals + 1);
+    uint32_t kind;
+    TRY(parse_choice(op.text, FAMILY_NAMES, &kind, err));
+
+    *out = (method){.kind = kind, .variant = variant_named(kind, name.text)};
+    if (!out->variant) {
+        error_set(err, TFVK_ERR_INPUT, "%s has no variant '%s'; it has", op.text, name.text);
+        for (const variant *v = variants_of(kind); v->name; v++)
+            error_append(err, "%s %s", v == variants_of(kind) ? "" : ",", v->name);
+        return TFVK_ERR_INPUT;
+    }
+    if (!*colon)
+        return TFVK_OK;
+    if (!out->variant->numbers)
+        return FAIL_INPUT(err, "%s=%s takes no tiling", op.text, name.text);
+    TRY_IN(tiling_parse(colon + 1, out->variant->numbers, &out->tiles, err), err, "%s=%s", op.text,
+           name.text);
+    return TFVK_OK;
+}
+
+bool methods_equal(method a, method b)
+{
+    return a.variant == b.variant && tilings_equal(a.tiles, b.tiles);
+}
+
+method method_code(method m)
+{
+    m.tiles.splits = m.tiles.band = 0;
+    return m;
+}
+
+static const char *failed_check(method m, const target *t)
 {
     for (size_t i = 0; t->verdicts && i < t->verdicts->wrong.count; i++)
-        if (t->verdicts->wrong.items[i] == v)
+        if (methods_equal(t->verdicts->wrong.items[i], method_code(m)))
             return "a driver on which it gives right results";
-    return v->lacks ? v->lacks(t) : NULL;
+    return NULL;
+}
+
+static const char *lack_of(const variant *v, const target *t)
+{
+    const char *failure = failed_check((method){.variant = v}, t);
+    return failure ? failure : v->lacks ? v->lacks(t) : NULL;
 }
 
 // A variant's sizes follow it in its list, and it runs if the smallest does.
@@ -36,6 +87,15 @@ const char *variant_lack(const variant *v, const target *t)
 bool variant_runs(const variant *v, const target *t)
 {
     return v && !variant_lack(v, t);
+}
+
+const char *method_lack(method m, const target *t)
+{
+    if (variant_lack(m.variant, t))
+        return variant_lack(m.variant, t);
+    if (m.tiles.registers && t->verdicts && t->verdicts->layouts_differ)
+        return "matrices whose sums and operands lie alike";
+    return failed_check(m, t);
 }
 
 double launch_flops_limit(const target *t)
@@ -51,29 +111,19 @@ target target_untuned(const target *t)
                     .precision = t->precision,
                     .recompute = t->recompute,
                     .verdicts = t->verdicts,
-                    .emulated_matrices = t->emulated_matrices};
+                    .emulated_matrices = t->emulated_matrices,
+                    .emulated_tensors = t->emulated_tensors};
 }
 
 tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
 {
-    const char *equals = strchr(assignment, '=');
-    if (!equals)
-        return FAIL_INPUT(err, "'%s' is not OP=NAME, such as matmul=tiled", assignment);
-    const label op = text_format("%.*s", (int)(equals - assignment), assignment);
-    uint32_t kind;
-    TRY(parse_choice(op.text, FAMILY_NAMES, &kind, err));
-
-    const variant *wanted = variant_named(kind, equals + 1);
-    if (!wanted) {
-        error_set(err, TFVK_ERR_INPUT, "%s has no variant '%s'; it has", op.text, equals + 1);
-        for (const variant *v = variants_of(kind); v->name; v++)
-            error_append(err, "%s %s", v == variants_of(kind) ? "" : ",", v->name);
-        return TFVK_ERR_INPUT;
-    }
-    if (!variant_runs(wanted, t))
+    method wanted;
+    TRY(method_parse(assignment, &wanted, err));
+    if (method_lack(wanted, t))
         return FAIL_INPUT(err, "%s cannot run on %s: it needs %s", assignment, t->device.name,
-                          variant_lack(wanted, t));
-    t->forced[kind] = wanted;
+                          method_lack(wanted, t));
+    t->forced[wanted.kind] = wanted.variant;
+    t->forced_tiles[wanted.kind] = wanted.tiles;
     return TFVK_OK;
 }
 
@@ -87,6 +137,7 @@ void target_force_core(target *t)
 {
     for (family kind = 0; kind < FAMILY_COUNT; kind++)
         t->forced[kind] = core_variant(kind);
+    memset(t->forced_tiles, 0, sizeof t->forced_tiles);
 }
 
 choice *target_tuned(const target *t, const char *problem)
@@ -110,6 +161,7 @@ bool force_next_variant(target *t, family kind)
     while (next->name && !variant_runs(next, t))
         next++;
     t->forced[kind] = next->name ? next : NULL;
+    t->forced_tiles[kind] = (tiling){0};
     return next->name != NULL;
 }
 
@@ -146,4 +198,25 @@ const char *lacks_matrices(const target *t)
 bool prefers_matrices(const target *t)
 {
     return !lacks_matrices(t) && t->device.matrix.n > 8;
+}
+
+const char *lacks_tensors(const target *t)
+{
+    const gpu_tensors *tensors = &t->device.tensors;
+    if (lacks_matrices(t))
+        return lacks_matrices(t);
+    return tensors->grain && (t->precision == PRECISION_F16 || tensors->bfloat16)
+               ? NULL
+               : "VK_NV_cooperative_matrix2, for this precision";
+}
+
+const char *tensor_misfit(const target *t, tiling tiles)
+{
+    const gpu_tensors *tensors = &t->device.tensors;
+    if (tiles.threads < tensors->min_threads || tiles.threads > tensors->max_threads)
+        return "workgroup matrices for that many threads";
+    return tiles.rows % tensors->grain || tiles.cols % tensors->grain ||
+                   tiles.depth % tensors->grain
+               ? "workgroup matrices of that size"
+               : NULL;
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/precision.h"
 #include "base/text.h"
 #include "gpu/info.h"
+#include "lower/tiling.h"
 
 // The things that can be done in more than one way.
 typedef enum family {
@@ -23,25 +25,37 @@ typedef struct variant {
     const char *(*lacks)(const target *t); // What it needs and the target has not, or NULL.
     const void *detail;                    // The family's own.
     bool stands_for_sizes; // It is whichever of NAME-32, NAME-64 and so on suits the shape.
+    const char *numbers;   // Those of a tiling that it takes, with bars between; or NULL.
 } variant;
 
 // Each list ends with a variant that has no name.
 extern const variant matmul_variants[], attention_variants[], rows_variants[], loads_variants[];
 const variant *variants_of(family kind);
 
-enum { MAX_SPLITS = 8 };
+// A variant, and how it is tiled.
+typedef struct method {
+    family kind;
+    const variant *variant;
+    tiling tiles;
+} method;
+
+path method_text(method m); // As --variant takes it: "matmul=cooperative:rows=128,cols=256".
+tfvk_status method_parse(const char *text, method *out, tfvk_error *err);
+bool methods_equal(method a, method b);
+
+// What a verdict on a method also holds for. Splits and bands change little of a kernel's code.
+method method_code(method m);
 
 typedef struct choice {
     label problem; // The family, the precision and the sizes: "matmul f32 1024x768x256 nn".
-    const variant *variant;
-    uint32_t splits; // A product's depth is cut into as many parts, which run side by side.
-    uint32_t d_head; // Attention has another kernel for each.
+    method method;
 } choice;
 
 // What running on the device has shown. plan/first_use.h finds it out, and keeps it.
 typedef struct verdicts {
-    LIST(const variant *) wrong; // At the target's precision.
-    double flops;                // In a second, on the core product; 0 if not measured.
+    LIST(method) wrong;  // At the target's precision. With no tiling, the whole variant is.
+    double flops;        // In a second, on the core product; 0 if not measured.
+    bool layouts_differ; // A lane holds other elements of a matrix of sums than of an operand.
 } verdicts;
 
 struct target {
@@ -50,10 +64,11 @@ struct target {
     bool recompute;                // Training keeps only each layer's input.
     bool need_not_fit;             // The step is only planned.
     verdicts *verdicts;            // Shared by copies of the target. With NULL, nothing is checked.
-    const char *emulated_matrices; // For tests: GLSL in place of matrices.glsl.
+    const char *emulated_matrices; // For tests: GLSL in place of matrices.glsl,
+    const char *emulated_tensors;  // and in place of tensors.glsl.
     uint32_t most_groups;          // For tests: in place of GPU_MAX_GROUPS, for built-in kernels.
     const variant *forced[FAMILY_COUNT];
-    uint32_t forced_splits; // 0 for none.
+    tiling forced_tiles[FAMILY_COUNT];
     LIST(choice) tuned;
 };
 
@@ -64,7 +79,7 @@ double launch_flops_limit(const target *t);
 // The same target with nothing forced or tuned.
 target target_untuned(const target *t);
 
-// Takes "FAMILY=NAME", and fails if the target cannot run it.
+// Takes a method's text, and fails if the target cannot run it.
 tfvk_status target_force(target *t, const char *assignment, tfvk_error *err);
 
 // Forces the variants that need only core Vulkan, which others are held against.
@@ -74,6 +89,7 @@ const variant *core_variant(family kind);
 const variant *variant_named(family kind, const char *name); // NULL if there is none.
 const char *variant_lack(const variant *v, const target *t); // NULL if it runs.
 bool variant_runs(const variant *v, const target *t);
+const char *method_lack(method m, const target *t);
 
 choice *target_tuned(const target *t, const char *problem); // NULL if there is none.
 
@@ -95,3 +111,7 @@ const char *lacks_fast_addresses(const target *t);
 // For variants that use cooperative matrices.
 const char *lacks_matrices(const target *t);
 bool prefers_matrices(const target *t);
+
+// For those that use NVIDIA's matrices of a whole workgroup, and for a tiling of them.
+const char *lacks_tensors(const target *t);
+const char *tensor_misfit(const target *t, tiling tiles);

@@ -16,6 +16,9 @@ tfvk_status tuning_save(const target *t, tfvk_error *err);
 // unless they were for another device, driver or version.
 json_t *tuning_json(const target *t);
 void tuning_adopt(target *t, arena *memory, const json_t *saved);
+void tuning_adopt_choices(target *t, arena *memory, const json_t *saved); // What is forced stays.
+
+json_t *method_json(method m);
 
 // Adds a choice, or replaces the one for the same problem.
 tfvk_status tuning_set(target *t, arena *memory, const choice *chosen, tfvk_error *err);

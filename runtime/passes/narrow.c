@@ -1,13 +1,13 @@
 // Chooses each tensor's format from who reads it.
 //
 //   products and attention, and no one who needs fp32     16 bits
-//   both kinds                                            fp32, and its kernel stores a narrow copy
+//   one who needs fp32, and another                       fp32, and its kernel stores a narrow copy
 //   only readers that take either                         16 bits, if a product or attention made
 //                                                         it and it is not a running sum
 //
-// An epilogue takes either from the forward pass, and from a branch of its own layer. The stream
-// between layers is neither, so it stays fp32, as does all that a plugin's kernel or the host
-// reads. A cast of its own is the last resort.
+// An epilogue of the backward pass takes either from the forward pass, and from a branch of its own
+// layer. The stream between layers stays fp32, as does all that a plugin's kernel or the host reads.
+// A cast of its own is the last resort.
 #include "passes/passes.h"
 
 #include "ops/ops.h"
@@ -47,13 +47,15 @@ static bool is_branch(const node *n, const tensor *t)
 static reading reading_in_epilogue(const node *n, const tensor *t)
 {
     const node *maker = t->producer;
-    if (!maker || epilogue_is_delicate(&n->epilogue))
+    if (!maker || !n->scope.backward || epilogue_is_delicate(&n->epilogue))
         return AS_F32;
-    const bool waited = n->scope.backward && !maker->scope.backward;
+    // Attention has no epilogue to store a second copy, and recomputing must round as keeping does.
+    if (!maker->scope.backward)
+        return maker->op->operands && !maker->epilogue.output_count ? AS_F32 : AS_EITHER;
     // A weight's gradient has another rank, and is summed in fp32.
     const bool is_activation =
         t->shape.rank == 3 && n->scope.layer && n->scope.layer == maker->scope.layer;
-    return waited || (is_activation && is_branch(maker, t)) ? AS_EITHER : AS_F32;
+    return is_activation && is_branch(maker, t) ? AS_EITHER : AS_F32;
 }
 
 static reading reading_of(const node *n, uint32_t input)
@@ -129,10 +131,11 @@ static void choose_output(const narrower *w, node *n, uint32_t index)
     const uint8_t value = in_epilogue ? n->epilogue.outputs[index - own_count] : VALUE_RESULT;
     if (is_narrow(t->place) || !(in_epilogue || n->op->narrow_outputs >> index & 1))
         return;
+    const bool is_wanted = readings & AS_NARROW || (readings & AS_EITHER && is_branch(n, t));
     if (!(readings & AS_F32)) {
-        if (readings & AS_NARROW || is_branch(n, t))
+        if (is_wanted || is_branch(n, t))
             tensor_set_format(t, w->graph->precision);
-    } else if (readings & AS_NARROW && in_epilogue && can_store_more(n, 1) &&
+    } else if (is_wanted && in_epilogue && can_store_more(n, 1) &&
                add_narrow_copy(w->graph, t)) {
         t->narrow_copy->producer = n;
         append_output(n, value, t->narrow_copy);

@@ -1,109 +1,117 @@
-#include "plan/first_use.h"
+// Holding each new kernel of a step against the core kernel, on a small sample of its own node.
+#include "kernels/source.h"
+#include "plan/sample.h"
+#include "plan/verdicts.h"
 
-#include "base/folder.h"
-#include "base/system.h"
-#include "kernels/templates.h"
-#include "lower/tuning.h"
-#include "plan/samples.h"
+#include <inttypes.h>
 
-// "attention=cooperative f16", which the key of a right verdict follows with the head's size.
-static label verdict_key(const target *t, family kind, const variant *v)
+// A kernel with no verdict, and the first node that runs it.
+typedef struct unchecked {
+    method method;
+    const node *node;
+    const char *key;
+} unchecked;
+
+typedef LIST(unchecked) unchecked_list;
+
+// Those of one method.
+typedef struct check {
+    gpu *device;
+    const target *target;
+    unchecked_list kernels;
+    sample *samples;
+    sample_results *wanted;
+    arena memory;
+} check;
+
+// Runs every sample, on the core kernels or else on their own methods.
+static tfvk_status run_samples(check *c, bool on_core, tfvk_error *err)
 {
-    return text_format("%s=%s %s", choice_name(FAMILY_NAMES, kind).text, v->name,
-                       choice_name(PRECISION_NAMES, t->precision).text);
-}
-
-static tfvk_status drop(first_use *known, const target *t, family kind, const variant *v,
-                        tfvk_error *err)
-{
-    const label key = verdict_key(t, kind, v);
-    tell_warning(known->listener, "left out %s, which failed its check on %s: %s", key.text,
-                 t->device.name, json_text_at(json_object_get(known->saved, "wrong"), key.text));
-    return LIST_PUSH(&known->memory, known->verdicts.wrong, v) ? TFVK_OK : FAIL_MEMORY(err);
-}
-
-static json_t *nothing_known(const target *t)
-{
-    return json_pack("{s:[o, s, i], s:{}, s:{}}", "for", tuning_identity(&t->device),
-                     templates_digest, t->device.subgroup_size, "right", "wrong");
-}
-
-static bool is_current(const json_t *saved, const json_t *fresh)
-{
-    return json_equal(json_object_get(saved, "for"), json_object_get(fresh, "for")) &&
-           json_is_object(json_object_get(saved, "right")) &&
-           json_is_object(json_object_get(saved, "wrong"));
-}
-
-tfvk_status first_use_open(target *t, first_use *known, tfvk_error *err)
-{
-    t->verdicts = &known->verdicts;
-    if (!(known->saved = nothing_known(t)))
-        return FAIL_MEMORY(err);
-    json_t *read;
-    tfvk_error ignored;
-    if (json_read_file(known->file.text, &read, &ignored) == TFVK_OK &&
-        is_current(read, known->saved))
-        json_object_update(known->saved, read);
-    json_decref(read);
-
-    known->verdicts.flops = json_number_value(json_object_get(known->saved, "flops_per_second"));
-    for (family kind = 0; kind < FAMILY_COUNT; kind++)
-        for (const variant *v = variants_of(kind); v->name; v++)
-            if (v != core_variant(kind) && json_object_get(json_object_get(known->saved, "wrong"),
-                                                           verdict_key(t, kind, v).text))
-                TRY(drop(known, t, kind, v, err));
-    return TFVK_OK;
-}
-
-void first_use_close(first_use *known)
-{
-    json_decref(known->saved);
-    arena_free(&known->memory);
-    *known = (first_use){0};
-}
-
-static void save(const first_use *known)
-{
-    tfvk_error ignored;
-    if (*known->file.text && folder_create(cache_folder().text, &ignored) == TFVK_OK)
-        json_write_file(known->file.text, known->saved, &ignored);
-}
-
-// A software device has no watchdog.
-static tfvk_status measure(first_use *known, gpu *device, const target *t, bool *outdated,
-                           tfvk_error *err)
-{
-    if (known->verdicts.flops > 0 || t->device.type == GPU_SOFTWARE)
-        return TFVK_OK;
-    TRY(sample_speed(device, t, &known->verdicts.flops, err));
-    json_object_set_new(known->saved, "flops_per_second", json_number(known->verdicts.flops));
-    save(known);
-    *outdated = true;
-    return TFVK_OK;
-}
-
-static tfvk_status judge(first_use *known, gpu *device, const target *t, const decision *d,
-                         bool *outdated, tfvk_error *err)
-{
-    const variant *v = d->choice.variant;
-    const label key = verdict_key(t, d->kind, v);
-    const label sized = d->choice.d_head ? text_format("%s %u", key.text, d->choice.d_head) : key;
-    json_t *right = json_object_get(known->saved, "right");
-    if (v == core_variant(d->kind) || !variant_runs(v, t) || json_object_get(right, sized.text))
-        return TFVK_OK;
-
-    tfvk_error fault;
-    TRY_IN(sample_variant(device, t, d, &fault, err), err, "checking %s", key.text);
-    if (fault.status == TFVK_OK) {
-        json_object_set_new(right, sized.text, json_true());
-    } else {
-        json_object_set_new(json_object_get(known->saved, "wrong"), key.text,
-                            json_text(fault.message));
-        TRY(drop(known, t, d->kind, v, err));
-        *outdated = true;
+    for (size_t i = 0; i < c->kernels.count; i++) {
+        const method own = c->kernels.items[i].method;
+        target trial = target_untuned(c->target);
+        target_force_core(&trial);
+        trial.forced_tiles[FAMILY_MATMUL].splits = 1;
+        if (own.kind != FAMILY_LOADS) // Loads stay as the step has them, unless they are tried.
+            trial.forced[FAMILY_LOADS] = c->target->forced[FAMILY_LOADS];
+        if (!on_core) {
+            trial.forced[own.kind] = own.variant;
+            trial.forced_tiles[own.kind] = own.tiles;
+        }
+        TRY(sample_schedule(c->kernels.items[i].node, SMALL_SIZE, &trial, &c->samples[i], err));
     }
-    save(known);
+    TRY(samples_compile(c->device, c->samples, c->kernels.count, err));
+    for (size_t i = 0; i < c->kernels.count; i++) {
+        sample_results got;
+        TRY(sample_run(&c->samples[i], c->device, &c->memory, on_core ? &c->wanted[i] : &got, err));
+        if (!on_core)
+            TRY(sample_compare(&c->samples[i], &got, &c->wanted[i], err));
+        plan_destroy(&c->samples[i].plan);
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status try_samples(void *context, tfvk_error *err)
+{
+    check *c = context;
+    TRY(run_samples(c, false, err));
+    LIST_EACH (kernel, c->kernels)
+        note_right(c->target, kernel->key);
+    return TFVK_OK;
+}
+
+// Takes the kernels of that method out of the list.
+static tfvk_status check_method(check *c, method m, unchecked_list *all, tfvk_error *err)
+{
+    size_t left = 0;
+    bool listed = true;
+    LIST_EACH (kernel, *all) {
+        if (methods_equal(method_code(kernel->method), method_code(m)))
+            listed &= LIST_PUSH(&c->memory, c->kernels, *kernel);
+        else
+            all->items[left++] = *kernel;
+    }
+    all->count = left;
+    if (!listed || !(c->wanted = ARENA_NEW(&c->memory, sample_results, c->kernels.count)) ||
+        !(c->samples = ARENA_NEW(&c->memory, sample, c->kernels.count)))
+        return FAIL_MEMORY(err);
+    if (method_lack(m, c->target))
+        return TFVK_OK;
+    TRY(run_samples(c, true, err));
+    return first_use_try(c->device, c->target, m, try_samples, c, err);
+}
+
+static tfvk_status add_if_unchecked(const target *t, method m, const launch *what, uint64_t hash,
+                                    arena *memory, unchecked_list *out, tfvk_error *err)
+{
+    const path key = path_format("%s %016" PRIx64, verdict_key(t, m).text, hash);
+    if (is_core(m) || is_known_right(t, key.text))
+        return TFVK_OK;
+    LIST_EACH (earlier, *out)
+        if (strcmp(earlier->key, key.text) == 0)
+            return TFVK_OK;
+    const unchecked fresh = {m, what->node, arena_format(memory, "%s", key.text)};
+    return fresh.key && LIST_PUSH(memory, *out, fresh) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
+// On a GPU every distinct kernel is checked. A software driver takes a second to compile each one's
+// core twin, so there kernels that differ only in their epilogues share a check.
+static tfvk_status list_unchecked(const target *t, const schedule *s, arena *memory,
+                                  unchecked_list *out, tfvk_error *err)
+{
+    const method texels = {FAMILY_LOADS, variant_named(FAMILY_LOADS, "texel")};
+    LIST_EACH (what, s->launches) {
+        if (!what->method.variant || !can_be_checked(what->node))
+            continue;
+        // The way of loading comes first, since the other checks use it.
+        if (what->operands[0].as_texels)
+            TRY(add_if_unchecked(t, texels, what, 0, memory, out, err));
+        launch bare = {.shader = what->shader};
+        memcpy(bare.constants, what->constants, sizeof bare.constants);
+        uint64_t hash;
+        TRY(kernel_hash(t->device.type == GPU_SOFTWARE ? &bare : what, &hash, err));
+        TRY(add_if_unchecked(t, what->method, what, hash, memory, out, err));
+    }
     return TFVK_OK;
 }
 
@@ -113,15 +121,24 @@ static tfvk_status unless_crowded(tfvk_status status)
     return status == TFVK_ERR_MEMORY ? TFVK_OK : status;
 }
 
-static tfvk_status check_all(first_use *known, gpu *device, const target *t, const schedule *s,
+static tfvk_status check_all(gpu *device, const target *t, const schedule *s, arena *memory,
                              bool *outdated, tfvk_error *err)
 {
-    TRY(unless_crowded(measure(known, device, t, outdated, err)));
-    // The way of loading comes first, since the other checks use it.
-    for (family kind = FAMILY_COUNT; kind-- > 0;)
-        LIST_EACH (d, s->decisions)
-            if (d->kind == kind)
-                TRY(unless_crowded(judge(known, device, t, d, outdated, err)));
+    TRY(unless_crowded(first_use_measure(device, t, outdated, err)));
+    unchecked_list all = {0};
+    TRY(unless_crowded(list_unchecked(t, s, memory, &all, err)));
+    while (all.count) {
+        const method m = all.items[0].method;
+        if (m.tiles.registers)
+            TRY(first_use_probe_layouts(device, t, err));
+        check c = {.device = device, .target = t};
+        const tfvk_status status = check_method(&c, m, &all, err);
+        for (size_t i = 0; c.samples && i < c.kernels.count; i++)
+            plan_destroy(&c.samples[i].plan);
+        arena_free(&c.memory);
+        TRY_IN(unless_crowded(status), err, "checking %s", verdict_key(t, m).text);
+        *outdated |= method_lack(m, t) != NULL;
+    }
     return TFVK_OK;
 }
 
@@ -131,8 +148,10 @@ tfvk_status first_use_check(gpu *device, const target *t, const schedule *s, boo
     *outdated = false;
     if (!t->verdicts)
         return TFVK_OK;
+    arena memory = {0};
     const uint64_t peak = gpu_peak_bytes(device); // Is the model's, with or without checks.
-    const tfvk_status status = check_all((first_use *)t->verdicts, device, t, s, outdated, err);
+    const tfvk_status status = check_all(device, t, s, &memory, outdated, err);
     gpu_set_peak(device, peak);
+    arena_free(&memory);
     return status;
 }

@@ -162,8 +162,9 @@ void place_memory(graph *g, const target *t, schedule *s)
                 (address){.offset = s->constant_bytes, .constant = true, .used = true};
             s->bytes = s->constant_bytes += tensor_bytes(own);
         }
-        // What a plugin's kernel fails to write must not be hidden by an earlier tenant's values.
-        if (own->kept && own->dense && lives[own->id].used)
+        // What a plugin's kernel fails to write must not be hidden by an earlier tenant's values,
+        // and what the host writes must not be overwritten by them.
+        if (own->kept && (own->dense || !own->producer) && lives[own->id].used)
             place(&p, own, 0, UINT32_MAX);
     }
     LIST_EACH (entry, s->order)

@@ -9,8 +9,7 @@
 // A byte moved counts as this much arithmetic when a submission's work is bounded.
 enum { FLOPS_PER_BYTE = 16 };
 
-// Where a tensor that owns its memory starts.
-static gpu_span home_of(const plan *p, const tensor *root)
+gpu_span plan_home(const plan *p, const tensor *root)
 {
     const address where = p->schedule.addresses[root->id];
     if (where.borrowed)
@@ -34,7 +33,7 @@ static gpu_command make_command(const plan *p, const launch *what, const gpu_pip
     EACH_OPERAND (o, what) {
         const ptrdiff_t binding = o - what->operands;
         const view window = o->window;
-        const gpu_span range = bound_range(window), home = home_of(p, window.root);
+        const gpu_span range = bound_range(window), home = plan_home(p, window.root);
         command.spans[binding] =
             window.root->storage.buffer ? range : gpu_subspan(home, range.offset, range.size);
         if (o->address_argument) {
@@ -57,7 +56,7 @@ static tfvk_status write_constants(plan *p, gpu *device, tfvk_error *err)
                               err));
     LIST_EACH (t, p->graph.tensors)
         if ((*t)->content && p->schedule.addresses[(*t)->id].used)
-            TRY(write_padded(home_of(p, *t), (*t)->shape, (*t)->content, err));
+            TRY(write_padded(plan_home(p, *t), (*t)->shape, (*t)->content, err));
     return TFVK_OK;
 }
 
@@ -120,15 +119,15 @@ tfvk_status plan_poison(const plan *p, tfvk_error *err)
 tfvk_status plan_read(const plan *p, const tensor *t, float *values, tfvk_error *err)
 {
     if (t->dense)
-        return gpu_read(gpu_subspan(home_of(p, t), 0, shape_elements(t->shape) * sizeof *values),
+        return gpu_read(gpu_subspan(plan_home(p, t), 0, shape_elements(t->shape) * sizeof *values),
                         values, err);
-    return read_padded(home_of(p, t), t->shape, values, err);
+    return read_padded(plan_home(p, t), t->shape, values, err);
 }
 
 tfvk_status plan_read_row(const plan *p, const tensor *t, uint32_t row, float *values,
                           tfvk_error *err)
 {
     const uint64_t offset = view_rows(t->place, row, 1).offset * sizeof *values;
-    return gpu_read(gpu_subspan(home_of(p, t), offset, t->place.cols * sizeof *values), values,
+    return gpu_read(gpu_subspan(plan_home(p, t), offset, t->place.cols * sizeof *values), values,
                     err);
 }

@@ -20,6 +20,8 @@ tfvk_status plan_build(plan *p, gpu *device, tfvk_error *err);
 tfvk_status plan_build_in(plan *p, gpu *device, const workspace *shared, tfvk_error *err);
 void plan_destroy(plan *p);
 
+gpu_span plan_home(const plan *p, const tensor *root); // Of a tensor that owns its memory.
+
 #define POISON 0x7fc07fc0U // NaN in every format.
 
 // Fills the plan's own memory with NaN, so that a value that is read but never written shows.

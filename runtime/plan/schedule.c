@@ -111,7 +111,11 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     TRY(check_allocations(g, &t->device, err));
     if (!t->need_not_fit)
         TRY(check_total(g, &t->device, err));
+    return schedule_nodes(g, t, out, err);
+}
 
+tfvk_status schedule_nodes(graph *g, const target *t, schedule *out, tfvk_error *err)
+{
     lowering l = {.graph = g, .target = t};
     for (size_t i = 0; i < g->nodes.count && !graph_failed(g); i++) {
         l.node = g->nodes.items[i];

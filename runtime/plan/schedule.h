@@ -35,6 +35,9 @@ typedef struct schedule {
 // Prunes, fuses and lowers the graph, which cannot be built on afterwards.
 tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error *err);
 
+// The second half of that, for nodes that have been through the passes.
+tfvk_status schedule_nodes(graph *g, const target *t, schedule *out, tfvk_error *err);
+
 // The bytes that an operand is bound to: from the start of its root's storage if it has any, or
 // else from the start of the root.
 gpu_span bound_range(view window);

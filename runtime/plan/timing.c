@@ -56,6 +56,7 @@ tfvk_status time_node(const plan *p, gpu *device, const node *n, double hopeless
     TRY(least_time(p, device, n, 1, 1, seconds, err));
     if (*seconds > fmax(hopeless, SAMPLE_SECONDS))
         return TFVK_OK;
+    const int samples = (int)fmin(ceil(SAMPLES * 2 * SAMPLE_SECONDS / *seconds), SAMPLES);
     return least_time(p, device, n, (uint32_t)fmin(ceil(SAMPLE_SECONDS / *seconds), MAX_REPEATS),
-                      SAMPLES, seconds, err);
+                      samples, seconds, err);
 }

@@ -18,6 +18,7 @@ tfvk_status workspace_grow(workspace *w, gpu *device, const schedule *s, tfvk_er
             continue;
         w->bytes -= slab->size;
         gpu_buffer_destroy(slab->buffer);
+        *slab = (gpu_span){0};
         TRY(gpu_buffer_create(device, s->slab_sizes.items[i], GPU_ON_DEVICE, slab, err));
         w->bytes += slab->size;
     }

@@ -107,7 +107,7 @@ tfvk_status bench_case_check(bench_case *c, tfvk_error *err)
     float loss, wanted;
     TRY(c->mode == MODE_DECODE ? loss_of_decoding(c, &loss, err)
                                : loss_of_plan(c->batch_plan, &c->tokens, &loss, err));
-    if (!isfinite(loss))
+    if ((c->overflowed = !isfinite(loss)))
         return FAIL(err, TFVK_ERR_RESULT, "its first loss is not finite");
     if (c->mode == MODE_TRAIN && c->blueprint->settings.dropout > 0)
         return TFVK_OK; // Each row drops other elements.

@@ -19,6 +19,7 @@ typedef struct bench_case {
     muon_options muon;
     case_status status; // One that starts as other than CASE_OK is passed over.
     const char *cause;
+    bool overflowed; // Its first loss was not finite.
 
     uint32_t group; // Cases of one group were on the device together.
     bool steady;    // Its warm-up ended because its times had settled.

@@ -42,7 +42,7 @@ static bool append(const launch *what, double seconds, arena *memory, breakdown 
     const node *n = what->node;
     const timed_launch timed = {
         .kernel = arena_format(memory, "%s", what->shader.name),
-        .variant = what->variant ? what->variant : "only",
+        .variant = variant_name_of(what),
         .fused =
             arena_format(memory, "%s", what->epilogue ? epilogue_text(what->epilogue).text : ""),
         .scope = {.part = arena_format(memory, "%s", n->scope.part ? n->scope.part : "other"),

@@ -12,7 +12,7 @@ tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mo
                                 tfvk_error *err)
 {
     *out = (step_outline){.mode = mode, .target = *t, .history.capacity = shape.length};
-    out->target.device.memory_bytes = UINT64_MAX;
+    out->target.need_not_fit = true;
     TRY(model_outline(b, &out->target, use_in(mode, t), &out->model, err));
     if (mode == MODE_DECODE)
         return decoder_outline(&out->model, shape, &out->history, &out->batch_plan, err);

@@ -33,7 +33,7 @@ static path tensors_file(const char *folder, const char *name)
 typedef struct snapshot {
     const optimizer *optimizer;
     const run_state *state;
-    json_t *recipe;
+    json_t *recipe, *other_variants;
 } snapshot;
 
 static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error *err)
@@ -51,6 +51,8 @@ static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error
                   json_count(s->state->log_bytes), "recipe", s->recipe, "validations",
                   validations_json(s->state), "optimizer", scalars, "variants",
                   tuning_json(s->optimizer->model->target));
+    if (json_array_size(s->other_variants))
+        json_object_set(file, "other_variants", s->other_variants);
     const tfvk_status status =
         json_write_file(path_format("%s/training.json", folder).text, file, err);
     json_decref(file);
@@ -67,11 +69,11 @@ static tfvk_status write_snapshot(void *context, const char *folder, tfvk_error 
     return write_state(s, folder, err);
 }
 
-tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, const char *folder,
+tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants, const char *folder,
                      tfvk_error *err)
 {
     return checkpoint_replace(folder, write_snapshot,
-                              &(snapshot){.optimizer = o, .state = s, .recipe = recipe}, err);
+                              &(snapshot){.optimizer = o, .state = s, .recipe = recipe, .other_variants = other_variants}, err);
 }
 
 static tfvk_status check_run_file(json_t *file, tfvk_error *err)
@@ -128,6 +130,8 @@ tfvk_status restore_run(const char *folder, const model *m, target *t, arena *ta
     tfvk_status status = run_file_read(folder, &file, err);
     if (status == TFVK_OK) {
         tuning_adopt(t, target_memory, json_object_get(file, "variants"));
+        JSON_EACH (other, json_object_get(file, "other_variants"))
+            tuning_adopt(t, target_memory, other);
         status = take_state(file, m, out, err);
     }
     json_decref(file);

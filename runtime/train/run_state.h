@@ -23,7 +23,7 @@ const validation *best_validation(const run_state *s); // NULL before the first.
 json_t *validations_json(const run_state *s);
 
 // Replaces a folder as a whole, by a checkpoint and all this. The recipe is for whoever resumes.
-tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, const char *folder,
+tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants, const char *folder,
                      tfvk_error *err);
 
 // The folder's training.json, whose "recipe" is the one that was saved. The caller releases it.

@@ -9,6 +9,7 @@
 #include "train/layer_statistics.h"
 #include "train/log_file.h"
 #include "train/sampler.h"
+#include "train/shared_tuning.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,6 +19,7 @@ typedef struct run_context {
     training_outcome *outcome;
     run_state *state;
     target target; // A resumed run keeps its own variants.
+    json_t *other_variants; // Of the ranks with other cards.
     model model;
     plan_cache plans;
     trainer trainer;
@@ -86,16 +88,24 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
             err, "the run is at step %" PRIu64 " already, past the %" PRIu64 " that are asked for",
             s->state->step, p->optimizer.steps);
     TRY(agree(s, err));
+    s->other_variants = json_array();
+    TRY(ranks_share_tuning(p->ranks, &s->target, &s->memory, s->other_variants, err));
     return exchange_weights(p->ranks, &s->model, err);
 }
 
-static plan_options largest_plan(const training *p)
+batch_shape training_largest_batch(const training *p)
 {
     batch_shape shape = {.length = p->length, .source_length = p->data->task == TFVK_TASK_SEQ2SEQ};
     if (p->data->has_pairs)
         shape = padded_shape(p->data, &p->data->splits[SPLIT_TRAIN], p->length);
     shape.rows = p->rows;
-    return (plan_options){.shape = shape, .gradients = true, .accumulates = p->accumulate > 1};
+    return shape;
+}
+
+static plan_options largest_plan(const training *p)
+{
+    return (plan_options){
+        .shape = training_largest_batch(p), .gradients = true, .accumulates = p->accumulate > 1};
 }
 
 // The largest batch is planned first, so that the others find room in its memory.
@@ -315,7 +325,7 @@ static tfvk_status save_if_due(run_context *s, tfvk_error *err)
     if (!due || step == s->saved_step || !leads(s))
         return TFVK_OK;
     s->saved_step = step;
-    TRY(save_run(&s->trainer.optimizer, s->state, p->recipe, in_folder(s, "last").text, err));
+    TRY(save_run(&s->trainer.optimizer, s->state, p->recipe, s->other_variants, in_folder(s, "last").text, err));
     s->saved_validations = s->state->validations.count;
     forget_kept_best(p->folder);
     return TFVK_OK;
@@ -359,6 +369,7 @@ static tfvk_status run_to_the_end(run_context *s, tfvk_error *err)
 static void end_run(run_context *s)
 {
     log_close(&s->log);
+    json_decref(s->other_variants);
     sampler_free(&s->sampler);
     trainer_destroy(&s->trainer);
     plan_cache_clear(&s->plans);
@@ -375,7 +386,49 @@ tfvk_status training_run(const training *run, training_outcome *out, tfvk_error 
     return status;
 }
 
-// ---- A trial, for its speed --------------------------------------------------------------------
+// ---- Trials, which change and keep nothing -----------------------------------------------------
+
+static tfvk_status take_trial_steps(run_context *s, tfvk_error *err)
+{
+    const plan_options largest = largest_plan(s->run);
+    TRY(load_model(s, &largest, err));
+    TRY(prepare_steps(s, largest, err));
+    return take_steps(s, err);
+}
+
+static tfvk_status run_trial(const training *run, training_hooks hooks, tfvk_error *err)
+{
+    training trial = *run;
+    trial.optimizer.rate = trial.optimizer.min_rate = 0;
+    trial.optimizer.steps = trial.eval_every = trial.save_every = INT32_MAX;
+    trial.hooks = hooks;
+    training_outcome outcome = {0};
+    run_context s = {
+        .run = &trial, .outcome = &outcome, .state = &outcome.state, .target = *run->target};
+    const tfvk_status status = take_trial_steps(&s, err);
+    end_run(&s);
+    return status;
+}
+
+static void note_update(void *updated, const step_result *r)
+{
+    *(bool *)updated |= !r->skipped;
+}
+
+static bool has_updated(void *updated)
+{
+    return *(bool *)updated;
+}
+
+tfvk_status training_overflows(const training *run, bool *overflows, tfvk_error *err)
+{
+    bool updated = false;
+    const tfvk_status status = run_trial(
+        run, (training_hooks){.stepped = note_update, .should_stop = has_updated, .context = &updated},
+        err);
+    *overflows = status == TFVK_ERR_RESULT;
+    return *overflows ? TFVK_OK : status;
+}
 
 enum { UNTIMED_STEPS = 2 };
 
@@ -397,28 +450,12 @@ static bool is_timed(void *context)
     return w->steps > UNTIMED_STEPS && w->latest - w->started >= w->seconds;
 }
 
-static tfvk_status take_trial_steps(run_context *s, tfvk_error *err)
-{
-    const plan_options largest = largest_plan(s->run);
-    TRY(load_model(s, &largest, err));
-    TRY(prepare_steps(s, largest, err));
-    return take_steps(s, err);
-}
-
 tfvk_status training_time_steps(const training *run, double seconds, double *step_seconds,
                                 tfvk_error *err)
 {
     stopwatch w = {.seconds = seconds};
-    training trial = *run;
-    trial.optimizer.rate = trial.optimizer.min_rate = 0;
-    trial.optimizer.steps = trial.eval_every = trial.save_every = INT32_MAX;
-    trial.hooks = (training_hooks){.stepped = time_step, .should_stop = is_timed, .context = &w};
-    training_outcome outcome = {0};
-    run_context s = {
-        .run = &trial, .outcome = &outcome, .state = &outcome.state, .target = *run->target};
-    const tfvk_status status = take_trial_steps(&s, err);
-    end_run(&s);
-    TRY(status);
+    TRY(run_trial(run, (training_hooks){.stepped = time_step, .should_stop = is_timed, .context = &w},
+                  err));
     *step_seconds = (w.latest - w.started) / (double)(w.steps - UNTIMED_STEPS);
     return ranks_share(run->ranks, step_seconds, sizeof *step_seconds, 0, err);
 }

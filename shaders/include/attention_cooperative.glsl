@@ -1,36 +1,50 @@
 // What the attention kernels for matrix units share. A subgroup keeps ROW_TILES matrices' rows of the
-// own side, and their scores and sums stay in its registers. Only the weights pass through shared
-// memory, since that is the one way from a matrix of sums to a matrix operand.
+// own side, and their scores and sums stay in its registers. A staged tile of the other side is taken
+// a strip of 32 rows at a time.
 //
-// A staged tile is taken a strip of 32 rows at a time. Scores come in pairs of matrices: one for
-// the strip's even rows, one for the odd. A lane thus holds neighbours, and stores two weights as one
-// word.
+// The weights usually pass through shared memory, since that is the one sure way from a matrix of
+// sums to a matrix operand. Scores then come in pairs of matrices: one for the strip's even rows, one
+// for the odd. A lane thus holds neighbours, and stores two weights as one word. Where the weights
+// stay IN_REGISTERS, rows keep their order.
 //
 // The kernel defines   OWN and OTHER, the two operands of each side, and whether it OWNS_KEYS
 //                      DOTS, how many of those pairs it multiplies into scores
 //                      SUMS, how many of OTHER it sums by weight, from FIRST_SUMMED on
 // Constants            HEAD_OCTETS, padded to whole matrices; HELD, how many of OWN lie in registers
 //                      and not in shared memory; PREFETCH, whether there are registers for that
+//                      TURNED_BY_LOADS: the sums read the other side's rows, and it has no columns
 layout(local_size_x = THREADS) in;
 
-const uint STRIP = 32, STEPS = 8 * HEAD_OCTETS / MATRIX_K, COL_TILES = STRIP / MATRIX_N, SCORES = ROW_TILES * COL_TILES;
+const uint STRIP = 32, COL_TILES = STRIP / MATRIX_N, SCORES = ROW_TILES * COL_TILES;
 const uint SPLIT_OCTETS = HEAD_OCTETS / SPLITS, CHANNEL_TILES = 8 * SPLIT_OCTETS / MATRIX_N;
 
+#ifdef SLICED
+const uint STAGED_OCTETS = 8, OWN_TILES = 1, OTHER_TILES = 1;
+#else
+const uint STAGED_OCTETS = HEAD_OCTETS, OWN_TILES = DOTS - HELD, OTHER_TILES = TURNED_BY_LOADS ? 2 : DOTS;
+#endif
+
+#ifdef IN_REGISTERS
+const uint COL_STEP = 1, WEIGHT_TILES = 1; // The one is for scratch().
+#else
+const uint COL_STEP = 2, WEIGHT_TILES = SUMS;
+#endif
+
 // An odd number of octets, to spread over the banks.
-const uint HEAD_PITCH = HEAD_OCTETS + 1, OTHER_PITCH = OTHER_TILE / 8 + 1;
+const uint HEAD_PITCH = STAGED_OCTETS + 1, OTHER_PITCH = OTHER_TILE / 8 + 1;
 const uint STRIP_PITCH = STRIP / 2 + 4; // In words.
 
 // The parts of shared memory. attention_cooperative.c adds them up too.
 const uint OWN_ROWS = 0;
-const uint OTHER_ROWS = OWN_ROWS + (DOTS - HELD) * OWN_TILE * HEAD_PITCH;
-const uint OTHER_COLS = OTHER_ROWS + DOTS * OTHER_TILE * HEAD_PITCH;
-const uint TILES_END = OTHER_COLS + SUMS * 8 * SPLIT_OCTETS * OTHER_PITCH;
+const uint OTHER_ROWS = OWN_ROWS + OWN_TILES * OWN_TILE * HEAD_PITCH;
+const uint OTHER_COLS = OTHER_ROWS + OTHER_TILES * OTHER_TILE * HEAD_PITCH;
+const uint TILES_END = OTHER_COLS + (TURNED_BY_LOADS ? 0 : SUMS * 8 * SPLIT_OCTETS * OTHER_PITCH);
 shared uvec4 tiles[max(TILES_END, min(HELD, 1) * (OTHER_ROWS + OWN_TILE * HEAD_PITCH))];
 
 const uint WEIGHTS = 0;
-const uint EDGES = WEIGHTS + SUMS * OWN_TILE * STRIP_PITCH; // These four have a float for each row.
-const uint EVEN_ROWS = EDGES + OWN_TILE;
-const uint LOG_TOTALS = EVEN_ROWS + MATRIX_N;
+const uint EDGES = WEIGHTS + WEIGHT_TILES * OWN_TILE * STRIP_PITCH; // These four have a float for each row.
+const uint COL_ROWS = EDGES + OWN_TILE;
+const uint LOG_TOTALS = COL_ROWS + MATRIX_N;
 const uint DELTAS = LOG_TOTALS + max(OWN_TILE, OTHER_TILE);
 shared uint words[DELTAS + max(OWN_TILE, OTHER_TILE)];
 
@@ -75,7 +89,11 @@ uint element_col(uint e) { return places[e] % STRIP_PITCH; }
 
 // The two sides of element e of scores[r * COL_TILES + c], within the own tile and the strip.
 uint own_row(uint r, uint e) { return first_own_row(r) + element_row(e); }
-uint other_row(uint c, uint e) { return c / 2 * 2 * MATRIX_N + c % 2 + 2 * element_col(e); }
+uint first_other_row(uint c) { return c / COL_STEP * COL_STEP * MATRIX_N + c % COL_STEP; }
+uint other_row(uint c, uint e) { return first_other_row(c) + COL_STEP * element_col(e); }
+
+// Where a row of the other side is staged: the inverse of other_row.
+uint staged_row(uint row) { return COL_STEP == 1 ? row : row / 2 + (row / (2 * MATRIX_N) + row % 2) * MATRIX_N; }
 
 // ---- The mask ----
 
@@ -87,7 +105,7 @@ void stage_edges()
         const uint first_query = own >= visible_keys ? launch.tokens : causal ? own : 0;
         put_float(EDGES + row, OWNS_KEYS ? first_query : causal ? min(visible_keys, position + own + 1) : visible_keys);
         if (row < MATRIX_N)
-            put_float(EVEN_ROWS + row, 2 * row);
+            put_float(COL_ROWS + row, COL_STEP * row);
     }
 }
 
@@ -116,14 +134,14 @@ void apply_mask(uint strip, inout MatrixSum scores[SCORES])
     }
     if (OWNS_KEYS ? sees(first, own_first + OWN_TILE - 1) : sees(own_first, first + STRIP - 1))
         return;
-    MatrixSum even_rows;
-    load_by_col(even_rows, words, EVEN_ROWS);
+    MatrixSum col_rows;
+    load_by_col(col_rows, words, COL_ROWS);
     EACH_ROW_TILE(r) {
         MatrixSum edges;
         load_by_row(edges, words, EDGES + first_own_row(r));
         EACH_ELEMENT(e) {
             UNROLLED (uint c = 0; c < COL_TILES; c++) {
-                const bool before_edge = float(first + c / 2 * 2 * MATRIX_N + c % 2) < edges[e] - even_rows[e];
+                const bool before_edge = float(first + first_other_row(c)) < edges[e] - col_rows[e];
                 scores[r * COL_TILES + c][e] = before_edge == OWNS_KEYS ? MASKED : scores[r * COL_TILES + c][e];
             }
         }
@@ -143,147 +161,115 @@ uvec4 head_octet(uint operand, uint token, uint octet)
     return operand == Q ? q(row, first, near, last) : operand == K ? k(row, first, near, last) : v(row, first, near, last);
 }
 
+// Adds the products of one step of the channels, which lies at `theirs` in the other side's rows.
+void dot_step(MatrixA ours[ROW_TILES], uint theirs, inout MatrixSum scores[SCORES])
+{
+    UNROLLED (uint c = 0; c < COL_TILES; c++) {
+        MatrixB others;
+        load_b(others, tiles, theirs + c * MATRIX_N * HEAD_PITCH, HEAD_PITCH, false);
+        EACH_ROW_TILE(r)
+            scores[r * COL_TILES + c] = multiply_add(ours[r], others, scores[r * COL_TILES + c]);
+    }
+}
+
 // Apart from the load, which would otherwise have to be waited for at once.
 uvec4 zero_past_head(uint operand, uvec4 value, uint octet)
 {
     const uint quads = quads_in(operand);
-    return 2 * HEAD_OCTETS == quads ? value : mix(uvec4(0), value, lessThan(2 * octet + uvec4(0, 0, 1, 1), uvec4(quads)));
+    const bool is_whole = 2 * HEAD_OCTETS == quads && HEAD_OCTETS % STAGED_OCTETS == 0;
+    return is_whole ? value : mix(uvec4(0), value, lessThan(2 * octet + uvec4(0, 0, 1, 1), uvec4(quads)));
 }
 
-MatrixA held[max(HELD * ROW_TILES * STEPS, 1)];
+uvec4 padded_octet(uint operand, uint token, uint octet) { return zero_past_head(operand, head_octet(operand, token, octet), octet); }
+
+// The same octet of an even row and the next, as columns for one of the sums.
+void put_columns(uint sum, uint octet, uint pair, uvec4 even, uvec4 odd)
+{
+    put_transposed(OTHER_COLS + (sum * SPLIT_OCTETS + octet) * 8 * OTHER_PITCH, OTHER_PITCH, pair, even, odd);
+}
+
+// Both files define these:
+//   stage_own()               once
+//   prefetch(first)           may start to load the other side's tile at that row
+//   stage()                   that tile, which is now at other_first; it needs a barrier before and after
+//   dot_rows(i, strip, out)   the dot products of OWN[i]'s rows with OTHER[i]'s, from row `strip` on
+#ifdef SLICED
+#include "attention_cooperative_slices.glsl"
+#else
+#include "attention_cooperative_heads.glsl"
+#endif
+
+// ---- Sums ----
+
 MatrixSum sums[SUMS * ROW_TILES * CHANNEL_TILES];
 
-uint own_start(uint i) { return i < HELD ? OTHER_ROWS : OWN_ROWS + (i - HELD) * OWN_TILE * HEAD_PITCH; }
 uint sum_index(uint sum, uint r, uint c) { return (sum * ROW_TILES + r) * CHANNEL_TILES + c; }
 
-void stage_own(uint i)
-{
-    [[dont_unroll]] for (uint index = gl_LocalInvocationIndex; index < OWN_TILE * HEAD_OCTETS; index += THREADS) {
-        const uint row = index / HEAD_OCTETS, octet = index % HEAD_OCTETS;
-        tiles[own_start(i) + row * HEAD_PITCH + octet] = zero_past_head(OWN[i], head_octet(OWN[i], own_first + row, octet), octet);
-    }
-    if (i >= HELD)
-        return;
-    barrier();
-    UNROLLED (uint m = 0; m < ROW_TILES * STEPS; m++)
-        load_a(held[i * ROW_TILES * STEPS + m], tiles, own_start(i) + first_own_row(m / STEPS) * HEAD_PITCH + m % STEPS * MATRIX_K / 8, HEAD_PITCH);
-    barrier();
-}
-
-// Here and in stage(), a loop round the two calls would not be unrolled, since they hold loops.
 void begin()
 {
-    stage_own(0);
-    if (DOTS > 1)
-        stage_own(1);
+    stage_own();
     UNROLLED (uint i = 0; i < SUMS * ROW_TILES * CHANNEL_TILES; i++)
         sums[i] = zero_sums();
     stage_edges();
     find_places();
 }
 
-// A fetch is the same octet of two rows, which serves both ways of laying the tile out.
-const uint PAIRS = OTHER_TILE / 2, FETCHES = (PAIRS * HEAD_OCTETS + THREADS - 1) / THREADS;
-uvec4 prefetched[2 * FETCHES * 2];
+// put_weights takes element e of scores[r * COL_TILES + c], where c is even, and of the next matrix.
+// weights_at gives them back as the operand at an octet of the strip.
+#ifdef IN_REGISTERS
+MatrixSum kept_weights[SUMS * SCORES];
 
-uvec2 fetch_of(uint f) { return pair_fetch(gl_LocalInvocationIndex + f * THREADS, PAIRS); }
-
-uvec4 fetch(uint i, uint first, uint f, uint parity)
+void put_weights(uint sum, uint r, uint c, uint e, vec2 weights)
 {
-    return head_octet(OTHER[i], first + 2 * fetch_of(f).y + parity, fetch_of(f).x);
+    kept_weights[sum * SCORES + r * COL_TILES + c][e] = weights.x;
+    kept_weights[sum * SCORES + r * COL_TILES + c + 1][e] = weights.y;
 }
 
-void prefetch(uint first)
-{
-    UNROLLED (uint j = 0; j < (PREFETCH ? 4 * FETCHES : 0); j++)
-        prefetched[j] = fetch(j / (2 * FETCHES), first, j / 2 % FETCHES, j % 2);
-}
-
-// Where the even row of a pair is staged. The odd one is MATRIX_N further.
-uint staged_row(uint pair) { return pair + pair / MATRIX_N * MATRIX_N; }
-
-void put(uint i, uint f, uvec4 even, uvec4 odd)
-{
-    const uint octet = fetch_of(f).x, pair = fetch_of(f).y;
-    if (PAIRS * HEAD_OCTETS % THREADS != 0 && octet >= HEAD_OCTETS)
-        return;
-    if (i < DOTS) {
-        const uint at = OTHER_ROWS + (i * OTHER_TILE + staged_row(pair)) * HEAD_PITCH + octet;
-        tiles[at] = zero_past_head(OTHER[i], even, octet);
-        tiles[at + MATRIX_N * HEAD_PITCH] = zero_past_head(OTHER[i], odd, octet);
-    }
-    const uint sum = i - FIRST_SUMMED;
-    if (sum < SUMS && (SPLITS == 1 || octet / SPLIT_OCTETS == split))
-        put_transposed(OTHER_COLS + (sum * SPLIT_OCTETS + octet % SPLIT_OCTETS) * 8 * OTHER_PITCH, OTHER_PITCH, pair, even, odd);
-}
-
-void stage_other(uint i)
-{
-    if (PREFETCH) {
-        UNROLLED (uint f = 0; f < FETCHES; f++)
-            put(i, f, prefetched[2 * (i * FETCHES + f)], prefetched[2 * (i * FETCHES + f) + 1]);
-    } else {
-        [[dont_unroll]] for (uint f = 0; f < FETCHES; f++)
-            put(i, f, fetch(i, other_first, f, 0), fetch(i, other_first, f, 1));
-    }
-}
-
-// The tile at other_first, which has been prefetched. Needs a barrier before it and after it.
-void stage()
-{
-    stage_other(0);
-    stage_other(1);
-}
-
-// ---- Products ----
-
-// The dot products of OWN[i]'s rows with OTHER[i]'s, from row `strip` of the tile on.
-void dot_rows(uint i, uint strip, out MatrixSum scores[SCORES])
-{
-    UNROLLED (uint m = 0; m < SCORES; m++)
-        scores[m] = zero_sums();
-    EACH_STEP (uint s = 0; s < div_up(4 * quads_in(OWN[i]), MATRIX_K); s++) {
-        MatrixA ours[ROW_TILES];
-        EACH_ROW_TILE(r) {
-            if (i < HELD)
-                ours[r] = held[(i * ROW_TILES + r) * STEPS + s];
-            else
-                load_a(ours[r], tiles, own_start(i) + first_own_row(r) * HEAD_PITCH + s * MATRIX_K / 8, HEAD_PITCH);
-        }
-        UNROLLED (uint c = 0; c < COL_TILES; c++) {
-            MatrixB theirs;
-            load_b(theirs, tiles, OTHER_ROWS + (i * OTHER_TILE + strip + c * MATRIX_N) * HEAD_PITCH + s * MATRIX_K / 8, HEAD_PITCH);
-            EACH_ROW_TILE(r)
-                scores[r * COL_TILES + c] = multiply_add(ours[r], theirs, scores[r * COL_TILES + c]);
-        }
-    }
-}
-
-// For element e of scores[r * COL_TILES + c], where c is even, and for its neighbour in the next.
+MatrixA weights_at(uint sum, uint r, uint octet) { return as_operand(kept_weights[sum * SCORES + r * COL_TILES + 8 * octet / MATRIX_N]); }
+void weights_barrier() {}
+#else
 void put_weights(uint sum, uint r, uint c, uint e, vec2 weights)
 {
     words[weights_start(sum, r) + c * MATRIX_N / 2 + places[e]] = pack_pair(weights);
 }
 
+MatrixA weights_at(uint sum, uint r, uint octet)
+{
+    MatrixA weights;
+    load_a(weights, words, weights_start(sum, r) + 4 * octet, STRIP_PITCH, false);
+    return weights;
+}
+
+void weights_barrier() { subgroup_barrier(); }
+#endif
+
+// Where a sum's c-th matrix of channels starts, from a row of the tile on.
+uint summed_at(uint sum, uint c, uint row)
+{
+    if (TURNED_BY_LOADS)
+        return OTHER_ROWS + ((FIRST_SUMMED + sum) * OTHER_TILE + row) * HEAD_PITCH + split * SPLIT_OCTETS + c * MATRIX_N / 8;
+    return OTHER_COLS + (sum * CHANNEL_TILES + c) * MATRIX_N * OTHER_PITCH + row / 8;
+}
+
 // Adds the rows of a strip, by the weights that were put.
 void accumulate(uint strip)
 {
-    subgroup_barrier();
+    weights_barrier();
     EACH_STEP (uint octet = 0; octet < STRIP / 8; octet += MATRIX_K / 8) {
         UNROLLED (uint sum = 0; sum < SUMS; sum++) {
             MatrixA weights[ROW_TILES];
             EACH_ROW_TILE(r)
-                load_a(weights[r], words, weights_start(sum, r) + 4 * octet, STRIP_PITCH);
+                weights[r] = weights_at(sum, r, octet);
             UNROLLED (uint c = 0; c < CHANNEL_TILES; c++) {
                 MatrixB theirs;
-                load_b(theirs, tiles, OTHER_COLS + (sum * CHANNEL_TILES + c) * MATRIX_N * OTHER_PITCH + strip / 8 + octet, OTHER_PITCH);
+                load_b(theirs, tiles, summed_at(sum, c, strip + 8 * octet), TURNED_BY_LOADS ? HEAD_PITCH : OTHER_PITCH, TURNED_BY_LOADS);
                 EACH_ROW_TILE(r)
                     sums[sum_index(sum, r, c)] = multiply_add(weights[r], theirs, sums[sum_index(sum, r, c)]);
             }
         }
     }
     if (OTHER_TILE > STRIP)
-        subgroup_barrier();
+        weights_barrier();
 }
 
 // Hands a sum's rows, times `factor`, to the kernel's result().

@@ -49,13 +49,23 @@ vec2 score_of(uint query, uint key, float product)
 // An inner entry has one key for each query. The first and the last have many, so each thread sums its own.
 vec2 bias_edges = vec2(0);
 
-void note_score_gradient(uint query, uint key, float gradient)
+// The gradient, as a term of each of those two.
+vec2 edge_terms(uint query, uint key, float gradient)
+{
+    return mix(vec2(0), vec2(gradient), equal(uvec2(bias_entry(query, key)), uvec2(0, DISTANCES - 1)));
+}
+
+void store_inner_gradient(uint query, uint key, float gradient)
 {
     const uint entry = bias_entry(query, key);
-    const bvec2 is_edge = equal(uvec2(entry), uvec2(0, DISTANCES - 1));
-    bias_edges += mix(vec2(0), vec2(gradient), is_edge);
-    if (!any(is_edge) && query < launch.tokens && split == 0)
+    if (entry > 0 && entry < DISTANCES - 1 && query < launch.tokens && split == 0)
         dbias(row_of(query), head * DISTANCES + entry, gradient);
+}
+
+void note_score_gradient(uint query, uint key, float gradient)
+{
+    bias_edges += edge_terms(query, key, gradient);
+    store_inner_gradient(query, key, gradient);
 }
 #else
 void note_score_gradient(uint query, uint key, float gradient) {}

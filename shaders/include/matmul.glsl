@@ -2,23 +2,27 @@
 //
 // Reads      a [rows, depth], or [depth, rows] if A_TRANSPOSED
 //            b [cols, depth], or [depth, cols] if B_TRANSPOSED
+// Writes     if SPLIT, a result for each part of the depth, which is the workgroup's z
 // Numerics   fp32 sums in a fixed order; any rows, cols and depth from 1 up
-#ifndef ARGUMENTS
-#define ARGUMENTS uint depth;
+#ifdef ARGUMENTS
+#define BAND 8
+#else
+#define ARGUMENTS uint depth; uint band; uint part_depth; uint part_pitch;
+#define BAND launch.band
 #endif
 #include "operands.glsl"
 
 #include "matmul_sides.glsl"
 
 // A tile's row and column among all the tiles; past their rows if there is no such tile. They are
-// taken in bands of 8 down the rows, so that those running together share operands in the cache.
+// taken in bands down the rows, so that those running together share operands in the cache.
 uvec2 tile_in_bands(uint index, uvec2 tiles)
 {
     if (index >= tiles.x * tiles.y)
         return uvec2(tiles.x, 0);
-    const uint band = index / (8 * tiles.y), place = index % (8 * tiles.y);
-    const uint height = min(8, tiles.x - 8 * band);
-    return uvec2(8 * band + place % height, place / height);
+    const uint band = index / (BAND * tiles.y), place = index % (BAND * tiles.y);
+    const uint height = min(BAND, tiles.x - BAND * band);
+    return uvec2(BAND * band + place % height, place / height);
 }
 
 #ifdef ROUTED
@@ -27,17 +31,30 @@ uvec2 tile_in_bands(uint index, uvec2 tiles)
 // The first row and column of this workgroup's tile; past the rows if it has none.
 uvec2 locate_tile(uvec2 tile)
 {
+#ifdef SPLIT
+    // The mask tells a compiler that each part is aligned.
+    const uint first = gl_WorkGroupID.z * launch.part_depth & ~63u;
+    launch.depth = min(launch.part_depth, launch.depth - first);
+    a_start = A_TRANSPOSED ? uvec2(first, 0) : uvec2(0, first);
+    b_start = B_TRANSPOSED ? uvec2(first, 0) : uvec2(0, first);
+    result_first_row = gl_WorkGroupID.z * launch.part_pitch;
+#endif
     return tile * tile_in_bands(group_index(), uvec2(div_up(launch.rows, tile.x), div_up(launch.cols, tile.y)));
 }
 
-void store_result(uint row, uint quad, vec4 result) { epilogue(row, quad, result); }
+const bool has_terms = true;
 #endif
 
+#ifndef IN_TILES
 void epilogue_if_inside(uint row, uint quad, vec4 result)
 {
 #ifndef WHOLE_TILES
     if (row >= launch.rows || 4 * quad >= launch.cols)
         return;
 #endif
-    store_result(row, quad, result);
+#ifdef BIASED
+    result += bias(expert, quad);
+#endif
+    epilogue(result_first_row + row, quad, has_terms ? result : vec4(0));
 }
+#endif

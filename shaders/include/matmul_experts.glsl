@@ -10,7 +10,7 @@ bool has_terms = true;
 
 uint start_of_expert(uint e) { return uint(starts(0, e)); }
 
-// An expert has one more turn than the edges of tiles that its rows cross, which is enough.
+// Each expert gets one extra row of workgroups, since its rows need not start on a tile.
 uint first_turn(uint e, uint height) { return start_of_expert(e) / height + e; }
 
 uvec2 locate_routed_rows(uvec2 tile)
@@ -20,7 +20,7 @@ uvec2 locate_routed_rows(uvec2 tile)
     for (uint jump = 1 << findMSB(EXPERTS); jump > 0; jump /= 2)
         if (expert + jump < EXPERTS && first_turn(expert + jump, tile.x) <= place.x)
             expert += jump;
-    b_first_row = expert * EXPERT_ROWS;
+    b_start.x = expert * EXPERT_ROWS;
     launch.rows = start_of_expert(expert + 1);
     return uvec2(start_of_expert(expert) + (place.x - first_turn(expert, tile.x)) * tile.x, place.y * tile.y);
 }
@@ -32,7 +32,8 @@ uvec2 locate_routed_depth(uvec2 tile)
     expert = min(group_index() / (tiles.x * tiles.y), EXPERTS - 1);
     const uint start = start_of_expert(expert), count = start_of_expert(expert + 1) - start;
     has_terms = count > 0;
-    a_first_row = b_first_row = has_terms ? start : 0;
+    a_start.x = b_start.x = has_terms ? start : 0;
+    result_first_row = expert * EXPERT_ROWS;
     launch.depth = max(count, 1);
     launch.rows = EXPERT_ROWS;
     return tile * tile_in_bands(group_index() - expert * tiles.x * tiles.y, tiles);
@@ -44,12 +45,4 @@ uvec2 locate_tile(uvec2 tile)
     if (corner.x >= launch.rows)
         launch.depth = 0; // Not every kernel returns at once.
     return corner;
-}
-
-void store_result(uint row, uint quad, vec4 result)
-{
-#ifdef BIASED
-    result += bias(expert, quad);
-#endif
-    epilogue(A_TRANSPOSED ? expert * EXPERT_ROWS + row : row, quad, has_terms ? result : vec4(0));
 }

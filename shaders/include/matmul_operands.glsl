@@ -8,7 +8,8 @@ vec4 stored_quad(bool which, uint outer, uint k, bool ragged)
     const uint near_k = ragged ? min(k, launch.depth - 1) : k;
     const uint row = is_transposed(which) ? near_k : near_outer(which, outer);
     const uint quad = (is_transposed(which) ? near_outer(which, outer) : near_k) >> 2;
-    const vec4 value = which == A ? a(a_first_row + row, quad) : b(b_first_row + row, quad);
+    const uvec2 at = side_start(which) / uvec2(1, 4) + uvec2(row, quad);
+    const vec4 value = which == A ? a(at.x, at.y) : b(at.x, at.y);
     return mix(vec4(0), value, bvec4(!ragged || k < launch.depth));
 }
 

@@ -1,7 +1,11 @@
 // The two operands of a matrix product. An operand's outer index is the one that is not summed.
 const bool A = true, B = false;
 
-uint a_first_row = 0, b_first_row = 0; // Only an expert's operands start further on.
+// An expert's share of the work, or a part of the depth, starts at a later row (x) or column (y).
+uvec2 a_start = uvec2(0), b_start = uvec2(0);
+uint result_first_row = 0;
+
+uvec2 side_start(bool which) { return which == A ? a_start : b_start; }
 
 uint outer_size(bool which) { return which == A ? launch.rows : launch.cols; }
 

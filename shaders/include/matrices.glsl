@@ -2,19 +2,11 @@
 // 16-bit operands and fp32 sums, in full subgroups of LANES. Tests emulate this file.
 //
 // Matrices move to and from the kernel's `shared uvec4 tiles[]` or `shared uint words[]`, in whose
-// units starts and pitches are. Operands lie there with the depth running along each row, which every vendor loads fastest.
-// sums[e] is one of a lane's ELEMENTS; which one is the driver's choice.
-#extension GL_KHR_cooperative_matrix : require
-#extension GL_KHR_memory_scope_semantics : require
+// units starts and pitches are. Operands lie there with the depth running along each row, which
+// every vendor loads fast, unless they are `turned`. sums[e] is one of a lane's ELEMENTS; which one
+// is the driver's choice.
 #extension GL_KHR_shader_subgroup_vote : require
-
-#ifdef BF16
-#extension GL_EXT_bfloat16 : require
-#define Operand bfloat16_t
-#else
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-#define Operand float16_t
-#endif
+#include "matrix_operand.glsl"
 
 #define MatrixA coopmat<Operand, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
 #define MatrixB coopmat<Operand, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
@@ -29,8 +21,9 @@ const uint ELEMENTS = MATRIX_M * MATRIX_N / LANES;
 #define EACH_STEP UNROLLED
 #endif
 
-#define load_a(matrix, array, start, pitch) coopMatLoad(matrix, array, start, pitch, gl_CooperativeMatrixLayoutRowMajor)
-#define load_b(matrix, array, start, pitch) coopMatLoad(matrix, array, start, pitch, gl_CooperativeMatrixLayoutColumnMajor)
+#define LAYOUT(by_rows) (by_rows ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
+#define load_a(matrix, array, start, pitch, turned) coopMatLoad(matrix, array, start, pitch, LAYOUT(!(turned)))
+#define load_b(matrix, array, start, pitch, turned) coopMatLoad(matrix, array, start, pitch, LAYOUT((turned)))
 #define load_sums(sums, array, start, pitch) coopMatLoad(sums, array, start, pitch, gl_CooperativeMatrixLayoutRowMajor)
 #define store_sums(sums, array, start, pitch) coopMatStore(sums, array, start, pitch, gl_CooperativeMatrixLayoutRowMajor)
 
@@ -40,6 +33,17 @@ const uint ELEMENTS = MATRIX_M * MATRIX_N / LANES;
 
 MatrixSum zero_sums() { return MatrixSum(0); }
 MatrixSum multiply_add(MatrixA a, MatrixB b, MatrixSum sums) { return coopMatMulAdd(a, b, sums); }
+
+// Right only where a lane holds the same elements of both. matrix_layouts.comp finds that out.
+#ifdef IN_REGISTERS
+MatrixA as_operand(MatrixSum sums)
+{
+    MatrixA operand = MatrixA(0);
+    UNROLLED (uint e = 0; e < min(ELEMENTS, operand.length()); e++)
+        operand[e] = Operand(sums[e]);
+    return operand;
+}
+#endif
 
 uint subgroup() { return gl_SubgroupID; }
 uint lane() { return gl_SubgroupInvocationID; }

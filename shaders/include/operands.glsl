@@ -10,6 +10,8 @@
 //                                      from quad `first`. What lies past quad `last` is junk.
 //   void y(row, octet, uvec4)                               the same, stored
 //
+// An operand that is read or written in tiles gets no function: tiles.glsl takes its name.
+//
 // A kernel with an epilogue hands each quad of its result to epilogue(row, quad, value), which
 // applies the fused operations and stores. The row and the quad must lie inside the result.
 // Some kernels first put the same quad of other tensors into shown[], which spares a second load.

@@ -27,10 +27,15 @@ float dropout_factor(uint row_key, uint col)
     return scramble(row_key + col * 0x9e3779b9u) < step.drop_below ? 0.0 : step.keep_scale;
 }
 
+// An epilogue IN_TILES takes one element at a time, so there `quad` is its column.
 vec4 dropout_factors(uint salt, uint row, uint quad)
 {
     const uint key = dropout_row(salt, step.first_token + launch.first_row + row);
+#ifdef IN_TILES
+    return vec4(dropout_factor(key, launch.first_col + quad));
+#else
     const uint col = launch.first_col + 4 * quad;
     return vec4(dropout_factor(key, col), dropout_factor(key, col + 1),
                 dropout_factor(key, col + 2), dropout_factor(key, col + 3));
+#endif
 }

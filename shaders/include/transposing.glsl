@@ -7,7 +7,8 @@
 // takes 16 pairs, which lie in different banks, and both halves together read 32 bytes of each row.
 uvec2 pair_fetch(uint index, uint pairs)
 {
-    return uvec2(index / 16 % 2 + index / (2 * pairs) * 2, index % 16 + index / 32 % (pairs / 16) * 16);
+    const uint run = min(pairs, 16);
+    return uvec2(index / run % 2 + index / (2 * pairs) * 2, index % run + index / (2 * run) % (pairs / run) * run);
 }
 
 // Takes the same octet of two rows, and writes word `pair` of eight rows from `start` on.

@@ -51,12 +51,42 @@ MatrixSum multiply_add(MatrixA a, MatrixB b, MatrixSum sums)
 #define tiles_read(row_start, word) tiles_word(row_start, word)
 #define words_read(row_start, word) ((row_start) % 4 == 0 ? words_word(row_start, word) : 0x7fc07fc0)
 
-#define LOAD_OPERAND(matrix, array, start, pitch, count, line) \
+// The depths 2k and 2k + 1 of one row of A, or one column of B.
+#define half_at(array, row_start, index) bitfieldExtract(array##_read(row_start, (index) / 2), int((index) % 2 * 16), 16)
+#define depth_pair(array, start, pitch, turned, outer, k) \
+    (turned ? half_at(array, (start) + 2 * (k) * (pitch), outer) | half_at(array, (start) + (2 * (k) + 1) * (pitch), outer) << 16 \
+            : array##_read((start) + (outer) * (pitch), k))
+
+#define LOAD_OPERAND(matrix, array, start, pitch, turned, count, line) \
     UNROLLED (uint q_ = 0; q_ < count * STEP_QUADS; q_++) \
-        matrix.quads[q_] = uvec2(array##_read((start) + line(q_ / STEP_QUADS) * (pitch), q_ % STEP_QUADS * 2), \
-                                 array##_read((start) + line(q_ / STEP_QUADS) * (pitch), q_ % STEP_QUADS * 2 + 1))
-#define load_a(matrix, array, start, pitch) LOAD_OPERAND(matrix, array, start, pitch, 2, emulated_row)
-#define load_b(matrix, array, start, pitch) LOAD_OPERAND(matrix, array, start, pitch, 4, emulated_col)
+        matrix.quads[q_] = uvec2(depth_pair(array, start, pitch, (turned), line(q_ / STEP_QUADS), q_ % STEP_QUADS * 2), \
+                                 depth_pair(array, start, pitch, (turned), line(q_ / STEP_QUADS), q_ % STEP_QUADS * 2 + 1))
+#define load_a(matrix, array, start, pitch, turned) LOAD_OPERAND(matrix, array, start, pitch, turned, 2, emulated_row)
+#define load_b(matrix, array, start, pitch, turned) LOAD_OPERAND(matrix, array, start, pitch, turned, 4, emulated_col)
+
+// As on a card whose sums and operands lie alike. Here a lane needs other lanes' sums for that.
+#ifdef IN_REGISTERS
+shared float passing[THREADS * ELEMENTS];
+
+MatrixA as_operand(MatrixSum sums)
+{
+    const uint own = subgroup() * MATRIX_M * MATRIX_N;
+    barrier();
+    UNROLLED (uint e = 0; e < ELEMENTS; e++)
+#ifdef LAYOUTS_DIFFER
+        passing[own + emulated_col(e / 2) * MATRIX_N + emulated_row(e % 2)] = sums[e];
+#else
+        passing[own + emulated_row(e % 2) * MATRIX_N + emulated_col(e / 2)] = sums[e];
+#endif
+    barrier();
+    MatrixA operand;
+    UNROLLED (uint q = 0; q < 2 * STEP_QUADS; q++) {
+        const uint at = own + emulated_row(q / STEP_QUADS) * MATRIX_N + q % STEP_QUADS * 4;
+        operand.quads[q] = uvec2(pack_pair(vec2(passing[at], passing[at + 1])), pack_pair(vec2(passing[at + 2], passing[at + 3])));
+    }
+    return operand;
+}
+#endif
 
 #define EACH_SUM UNROLLED (uint e_ = 0; e_ < ELEMENTS; e_++)
 #define load_sums(sums, array, start, pitch) \

@@ -54,7 +54,7 @@ def test_fingerprints_stay_as_they_were_saved():
     assert (
         fingerprint_of("standard") == fingerprint_of("standard", dropout=0.1) == "f8aa25584b0b09fb"
     )
-    assert fingerprint_of("simplified") == "2dfb6c36b83194f4"
+    assert fingerprint_of("simplified") == "fe90979c6e3170eb-1"
     assert fingerprint_of(in_c("experts")) == "7e9462676d829a1c"
     assert fingerprint_of(in_c("sliding-window")) == "30b93474b56d61dc"
 

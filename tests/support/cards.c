@@ -5,6 +5,15 @@ void prepare_for_cards(void)
     pretend("shared=65536 wide-bindings", true);
 }
 
+const char *read_emulation(arena *memory, const char *name)
+{
+    input_file file;
+    ASSERT_OK(file_open(built_file(text_format("tests/cards/%s", name).text).text, &file, &err));
+    const char *glsl = arena_format(memory, "%.*s", (int)file.content.size, file.content.data);
+    file_close(&file);
+    return glsl;
+}
+
 void play_card(fixture *fx, card which, precision format)
 {
     static const struct {
@@ -16,13 +25,8 @@ void play_card(fixture *fx, card which, precision format)
         [BATTLEMAGE] = {{.m = 8, .n = 16, .k = 16, .lanes = 16, .bfloat16 = true}, 48 * KIB},
         [ALCHEMIST] = {{.m = 8, .n = 8, .k = 16, .lanes = 8, .bfloat16 = true}, 48 * KIB},
     };
-    input_file file;
-    ASSERT_OK(file_open(built_file("tests/cards/matrices.glsl").text, &file, &err));
     target *t = &fx->target;
-    t->emulated_matrices =
-        arena_format(&fx->memory, "%.*s", (int)file.content.size, file.content.data);
-    file_close(&file);
-
+    t->emulated_matrices = read_emulation(&fx->memory, "matrices.glsl");
     t->precision = format;
     t->device.type = GPU_DISCRETE;
     t->device.matrix = cards[which].matrix;

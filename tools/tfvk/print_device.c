@@ -93,16 +93,12 @@ static tfvk_status print_checks(printing *p, json_t *result, tfvk_error *err)
 
 const printer check_printer = {.command = "check", .result = print_checks};
 
-static void add_choice(grid *g, const char *variant, double splits, double seconds)
+static void add_choice(grid *g, const char *variant, const char *tiling, double splits,
+                       double seconds)
 {
-    if (seconds >= 0)
-        add_cell(g, splits > 1 ? "%s, split %.0f ways" : "%s", variant, splits);
-    else
-        add_cell(g, "rejected");
-    if (seconds >= 0)
-        add_cell(g, "%.3f", 1e3 * seconds);
-    else
-        skip_cell(g);
+    add_cell(g, splits > 1 ? "%s%s%s, split %.0f ways" : "%s%s%s", variant, *tiling ? ":" : "",
+             tiling, splits);
+    add_cell(g, "%.3f", 1e3 * seconds);
 }
 
 static tfvk_status print_choices(printing *p, json_t *result, tfvk_error *err)
@@ -116,9 +112,9 @@ static tfvk_status print_choices(printing *p, json_t *result, tfvk_error *err)
     number_column(&g, "ms");
     EACH_ITEM (c, json_object_get(result, "choices")) {
         add_cell(&g, "%s", text_at(c, "problem"));
-        add_choice(&g, text_at(c, "default_variant"), number_at(c, "default_splits"),
+        add_choice(&g, text_at(c, "default_variant"), "", number_at(c, "default_splits"),
                    number_at(c, "default_seconds"));
-        add_choice(&g, text_at(c, "variant"), number_at(c, "splits"), number_at(c, "seconds"));
+        add_choice(&g, text_at(c, "variant"), text_at(c, "tiling"), number_at(c, "splits"), number_at(c, "seconds"));
     }
     const tfvk_status status = print_grid(&g, "txt", err);
     putchar('\n');
