@@ -40,12 +40,7 @@ void across_rows(inout MatrixSum values, bool take_max)
 void find_scores(uint strip, out MatrixSum scores[SCORES])
 {
     dot_rows(0, strip, scores);
-    UNROLLED (uint i = 0; i < (ADJUSTED ? SCORES : 0); i++) {
-        EACH_ELEMENT(e) {
-            const uint query = own_first + own_row(i / COL_TILES, e), key = other_first + strip + other_row(i % COL_TILES, e);
-            scores[i][e] = score_of(query, key, scores[i][e]).x / launch.scale;
-        }
-    }
+    adjust(strip, scores);
     apply_mask(strip, scores);
 }
 

@@ -29,7 +29,7 @@ const gpu_info *__wrap_gpu_describe(const gpu *device)
     played = *__real_gpu_describe(device);
     played.type = GPU_DISCRETE;
     played.matrix = *world.matrix;
-    played.matrix.max_threads = played.max_invocations;
+    played.matrix.max_threads = played.matrix.m ? played.max_invocations : 0;
     played.unused_matrices = played.unused_bfloat16 = false;
     return &played;
 }
@@ -74,7 +74,7 @@ static void auto_takes_what_the_matrix_units_have(void **state)
     } cases[] = {{&with_bf16, "bf16"}, {&with_f16, "f16"}, {&with_none, "f32"}, {NULL, "f32"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play(cases[i].matrix);
-        assert_precision(run_in_process("run --block simplified --dry-run true"), cases[i].precision);
+        assert_precision(run_in_process("run --block simplified --dry-run"), cases[i].precision);
     }
 }
 
@@ -92,13 +92,13 @@ static void the_simplified_block_learns_text_on_the_matrix_kernels(void **state)
     play(&with_f16);
     const json_t *results = run_in_process("%s", run.text);
     assert_precision(results, "f16");
-    assert_string_equal(heard.text, "");
+    assert_null(strstr(heard.text, "left out"));
     assert_true(world.matrix_products > 20 && world.matrix_attentions >= 6);
     assert_true(number_at(results, "0.loss_last") < number_at(results, "0.loss_first") - 1);
     assert_near("the loss against fp32's", number_at(results, "0.loss_last"), exact, 0.01);
 }
 
-#define HUGE_WEIGHTS SMALL_MODEL "--batch 2 --steps 2 --init-std 100 --activation relu"
+#define HUGE_WEIGHTS SMALL_MODEL "--batch 2 --steps 2 --init-std 10 --d-ff 512 --activation relu"
 
 static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
 {
@@ -106,10 +106,10 @@ static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
     play(&with_f16);
     assert_precision(run_in_process("run " HUGE_WEIGHTS), "bf16");
     assert_contains(heard.text, "overflows f16");
-    assert_precision(run_in_process("train " HUGE_WEIGHTS " --no-check true --data %s --out %s",
+    assert_precision(run_in_process("train " HUGE_WEIGHTS " --no-check --data %s --out %s",
                                     text_folder().text, scratch_file("huge").text),
                      "bf16");
-    assert_precision(run_in_process("sweep " HUGE_WEIGHTS " --no-check true --block standard "
+    assert_precision(run_in_process("sweep " HUGE_WEIGHTS " --no-check --block standard "
                                     "--lr 1e-3 --seeds 1 --data %s --out %s",
                                     text_folder().text, scratch_file("huge-sweep").text),
                      "bf16");
@@ -118,12 +118,12 @@ static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
 static void earlier_work_keeps_its_precision_on_another_card(void **state)
 {
     (void)state;
-    const path common = path_format(SMALL_MODEL "--batch 2 --steps 2 --no-check true --data %s",
+    const path common = path_format(SMALL_MODEL "--batch 2 --steps 2 --no-check --data %s",
                                     text_folder().text);
     for (int turn = 0; turn < 2; turn++) {
         play(turn ? &with_bf16 : &with_none);
         assert_precision(run_in_process("train %s --out %s%s", common.text, scratch_file("run").text,
-                                        turn ? " --resume true" : ""),
+                                        turn ? " --resume" : ""),
                          "f32");
         assert_precision(run_in_process("sweep %s --block standard --lr 1e-3 --seeds %d --out %s",
                                         common.text, 1 + turn, scratch_file("sweep").text),

@@ -80,7 +80,7 @@ static void a_split_depth_is_summed(void **state)
                                                    .depth = 2051,
                                                    .a_transposed = true,
                                                    .b_transposed = true}),
-                     2); // All the parts, and their sum.
+                     4); // Two casts, all the parts, and their sum.
 }
 
 static void products_match_in_the_tuner_s_tilings(void **state)

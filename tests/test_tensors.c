@@ -33,7 +33,7 @@ static void products_match_in_every_form(void **state)
     ASSERT_OK(target_force(&fx->target, "matmul=tensor:rows=8,cols=16,depth=16,band=2,splits=3", &err));
     assert_int_equal(
         check_form(fx, (product_spec){.rows = 33, .cols = 40, .depth = 301, .a_transposed = true}),
-        2);
+        4); // Two casts, all the parts, and their sum.
 }
 
 static void experts_match(void **state)

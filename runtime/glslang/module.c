@@ -4,6 +4,7 @@
 #include <glslang/Public/resource_limits_c.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 __attribute__((constructor)) static void start(void)
 {
@@ -35,13 +36,14 @@ static tfvk_status translate(const glslang_input_t *input, glslang_shader_t *sha
 
 static tfvk_status compile(const char *glsl, spirv_code *out, tfvk_error *err)
 {
+    const bool needs_1_3 = strstr(glsl, "#extension GL_NV_cooperative_matrix2");
     const glslang_input_t input = {
         .language = GLSLANG_SOURCE_GLSL,
         .stage = GLSLANG_STAGE_COMPUTE,
         .client = GLSLANG_CLIENT_VULKAN,
-        .client_version = GLSLANG_TARGET_VULKAN_1_2,
+        .client_version = needs_1_3 ? GLSLANG_TARGET_VULKAN_1_3 : GLSLANG_TARGET_VULKAN_1_2,
         .target_language = GLSLANG_TARGET_SPV,
-        .target_language_version = GLSLANG_TARGET_SPV_1_5,
+        .target_language_version = needs_1_3 ? GLSLANG_TARGET_SPV_1_6 : GLSLANG_TARGET_SPV_1_5,
         .code = glsl,
         .default_version = 460,
         .default_profile = GLSLANG_NO_PROFILE,

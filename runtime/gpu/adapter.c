@@ -297,7 +297,8 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     heed_host_limits(info);
     if (memory_model && info->float16 && info->int16 && adapter->size_control)
         matrices_find(instance, list, adapter);
-    tensors_find(instance, list, adapter);
+    if (properties.apiVersion >= VK_API_VERSION_1_3) // Their kernels are SPIR-V 1.6.
+        tensors_find(instance, list, adapter);
     return TFVK_OK;
 }
 

@@ -134,10 +134,15 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
         .storageBuffer16BitAccess = VK_TRUE,
     };
+    VkPhysicalDeviceMaintenance4Features sizes_by_id = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES,
+        .maintenance4 = VK_TRUE,
+    };
     if (tensors.cooperativeMatrixFlexibleDimensions) {
         extensions[info.enabledExtensionCount++] = VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME;
         vk_chain(&info, &tensors);
         vk_chain(&info, &v11);
+        vk_chain(&info, &sizes_by_id);
     }
 #endif
 

@@ -98,7 +98,7 @@ static void declare_tiles(FILE *out, const launch *what, const operand *o)
     fprintf(out, "const bool %s_is_narrow = %s;\n", o->name, is_narrow(v) ? "true" : "false");
     fprintf(out, "const uint %s_pitch = %u, %s_shift = %u;\n", o->name,
             v.rows > 1 ? v.stride : ROUND_UP(v.cols, 8) + 8, o->name, (uint32_t)(v.offset % grain));
-    fprintf(out, "uint %s_start() { return start_of(%d, %u) * %u; }\n", o->name,
+    fprintf(out, "uint %s_base() { return start_of(%d, %u) * %u; }\n", o->name,
             (int)(o - what->operands), grain, grain);
 }
 

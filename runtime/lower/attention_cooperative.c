@@ -44,7 +44,7 @@ static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, sta
         t->turned ? 0 : sums_of(s) * channels / t->splits * (t->other_rows / 8 + 1);
     const uint32_t in_loop = other_tiles * t->other_rows * head_pitch + columns;
     const uint32_t weights = (t->in_registers ? 1 : sums_of(s)) * own * STRIP_PITCH;
-    const uint32_t words = weights + own + matrix->n + 2 * MAX(own, t->other_rows);
+    const uint32_t words = weights + own + MAX(matrix->m, matrix->n) + 2 * MAX(own, t->other_rows);
     return 16 * (own_tiles * own * head_pitch + MAX(in_loop, t->held ? own * head_pitch : 0)) +
            4 * words;
 }
@@ -74,8 +74,8 @@ static layout with_many_registers(const attention *a, stage s)
         t.splits = 2;
     if (s == FORWARD && a->length > 64) {
         t.other_rows = 2 * STRIP;
-        t.subgroups = wide ? 8 : 4;
-        t.row_tiles = wide ? 1 : 2;
+        t.row_tiles = wide || a->rule.alibi ? 1 : 2;
+        t.subgroups = 8 / t.row_tiles;
     }
     return t;
 }
@@ -101,7 +101,7 @@ static const char *apply_tiling(const gpu_matrices *matrix, tiling wanted, layou
     t->splits = wanted.splits ? wanted.splits : t->splits;
     t->in_registers = wanted.registers;
     t->turned = wanted.turn;
-    if (!t->subgroups || !t->row_tiles || t->subgroups * matrix->lanes > matrix->max_threads)
+    if (!t->subgroups || own_rows(matrix, t) < matrix->n || t->subgroups * matrix->lanes > matrix->max_threads)
         return "a number of threads that suits its rows";
     if (t->other_rows < STRIP || (t->sliced && (t->other_rows > STRIP || t->turned)))
         return "at least 32 cols; and at heads over 128, no more, and no turn";
@@ -117,7 +117,7 @@ static bool shrink(const gpu_info *device, stage s, tiling wanted, layout *t)
         t->held++;
     else if (t->other_rows > STRIP && !wanted.cols)
         t->other_rows = STRIP;
-    else if (t->subgroups > 1 && !wanted.rows && !wanted.threads)
+    else if (t->subgroups > 2 && !wanted.rows && !wanted.threads)
         t->subgroups /= 2;
     else
         return false;

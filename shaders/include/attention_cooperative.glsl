@@ -44,7 +44,7 @@ shared uvec4 tiles[max(TILES_END, min(HELD, 1) * (OTHER_ROWS + OWN_TILE * HEAD_P
 const uint WEIGHTS = 0;
 const uint EDGES = WEIGHTS + WEIGHT_TILES * OWN_TILE * STRIP_PITCH; // These four have a float for each row.
 const uint COL_ROWS = EDGES + OWN_TILE;
-const uint LOG_TOTALS = COL_ROWS + MATRIX_N;
+const uint LOG_TOTALS = COL_ROWS + max(MATRIX_M, MATRIX_N);
 const uint DELTAS = LOG_TOTALS + max(OWN_TILE, OTHER_TILE);
 shared uint words[DELTAS + max(OWN_TILE, OTHER_TILE)];
 
@@ -68,24 +68,25 @@ uint scratch() { return weights_start(0, 0); }
 
 // ---- Where a lane's elements lie ----
 
-uint places[ELEMENTS]; // In words, in a matrix whose pitch is STRIP_PITCH.
+uint places[ELEMENTS / 2]; // In pairs, to save registers.
 
-// A matrix of indices reveals what the driver chose.
+// In words, in a matrix whose pitch is STRIP_PITCH.
+uint place_of(uint e) { return bitfieldExtract(places[e / 2], int(e % 2 * 16), 16); }
+
+// Matrices of their own rows and columns reveal what the driver chose.
 void find_places()
 {
-    EACH_ELEMENT(e) {
-        const uint at = (e * LANES + lane()) / MATRIX_N * STRIP_PITCH + lane() % MATRIX_N;
-        put_float(scratch() + at, at);
+    MatrixSum rows, cols;
+    load_by_row(rows, words, COL_ROWS);
+    load_by_col(cols, words, COL_ROWS);
+    UNROLLED (uint e = 0; e < ELEMENTS; e += 2) {
+        const vec2 pair = (vec2(rows[e], rows[e + 1]) * STRIP_PITCH + vec2(cols[e], cols[e + 1])) / COL_STEP;
+        places[e / 2] = uint(pair.x) | uint(pair.y) << 16;
     }
-    subgroup_barrier();
-    MatrixSum indices;
-    load_sums(indices, words, scratch(), STRIP_PITCH);
-    EACH_ELEMENT(e)
-        places[e] = uint(indices[e]);
 }
 
-uint element_row(uint e) { return places[e] / STRIP_PITCH; }
-uint element_col(uint e) { return places[e] % STRIP_PITCH; }
+uint element_row(uint e) { return place_of(e) / STRIP_PITCH; }
+uint element_col(uint e) { return place_of(e) % STRIP_PITCH; }
 
 // The two sides of element e of scores[r * COL_TILES + c], within the own tile and the strip.
 uint own_row(uint r, uint e) { return first_own_row(r) + element_row(e); }
@@ -94,6 +95,19 @@ uint other_row(uint c, uint e) { return first_other_row(c) + COL_STEP * element_
 
 // Where a row of the other side is staged: the inverse of other_row.
 uint staged_row(uint row) { return COL_STEP == 1 ? row : row / 2 + (row / (2 * MATRIX_N) + row % 2) * MATRIX_N; }
+
+// Applies the options that change a score.
+void adjust(uint strip, inout MatrixSum scores[SCORES])
+{
+    if (ALIBI) // Again, or compilers would keep every element's distance in a register of its own.
+        find_places();
+    UNROLLED (uint i = 0; i < (ADJUSTED ? SCORES : 0); i++) {
+        EACH_ELEMENT(e) {
+            const uint own = own_first + own_row(i / COL_TILES, e), other = other_first + strip + other_row(i % COL_TILES, e);
+            scores[i][e] = score_of(OWNS_KEYS ? other : own, OWNS_KEYS ? own : other, scores[i][e]).x / launch.scale;
+        }
+    }
+}
 
 // ---- The mask ----
 
@@ -104,7 +118,7 @@ void stage_edges()
         const uint own = own_first + row;
         const uint first_query = own >= visible_keys ? launch.tokens : causal ? own : 0;
         put_float(EDGES + row, OWNS_KEYS ? first_query : causal ? min(visible_keys, position + own + 1) : visible_keys);
-        if (row < MATRIX_N)
+        if (row < max(MATRIX_M, MATRIX_N))
             put_float(COL_ROWS + row, COL_STEP * row);
     }
 }
@@ -211,6 +225,7 @@ void begin()
     UNROLLED (uint i = 0; i < SUMS * ROW_TILES * CHANNEL_TILES; i++)
         sums[i] = zero_sums();
     stage_edges();
+    barrier();
     find_places();
 }
 
@@ -230,7 +245,7 @@ void weights_barrier() {}
 #else
 void put_weights(uint sum, uint r, uint c, uint e, vec2 weights)
 {
-    words[weights_start(sum, r) + c * MATRIX_N / 2 + places[e]] = pack_pair(weights);
+    words[weights_start(sum, r) + c * MATRIX_N / 2 + place_of(e)] = pack_pair(weights);
 }
 
 MatrixA weights_at(uint sum, uint r, uint octet)

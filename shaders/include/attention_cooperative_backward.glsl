@@ -31,6 +31,8 @@ void differentiate(uint strip)
 {
     MatrixSum p[SCORES], d[SCORES];
     dot_rows(0, strip, p);
+    if (!CAPPED) // A cap waits, since its slope is needed too.
+        adjust(strip, p);
     apply_mask(strip, p);
     dot_rows(1, strip, d);
 
@@ -40,8 +42,8 @@ void differentiate(uint strip)
         EACH_ELEMENT(e) {
             const uint own = own_first + own_row(r, e), other = other_first + strip + other_row(c, e);
             const uint query = OWNS_KEYS ? other : own, key = OWNS_KEYS ? own : other;
-            const vec2 score = score_of(query, key, p[i][e]);
-            const float exponent = !ADJUSTED ? p[i][e] * EXPONENT_SCALE : p[i][e] == MASKED ? MASKED : score.x * LOG2_E;
+            const vec2 score = CAPPED ? score_of(query, key, p[i][e]) : vec2(0, 1);
+            const float exponent = !CAPPED ? p[i][e] * EXPONENT_SCALE : p[i][e] == MASKED ? MASKED : score.x * LOG2_E;
             const float weight = exp2(exponent - log_totals[e]), keep = kept(query, key);
             const float gradient = weight * (d[i][e] * keep - deltas[e]);
             note_score_gradient(query, key, gradient);

@@ -36,15 +36,17 @@ void dot_rows(uint i, uint strip, out MatrixSum scores[SCORES])
 {
     UNROLLED (uint m = 0; m < SCORES; m++)
         scores[m] = zero_sums();
-    [[dont_unroll]] for (uint first_octet = 0; 2 * first_octet < quads_in(OWN[i]); first_octet += STAGED_OCTETS) {
-        barrier();
-        stage_slice(i, first_octet);
-        barrier();
-        EACH_STEP (uint octet = 0; octet < STAGED_OCTETS; octet += MATRIX_K / 8) {
-            MatrixA ours[ROW_TILES];
-            EACH_ROW_TILE(r)
-                load_a(ours[r], tiles, OWN_ROWS + first_own_row(r) * HEAD_PITCH + octet, HEAD_PITCH, false);
-            dot_step(ours, OTHER_ROWS + octet, scores);
+    // One loop, since two within each other crash RADV's compiler.
+    EACH_STEP (uint s = 0; s < div_up(4 * quads_in(OWN[i]), MATRIX_K); s++) {
+        const uint octet = s * MATRIX_K / 8;
+        if (octet % STAGED_OCTETS == 0) {
+            barrier();
+            stage_slice(i, octet);
+            barrier();
         }
+        MatrixA ours[ROW_TILES];
+        EACH_ROW_TILE(r)
+            load_a(ours[r], tiles, OWN_ROWS + first_own_row(r) * HEAD_PITCH + octet % STAGED_OCTETS, HEAD_PITCH, false);
+        dot_step(ours, OTHER_ROWS + octet % STAGED_OCTETS, scores);
     }
 }

@@ -9,8 +9,8 @@
                         (corner).x, (shape).x, name##_shift + (corner).y, (shape).y)
 
 #define load_tile(matrix, name, mode, end, corner, shape) \
-    coopMatLoadTensorNV(matrix, name##_memory, name##_start(), SLICE(name, mode, end, corner, shape))
+    coopMatLoadTensorNV(matrix, name##_memory, name##_base(), SLICE(name, mode, end, corner, shape))
 #define load_turned(matrix, name, mode, end, corner, shape) \
-    coopMatLoadTensorNV(matrix, name##_memory, name##_start(), SLICE(name, mode, end, corner, shape), createTensorViewNV(2, false, 1, 0))
+    coopMatLoadTensorNV(matrix, name##_memory, name##_base(), SLICE(name, mode, end, corner, shape), createTensorViewNV(2, false, 1, 0))
 #define store_tile(matrix, name, mode, end, corner, shape) \
-    coopMatStoreTensorNV(matrix, name##_memory, name##_start(), SLICE(name, mode, end, corner, shape))
+    coopMatStoreTensorNV(matrix, name##_memory, name##_base(), SLICE(name, mode, end, corner, shape))

@@ -26,8 +26,12 @@ const json_t *run_in_process(const char *format, ...)
     const char *name = strtok(line, " ");
     tfvk_argument flags[MAX_FLAGS] = {{"device", getenv("TFVK_TEST_DEVICE")}};
     size_t count = flags[0].value != NULL;
-    for (const char *flag; count < MAX_FLAGS && (flag = strtok(NULL, " "));)
-        flags[count++] = (tfvk_argument){flag + strlen("--"), strtok(NULL, " ")};
+    for (const char *word; count < MAX_FLAGS && (word = strtok(NULL, " "));) {
+        if (strncmp(word, "--", 2) == 0)
+            flags[count++] = (tfvk_argument){word + 2};
+        else if (count)
+            flags[count - 1].value = word;
+    }
     heard = (path){""};
     ASSERT_OK(tfvk_command_run(
         TFVK_COMMAND(.name = name, .arguments = flags, .argument_count = count, .listener.hear = hear),
