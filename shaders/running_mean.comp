@@ -78,8 +78,10 @@ void main()
 #endif
     }
 #ifdef SUMS
-    UNROLLED (uint s = 0; s < SUMS; s++) {
-        const vec4 whole = sum_of_runs(sums[s], run == 0 ? RUNS : 0);
+    [[dont_unroll]] for (uint s = 0; s < SUMS; s++) {
+        const vec4 whole = sum_of_runs(sums[0], run == 0 ? RUNS : 0);
+        UNROLLED (uint i = 1; i < SUMS; i++) // Registers take no variable index.
+            sums[i - 1] = sums[i];
         if (run == 0 && quad < quads)
             sum_parts(sequence, s * quads + quad, whole);
     }

@@ -98,19 +98,20 @@ static void the_simplified_block_learns_text_on_the_matrix_kernels(void **state)
     assert_near("the loss against fp32's", number_at(results, "0.loss_last"), exact, 0.01);
 }
 
-#define HUGE_WEIGHTS SMALL_MODEL "--batch 2 --steps 2 --init-std 10 --d-ff 512 --activation relu"
+#define HUGE_MODEL SMALL_MODEL "--batch 2 --steps 3 --init-std 10 --block simplified:ffn_gain=1e6,norms=first " \
+"--variant matmul=tiled --variant attention=tiled"
 
 static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
 {
     (void)state;
     play(&with_f16);
-    assert_precision(run_in_process("run " HUGE_WEIGHTS), "bf16");
+    assert_precision(run_in_process("run " HUGE_MODEL), "bf16");
     assert_contains(heard.text, "overflows f16");
-    assert_precision(run_in_process("train " HUGE_WEIGHTS " --no-check --data %s --out %s",
+    assert_precision(run_in_process("train " HUGE_MODEL " --no-check --data %s --out %s",
                                     text_folder().text, scratch_file("huge").text),
                      "bf16");
-    assert_precision(run_in_process("sweep " HUGE_WEIGHTS " --no-check --block standard "
-                                    "--lr 1e-3 --seeds 1 --data %s --out %s",
+    assert_precision(run_in_process("sweep " HUGE_MODEL " --no-check "
+"--lr 1e-3 --seeds 1 --data %s --out %s",
                                     text_folder().text, scratch_file("huge-sweep").text),
                      "bf16");
 }

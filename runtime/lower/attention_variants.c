@@ -44,7 +44,8 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
                       device->shared_bytes >= 32 * KIB && !device->few_registers;
     what->shader.stem = common_templates[s];
     what->shader.engine = "#include \"attention_tiled.glsl\"\n";
-    LAUNCH_DEFINE(what, NUMBER(ROWS, rows), NUMBER(COLS, wide ? 8 : 4));
+    LAUNCH_DEFINE(what, NUMBER(ROWS, rows), NUMBER(COLS, wide ? 8 : 4),
+MACRO(CROWDED, device->few_registers && summed > 256));
     launch_specialize(l, what);
     return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1, .edge_rows = THREADS};
 }

@@ -17,7 +17,12 @@ void begin(uint own) {}
 
 void stage_other(uint other, uint slice)
 {
-    UNROLLED (uint i = 0; i < OTHER_TILE / TEAMS; i++) {
+#ifdef CROWDED // Unrolled, every row's address would keep a register.
+    [[dont_unroll]]
+#else
+    [[unroll]]
+#endif
+    for (uint i = 0; i < OTHER_TILE / TEAMS; i++) {
         const uint row = team() + i * TEAMS;
         other_tile[row * PITCH + member()] = head_quad(other, other_first + row, slice * TEAM + member());
     }

@@ -300,6 +300,26 @@ static void compute_convolution(const computing *c)
             c->in[WEIGHT][tap * c->width + i % c->width] * earlier(c, c->a, i, (int64_t)tap);
 }
 
+static tensor *record_running_mean(const recording *r)
+{
+    tensor *gains = op_slice(r->g, r->in[GAIN], ALONG_COLS, 0, r->p->heads);
+    return op_add(r->g, r->b, op_running_mean(r->g, op_head_scale(r->g, r->a, gains)));
+}
+
+static void compute_running_mean(const computing *c)
+{
+    EACH_ELEMENT(i, c)
+    {
+        const size_t row = i / c->width, token = row % c->p->length;
+        const size_t length = c->p->mask.lengths[row / c->p->length];
+        const size_t seen = c->p->mask.bidirectional ? length : MIN(token + 1, length);
+        double sum = 0;
+        for (size_t other = 0; other < seen; other++)
+            sum += c->a[i + other * c->width - token * c->width];
+        c->out[i] = c->b[i] + c->in[GAIN][i % c->width / (c->width / c->p->heads)] * sum / (double)seen;
+    }
+}
+
 static tensor *record_scan(const recording *r)
 {
     return op_scan(r->g, map(r, "sigmoid", r->b, NULL), r->a, NULL);
@@ -452,6 +472,7 @@ const step_kind step_kinds[] = {
     {"shift", record_shift, compute_shift, true},
     {"convolution", record_convolution, compute_convolution},
     {"scan", record_scan, compute_scan, true},
+    {"running mean", record_running_mean, compute_running_mean, true},
     {"positions", record_positions, compute_positions},
     {"positions", record_positions, compute_positions},
     ATTENTION,
