@@ -53,7 +53,7 @@ install(DIRECTORY ${tree}/lib/tfvk ${tree}/lib/cmake ${tree}/lib/pkgconfig DESTI
 install(DIRECTORY ${tree}/include ${tree}/share DESTINATION .)
 install(DIRECTORY docs examples DESTINATION share/doc/tfvk)
 install(DIRECTORY plugins/examples DESTINATION share/doc/tfvk/plugins OPTIONAL)
-install(FILES README.md LICENSE DESTINATION share/doc/tfvk)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/tfvk)
 
 # glslang and SPIRV-Tools are inside lib/tfvk, so their licences come along, from conda or Debian.
 foreach(name glslang spirv-tools)

@@ -107,8 +107,12 @@ if(NOT WIN32)
         PROPERTIES LABELS emulated COST 100)
 endif()
 set_tests_properties(test_api test_api_commands test_api_saving test_errors test_fuzz_cases test_io
-    test_precision test_probes test_report test_search test_sensors test_statistics test_tokenizers test_train test_verdicts
+    test_precision test_probes test_report test_search test_sensors test_statistics test_step_cost test_tokenizers test_train test_verdicts
     PROPERTIES LABELS quick)
+
+if(TFVK_TEST_TENSORS)
+    set_tests_properties(test_tensors PROPERTIES LABELS quick COST 100)
+endif()
 
 # Python cannot load a library that was built with the sanitizers.
 set(TFVK_PYTHON /usr/bin/python3 CACHE STRING "A Python with NumPy, tqdm and pytest; empty for none")

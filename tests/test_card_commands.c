@@ -1,5 +1,5 @@
-// Commands with no choice of precision or kernels, on emulated cards. The linker sends the library's
-// calls of NAME to __wrap_NAME here.
+// Commands with no choice of precision or kernels, on emulated cards. The linker sends the
+// library's calls of NAME to __wrap_NAME here.
 #include "kernels/compile.h"
 #include "plan/first_use.h"
 #include "support/cards.h"
@@ -82,9 +82,10 @@ static void auto_takes_what_the_matrix_units_have(void **state)
 static void the_simplified_block_learns_text_on_the_matrix_kernels(void **state)
 {
     (void)state;
-    const path run = path_format("run --block simplified --data %s --d-model 64 --layers 2 --heads 2 "
-                                 "--context 64 --batch 4",
-                                 built_file("tests/text.md").text);
+    const path run =
+        path_format("run --block simplified --data %s --d-model 64 --layers 2 --heads 2 "
+                    "--context 64 --batch 4",
+                    built_file("tests/text.md").text);
     play(NULL);
     const double exact = number_at(run_in_process("%s", run.text), "0.loss_last");
     assert_int_equal(world.matrix_products, 0);
@@ -98,8 +99,9 @@ static void the_simplified_block_learns_text_on_the_matrix_kernels(void **state)
     assert_near("the loss against fp32's", number_at(results, "0.loss_last"), exact, 0.01);
 }
 
-#define HUGE_MODEL SMALL_MODEL "--batch 2 --steps 3 --init-std 10 --block simplified:ffn_gain=1e6,norms=first " \
-"--variant matmul=tiled --variant attention=tiled"
+#define HUGE_MODEL                                                                                 \
+    SMALL_MODEL "--batch 2 --steps 3 --init-std 10 --block simplified:ffn_gain=1e6,norms=first "   \
+                "--variant matmul=tiled --variant attention=tiled"
 
 static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
 {
@@ -111,7 +113,7 @@ static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
                                     text_folder().text, scratch_file("huge").text),
                      "bf16");
     assert_precision(run_in_process("sweep " HUGE_MODEL " --no-check "
-"--lr 1e-3 --seeds 1 --data %s --out %s",
+                                    "--lr 1e-3 --seeds 1 --data %s --out %s",
                                     text_folder().text, scratch_file("huge-sweep").text),
                      "bf16");
 }
@@ -119,12 +121,12 @@ static void a_model_that_overflows_f16_goes_on_in_bf16(void **state)
 static void earlier_work_keeps_its_precision_on_another_card(void **state)
 {
     (void)state;
-    const path common = path_format(SMALL_MODEL "--batch 2 --steps 2 --no-check --data %s",
-                                    text_folder().text);
+    const path common =
+        path_format(SMALL_MODEL "--batch 2 --steps 2 --no-check --data %s", text_folder().text);
     for (int turn = 0; turn < 2; turn++) {
         play(turn ? &with_bf16 : &with_none);
-        assert_precision(run_in_process("train %s --out %s%s", common.text, scratch_file("run").text,
-                                        turn ? " --resume" : ""),
+        assert_precision(run_in_process("train %s --out %s%s", common.text,
+                                        scratch_file("run").text, turn ? " --resume" : ""),
                          "f32");
         assert_precision(run_in_process("sweep %s --block standard --lr 1e-3 --seeds %d --out %s",
                                         common.text, 1 + turn, scratch_file("sweep").text),

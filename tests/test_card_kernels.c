@@ -95,7 +95,8 @@ static void products_match_in_the_tuner_s_tilings(void **state)
     fixture *fx = *state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play_card(fx, cases[i].card, precision_for(cases[i].card));
-        ASSERT_OK(target_force(&fx->target, text_format("matmul=cooperative:%s", cases[i].tiles).text, &err));
+        ASSERT_OK(target_force(&fx->target,
+                               text_format("matmul=cooperative:%s", cases[i].tiles).text, &err));
         check_forms(fx, 259, 261, 131);
     }
 }
@@ -111,14 +112,16 @@ static void attention_matches_in_the_tuner_s_tilings(void **state)
     fixture *fx = *state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play_card(fx, cases[i].card, precision_for(cases[i].card));
-        ASSERT_OK(target_force(&fx->target, text_format("attention=cooperative:%s", cases[i].tiles).text, &err));
-        check_attention(fx, (attention_spec){.batch = 2,
-                                             .length = 150,
-                                             .heads = 2,
-                                             .kv_heads = 1,
-                                             .d_head = 40,
-                                             .rule.window = i == 0 ? 70 : 0,
-                                             .step = {.lengths = {150, 33}, .dropout = i == 0 ? 0.3 : 0}});
+        ASSERT_OK(target_force(&fx->target,
+                               text_format("attention=cooperative:%s", cases[i].tiles).text, &err));
+        check_attention(
+            fx, (attention_spec){.batch = 2,
+                                 .length = 150,
+                                 .heads = 2,
+                                 .kv_heads = 1,
+                                 .d_head = 40,
+                                 .rule.window = i == 0 ? 70 : 0,
+                                 .step = {.lengths = {150, 33}, .dropout = i == 0 ? 0.3 : 0}});
     }
 }
 
@@ -140,8 +143,9 @@ static void attention_matches_at_the_usual_heads(void **state)
     static const struct {
         card card;
         uint32_t d_head;
-    } cases[] = {{RADEON, 64},     {RADEON, 128},     {GEFORCE, 96},  {GEFORCE, 128},
-                 {BATTLEMAGE, 64}, {BATTLEMAGE, 128}, {ALCHEMIST, 64}, {GEFORCE, 256}, {BATTLEMAGE, 200}};
+    } cases[] = {{RADEON, 64},    {RADEON, 128},    {GEFORCE, 96},
+                 {GEFORCE, 128},  {BATTLEMAGE, 64}, {BATTLEMAGE, 128},
+                 {ALCHEMIST, 64}, {GEFORCE, 256},   {BATTLEMAGE, 200}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         play_card(*state, cases[i].card, precision_for(cases[i].card));
         check_attention(*state, (attention_spec){.batch = 2,

@@ -134,8 +134,8 @@ static void assert_dropped(fixture *fx, const char *fault, family blamed)
         arena_format(&fx->memory, "%s%s\n", fx->target.emulated_matrices, fault);
     open_verdicts(fx, text_format("fault-%d.json", blamed).text, &known);
     open_case(&s, fx, "standard-parallel", 0.1);
-    ASSERT_OK(batch_plan_create(&s.model, (plan_options){.shape = s.tokens.shape, .gradients = true},
-                                &s.batch_plan, &err));
+    ASSERT_OK(batch_plan_create(
+        &s.model, (plan_options){.shape = s.tokens.shape, .gradients = true}, &s.batch_plan, &err));
     assert_true(warnings > 0);
     LIST_EACH (wrong, known.verdicts.wrong) {
         assert_int_equal(wrong->kind, blamed);

@@ -1,4 +1,6 @@
 // Several ranks on this host. TFVK_TEST_OTHER_DRIVER gives the second rank another driver.
+#include "gpu/gpu.h"
+#include "lower/tuning.h"
 #include "support/runs.h"
 
 #define RUN "train " SMALL_MODEL "--batch 8 --steps 20 --data '%s' --out '%s' %s "
@@ -78,6 +80,49 @@ static void a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes(void **
     use_ranks(3, ":");
     assert_matches_one_rank("died",
                             tfvk_results("train --resume --out '%s' %s", out.text, device_flag()));
+}
+
+// A split sum rounds otherwise, so a rank that went without the choice would change the bits.
+static void save_a_choice(const char *cache)
+{
+    arena memory = {0};
+    gpu *device;
+    set_variable("TFVK_CACHE_DIR", scratch_file(cache).text);
+    ASSERT_OK(gpu_open(&(gpu_options){.device = getenv("TFVK_TEST_DEVICE")}, &device, &err));
+    target t = {.device = *gpu_describe(device)};
+    choice split = {.problem = {"matmul f32 64x32x128 nn"}};
+    ASSERT_OK(method_parse("matmul=vector:splits=2", &split.method, &err));
+    ASSERT_OK(tuning_set(&t, &memory, &split, &err));
+    ASSERT_OK(tuning_save(&t, &err));
+    gpu_close(device);
+    arena_free(&memory);
+}
+
+static void the_first_rank_s_cache_decides_the_bits_and_a_resumed_run_keeps_them(void **state)
+{
+    (void)state;
+    save_a_choice("tuned");
+    static const char *const runs[][2] = {
+        {"both", "true"}, {"first", "[ $rank = 0 ]"}, {"none", "false"}};
+    double last[COUNT_OF(runs)];
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        use_ranks(
+            2, path_format("%s && export TFVK_CACHE_DIR=%s", runs[i][1], scratch_file("tuned").text)
+                   .text);
+        last[i] = number_at(
+            tfvk_results(RUN, text_folder().text, scratch_file(runs[i][0]).text, device_flag()),
+            "0.valid_loss");
+    }
+    assert_same_file("both/last/model.safetensors", "first/last/model.safetensors");
+    assert_true(last[0] != last[2]);
+
+    for (size_t i = 0; i < 2; i++) {
+        use_ranks(2, i ? ":"
+                       : path_format("export TFVK_CACHE_DIR=%s", scratch_file("tuned").text).text);
+        tfvk_results("train --resume --steps 24 --out '%s' %s", scratch_file(runs[i][0]).text,
+                     device_flag());
+    }
+    assert_same_file("both/last/model.safetensors", "first/last/model.safetensors");
 }
 
 static void ranks_that_disagree_say_on_what(void **state)
@@ -183,6 +228,7 @@ int main(void)
         cmocka_unit_test(two_ranks_match_one_with_equal_and_unequal_shares),
         cmocka_unit_test(two_ranks_match_one_in_16_bits),
         cmocka_unit_test(a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes),
+        cmocka_unit_test(the_first_rank_s_cache_decides_the_bits_and_a_resumed_run_keeps_them),
         cmocka_unit_test(ranks_that_disagree_say_on_what),
         cmocka_unit_test(a_sweep_is_shared_out_and_a_benchmark_gathered),
         cmocka_unit_test(muon_and_seconds_work_over_ranks),

@@ -27,7 +27,8 @@ double __wrap_clock_seconds(void)
     return world.now;
 }
 
-tfvk_status __wrap_samples_compile(gpu *device, const sample *samples, size_t count, tfvk_error *err)
+tfvk_status __wrap_samples_compile(gpu *device, const sample *samples, size_t count,
+                                   tfvk_error *err)
 {
     (void)device, (void)samples, (void)count, (void)err;
     world.now += world.compile_seconds;
@@ -92,7 +93,8 @@ static void play_card(fixture *fx, struct pretence pretence)
     t->device.shared_bytes = 48 * KIB;
     t->device.max_binding = t->device.max_allocation = 2 * GIB;
     t->device.unused_matrices = t->device.unused_bfloat16 = false;
-    t->device.matrix = (gpu_matrices){16, 16, 16, .lanes = 32, .max_threads = 1024, .bfloat16 = true};
+    t->device.matrix =
+        (gpu_matrices){16, 16, 16, .lanes = 32, .max_threads = 1024, .bfloat16 = true};
     t->device.tensors = (gpu_tensors){32, .min_threads = 128, .max_threads = 256, .bfloat16 = true};
 }
 
@@ -148,7 +150,8 @@ static void the_fastest_are_found_and_refined_and_not_timed_again(void **state)
         if (kept.kind == FAMILY_ATTENTION)
             assert_true(kept.tiles.registers);
         else
-            assert_true(kept.tiles.cols == 256 && kept.tiles.turn == !strstr(p->usual.problem.text, " nn"));
+            assert_true(kept.tiles.cols == 256 &&
+                        kept.tiles.turn == !strstr(p->usual.problem.text, " nn"));
     }
     world.timings = 0;
     assert_int_equal(search(fx, 10000).count, 0);

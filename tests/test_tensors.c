@@ -30,7 +30,8 @@ static void products_match_in_every_form(void **state)
     check_forms(fx, 37, 35, 77);
     check_forms(fx, 32, 48, 64); // Whole tiles.
     check_form(fx, (product_spec){.rows = 19, .cols = 3, .depth = 7, .b_transposed = true});
-    ASSERT_OK(target_force(&fx->target, "matmul=tensor:rows=8,cols=16,depth=16,band=2,splits=3", &err));
+    ASSERT_OK(
+        target_force(&fx->target, "matmul=tensor:rows=8,cols=16,depth=16,band=2,splits=3", &err));
     assert_int_equal(
         check_form(fx, (product_spec){.rows = 33, .cols = 40, .depth = 301, .a_transposed = true}),
         4); // Two casts, all the parts, and their sum.
@@ -47,8 +48,8 @@ static void attention_matches(void **state)
 {
     fixture *fx = *state;
     play_tensors(fx);
-    check_attention(fx, (attention_spec){
-                            .batch = 2, .length = 32, .heads = 2, .kv_heads = 2, .d_head = 16});
+    check_attention(
+        fx, (attention_spec){.batch = 2, .length = 32, .heads = 2, .kv_heads = 2, .d_head = 16});
     ASSERT_OK(target_force(&fx->target, "attention=tensor:rows=8,cols=16,splits=2", &err));
     check_attention(fx, (attention_spec){.batch = 2,
                                          .length = 43,
@@ -82,10 +83,10 @@ static void assert_valid(const launch *what)
     assert_non_null(source);
     const path file = write_scratch("tensor.comp", source, strlen(source));
     free(source);
-    const path command =
-        path_format("cd '" TOOLCHAIN "' && ./glslang --quiet --target-env vulkan1.3 '%s' -o '%s.spv'"
-                    " && ./spirv-val --target-env vulkan1.3 '%s.spv'",
-                    file.text, file.text, file.text);
+    const path command = path_format(
+        "cd '" TOOLCHAIN "' && ./glslang --quiet --target-env vulkan1.3 '%s' -o '%s.spv'"
+        " && ./spirv-val --target-env vulkan1.3 '%s.spv'",
+        file.text, file.text, file.text);
     assert_int_equal(run_shell(command.text), 0);
 }
 

@@ -106,7 +106,7 @@ static tfvk_status bench_and_write(request *req, bench_options *b, tfvk_error *e
         req,
         &(device_task){.work = option_text(req, "suite") ? suite_run : bench_device,
                        .context = b,
-.wants_speed = true,
+                       .wants_speed = true,
                        .defaults = {.preset = "wide", .all_blocks = true, .keep_refused = true}},
         err));
     if (rank_of(req->ranks) > 0)

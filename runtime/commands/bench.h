@@ -20,7 +20,7 @@ typedef struct bench_site {
     ceilings ceilings;
     sensors sensors;
     size_t modes_done, modes_in_all; // For the progress.
-    bool overflowed; // A case did, in its first step.
+    bool overflowed;                 // A case did, in its first step.
     bool told_of_noise, told_of_clock;
 } bench_site;
 

@@ -62,7 +62,8 @@ static tfvk_status check(request *req, tfvk_error *err)
 {
     tfvk_error first_failure = {0};
     TRY(on_one_device(req,
-                      &(device_task){.work = check_all, .kept_precision = "f32",
+                      &(device_task){.work = check_all,
+                                     .kept_precision = "f32",
                                      .context = &first_failure,
                                      .defaults = {.preset = "check", .length = USUAL_LENGTH},
                                      .software_preset = "check"},

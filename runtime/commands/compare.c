@@ -361,8 +361,8 @@ static tfvk_status compare(request *req, tfvk_error *err)
         status = on_one_device(
             req,
             &(device_task){.work = compare_on,
-.wants_speed = true,
-.kept_precision = kept.text,
+                           .wants_speed = true,
+                           .kept_precision = kept.text,
                            .context = &c,
                            .shares_devices = true,
                            .defaults = {.adapt = fit_and_scale, .context = &c.study.data}},

@@ -59,8 +59,7 @@ static tfvk_status open_for(const request *req, const device_task *task, const c
     return opened;
 }
 
-static tfvk_status open_others(const char *list, device_job *job,
-                               tfvk_error *err)
+static tfvk_status open_others(const char *list, device_job *job, tfvk_error *err)
 {
     for (size_t i = 0; i < list_length(list); i++) {
         tfvk_device *device = i ? ARENA_NEW(&job->memory, tfvk_device, 1) : job->device;
@@ -180,7 +179,8 @@ static tfvk_status on_own_devices(const request *req, const device_task *task,
 {
     const char *name = option_text(req, "device");
     if (name ? strcmp(name, "all") != 0 : !req->ranks)
-        return on_device(req, task, req->ranks ? device_of_rank(req).text : name, NULL, results, err);
+        return on_device(req, task, req->ranks ? device_of_rank(req).text : name, NULL, results,
+                         err);
 
     arena memory = {0};
     gpu_list devices = {0};

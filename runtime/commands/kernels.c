@@ -148,7 +148,8 @@ static tfvk_status list_all(const request *req, device_job *job, tfvk_error *err
 
 static tfvk_status list_kernels(request *req, tfvk_error *err)
 {
-    return on_one_device(req, &(device_task){.work = list_all, .wants_speed = true, .statistics = true}, err);
+    return on_one_device(
+        req, &(device_task){.work = list_all, .wants_speed = true, .statistics = true}, err);
 }
 
 static const option kernel_options[] = {

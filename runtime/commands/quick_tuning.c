@@ -36,7 +36,8 @@ static tfvk_status search_and_keep(tfvk_device *device, const planned_work *work
         changed += !methods_equal(p->best, p->usual.method);
     if (!(*searched = problems.count > 0))
         return TFVK_OK;
-    tell_note(work->listener, "timed kernels for %zu of the step's shapes, and found faster ones for %zu",
+    tell_note(work->listener,
+              "timed kernels for %zu of the step's shapes, and found faster ones for %zu",
               problems.count, changed);
     tfvk_error unsaved;
     if (tuning_save(&device->target, &unsaved) != TFVK_OK)

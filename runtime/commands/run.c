@@ -266,7 +266,12 @@ static tfvk_status run(request *req, tfvk_error *err)
 {
     run_options r;
     TRY(parse_options(req, &r, err));
-    return on_one_device(req, &(device_task){.work = run_all, .context = &r, .wants_speed = true, .kept_precision = r.dump ? "f32" : NULL}, err);
+    return on_one_device(req,
+                         &(device_task){.work = run_all,
+                                        .context = &r,
+                                        .wants_speed = true,
+                                        .kept_precision = r.dump ? "f32" : NULL},
+                         err);
 }
 
 static const option own_options[] = {

@@ -83,7 +83,8 @@ tfvk_status study_take(study *w, const wanted_run *runs, size_t count, tfvk_erro
 
 // ---- Its devices (study_devices.c) -------------------------------------------------------------
 
-tfvk_status study_settle_precision(study *w, tfvk_error *err); // bf16 for all, if one overflows f16.
+tfvk_status study_settle_precision(study *w,
+                                   tfvk_error *err); // bf16 for all, if one overflows f16.
 tfvk_status study_choose_kernels(study *w, tfvk_error *err);
 
 // ---- What its runs start from (study_pretraining.c) ---------------------------------------------

@@ -151,7 +151,8 @@ label study_kept_precision(const study *w)
     folder_list(&memory, path_format("%s/runs", w->folder).text, "", &runs, &(tfvk_error){0});
     for (size_t i = 0; i < runs.count && !is_choice(kept.text, PRECISION_NAMES); i++) {
         json_t *saved = NULL;
-        if (run_file_read(resumable_folder(runs.items[i]).text, &saved, &(tfvk_error){0}) == TFVK_OK)
+        if (run_file_read(resumable_folder(runs.items[i]).text, &saved, &(tfvk_error){0}) ==
+            TFVK_OK)
             kept = text_format("%s", json_text_at(json_object_get(saved, "recipe"), "precision"));
         json_decref(saved);
     }

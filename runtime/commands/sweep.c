@@ -143,8 +143,8 @@ static tfvk_status run_sweep(request *req, tfvk_error *err)
     if (status == TFVK_OK)
         status = on_one_device(req,
                                &(device_task){.work = sweep_on,
-.wants_speed = true,
-.kept_precision = kept.text,
+                                              .wants_speed = true,
+                                              .kept_precision = kept.text,
                                               .context = &w,
                                               .shares_devices = true,
                                               .defaults = {.all_blocks = true,

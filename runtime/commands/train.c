@@ -98,9 +98,9 @@ static tfvk_status prepare_new_run(const request *req, device_job *job, run_choi
     TRY(option_number(req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
     TRY(widen_if_needed(req, job, chosen, run, err));
     TRY(refuse_leak(req, job->device, job->models->list.items, err));
-    const double steps = seconds == 0                    ? (double)run->optimizer.steps * run->accumulate
+    const double steps = seconds == 0 ? (double)run->optimizer.steps * run->accumulate
                          : seconds >= LEAST_TUNED_SECONDS ? INFINITY
-                                                         : 0;
+                                                          : 0;
     TRY(tune_quickly(job->device,
                      &(planned_work){.blueprint = run->blueprint,
                                      .shape = training_largest_batch(run),
@@ -179,7 +179,7 @@ static tfvk_status start_or_resume(const request *req, training_job *j, request 
     return on_one_device(
         req,
         &(device_task){.work = train_one,
-.wants_speed = true,
+                       .wants_speed = true,
                        .context = j,
                        .defaults = {.adapt = fit_to_data, .adapt_saved = take_start, .context = j}},
         err);

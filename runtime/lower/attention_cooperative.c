@@ -101,7 +101,8 @@ static const char *apply_tiling(const gpu_matrices *matrix, tiling wanted, layou
     t->splits = wanted.splits ? wanted.splits : t->splits;
     t->in_registers = wanted.registers;
     t->turned = wanted.turn;
-    if (!t->subgroups || own_rows(matrix, t) < matrix->n || t->subgroups * matrix->lanes > matrix->max_threads)
+    if (!t->subgroups || own_rows(matrix, t) < matrix->n ||
+        t->subgroups * matrix->lanes > matrix->max_threads)
         return "a number of threads that suits its rows";
     if (t->other_rows < STRIP || (t->sliced && (t->other_rows > STRIP || t->turned)))
         return "at least 32 cols; and at heads over 128, no more, and no turn";
@@ -141,8 +142,8 @@ attention_tiles configure_cooperative(const lowering *l, const attention *a, sta
                   NUMBER(OWN_TILE, own_rows(&device->matrix, &t)), NUMBER(OTHER_TILE, t.other_rows),
                   NUMBER(HEAD_OCTETS, padded_head(a, &t) / 8), NUMBER(HELD, t.held),
                   FLAG(PREFETCH, t.prefetch), MACRO(SLICED, t.sliced),
-                  MACRO(IN_REGISTERS, t.in_registers), FLAG(TURNED_BY_LOADS, t.turned),
-                  MACRO(ROLLED, device->type == GPU_SOFTWARE));
+                  FLAG(CROWDED, device->few_registers), MACRO(IN_REGISTERS, t.in_registers),
+                  FLAG(TURNED_BY_LOADS, t.turned), MACRO(ROLLED, device->type == GPU_SOFTWARE));
     launch_with_matrices(l, what);
     launch_specialize(l, what);
     for (uint32_t i = 0; i < 2 + dots_of(s); i++)

@@ -45,7 +45,7 @@ static attention_tiles configure_tiled(const lowering *l, const attention *a, st
     what->shader.stem = common_templates[s];
     what->shader.engine = "#include \"attention_tiled.glsl\"\n";
     LAUNCH_DEFINE(what, NUMBER(ROWS, rows), NUMBER(COLS, wide ? 8 : 4),
-MACRO(CROWDED, device->few_registers && summed > 256));
+                  MACRO(CROWDED, device->few_registers && summed > 256));
     launch_specialize(l, what);
     return (attention_tiles){.own_rows = TEAMS * rows, .splits = 1, .edge_rows = THREADS};
 }
@@ -103,10 +103,10 @@ attention_tiles configure_attention(lowering *l, const attention *a, stage s, la
     const label sizes = text_format("%ux%ux%u %u/%ux%u %s", a->batch, a->length, a->keys, a->heads,
                                     a->kv_heads, head_width(a), choice_name("y|dq|dkv", s).text);
     const choice chosen = decide(l, &(question){.kind = FAMILY_ATTENTION,
-                                               .sizes = sizes,
-                                               .usual = usual_variant(l, a),
-                                               .misfit = misfit,
-                                               .detail = &(attention_stage){a, s}});
+                                                .sizes = sizes,
+                                                .usual = usual_variant(l, a),
+                                                .misfit = misfit,
+                                                .detail = &(attention_stage){a, s}});
     record_decision(l, &chosen);
     const engine *e = chosen.method.variant->detail;
     what->shader.name = e->names[s];

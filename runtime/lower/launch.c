@@ -76,8 +76,8 @@ static bool reads_texels(lowering *l, const launch *what)
         FIRST_THAT_RUNS(l->target, FAMILY_LOADS,
                         l->target->device.slow_storage_loads ? "texel" : "storage", "storage");
     const choice chosen = decide(l, &(question){.kind = FAMILY_LOADS,
-                                               .sizes = text_format("%s", what->shader.name),
-                                               .usual = usual});
+                                                .sizes = text_format("%s", what->shader.name),
+                                                .usual = usual});
     record_decision(l, &chosen);
     return chosen.method.variant == variant_named(FAMILY_LOADS, "texel");
 }

@@ -56,7 +56,7 @@ const char *complete_cooperative(const target *t, const product *p, tiling *tile
     if (!tiles->threads)
         tiles->threads = MAX(area / (device->few_registers ? 32 : 128), 128);
     if (!tiles->depth) // At least two octets of each operand for a thread.
-        tiles->depth = is_crowded(device, *tiles) ? 64 : 32;
+        tiles->depth = is_crowded(device, *tiles) && area <= 128 * 128 ? 64 : 32;
     tiles->stages = MAX(tiles->stages, 1);
 
     if (tiles->rows < MIN_SIDE || tiles->cols < MIN_SIDE || tiles->depth < MIN_DEPTH)

@@ -280,10 +280,10 @@ method choose_matmul(lowering *l, const product *p)
                                     p->a_transposed ? 't' : 'n', p->b_transposed ? 't' : 'n',
                                     p->experts ? text_format(" /%u", p->experts).text : "");
     choice chosen = decide(l, &(question){.kind = FAMILY_MATMUL,
-                                         .sizes = sizes,
-                                         .usual = usual_variant(t, p),
-                                         .misfit = misfit,
-                                         .detail = p});
+                                          .sizes = sizes,
+                                          .usual = usual_variant(t, p),
+                                          .misfit = misfit,
+                                          .detail = p});
     method m = sized(t, p, with_stand_in(l, p, chosen.method));
     m.tiles.turn &= p->a_transposed || p->b_transposed;
     if (!kernel_of(m)->tile || p->experts)

@@ -7,7 +7,7 @@ struct tfvk_device {
     gpu *gpu;
     target target; // With the tuner's choices.
     first_use checks;
-    bool is_automatic; // Its precision was left to tfvk.
+    bool is_automatic;     // Its precision was left to tfvk.
     listener own_listener; // For a device that a program opened.
     arena memory;
 };

@@ -6,8 +6,8 @@
 //                                                         it and it is not a running sum
 //
 // An epilogue of the backward pass takes either from the forward pass, and from a branch of its own
-// layer. The stream between layers stays fp32, as does all that a plugin's kernel or the host reads.
-// A cast of its own is the last resort.
+// layer. The stream between layers stays fp32, as does all that a plugin's kernel or the host
+// reads. A cast of its own is the last resort.
 #include "passes/passes.h"
 
 #include "ops/ops.h"
@@ -135,8 +135,7 @@ static void choose_output(const narrower *w, node *n, uint32_t index)
     if (!(readings & AS_F32)) {
         if (is_wanted || is_branch(n, t))
             tensor_set_format(t, w->graph->precision);
-    } else if (is_wanted && in_epilogue && can_store_more(n, 1) &&
-               add_narrow_copy(w->graph, t)) {
+    } else if (is_wanted && in_epilogue && can_store_more(n, 1) && add_narrow_copy(w->graph, t)) {
         t->narrow_copy->producer = n;
         append_output(n, value, t->narrow_copy);
     }

@@ -98,7 +98,8 @@ static tfvk_status list_searches(tuner *t, tfvk_error *err)
 }
 
 // Until they are timed, by the core kernel's speed, which is slower than any default. Problems that
-// have their choice count too, or a block would stay untuned beside one that shares most of its own.
+// have their choice count too, or a block would stay untuned beside one that shares most of its
+// own.
 static bool repays(const tuner *t)
 {
     if (t->job->thorough)

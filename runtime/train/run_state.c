@@ -69,11 +69,13 @@ static tfvk_status write_snapshot(void *context, const char *folder, tfvk_error 
     return write_state(s, folder, err);
 }
 
-tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants, const char *folder,
-                     tfvk_error *err)
+tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants,
+                     const char *folder, tfvk_error *err)
 {
-    return checkpoint_replace(folder, write_snapshot,
-                              &(snapshot){.optimizer = o, .state = s, .recipe = recipe, .other_variants = other_variants}, err);
+    return checkpoint_replace(
+        folder, write_snapshot,
+        &(snapshot){.optimizer = o, .state = s, .recipe = recipe, .other_variants = other_variants},
+        err);
 }
 
 static tfvk_status check_run_file(json_t *file, tfvk_error *err)

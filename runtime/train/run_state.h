@@ -23,8 +23,8 @@ const validation *best_validation(const run_state *s); // NULL before the first.
 json_t *validations_json(const run_state *s);
 
 // Replaces a folder as a whole, by a checkpoint and all this. The recipe is for whoever resumes.
-tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants, const char *folder,
-                     tfvk_error *err);
+tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants,
+                     const char *folder, tfvk_error *err);
 
 // The folder's training.json, whose "recipe" is the one that was saved. The caller releases it.
 tfvk_status run_file_read(const char *folder, json_t **out, tfvk_error *err);

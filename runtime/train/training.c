@@ -18,7 +18,7 @@ typedef struct run_context {
     const training *run;
     training_outcome *outcome;
     run_state *state;
-    target target; // A resumed run keeps its own variants.
+    target target;          // A resumed run keeps its own variants.
     json_t *other_variants; // Of the ranks with other cards.
     model model;
     plan_cache plans;
@@ -325,7 +325,8 @@ static tfvk_status save_if_due(run_context *s, tfvk_error *err)
     if (!due || step == s->saved_step || !leads(s))
         return TFVK_OK;
     s->saved_step = step;
-    TRY(save_run(&s->trainer.optimizer, s->state, p->recipe, s->other_variants, in_folder(s, "last").text, err));
+    TRY(save_run(&s->trainer.optimizer, s->state, p->recipe, s->other_variants,
+                 in_folder(s, "last").text, err));
     s->saved_validations = s->state->validations.count;
     forget_kept_best(p->folder);
     return TFVK_OK;
@@ -424,7 +425,8 @@ tfvk_status training_overflows(const training *run, bool *overflows, tfvk_error 
 {
     bool updated = false;
     const tfvk_status status = run_trial(
-        run, (training_hooks){.stepped = note_update, .should_stop = has_updated, .context = &updated},
+        run,
+        (training_hooks){.stepped = note_update, .should_stop = has_updated, .context = &updated},
         err);
     *overflows = status == TFVK_ERR_RESULT;
     return *overflows ? TFVK_OK : status;
@@ -454,8 +456,8 @@ tfvk_status training_time_steps(const training *run, double seconds, double *ste
                                 tfvk_error *err)
 {
     stopwatch w = {.seconds = seconds};
-    TRY(run_trial(run, (training_hooks){.stepped = time_step, .should_stop = is_timed, .context = &w},
-                  err));
+    TRY(run_trial(
+        run, (training_hooks){.stepped = time_step, .should_stop = is_timed, .context = &w}, err));
     *step_seconds = (w.latest - w.started) / (double)(w.steps - UNTIMED_STEPS);
     return ranks_share(run->ranks, step_seconds, sizeof *step_seconds, 0, err);
 }

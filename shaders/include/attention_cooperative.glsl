@@ -68,10 +68,10 @@ uint scratch() { return weights_start(0, 0); }
 
 // ---- Where a lane's elements lie ----
 
-uint places[ELEMENTS / 2]; // In pairs, to save registers.
+uint places[CROWDED ? ELEMENTS / 2 : ELEMENTS]; // In pairs, where registers are few.
 
 // In words, in a matrix whose pitch is STRIP_PITCH.
-uint place_of(uint e) { return bitfieldExtract(places[e / 2], int(e % 2 * 16), 16); }
+uint place_of(uint e) { return CROWDED ? bitfieldExtract(places[e / 2], int(e % 2 * 16), 16) : places[e]; }
 
 // Matrices of their own rows and columns reveal what the driver chose.
 void find_places()
@@ -79,9 +79,9 @@ void find_places()
     MatrixSum rows, cols;
     load_by_row(rows, words, COL_ROWS);
     load_by_col(cols, words, COL_ROWS);
-    UNROLLED (uint e = 0; e < ELEMENTS; e += 2) {
-        const vec2 pair = (vec2(rows[e], rows[e + 1]) * STRIP_PITCH + vec2(cols[e], cols[e + 1])) / COL_STEP;
-        places[e / 2] = uint(pair.x) | uint(pair.y) << 16;
+    EACH_ELEMENT(e) {
+        const uint place = uint(rows[e] * STRIP_PITCH + cols[e]) / COL_STEP;
+        places[CROWDED ? e / 2 : e] = CROWDED && e % 2 == 1 ? places[e / 2] | place << 16 : place;
     }
 }
 

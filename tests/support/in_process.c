@@ -33,9 +33,9 @@ const json_t *run_in_process(const char *format, ...)
             flags[count - 1].value = word;
     }
     heard = (path){""};
-    ASSERT_OK(tfvk_command_run(
-        TFVK_COMMAND(.name = name, .arguments = flags, .argument_count = count, .listener.hear = hear),
-        &json, &err));
+    ASSERT_OK(tfvk_command_run(TFVK_COMMAND(.name = name, .arguments = flags,
+                                            .argument_count = count, .listener.hear = hear),
+                               &json, &err));
     json_decref(whole);
     ASSERT_OK(json_parse_object(bytes_of(json), &whole, &err));
     tfvk_free(json);

@@ -316,7 +316,8 @@ static void compute_running_mean(const computing *c)
         double sum = 0;
         for (size_t other = 0; other < seen; other++)
             sum += c->a[i + other * c->width - token * c->width];
-        c->out[i] = c->b[i] + c->in[GAIN][i % c->width / (c->width / c->p->heads)] * sum / (double)seen;
+        c->out[i] =
+            c->b[i] + c->in[GAIN][i % c->width / (c->width / c->p->heads)] * sum / (double)seen;
     }
 }
 

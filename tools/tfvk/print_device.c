@@ -114,7 +114,8 @@ static tfvk_status print_choices(printing *p, json_t *result, tfvk_error *err)
         add_cell(&g, "%s", text_at(c, "problem"));
         add_choice(&g, text_at(c, "default_variant"), "", number_at(c, "default_splits"),
                    number_at(c, "default_seconds"));
-        add_choice(&g, text_at(c, "variant"), text_at(c, "tiling"), number_at(c, "splits"), number_at(c, "seconds"));
+        add_choice(&g, text_at(c, "variant"), text_at(c, "tiling"), number_at(c, "splits"),
+                   number_at(c, "seconds"));
     }
     const tfvk_status status = print_grid(&g, "txt", err);
     putchar('\n');

@@ -92,7 +92,7 @@ typedef struct tfvk_device tfvk_device;
 typedef struct tfvk_device_desc {
     uint32_t struct_size;
     const char *name;       // An index, or part of a name, vendor or driver. NULL takes the best.
-    const char *precision;  // "f32", which NULL means too, "f16" or "bf16".
+    const char *precision;  // "f32" or NULL, "f16", "bf16", or "auto" for the matrix units' own.
     uint32_t flags;         // TFVK_DEVICE_* bits.
     tfvk_listener listener; // Hears warnings until the device is closed.
 } tfvk_device_desc;
