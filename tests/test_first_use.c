@@ -94,7 +94,8 @@ static void sound_variants_are_kept_and_a_damaged_file_is_ignored(void **state)
 static tfvk_status crash(void *context, tfvk_error *err)
 {
     (void)context, (void)err;
-    return raise(SIGKILL);
+    raise(SIGKILL);
+    return TFVK_OK;
 }
 
 static void a_variant_that_ends_the_process_is_left_out_the_next_time(void **state)
@@ -105,7 +106,7 @@ static void a_variant_that_ends_the_process_is_left_out_the_next_time(void **sta
     open_verdicts(fx, "crash.json", &known);
     const pid_t child = fork();
     if (child == 0)
-        _exit(first_use_try(fx->device, &fx->target, shuffle, crash, NULL, &(tfvk_error){0}));
+        _exit((int)first_use_try(fx->device, &fx->target, shuffle, crash, NULL, &(tfvk_error){0}));
     int ending;
     assert_true(waitpid(child, &ending, 0) == child && WIFSIGNALED(ending));
     first_use_close(&known);

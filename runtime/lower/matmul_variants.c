@@ -141,11 +141,7 @@ static void emit_vector(lowering *l, const product *p, launch *what, tiling tile
 
 // ---- Choosing ----------------------------------------------------------------------------------
 
-#define KERNEL(...)                                                                                \
-    .detail = &(matmul_kernel)                                                                     \
-    {                                                                                              \
-        __VA_ARGS__                                                                                \
-    }
+#define KERNEL(...) .detail = (&(matmul_kernel){__VA_ARGS__})
 #define TILED(side) .numbers = "band|splits", KERNEL(.emit = emit_tiled, .tile = (side))
 #define COOPERATIVE(side)                                                                          \
     .numbers = "rows|cols|depth|threads|stages|band|splits|turn",                                  \

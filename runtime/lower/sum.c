@@ -121,7 +121,7 @@ void lower_total(lowering *l, const node *n)
         const uint32_t rows = terms.views[TOTAL_X].rows, fitting = factor_rows_that_fit(l, &terms);
         const row_sum all = {.outer = 1, .count = rows, .inner = 1, .pitch = 1};
         if (head_width == 1 && rows <= MIN(MAX_SINGLE_STAGE, fitting)) {
-            emit_stage(l, &terms, all, rows, &fused);
+            emit_stage(l, &terms, all, MAX(rows, 1), &fused);
             return;
         }
         if (terms.count == 1 && rows <= MIN(most_parts, fitting)) {

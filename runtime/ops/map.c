@@ -132,7 +132,8 @@ static tensor *gradient_of(graph *g, const epilogue_step *forward, uint32_t inde
         .op = forward->op, .glsl = forward->op->gradients[index], .immediate = forward->immediate};
     if (strcmp(step.glsl, "$d") == 0)
         return op_sum_to(g, dy, NULL, shape);
-    if (step.op == ELEMENTWISE_MUL && head_width_of(terms[TERM_B]->place, dy->place.cols))
+    if (step.op == ELEMENTWISE_MUL && terms[TERM_B] &&
+        head_width_of(terms[TERM_B]->place, dy->place.cols))
         return index == TERM_A ? op_head_scale(g, dy, terms[TERM_B])
                                : op_total(g, dy, terms[TERM_A], NULL, shape);
     if (step.op == ELEMENTWISE_MUL) // A sum can take the product on its way.

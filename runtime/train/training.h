@@ -57,7 +57,7 @@ tfvk_status training_time_steps(const training *run, double seconds, double *ste
 // The same, until a step is not skipped. It overflows if it diverges first.
 tfvk_status training_overflows(const training *run, bool *overflows, tfvk_error *err);
 
-batch_shape training_largest_batch(const training *run); // Of this rank.
+batch_shape training_largest_batch(const training *p); // Of this rank.
 
 // The folder that a run can be resumed from, or an empty path.
 path resumable_folder(const char *run_folder);
