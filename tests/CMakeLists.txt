@@ -106,7 +106,7 @@ if(NOT WIN32)
     set_tests_properties(test_card_kernels test_card_steps test_card_commands
         PROPERTIES LABELS emulated COST 100)
 endif()
-set_tests_properties(test_api test_api_commands test_api_saving test_errors test_fuzz_cases test_io
+set_tests_properties(test_api test_api_commands test_api_saving test_errors test_folders test_fuzz_cases test_io
     test_precision test_probes test_report test_search test_sensors test_statistics test_step_cost test_tokenizers test_train test_verdicts
     PROPERTIES LABELS quick)
 

@@ -2,6 +2,7 @@
 #include "plan/first_use.h"
 #include "support/cards.h"
 #include "support/trial.h"
+#include "tfvk/tfvk.h"
 
 #ifndef _WIN32
 #include <signal.h>
@@ -93,24 +94,34 @@ static void sound_variants_are_kept_and_a_damaged_file_is_ignored(void **state)
 #ifndef _WIN32
 static tfvk_status crash(void *context, tfvk_error *err)
 {
-    (void)context, (void)err;
+    (void)err;
+    if (*(const bool *)context) // As the command does on Ctrl-C.
+        tfvk_remove_unfinished_files();
     raise(SIGKILL);
     return TFVK_OK;
+}
+
+static void end_while_trying(fixture *fx, method m, bool is_interrupted)
+{
+    first_use known;
+    open_verdicts(fx, "crash.json", &known);
+    assert_int_equal(warnings, 0);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit((int)first_use_try(fx->device, &fx->target, m, crash, &is_interrupted,
+                                 &(tfvk_error){0}));
+    int ending;
+    assert_true(waitpid(child, &ending, 0) == child && WIFSIGNALED(ending));
+    first_use_close(&known);
 }
 
 static void a_variant_that_ends_the_process_is_left_out_the_next_time(void **state)
 {
     fixture *fx = *state;
     const method shuffle = {FAMILY_ATTENTION, variant_named(FAMILY_ATTENTION, "shuffle")};
+    end_while_trying(fx, shuffle, true);
+    end_while_trying(fx, shuffle, false);
     first_use known;
-    open_verdicts(fx, "crash.json", &known);
-    const pid_t child = fork();
-    if (child == 0)
-        _exit((int)first_use_try(fx->device, &fx->target, shuffle, crash, NULL, &(tfvk_error){0}));
-    int ending;
-    assert_true(waitpid(child, &ending, 0) == child && WIFSIGNALED(ending));
-    first_use_close(&known);
-
     for (int process = 0; process < 2; process++) {
         open_verdicts(fx, "crash.json", &known);
         assert_int_equal(warnings, 1);

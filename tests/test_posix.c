@@ -1,5 +1,8 @@
 // What only a POSIX system can show: its limits on a process, its pipes and its special files.
+#include "base/folder.h"
 #include "support/runs.h"
+
+#include <signal.h>
 
 static void the_process_s_own_limit_on_memory_is_heeded(void **state)
 {
@@ -39,6 +42,20 @@ static void data_comes_from_a_pipe_as_from_a_file(void **state)
     assert_same_file("filed/best/model.safetensors", "piped/best/model.safetensors");
 }
 
+static void an_interrupted_command_leaves_no_partial_file(void **state)
+{
+    (void)state;
+    const path folder = scratch_file("interrupted");
+    ASSERT_OK(folder_create(folder.text, &err));
+    set_command_environment("yes 'some words' |");
+    const outcome ended = tfvk("tokenize --out '%s/ids.bin' - & until ls '%s' | grep -q partial || "
+                               "! kill -0 $!; do :; done; kill -TERM $!; wait $! 2>/dev/null",
+                               folder.text, folder.text);
+    set_command_environment("");
+    assert_int_equal(ended.status, 128 + SIGTERM);
+    assert_false(folder_has_entries(folder.text));
+}
+
 static void endless_and_full_files_are_errors(void **state)
 {
     (void)state;
@@ -52,6 +69,7 @@ int main(void)
         cmocka_unit_test(the_process_s_own_limit_on_memory_is_heeded),
         cmocka_unit_test(a_folder_that_cannot_be_made_is_told_by_its_real_cause),
         cmocka_unit_test(data_comes_from_a_pipe_as_from_a_file),
+        cmocka_unit_test(an_interrupted_command_leaves_no_partial_file),
         cmocka_unit_test(endless_and_full_files_are_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;

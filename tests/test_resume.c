@@ -61,7 +61,7 @@ static void a_full_disk_leaves_the_last_checkpoint_whole(void **state)
     const outcome failed = strike_after("full", "prlimit --fsize=65536 --pid", 5);
     assert_int_equal(failed.status, 1);
     assert_contains(failed.err, "cannot write");
-    assert_false(path_exists(scratch_file("full/last.partial").text));
+    assert_false(path_exists(scratch_file("full/.last.tfvk").text));
     assert_ends_as_if_never_stopped("full");
 }
 

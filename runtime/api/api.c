@@ -1,12 +1,18 @@
 #include "api/api.h"
 
 #include "base/system.h"
+#include "base/unfinished.h"
 
 #include <stdlib.h>
 
 const char *tfvk_version(void)
 {
     return TFVK_VERSION;
+}
+
+void tfvk_remove_unfinished_files(void)
+{
+    unfinished_remove_all();
 }
 
 void tfvk_free(void *memory)

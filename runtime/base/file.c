@@ -3,6 +3,7 @@
 #include "base/native.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/unfinished.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -118,7 +119,18 @@ tfvk_status file_create(const char *name, output_file *out, tfvk_error *err)
     if (!in_place)
         out->temporary = path_format("%s.%ld-%u.partial", out->target.text, (long)getpid(), made++);
     out->stream = open_to_write(in_place ? name : out->temporary.text, false);
-    return out->stream ? TFVK_OK : cannot_write(name, errno, err);
+    if (!out->stream)
+        return cannot_write(name, errno, err);
+    out->ticket = in_place ? 0 : unfinished_list(out->temporary.text);
+    return TFVK_OK;
+}
+
+bool is_attempt_at(const char *file, const char *target)
+{
+    int end = 0;
+    if (strncmp(file, target, strlen(target)) == 0)
+        sscanf(file + strlen(target), ".%*[0-9]-%*[0-9].partial%n", &end);
+    return end > 0 && !file[strlen(target) + (size_t)end];
 }
 
 tfvk_status file_commit(output_file *file, tfvk_error *err)
@@ -133,6 +145,7 @@ tfvk_status file_commit(output_file *file, tfvk_error *err)
         cause = errno;
     if (!done)
         unlink(file->temporary.text);
+    unfinished_forget(file->ticket);
     return done ? TFVK_OK : cannot_write(file->target.text, cause, err);
 }
 
@@ -143,6 +156,7 @@ void file_discard(output_file *file)
     fclose(file->stream);
     file->stream = NULL;
     unlink(file->temporary.text);
+    unfinished_forget(file->ticket);
 }
 
 tfvk_status file_write(const char *name, bytes content, tfvk_error *err)

@@ -39,11 +39,14 @@ void file_release(const input_file *file, bytes part);
 typedef struct output_file {
     FILE *stream;
     path target, temporary;
+    int ticket; // Of the temporary file, as unfinished.
 } output_file;
 
 tfvk_status file_create(const char *name, output_file *out, tfvk_error *err);
 tfvk_status file_commit(output_file *file, tfvk_error *err); // Reports failed writes too.
 void file_discard(output_file *file);                        // Does nothing after a commit.
+bool is_attempt_at(const char *file,
+                   const char *target); // A temporary file's name, by its target's.
 tfvk_status file_write(const char *name, bytes content, tfvk_error *err);
 
 // A stream whose text is kept. open_memory_file starts it.

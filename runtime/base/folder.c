@@ -121,8 +121,7 @@ tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, n
 static bool is_own(const char *file, const char *const *own)
 {
     for (; *own; own++)
-        if (!strcmp(file, *own) ||
-            (!strncmp(file, *own, strlen(*own)) && text_ends_with(file, ".partial")))
+        if (!strcmp(file, *own) || is_attempt_at(file, *own))
             return true;
     return false;
 }
@@ -152,20 +151,69 @@ static path resolved(const char *name)
     return without_last_slashes(real_path(name).text);
 }
 
+// A hidden folder in which a replacement is prepared. Its mark proves that tfvk made it.
+typedef struct workshop {
+    path folder, mark, fresh, previous;
+} workshop;
+
+static workshop workshop_in(const char *parent, const char *name)
+{
+    const path folder = path_format("%s/.%s.tfvk", parent, name);
+    return (workshop){folder, path_format("%s/made-by-tfvk", folder.text),
+                      path_format("%s/new", folder.text), path_format("%s/old", folder.text)};
+}
+
+static workshop workshop_beside(const char *target)
+{
+    return workshop_in(folder_of(target).text, own_name(target));
+}
+
+// Takes up what an earlier replacement left, unless that is all there is of the target.
+static tfvk_status workshop_open(const workshop *w, const char *const *own, const char *target,
+                                 tfvk_error *err)
+{
+    if (!path_exists(w->mark.text)) {
+        if (folder_has_entries(w->folder.text))
+            return FAIL_INPUT(err, "%s is in the way, and tfvk did not make it", w->folder.text);
+        TRY(folder_create(w->folder.text, err));
+        FILE *mark = open_to_write(w->mark.text, false);
+        if (!mark)
+            return cannot_write(target, errno, err);
+        fclose(mark);
+    }
+    dissolve(w->fresh.text, own, target);
+    if (path_exists(target))
+        dissolve(w->previous.text, own, target);
+    return TFVK_OK;
+}
+
+static void workshop_close(const workshop *w, const char *const *own, const char *target)
+{
+    dissolve(w->fresh.text, own, target);
+    if (path_exists(target))
+        dissolve(w->previous.text, own, target);
+    if (!path_exists(w->fresh.text) && !path_exists(w->previous.text) && unlink(w->mark.text) == 0)
+        rmdir(w->folder.text);
+}
+
 path folder_current(const char *name)
 {
-    const path previous = path_format("%s.previous", resolved(name).text);
-    return !path_exists(name) && is_folder(previous.text) ? previous : path_format("%s", name);
+    const workshop w = workshop_beside(resolved(name).text);
+    return !path_exists(name) && path_exists(w.mark.text) && is_folder(w.previous.text)
+               ? w.previous
+               : path_format("%s", name);
 }
 
 void folder_remove(const char *name, const char *const *own)
 {
-    // It leaves its name at one stroke, so that no reader finds a part of it.
-    const path target = resolved(name), doomed = path_format("%s.partial", target.text);
-    dissolve(doomed.text, own, target.text);
-    dissolve(path_format("%s.previous", target.text).text, own, target.text);
-    if (is_folder(target.text) && move_path(target.text, doomed.text))
-        dissolve(doomed.text, own, target.text);
+    const path target = resolved(name);
+    const workshop w = workshop_beside(target.text);
+    if (!is_folder(folder_current(name).text) ||
+        workshop_open(&w, own, target.text, &(tfvk_error){0}) != TFVK_OK)
+        return;
+    dissolve(w.previous.text, own, target.text);
+    move_path(target.text, w.fresh.text); // At one stroke, so that no reader finds a part of it.
+    workshop_close(&w, own, target.text);
 }
 
 static bool swap_in(const char *fresh, const char *target, const char *previous)
@@ -176,51 +224,39 @@ static bool swap_in(const char *fresh, const char *target, const char *previous)
 }
 
 // All the files are written before the first is moved in.
-static tfvk_status replace_file_by_file(const char *name, const char *const *own,
-                                        folder_writer write, void *context, tfvk_error *err)
+static tfvk_status move_files_in(const char *fresh, const char *const *own, const char *name,
+                                 tfvk_error *err)
 {
-    const path fresh = path_format("%s/.tfvk.partial", name);
-    dissolve(fresh.text, own, name);
-    tfvk_status status = folder_create(fresh.text, err);
-    if (status == TFVK_OK)
-        status = write(context, fresh.text, err);
-    for (const char *const *file = own; status == TFVK_OK && *file; file++) {
-        const path from = path_format("%s/%s", fresh.text, *file),
+    for (const char *const *file = own; *file; file++) {
+        const path from = path_format("%s/%s", fresh, *file),
                    to = path_format("%s/%s", name, *file);
         if (!path_exists(from.text))
             unlink(to.text);
         else if (!move_path(from.text, to.text))
-            status = cannot_write(to.text, errno, err);
+            return cannot_write(to.text, errno, err);
     }
-    dissolve(fresh.text, own, name);
-    flush_folder(name);
-    return status;
+    return TFVK_OK;
 }
 
 tfvk_status folder_replace(const char *name, const char *const *own, folder_writer write,
                            void *context, tfvk_error *err)
 {
-    if (is_same_file(name, "."))
-        return replace_file_by_file(name, own, write, context, err);
+    const bool stays = is_same_file(name, ".");
     const path target = resolved(name);
-    const path fresh = path_format("%s.partial", target.text);
-    const path previous = path_format("%s.previous", target.text);
-    if (!*name || !*previous.text || (path_exists(target.text) && !is_folder(target.text)))
+    const workshop w = stays ? workshop_in(name, "here") : workshop_beside(target.text);
+    if (!*name || !*w.mark.text || (path_exists(target.text) && !is_folder(target.text)))
         return cannot_write(name, ENOTDIR, err);
-    dissolve(fresh.text, own, target.text);
-    if (path_exists(target.text))
-        dissolve(previous.text, own, target.text);
+    TRY(workshop_open(&w, own, target.text, err));
 
-    tfvk_status status = folder_create(fresh.text, err);
+    tfvk_status status = folder_create(w.fresh.text, err);
     if (status == TFVK_OK)
-        status = write(context, fresh.text, err);
-    flush_folder(fresh.text);
-    if (status == TFVK_OK && !swap_in(fresh.text, target.text, previous.text))
+        status = write(context, w.fresh.text, err);
+    flush_folder(w.fresh.text);
+    if (status == TFVK_OK && stays)
+        status = move_files_in(w.fresh.text, own, name, err);
+    else if (status == TFVK_OK && !swap_in(w.fresh.text, target.text, w.previous.text))
         status = cannot_write(name, errno, err);
-    if (status == TFVK_OK) {
-        flush_folder(path_format("%s/..", target.text).text);
-        dissolve(previous.text, own, target.text);
-    }
-    dissolve(fresh.text, own, target.text);
+    flush_folder(folder_of(w.folder.text).text);
+    workshop_close(&w, own, target.text);
     return status;
 }

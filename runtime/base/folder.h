@@ -23,10 +23,10 @@ tfvk_status folder_list(arena *memory, const char *folder, const char *suffix, n
 
 typedef tfvk_status (*folder_writer)(void *context, const char *folder, tfvk_error *err);
 
-// Fills a folder beside `name`, and swaps the two, so that a reader finds all the old files or all
-// the new, whatever happens in between. `own` lists, up to a NULL, the files that such a folder
-// may have; any others in the old one are carried over. The working directory must stay where it
-// is, so its files are replaced one by one.
+// Fills a hidden folder beside `name`, and swaps the two, so that a reader finds all the old files
+// or all the new, whatever happens in between. `own` lists, up to a NULL, the files that such a
+// folder may have; any others in the old one are carried over. The working directory must stay
+// where it is, so its files are replaced one by one.
 tfvk_status folder_replace(const char *name, const char *const *own, folder_writer write,
                            void *context, tfvk_error *err);
 

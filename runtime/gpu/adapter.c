@@ -255,6 +255,7 @@ static bool read_features(gpu_adapter *adapter, vk_extensions list)
 
     gpu_info *info = &adapter->info;
     adapter->size_control = sizes.subgroupSizeControl && sizes.computeFullSubgroups;
+    adapter->device_scope = v12.vulkanMemoryModelDeviceScope;
     adapter->half_storage = v11.storageBuffer16BitAccess;
     info->float16 = v12.shaderFloat16;
     info->int16 = all.features.shaderInt16;

@@ -78,6 +78,8 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
         .shaderSubgroupExtendedTypes = adapter->info.subgroup_extended_types,
         .bufferDeviceAddress = adapter->info.addresses,
         .vulkanMemoryModel = adapter->info.matrix.m > 0,
+        // Without it, that model would forbid a plugin's memoryBarrierShared().
+        .vulkanMemoryModelDeviceScope = adapter->info.matrix.m > 0 && adapter->device_scope,
     };
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,

@@ -24,6 +24,7 @@ typedef struct gpu_adapter {
     bool size_control;                // A kernel can ask for full subgroups,
     bool pins_size;                   // and for their size.
     bool executable_properties, portability;
+    bool device_scope; // Under the Vulkan memory model.
     bool half_storage; // Buffers can be arrays of 16-bit floats.
 #ifdef TFVK_BFLOAT16_MATRIX
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV tensor_features; // Zero with no such extension.

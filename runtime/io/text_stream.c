@@ -6,8 +6,6 @@
 #include "io/encoding.h"
 
 #include <errno.h>
-#include <unistd.h>
-#include <zlib.h>
 
 #define BLOCK_BYTES MIB
 #define MAX_WHOLE_BYTES (4 * GIB)
@@ -32,14 +30,10 @@ static tfvk_status read_block(text_stream *s, tfvk_error *err)
 {
     TRY(buffer_reserve(&s->text, BLOCK_BYTES, err));
     const size_t first = s->text.size;
-    const int got = gzread(s->file, s->text.data + first, BLOCK_BYTES);
-    int code;
-    gzerror(s->file, &code);
-    if (got < 0 || code != Z_OK)
-        return FAIL_INPUT(
-            err, "%s", code == Z_ERRNO ? strerror(errno) : "its gzip data is cut short or damaged");
-    s->text.size += (size_t)got;
-    s->has_ended = (size_t)got < BLOCK_BYTES;
+    size_t got;
+    TRY(byte_stream_read(s->file, s->text.data + first, BLOCK_BYTES, &got, err));
+    s->text.size += got;
+    s->has_ended = got < BLOCK_BYTES;
     return s->normalizes ? normalize(s, first, err) : TFVK_OK;
 }
 
@@ -89,10 +83,7 @@ tfvk_status text_stream_open(const char *name, bool normalized, text_stream *out
     const int descriptor = open_to_read(name);
     if (descriptor < 0)
         return FAIL_INPUT(err, "cannot read %s: %s", name, strerror(errno));
-    if (!(out->file = gzdopen(descriptor, "rb"))) {
-        close(descriptor);
-        return FAIL_MEMORY(err);
-    }
+    TRY_IN(byte_stream_open(descriptor, &out->file, err), err, "cannot read %s", name);
     TRY_IN(start_reading(out, normalized, err), err, "cannot read %s", name);
     return TFVK_OK;
 }
@@ -106,13 +97,12 @@ void text_stream_drop(text_stream *s, size_t size)
 
 double text_stream_share_read(const text_stream *s)
 {
-    return s->file_size ? MIN(1, (double)gzoffset(s->file) / (double)s->file_size) : 0;
+    return s->file_size ? MIN(1, (double)byte_stream_offset(s->file) / (double)s->file_size) : 0;
 }
 
 void text_stream_close(text_stream *s)
 {
-    if (s->file)
-        gzclose(s->file);
+    byte_stream_close(s->file);
     buffer_free(&s->text);
     *s = (text_stream){0};
 }

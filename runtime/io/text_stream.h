@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "io/byte_stream.h"
 
 // Zero is a closed stream.
 typedef struct text_stream {
@@ -9,7 +10,7 @@ typedef struct text_stream {
     size_t lines_before;
     bool has_dropped, has_ended;
 
-    struct gzFile_s *file;
+    byte_stream *file;
     uint64_t file_size; // 0 if that is not known.
     bool normalizes;
     uint8_t last_read;

@@ -1,6 +1,7 @@
 #include "plan/trial_note.h"
 
 #include "base/native.h"
+#include "base/unfinished.h"
 
 #include <unistd.h>
 
@@ -20,34 +21,36 @@ static FILE *open_locked(const char *name)
     return NULL;
 }
 
-FILE *trial_note_write(const char *file, const char *text)
+trial_note trial_note_write(const char *file, const char *text)
 {
     for (int i = 0; *file && i < MAX_NOTES; i++) {
         const path name = note_name(file, i);
-        FILE *note = facts_of(name.text).size ? NULL : open_locked(name.text);
-        if (note) {
-            fputs(text, note);
-            fflush(note);
-            flush_to_disk(note); // A crash of the driver may take the machine with it.
+        FILE *stream = facts_of(name.text).size ? NULL : open_locked(name.text);
+        if (stream) {
+            const trial_note note = {stream, unfinished_list(name.text)};
+            fputs(text, stream);
+            fflush(stream);
+            flush_to_disk(stream); // A crash of the driver may take the machine with it.
             return note;
         }
     }
-    return NULL;
+    return (trial_note){0};
 }
 
-void trial_note_clear(FILE *note)
+void trial_note_clear(trial_note note)
 {
-    if (!note)
+    if (!note.stream)
         return;
-    if (ftruncate(fileno(note), 0) == 0)
-        flush_to_disk(note);
-    fclose(note);
+    if (ftruncate(fileno(note.stream), 0) == 0)
+        flush_to_disk(note.stream);
+    unfinished_forget(note.ticket);
+    fclose(note.stream);
 }
 
 path trial_note_take(const char *file)
 {
     path text = {""};
-    for (int i = 0; *file && !*text.text && path_exists(note_name(file, i).text); i++) {
+    for (int i = 0; *file && !*text.text && i < MAX_NOTES; i++) {
         const path name = note_name(file, i);
         FILE *note = facts_of(name.text).size ? open_locked(name.text) : NULL;
         input_file content;
@@ -56,7 +59,7 @@ path trial_note_take(const char *file)
             text = path_format("%.*s", (int)content.content.size, content.content.data);
             file_close(&content);
         }
-        trial_note_clear(note);
+        trial_note_clear((trial_note){note});
     }
     return text;
 }

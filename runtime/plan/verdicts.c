@@ -145,7 +145,7 @@ tfvk_status first_use_try(gpu *device, const target *t, method m, trial_work wor
     if (!known || is_core(m))
         return work(context, err);
     const path key = verdict_key(t, m);
-    FILE *note = has_folder(known) ? trial_note_write(known->file.text, key.text) : NULL;
+    const trial_note note = trial_note_write(has_folder(known) ? known->file.text : "", key.text);
     const tfvk_status status = work(context, err);
     trial_note_clear(note);
     if (status == TFVK_OK || status == TFVK_ERR_MEMORY || status == TFVK_ERR_SYSTEM ||

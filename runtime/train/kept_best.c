@@ -46,8 +46,10 @@ void forget_kept_best(const char *run_folder)
     arena memory = {0};
     name_list files = {0};
     folder_list(&memory, run_folder, "", &files, &(tfvk_error){0});
-    LIST_EACH (file, files)
-        if (strstr(own_name(*file), KEPT_SUFFIX)) // Or what is left of an attempt to write one.
+    LIST_EACH (file, files) {
+        const char *name = own_name(*file), *suffix = name + strspn(name, "0123456789");
+        if (suffix > name && (!strcmp(suffix, KEPT_SUFFIX) || is_attempt_at(suffix, KEPT_SUFFIX)))
             remove(*file);
+    }
     arena_free(&memory);
 }

@@ -56,6 +56,11 @@ NUMBERED = table("\t", None, lambda n, s, t: (n, s, t))
 NESTED = jsonl({"id": 1, "translation": {"en": s, "fr": t}} for s, t in PAIRS)
 
 
+def members(padding):
+    parts = [CLEAN[:20], CLEAN[20:]]
+    return b"".join(gzip.compress(part.encode()) + padding for part in parts)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [
@@ -68,6 +73,8 @@ NESTED = jsonl({"id": 1, "translation": {"en": s, "fr": t}} for s, t in PAIRS)
         ("a.tsv", table("\t", None, lambda n, s, t: (s.replace(" ", "\t"), t), quoted=True), {}),
         ("a.tsv", CLEAN.encode("utf-16"), {}),
         ("a.TSV.gz", gzip.compress(CLEAN.encode()), {}),
+        ("a.tsv.gz", members(b""), {}),
+        ("a.tsv.gz", members(bytes(70_000)), {}),
         ("a.csv", table(",", ("", "input", "output"), lambda *row: row, quoted=True), {}),
         ("a.csv", table(",", None, lambda n, s, t: (s, t), quoted=True), {}),
         ("a.csv", SEMICOLONS, {}),
@@ -108,6 +115,7 @@ def test_pairs_read_alike_however_they_were_saved(name, content, options):
         ("a.jsonl", '{"text": "a"}\n{"text": "b\n', {}, "line 2: not valid JSON"),
         ("a.json", '[\n{"text": "a"}\n]\n', {}, "not JSONL"),
         ("a.txt.gz", gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
+        ("a.txt.gz", members(b"other"), {}, "damaged"),
         ("a.parquet", "PAR1", {}, "does not read .parquet"),
         ("a.bin", CLEAN, {"tokenizer": None}, "looks like text"),
         ("a.bin", np.arange(999, dtype="<u4").data, {"tokenizer": None}, "wider than 16 bits"),

@@ -81,7 +81,7 @@ static tfvk_status list_commands(json_t **out, tfvk_error *err)
 int command_main(int argc, char **argv, tfvk_loader loader)
 {
     process p = {.loader = loader};
-    console_open();
+    console_open(tfvk_remove_unfinished_files);
     tfvk_error err = {0};
     tfvk_status status = list_commands(&p.commands, &err);
     if (argc < 2)

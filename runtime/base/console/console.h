@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-// Has the terminal take UTF-8 and escape sequences, until the process ends.
-void console_open(void);
+// Has the terminal take UTF-8 and escape sequences, until the process ends. `tidy` is called
+// just before Ctrl-C, a request to end or a closed terminal ends it.
+void console_open(void (*tidy)(void));
 bool console_silence(void); // Standard output goes nowhere from now on.
 
 // From now on Ctrl-C, a request to end, a closed terminal and a closed pipe only set a flag. A

@@ -8,6 +8,7 @@
 #include <windows.h>
 
 static atomic_bool interrupted;
+static void (*tidy_up)(void);
 static UINT earlier_code_page;
 
 static void restore_code_page(void)
@@ -16,8 +17,18 @@ static void restore_code_page(void)
     SetConsoleOutputCP(earlier_code_page);
 }
 
-void console_open(void)
+// Handlers run from the last that was set, so this one hears only what ends the process.
+static BOOL WINAPI end_tidily(DWORD event)
 {
+    (void)event;
+    tidy_up();
+    return FALSE;
+}
+
+void console_open(void (*tidy)(void))
+{
+    tidy_up = tidy;
+    SetConsoleCtrlHandler(end_tidily, TRUE);
     _setmode(fileno(stdout), _O_BINARY); // So that output is the same bytes on every system.
     _setmode(fileno(stderr), _O_BINARY);
     earlier_code_page = GetConsoleOutputCP();

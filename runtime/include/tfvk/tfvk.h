@@ -42,6 +42,10 @@ TFVK_API const char *tfvk_version(void);
 // Frees the text or the ids that a call gave. Does nothing with NULL.
 TFVK_API void tfvk_free(void *memory);
 
+// For the handler of a signal that will end the process, such as Ctrl-C. It removes the files that
+// are half written, and the note which would blame a kernel for a crash.
+TFVK_API void tfvk_remove_unfinished_files(void);
+
 // ---- Callbacks ---------------------------------------------------------------------------------
 
 // Later versions may add kinds, so pass over those that you do not know.
