@@ -32,17 +32,7 @@ static const check checks[] = {
 static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
 {
     const check_job *job = t->job;
-    const uint32_t length = job->length;
-    const uint32_t source_length =
-        t->settings->task == TFVK_TASK_SEQ2SEQ ? MAX(2 * length / 3, 1) : 0;
-    TRY(batch_create(
-        &t->memory,
-        (batch_shape){.rows = MAX(job->batch, 2), .length = length, .source_length = source_length},
-        &t->tokens, err));
-    for (uint32_t row = 0; row < t->tokens.shape.rows; row++)
-        batch_randomize_row(&t->tokens, row, rng_fork(rng_seeded(job->seed, "check"), row),
-                            t->settings);
-
+    TRY(draw_tokens(t, job->length, err));
     check_result result = {.name = which->name, .claim = which->claim};
     const tfvk_status status = which->run(t, err);
     arena_free(&t->memory);

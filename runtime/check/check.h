@@ -29,6 +29,9 @@ typedef struct check_job {
     const target *target;
     uint32_t batch;
     uint32_t length; // The context grows to this, if it must.
+    // Causality is also checked at these, by the logits alone. None is past the context.
+    const uint32_t *other_lengths;
+    size_t other_count;
     uint64_t seed;
     const char *only; // The checks to run, with bars between; NULL for all.
     arena *memory;    // For the report.

@@ -74,21 +74,36 @@ static tfvk_status find_leak(trial *t, const sightings *before, region r, bool o
     return status;
 }
 
-tfvk_status check_causal(trial *t, tfvk_error *err)
+static tfvk_status try_cuts(trial *t, uint32_t every_cut_up_to, uint32_t later_cuts,
+                            tfvk_error *err)
 {
-    enum { EVERY_CUT_UP_TO = 160, LATER_CUTS = 64 };
-    const uint32_t length = t->tokens.shape.length, later_step = (length / LATER_CUTS) | 1;
+    const uint32_t length = t->tokens.shape.length, later_step = (length / later_cuts) | 1;
     sightings before;
     TRY(observe(t, &t->tokens, false, 0, &before, err));
-    for (uint32_t count = 1; count < length; count += count < EVERY_CUT_UP_TO ? 1 : later_step) {
+    for (uint32_t count = 1; count < length;
+         count = count < every_cut_up_to ? count + 1
+                                         : MAX(MIN(count + later_step, length - 1), count + 1)) {
         path culprit;
         TRY(find_leak(t, &before, (region){.row = 1, .count = count}, true, &culprit, err));
         if (*culprit.text)
             return FAIL(err, TFVK_ERR_RESULT,
-                        "%s: the first %u tokens' results change with later tokens", culprit.text,
-                        count);
+                        "%s: the first %u tokens' results change with later tokens, in a row of %u",
+                        culprit.text, count, length);
     }
     return TFVK_OK;
+}
+
+// A block may record other calls at another length.
+tfvk_status check_causal(trial *t, tfvk_error *err)
+{
+    tfvk_status status = try_cuts(t, 160, 64, err);
+    t->sees_only_logits = true;
+    for (size_t i = 0; status == TFVK_OK && i < t->job->other_count; i++)
+        if (t->job->other_lengths[i] != t->job->length &&
+            (status = draw_tokens(t, t->job->other_lengths[i], err)) == TFVK_OK)
+            status = try_cuts(t, 3, 6, err);
+    t->sees_only_logits = false;
+    return status;
 }
 
 tfvk_status check_rows(trial *t, tfvk_error *err)

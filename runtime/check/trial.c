@@ -37,16 +37,32 @@ static tfvk_status read_gradients(trial *t, sightings *all, tfvk_error *err)
     return TFVK_OK;
 }
 
+tfvk_status draw_tokens(trial *t, uint32_t length, tfvk_error *err)
+{
+    const uint32_t source_length =
+        t->settings->task == TFVK_TASK_SEQ2SEQ ? MAX(2 * length / 3, 1) : 0;
+    TRY(batch_create(&t->memory,
+                     (batch_shape){.rows = MAX(t->job->batch, 2),
+                                   .length = length,
+                                   .source_length = source_length},
+                     &t->tokens, err));
+    for (uint32_t row = 0; row < t->tokens.shape.rows; row++)
+        batch_randomize_row(&t->tokens, row, rng_fork(rng_seeded(t->job->seed, "check"), row),
+                            t->settings);
+    return TFVK_OK;
+}
+
 tfvk_status observe(trial *t, const token_batch *tokens, bool gradients, float filler,
                     sightings *out, tfvk_error *err)
 {
     *out = (sightings){0};
     batch_plan *p;
-    TRY(plan_cache_get(
-        &t->plans,
-        (plan_options){
-            .shape = tokens->shape, .gradients = gradients, .logits = true, .watch = WATCH_ALL},
-        &p, err));
+    TRY(plan_cache_get(&t->plans,
+                       (plan_options){.shape = tokens->shape,
+                                      .gradients = gradients,
+                                      .logits = true,
+                                      .watch = t->sees_only_logits ? WATCH_NOTHING : WATCH_ALL},
+                       &p, err));
     TRY(plan_fill(&p->plan, filler, err));
     TRY(batch_plan_submit(p, tokens, (step_options){0}, err));
     LIST_EACH (each, p->probes)

@@ -12,6 +12,7 @@ typedef struct trial {
     plan_cache plans;
     history frozen;     // As in plan_options.
     token_batch tokens; // Random and full when a check starts.
+    bool sees_only_logits;
     check_report *report;
     arena memory; // Freed after each check.
 } trial;
@@ -25,6 +26,8 @@ typedef struct sighting {
 } sighting;
 
 typedef LIST(sighting) sightings;
+
+tfvk_status draw_tokens(trial *t, uint32_t length, tfvk_error *err); // Sets `tokens`.
 
 // Runs the tokens, in memory that starts as `filler`. The logits come last on the way forward, and
 // the parameters' gradients last of all.

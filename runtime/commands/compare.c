@@ -156,7 +156,8 @@ static tfvk_status check_blocks(const study *w, tfvk_error *err)
             for (size_t earlier = 0; earlier < i && is_new; earlier++)
                 is_new = e->cells.items[earlier]->spec->blueprint->traits.fingerprint !=
                          s->blueprint->traits.fingerprint;
-            TRY(is_new ? refuse_faults(w->req, w->job->device, s, checks, err) : TFVK_OK);
+            TRY(is_new ? refuse_faults(w->req, &w->data.set, w->job->device, s, checks, err)
+                       : TFVK_OK);
         }
     }
     return TFVK_OK;

@@ -79,7 +79,7 @@ static tfvk_status prepare(study *w, const request *req, device_job *job, tfvk_e
     TRY(study_settle_precision(w, err));
     LIST_EACH (s, job->models->list)
         if (s->combination == 0)
-            TRY(refuse_leak(req, job->device, s, err));
+            TRY(refuse_leak(req, &w->data.set, job->device, s, err));
     TRY(study_choose_kernels(w, err));
     return option_text(req, "seconds") ? fit_into_seconds(w, err) : TFVK_OK;
 }

@@ -97,7 +97,7 @@ static tfvk_status prepare_new_run(const request *req, device_job *job, run_choi
     double seconds = 0;
     TRY(option_number(req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
     TRY(widen_if_needed(req, job, chosen, run, err));
-    TRY(refuse_leak(req, job->device, job->models->list.items, err));
+    TRY(refuse_leak(req, run->data, job->device, job->models->list.items, err));
     const double steps = seconds == 0 ? (double)run->optimizer.steps * run->accumulate
                          : seconds >= LEAST_TUNED_SECONDS ? INFINITY
                                                           : 0;

@@ -18,8 +18,8 @@ static tfvk_status run_checks(const check_job *job, const char *title, tfvk_erro
     return TFVK_OK;
 }
 
-tfvk_status refuse_faults(const request *req, const tfvk_device *device, const model_spec *s,
-                          const char *checks, tfvk_error *err)
+tfvk_status refuse_faults(const request *req, const dataset *data, const tfvk_device *device,
+                          const model_spec *s, const char *checks, tfvk_error *err)
 {
     if (option_text(req, "no-check"))
         return TFVK_OK;
@@ -28,6 +28,8 @@ tfvk_status refuse_faults(const request *req, const tfvk_device *device, const m
         MIN(settings.vocab, MAX_CHECKED_VOCAB); // The logits would be most of the work.
     blueprint smaller;
     arena memory = {0};
+    length_list lengths = {0};
+    tfvk_status status = batch_lengths(data, s->shape.length, &memory, &lengths, err);
     const bool takes_it =
         blueprint_make(&s->blueprint->block, &settings, false, &smaller, err) == TFVK_OK;
     const check_job job = {.blueprint = takes_it ? &smaller : s->blueprint,
@@ -35,22 +37,25 @@ tfvk_status refuse_faults(const request *req, const tfvk_device *device, const m
                            .target = &device->target,
                            .batch = 2,
                            .length = MIN(s->shape.length, CHECKED_LENGTH),
+                           .other_lengths = lengths.items,
+                           .other_count = lengths.count,
                            .only = checks,
                            .memory = &memory,
                            .listener = req->listener};
-    const tfvk_status status = run_checks(&job, s->title, err);
+    if (status == TFVK_OK)
+        status = run_checks(&job, s->title, err);
     arena_free(&memory);
     blueprint_free(&smaller);
     return status;
 }
 
-tfvk_status refuse_leak(const request *req, const tfvk_device *device, const model_spec *s,
-                        tfvk_error *err)
+tfvk_status refuse_leak(const request *req, const dataset *data, const tfvk_device *device,
+                        const model_spec *s, tfvk_error *err)
 {
     const path shipped = path_format("%s/" TFVK_PLUGIN_FOLDER "/", install_prefix().text);
     const bool is_shipped =
         bytes_start_with(bytes_of(s->blueprint->block.plugin->path), bytes_of(shipped.text));
     return is_shipped || is_encoder(&s->blueprint->settings)
                ? TFVK_OK
-               : refuse_faults(req, device, s, "causal", err);
+               : refuse_faults(req, data, device, s, "causal", err);
 }

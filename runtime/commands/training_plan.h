@@ -46,9 +46,9 @@ void tell_about_start(training_data *c, const checkpoint *saved);
 json_t *outcome_json(const model_spec *s, const training *run, const training_outcome *outcome);
 
 // Refuses a block that lets a token see later ones. tfvk's own blocks have been tested already.
-tfvk_status refuse_leak(const request *req, const tfvk_device *device, const model_spec *s,
-                        tfvk_error *err);
+tfvk_status refuse_leak(const request *req, const dataset *data, const tfvk_device *device,
+                        const model_spec *s, tfvk_error *err);
 
 // Refuses a block that fails any of those checks, which have bars between.
-tfvk_status refuse_faults(const request *req, const tfvk_device *device, const model_spec *s,
-                          const char *checks, tfvk_error *err);
+tfvk_status refuse_faults(const request *req, const dataset *data, const tfvk_device *device,
+                          const model_spec *s, const char *checks, tfvk_error *err);

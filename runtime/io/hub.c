@@ -7,7 +7,24 @@
 
 #include <stdlib.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define NAME_CHARACTERS WORD_CHARACTERS "-."
+
+// $NAME and ${NAME}, as huggingface_hub expands them. One that is not set stays as it is.
+static path with_variables(const char *text)
+{
+    path out = {""};
+    for (const char *dollar; (dollar = strchr(text, '$'));) {
+        const bool is_braced = dollar[1] == '{';
+        const char *name = dollar + 1 + is_braced;
+        const size_t size = is_braced ? strcspn(name, "}") : strspn(name, WORD_CHARACTERS);
+        const char *value =
+            is_braced && !name[size] ? NULL : getenv(path_format("%.*s", (int)size, name).text);
+        out = path_format("%s%.*s%s", out.text, (int)(dollar - text), text, value ? value : "$");
+        text = value ? name + size + is_braced : dollar + 1;
+    }
+    return path_format("%s%s", out.text, text);
+}
 
 static path hub_cache(void)
 {
@@ -18,9 +35,10 @@ static path hub_cache(void)
                                             {HOME_VARIABLE, "/.cache/huggingface/hub"}};
     ARRAY_EACH (place, places, COUNT_OF(places)) {
         const char *base = getenv((*place)[0]), *home = getenv(HOME_VARIABLE);
+        const bool is_at_home = base && *base == '~' && home;
         if (base && *base)
-            return *base == '~' && home ? path_format("%s%s%s", home, base + 1, (*place)[1])
-                                        : path_format("%s%s", base, (*place)[1]);
+            return with_variables(
+                path_format("%s%s%s", is_at_home ? home : "", base + is_at_home, (*place)[1]).text);
     }
     return (path){""};
 }

@@ -97,3 +97,9 @@ void put_pairs_in_shape(const dataset *d, const corpus *c, const pair *const *pa
 
 // The shortest first.
 void sort_pairs(const pair **pairs, size_t count);
+
+typedef LIST(uint32_t) length_list;
+
+// Every length that a batch of the data may have, in training or in scoring.
+tfvk_status batch_lengths(const dataset *d, uint32_t most, arena *memory, length_list *out,
+                          tfvk_error *err);

@@ -165,6 +165,25 @@ batch_shape shape_of_pairs(const dataset *d, const pair *const *pairs, uint32_t 
                          .source_length = bucket_length(source_length, most)};
 }
 
+static bool add_length(arena *memory, uint32_t length, length_list *out)
+{
+    LIST_EACH (earlier, *out)
+        if (*earlier == length)
+            return true;
+    return LIST_PUSH(memory, *out, length);
+}
+
+tfvk_status batch_lengths(const dataset *d, uint32_t most, arena *memory, length_list *out,
+                          tfvk_error *err)
+{
+    bool listed = d->has_pairs || add_length(memory, most, out);
+    ARRAY_EACH (c, d->splits, COUNT_OF(d->splits))
+        LIST_EACH (each, c->pairs)
+            listed &=
+                add_length(memory, shape_of_pairs(d, &(const pair *){each}, 1, most).length, out);
+    return listed ? TFVK_OK : FAIL_MEMORY(err);
+}
+
 batch_shape padded_shape(const dataset *d, const corpus *c, uint32_t most)
 {
     batch_shape all = shape_of_pairs(d, NULL, 0, most);

@@ -54,6 +54,18 @@ def test_a_block_that_leaks_is_refused(text_file, command):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize(("name", "length"), [(None, 80), ("pairs.tsv", 16)])
+def test_a_leak_at_the_run_s_own_length_is_refused(text_file, name, length):
+    @tfvk.block
+    def sly(x, layer):
+        return standard.layer(x, layer) + (ops.token_mean(x) if x.shape[1] == length else 0)
+
+    Path("pairs.tsv").write_text("a b c d e f\tg h i j k l m\n" * 40)
+    options = {"preset": "check", "tokenizer": "word", "layers": 1, "context": 80, "steps": 1}
+    with pytest.raises(tfvk.ResultError, match=f"sly fails the check 'causal'.* a row of {length}"):
+        tfvk.compare(data=name or text_file, block=["standard", sly], **options)
+
+
 def test_a_block_with_wrong_gradients_is_refused(text_file):
     @tfvk.block
     def wrong(x, layer):

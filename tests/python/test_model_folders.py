@@ -142,6 +142,12 @@ def test_a_name_is_found_in_the_cache_or_its_download_is_given(qwen3, monkeypatc
     assert np.array_equal(logits("some/one"), before)
     assert np.array_equal(logits("some/one@abc"), before)
 
+    monkeypatch.delenv("HF_HUB_CACHE")
+    monkeypatch.setenv("PARENT", str(Path.cwd().parent))
+    monkeypatch.setenv("OWN", Path.cwd().name)
+    monkeypatch.setenv("HF_HOME", "$PARENT/${OWN}")
+    assert np.array_equal(logits("some/one"), before)
+
 
 def generated(prompt="FJC", model="model", **options):
     return tfvk.generate(model=model, prompt=prompt, temperature=0, max_tokens=8, **options)[0][
