@@ -128,7 +128,24 @@ static void a_misreported_subgroup_size_costs_variants_and_no_result(void **stat
     assert_contains(run.out, text_format("%.4f", wanted).text);
 }
 
-// Wherever among the checks it happens, the next run finds every variant sound.
+static void a_variant_that_loses_a_gpu_twice_is_left_out(void **state)
+{
+    (void)state;
+    set_command_environment(
+        path_format("TFVK_CACHE_DIR='%s'", scratch_file("twice-cache").text).text);
+    outcome run = {.status = 1, .err = ""};
+    for (int submission = 1; run.status != 0 && !strstr(run.err, "left out"); submission++) {
+        pretend(path_format("devices=amd lose=%d", 3 * submission).text, false);
+        run = tfvk("run --preset check --layers 1 --steps 1 --mode infer");
+    }
+    assert_contains(run.err, "ended while it was tried");
+    pretend("devices=amd", false);
+    assert_int_equal(tfvk("run --preset check --layers 1 --steps 1 --mode infer").status, 0);
+    set_command_environment("");
+}
+
+// On a software device, wherever among the checks it happens, the next run finds every variant
+// sound.
 static void a_lost_device_is_no_verdict(void **state)
 {
     (void)state;
@@ -245,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_card_under_two_drivers_is_known_and_imitated_matrices_are_not_used),
         cmocka_unit_test(a_misreported_subgroup_size_costs_variants_and_no_result),
         cmocka_unit_test(a_lost_device_is_no_verdict),
+        cmocka_unit_test(a_variant_that_loses_a_gpu_twice_is_left_out),
         cmocka_unit_test(timestamps_may_wrap_or_be_absent),
         cmocka_unit_test(models_that_do_not_fit_together_run_in_heats),
         cmocka_unit_test(a_lost_device_ends_the_run_and_its_checkpoint_resumes),

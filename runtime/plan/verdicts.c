@@ -152,7 +152,8 @@ tfvk_status first_use_try(gpu *device, const target *t, method m, trial_work wor
         status == TFVK_ERR_CANCELLED)
         return status;
     if (gpu_is_lost(device)) {
-        note_loss(known, key.text);
+        if (t->device.type != GPU_SOFTWARE) // There a faulty kernel ends the process instead.
+            note_loss(known, key.text);
         return status;
     }
     json_object_set_new(part(known, "wrong"), key.text, json_text(err->message));
