@@ -92,7 +92,7 @@ function(wrap test)
     list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
     target_link_options(${test} PRIVATE ${ARGN})
 endfunction()
-wrap(test_rounds clock_seconds bench_case_time gpu_pipeline_create sensors_read)
+wrap(test_rounds clock_seconds bench_case_time gpu_pipeline_create sensors_read measure_power)
 wrap(test_search clock_seconds samples_compile sample_time first_use_check first_use_probe_layouts
     first_use_try)
 

@@ -1,4 +1,5 @@
 // Other people's drivers, as tests/layer makes the first device here play them.
+#include "gpu/gpu.h"
 #include "support/parity.h"
 #include "support/runs.h"
 
@@ -165,6 +166,40 @@ static void a_lost_device_is_no_verdict(void **state)
     set_command_environment("");
 }
 
+static void a_card_that_windows_lists_again_is_used_under_its_native_driver(void **state)
+{
+    (void)state;
+    pretend("windows devices=dozen,amd,amd,nvidia", false);
+    const json_t *results = tfvk_results("devices");
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(json_is_true(value_at(json_array_get(results, i), "duplicate")),
+                         i % 2 == 0);
+    assert_near("the default", number_at(tfvk_results("run --dry-run"), "0.device.index"), 1, 0);
+}
+
+static void no_time_is_taken_across_submissions(void **state)
+{
+    (void)state;
+    pretend("wrapping restarting", false);
+    gpu *device;
+    gpu_span span;
+    gpu_program *program;
+    double seconds[3];
+    ASSERT_OK(gpu_open(&(gpu_options){0}, &device, &err));
+    ASSERT_OK(gpu_buffer_create(device, GPU_ALIGNMENT, GPU_ON_DEVICE, &span, &err));
+    const gpu_command fill = {.kind = GPU_FILL, .spans = {span}},
+                      commands[] = {
+                          fill, {.kind = GPU_FILL, .spans = {span}, .new_submission = true}, fill};
+    ASSERT_OK(gpu_program_create(device, commands, COUNT_OF(commands), true, &program, &err));
+    ASSERT_OK(gpu_run(program, &err));
+    ASSERT_OK(gpu_program_times(program, seconds, &err));
+    ARRAY_EACH (each, seconds, COUNT_OF(seconds))
+        assert_near("a command's time", *each, 1e-6, 1e-12);
+    gpu_program_destroy(program);
+    gpu_buffer_destroy(span.buffer);
+    gpu_close(device);
+}
+
 static void timestamps_may_wrap_or_be_absent(void **state)
 {
     (void)state;
@@ -263,6 +298,8 @@ int main(void)
         cmocka_unit_test(a_misreported_subgroup_size_costs_variants_and_no_result),
         cmocka_unit_test(a_lost_device_is_no_verdict),
         cmocka_unit_test(a_variant_that_loses_a_gpu_twice_is_left_out),
+        cmocka_unit_test(a_card_that_windows_lists_again_is_used_under_its_native_driver),
+        cmocka_unit_test(no_time_is_taken_across_submissions),
         cmocka_unit_test(timestamps_may_wrap_or_be_absent),
         cmocka_unit_test(models_that_do_not_fit_together_run_in_heats),
         cmocka_unit_test(a_lost_device_ends_the_run_and_its_checkpoint_resumes),

@@ -142,6 +142,25 @@ static void the_second_s_simplified_run_loads_with_no_warning_and_resumes(void *
     assert_near("the validation loss", number_at(results, "0.valid_loss"), 2.392287, 1e-4);
 }
 
+static const json_t *resumed(const char *name)
+{
+    const path out = scratch_file(name), run = frozen(text_format("0.2/%s", name).text);
+    copy_folder(run.text, out.text);
+    return tfvk_results("train --resume --steps 20 --out '%s' --data '%s.csv' %s", out.text,
+                        run.text, device_flag());
+}
+
+static void the_second_s_runs_keep_their_rows_and_their_framing(void **state)
+{
+    (void)state;
+    assert_near("the pairs' loss", number_at(resumed("pairs"), "0.valid_loss"), 1.603441, 1e-4);
+    assert_near("the classifier's", number_at(resumed("sorted"), "0.valid_loss"), 1.124477, 1e-4);
+    const json_t *results =
+        tfvk_results("eval --model '%s' --data '%s' %s", frozen("0.2/pairs/best").text,
+                     frozen("0.2/scored.tsv").text, device_flag());
+    assert_near("the loss with a separator", number_at(results, "0.loss"), 2.283089, 1e-4);
+}
+
 static void the_second_s_family_reads_its_model(void **state)
 {
     (void)state;
@@ -201,6 +220,7 @@ int main(void)
         cmocka_unit_test(the_second_s_checkpoints_score_as_they_did),
         cmocka_unit_test(the_second_s_run_resumes_with_muon),
         cmocka_unit_test(the_second_s_simplified_run_loads_with_no_warning_and_resumes),
+        cmocka_unit_test(the_second_s_runs_keep_their_rows_and_their_framing),
         cmocka_unit_test(the_second_s_family_reads_its_model),
         POSIX_TEST(the_second_s_program_prints_what_it_did),
         cmocka_unit_test(the_second_s_results_are_reported_whole),

@@ -33,6 +33,14 @@ static void each_matches_pytorch(void **state)
         assert_matches(*block, "", PRECISION_F32);
 }
 
+static void a_checkpoint_from_before_an_option_computes_what_it_did(void **state)
+{
+    (void)state;
+    assert_matches("dyt-0.2", "", PRECISION_F32);
+    assert_matches("min-gru-0.2", "", PRECISION_F32);
+    assert_matches("latent-attention-0.2", "", PRECISION_F32);
+}
+
 static void each_matches_in_16_bits_when_recomputed(void **state)
 {
     (void)state;
@@ -93,6 +101,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(each_matches_pytorch),
+        DEVICE_TEST(a_checkpoint_from_before_an_option_computes_what_it_did),
         DEVICE_TEST(each_matches_in_16_bits_when_recomputed),
         DEVICE_TEST(each_passes_the_checks),
         DEVICE_TEST(a_window_bounds_the_work_and_the_cache),

@@ -51,7 +51,9 @@ static void check_probe(const char *name, solver solve)
 {
     dataset d;
     token_batch b;
-    ASSERT_OK(dataset_open(&(dataset_spec){.data = name}, &d, &err));
+    ASSERT_OK(dataset_open(
+        &(dataset_spec){.data = {.items = &name, .count = 1}, .reading.framing = SEPARATED}, &d,
+        &err));
     ASSERT_OK(batch_create(&d.memory, full_batch(d.task, 1, 32), &b, &err));
     uint32_t longest = 0;
     for (const corpus *c = d.splits; c < d.splits + SPLIT_COUNT; c++) {

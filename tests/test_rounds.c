@@ -52,6 +52,16 @@ tfvk_status __wrap_bench_case_time(bench_case *c, uint64_t steps, double *second
     return status;
 }
 
+tfvk_status __wrap_measure_power(const sensors *s, tfvk_status (*work)(void *, tfvk_error *),
+                                 void *context, double *watts, tfvk_error *err)
+{
+    (void)s;
+    const double start = world.now, joules = world.joules;
+    TRY(work(context, err));
+    *watts = (world.joules - joules) / (world.now - start);
+    return TFVK_OK;
+}
+
 reading __wrap_sensors_read(const sensors *s)
 {
     (void)s;

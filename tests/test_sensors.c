@@ -1,6 +1,6 @@
 // What the system tells of a card and of a container, from stand-ins for its files and for NVML.
 #include "base/container.h"
-#include "profile/sensors.h"
+#include "profile/power.h"
 #include "support/test.h"
 
 static void write_text(const char *folder, const char *name, const char *text)
@@ -32,6 +32,8 @@ static void each_driver_s_files_are_read_in_its_units(void **state)
     write_text("pci/amd/hwmon/hwmon3", "temp1_input", "61000\n");
     write_text("pci/amd/hwmon/hwmon3", "temp2_input", "88000\n");
     assert_reads((gpu_info){.pci_address = "amd"}, NULL, (reading){NAN, 284, 2498, 61});
+    assert_reads((gpu_info){.pci_address = "amd", .type = GPU_INTEGRATED}, NULL,
+                 (reading){NAN, NAN, 2498, 61});
 
     write_text("pci/i915/hwmon/hwmon2", "energy1_input", "91234567890\n");
     write_text("pci/i915/drm/card1", "gt_act_freq_mhz", "2400\n");
@@ -67,6 +69,37 @@ static void nvml_is_asked_about_the_card_with_that_uuid(void **state)
     assert_reads((gpu_info){.uuid = "another"}, open_nvml(), (reading){NAN, NAN, NAN, NAN});
 }
 
+static tfvk_status wait_a_little(void *context, tfvk_error *err)
+{
+    (void)context, (void)err;
+    sleep_seconds(0.01);
+    return TFVK_OK;
+}
+
+static void a_card_with_no_counter_gives_its_mean_power(void **state)
+{
+    (void)state;
+    sensors s;
+    double watts;
+    sensors_open_in(&(gpu_info){.uuid = "ffffffff-89ab-cdef-0123-456789abcdef"}, "", open_nvml(),
+                    &s);
+    ASSERT_OK(measure_power(&s, wait_a_little, NULL, &watts, &err));
+    sensors_close(&s);
+    assert_near("watts", watts, 75, 1e-9);
+}
+
+static void a_counter_that_moves_in_steps_gives_the_true_power(void **state)
+{
+    (void)state;
+    for (int start = 0; start < 100; start += 7) {
+        power_meter meter = {0};
+        for (int ms = start; ms < start + 1030; ms += 2)
+            power_meter_add(&meter, ms / 1e3,
+                            (reading){.joules = 5e6 + 30 * floor(ms / 100.0), .watts = NAN});
+        assert_near("watts", power_meter_watts(&meter), 300, 1);
+    }
+}
+
 static uint64_t limit_for(const char *groups)
 {
     write_text("proc", "cgroup", groups);
@@ -90,6 +123,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_driver_s_files_are_read_in_its_units),
         cmocka_unit_test(nvml_is_asked_about_the_card_with_that_uuid),
+        cmocka_unit_test(a_card_with_no_counter_gives_its_mean_power),
+        cmocka_unit_test(a_counter_that_moves_in_steps_gives_the_true_power),
         cmocka_unit_test(a_container_has_the_least_limit_of_the_groups_above_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;

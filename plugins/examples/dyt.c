@@ -1,8 +1,13 @@
 // Zhu et al., "Transformers without Normalization" (2025). Every norm, the last too, becomes
-//     DyT(x) = weight * tanh(alpha x) + bias
+//     DyT(x) = weight * tanh(alpha x)
+// Nothing then brings the small embeddings to a useful size, so their language model multiplies
+// them by a learned number, which starts at sqrt(d_model). Their vision models add a bias in its
+// place.
 #include <tfvk/standard.h>
 
 #include <stdio.h>
+
+enum { LANGUAGE, VISION };
 
 static tfvk_tensor filled(tfvk_rec *rec, const char *norm, const char *part, uint32_t size,
                           double value)
@@ -18,7 +23,16 @@ static tfvk_tensor dyt(tfvk_rec *rec, const char *name, tfvk_tensor x)
     const uint32_t d = tfvk_shape_of(rec, x).dims[2];
     x = tfvk_tanh(rec, tfvk_mul(rec, x, filled(rec, name, "alpha", 1, tfvk_option(rec, "alpha"))));
     x = tfvk_mul(rec, x, filled(rec, name, "weight", d, 1));
-    return tfvk_add(rec, x, filled(rec, name, "bias", d, 0));
+    return tfvk_option(rec, "form") == VISION ? tfvk_add(rec, x, filled(rec, name, "bias", d, 0))
+                                              : x;
+}
+
+static tfvk_tensor embedded(tfvk_rec *rec, const tfvk_layer *layer)
+{
+    if (tfvk_option(rec, "form") == VISION)
+        return layer->input;
+    return tfvk_mul(rec, layer->input,
+                    filled(rec, "embed", "scale", 1, sqrt(layer->settings->d_model)));
 }
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
@@ -35,9 +49,12 @@ static void reshape(tfvk_rec *rec, tfvk_settings *settings)
 
 static const tfvk_option_desc options[] = {
     TFVK_OPTION(.name = "alpha", .type = TFVK_OPTION_NUMBER, .min = 0, .max = 100,
-                .default_value = "0.5", .help = "the initial value of alpha"),
+                .default_value = "1", .help = "the initial value of alpha"),
+    TFVK_OPTION(.name = "form", .type = TFVK_OPTION_CHOICE, .choices = "language|vision",
+                .default_value = "language", .earlier_value = "vision",
+                .help = "of the authors' models"),
 };
 
 TFVK_EXPORT_BLOCK(.name = "dyt", .help = "a scaled tanh in place of each norm", .options = options,
                   .option_count = sizeof options / sizeof *options, .reshape = reshape,
-                  .record = record);
+                  .embedded = embedded, .record = record);

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import replace
+from typing import Annotated, Literal
 
 import tfvk
-from tfvk import Layer, Tensor, ops, standard
+from tfvk import Earlier, Layer, Tensor, ops, standard
 from tfvk.ops import attention, dense, param
 
 QUARTER = tfvk.Amount("25%")
@@ -46,11 +47,21 @@ def value_residual(x: Tensor, layer: Layer) -> Tensor:
     return standard.layer(x, layer, attend=attend)
 
 
-@tfvk.block(reshape=lambda model: replace(model.settings, final_norm=False))
-def dyt(x: Tensor, layer: Layer, alpha: float = 0.5) -> Tensor:
+DytForm = Annotated[Literal["language", "vision"], Earlier("vision")]
+
+
+def dyt_embedded(x: Tensor, layer: Layer, form: DytForm = "language") -> Tensor:
+    if form == "vision":
+        return x
+    return x * param("embed.scale", 1, mean=math.sqrt(layer.settings.d_model))
+
+
+@tfvk.block(reshape=lambda model: replace(model.settings, final_norm=False), embedded=dyt_embedded)
+def dyt(x: Tensor, layer: Layer, alpha: float = 1, form: DytForm = "language") -> Tensor:
     def norm(name: str, x: Tensor) -> Tensor:
         x = ops.tanh(x * param(f"{name}.alpha", 1, mean=alpha))
-        return x * param(f"{name}.weight", x.shape[-1], mean=1) + param(f"{name}.bias", x.shape[-1])
+        x = x * param(f"{name}.weight", x.shape[-1], mean=1)
+        return x + param(f"{name}.bias", x.shape[-1]) if form == "vision" else x
 
     x = standard.layer(x, layer, norm=norm)
     return norm("norm_final", x) if layer.index + 1 == layer.settings.layers else x
@@ -86,7 +97,12 @@ def alibi(x: Tensor, layer: Layer) -> Tensor:
 
 
 @tfvk.block(name="latent-attention")
-def latent_attention(x: Tensor, layer: Layer, latent: tfvk.Amount = QUARTER) -> Tensor:
+def latent_attention(
+    x: Tensor,
+    layer: Layer,
+    latent: tfvk.Amount = QUARTER,
+    own_rope: Annotated[bool, Earlier(True)] = False,
+) -> Tensor:
     s, (batch, length, _) = layer.settings, x.shape
     d_rope = 2 * math.ceil(s.d_head / 4)
     d_key = d_rope + s.d_head
@@ -99,7 +115,8 @@ def latent_attention(x: Tensor, layer: Layer, latent: tfvk.Amount = QUARTER) -> 
         own = dense("attn.k", c, s.heads * s.d_head).reshape(batch, length, s.heads, s.d_head)
         v = dense("attn.v", c, s.heads * s.d_head)
         k = ops.concat([ops.broadcast(shared, batch, length, s.heads, d_rope), own])
-        y = attention(q, k.reshape(*q.shape), v, heads=s.heads, rope_share=d_rope / d_key)
+        share = d_rope / d_key if own_rope or s.positions == "rope" else 0
+        y = attention(q, k.reshape(*q.shape), v, heads=s.heads, rope_share=share)
         return standard.output("attn.out", y, layer)
 
     return standard.layer(x, layer, attention=self_attention)
@@ -136,10 +153,12 @@ def u_net(x: Tensor, layer: Layer) -> Tensor:
 
 
 @tfvk.block(name="min-gru")
-def min_gru(x: Tensor, layer: Layer) -> Tensor:
+def min_gru(x: Tensor, layer: Layer, positive: Annotated[bool, Earlier(False)] = True) -> Tensor:
     def recur(x: Tensor) -> Tensor:
         width = layer.settings.heads * layer.settings.d_head
         z = ops.sigmoid(dense("attn.z", x, width))
-        return standard.output("attn.out", ops.scan(1 - z, z * dense("attn.h", x, width)), layer)
+        h = dense("attn.h", x, width)
+        h = ops.select(h < 0, ops.sigmoid(h), h + 0.5) if positive else h
+        return standard.output("attn.out", ops.scan(1 - z, z * h), layer)
 
     return standard.layer(x, layer, attention=recur)

@@ -1,6 +1,8 @@
 // DeepSeek-AI, "DeepSeek-V2" (2024), with queries as in its Lite model. Keys and values come from
 // one narrow latent, and each head's key begins with a rotary part that all heads share:
 //     c = RMSNorm(x W_latent)    k = [rope(x W_rope), c W_k]    v = c W_v
+// That part turns only with positions=rope, so that the block has no positions that its baseline
+// lacks.
 #include <tfvk/standard.h>
 
 static tfvk_tensor attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
@@ -23,9 +25,10 @@ static tfvk_tensor attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor
         tfvk_reshape(rec, own, TFVK_SHAPE(batch, length, s->heads, s->d_head)),
     };
     const tfvk_tensor k = tfvk_reshape(rec, tfvk_concat(rec, parts, 2), tfvk_shape_of(rec, q));
+    const bool turns = s->positions == TFVK_POSITIONS_ROPE || tfvk_option(rec, "own_rope") != 0;
     const tfvk_tensor y =
         tfvk_attention(rec, TFVK_ATTENTION(.q = q, .k = k, .v = v, .heads = s->heads,
-                                           .rope_share = (double)d_rope / d_key));
+                                           .rope_share = turns ? (double)d_rope / d_key : 0));
     return tfvk_standard_output(rec, layer, "attn.out", y);
 }
 
@@ -37,6 +40,9 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 static const tfvk_option_desc options[] = {
     TFVK_OPTION(.name = "latent", .type = TFVK_OPTION_AMOUNT, .default_value = "25%",
                 .help = "the latent's channels, or its share of d_model"),
+    TFVK_OPTION(.name = "own_rope", .type = TFVK_OPTION_CHOICE, .choices = "false|true",
+                .default_value = "false", .earlier_value = "true",
+                .help = "turn the shared part whatever the positions are"),
 };
 
 TFVK_EXPORT_BLOCK(.name = "latent-attention", .help = "keys and values from one narrow latent",

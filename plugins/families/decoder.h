@@ -85,7 +85,7 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
 #define LLAMA_KEYS                                                                                 \
     TFVK_KEY(.theirs = "hidden_act", .ours = "activation", .values = GATED_ACTIVATIONS),           \
         TFVK_KEY(.theirs = "pad_token_id", .ours = "pad_token_id", .if_null = "-1"),               \
-        ROPE_KEYS("rope_parameters")
+        ROPE_KEYS("rope_parameters", "|" ORIGINAL_CONTEXT)
 
 #define SAME_KEY(name) TFVK_KEY(.theirs = (name), .ours = (name))
 

@@ -22,7 +22,7 @@ static const tfvk_option_desc options[] = {
 
 static const tfvk_key keys[] = {
     GEMMA_KEYS("256000", "8192"),
-    ROPE_KEYS("rope_parameters"),
+    ROPE_KEYS("rope_parameters", "|" ORIGINAL_CONTEXT),
     TFVK_KEY(.theirs = "attn_logit_softcapping", .ours = "attn_logit_softcapping", .if_null = "0"),
     {0},
 };

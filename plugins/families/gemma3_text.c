@@ -28,12 +28,11 @@ static const tfvk_option_desc options[] = {
 
 static const tfvk_key keys[] = {
     GEMMA_KEYS("262208", "131072"),
-    ROPE_KEYS("rope_parameters.full_attention"),
+    ROPE_KEYS("rope_parameters.full_attention", ""),
     TFVK_KEY(.theirs = "rope_local_base_freq|rope_parameters.sliding_attention.rope_theta",
              .ours = "rope_local_base_freq"),
     TFVK_KEY(.theirs = "rope_parameters.sliding_attention.rope_type", .values = "default"),
-    TFVK_KEY(.theirs = "sliding_window_pattern|_sliding_window_pattern",
-             .ours = "sliding_window_pattern"),
+    SAME_KEY("sliding_window_pattern"),
     TFVK_KEY(.theirs = "attn_logit_softcapping", .values = "null"),
     {0},
 };
@@ -42,7 +41,8 @@ static const tfvk_module modules[] = {GEMMA_MODULES, {0}};
 
 static const tfvk_family family =
     DECODER_FAMILY(.model_type = "gemma3_text",
-                   .architectures = "Gemma3ForCausalLM|Gemma3TextModel");
+                   .architectures = "Gemma3ForCausalLM|Gemma3TextModel",
+                   .harmless_keys = "_sliding_window_pattern");
 
 EXPORT_FAMILY(.name = "gemma3_text",
               .help = "Gemma 3's text model: norms around each part, five layers in six sliding",

@@ -36,6 +36,15 @@ static double yarn_share(tfvk_rec *rec, uint32_t pair, uint32_t width, double co
     return 1 - fmin(fmax((pair - first) / (last == first ? 1e-3 : last - first), 0), 1);
 }
 
+static double yarn_gain(tfvk_rec *rec, double factor)
+{
+    const double growth = 0.1 * log(fmax(factor, 1)), above = tfvk_option(rec, "mscale"),
+                 below = tfvk_option(rec, "mscale_all_dim");
+    return option_or(rec, "attention_factor",
+                     above > 0 && below > 0 ? (1 + above * growth) / (1 + below * growth)
+                                            : 1 + growth);
+}
+
 void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PAIRS],
               tfvk_attention_desc *heads)
 {
@@ -62,8 +71,7 @@ void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PA
     heads->rope_pairs = pairs;
     heads->rope_pair_scalings = scalings;
     if (type == YARN) {
-        const double gain = option_or(rec, "attention_factor", 1 + 0.1 * log(fmax(factor, 1))),
-                     usual = s->attn_scale ? 1 / sqrt(s->d_head) : 1;
+        const double gain = yarn_gain(rec, factor), usual = s->attn_scale ? 1 / sqrt(s->d_head) : 1;
         heads->scale = gain * gain * (heads->scale > 0 ? heads->scale : usual);
     }
 }

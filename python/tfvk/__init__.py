@@ -30,7 +30,7 @@ from tfvk._commands import (
 from tfvk._errors import DeviceError, Error, InputError, OutOfMemoryError, ResultError
 from tfvk._library import library, text_of
 from tfvk._model import Model, Step
-from tfvk._options import Amount, Between
+from tfvk._options import Amount, Between, Earlier
 from tfvk._results import Results
 from tfvk._settings import Settings
 from tfvk._tensor import Tensor
@@ -42,6 +42,7 @@ __all__ = [
     "Between",
     "Block",
     "DeviceError",
+    "Earlier",
     "Error",
     "Event",
     "InputError",

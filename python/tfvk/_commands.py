@@ -14,7 +14,7 @@ from tfvk import _structs as c
 from tfvk._block import Block, Spec
 from tfvk._call import LISTENER, Call, Listener
 from tfvk._errors import Error
-from tfvk._feed import Record, feeding, is_feed
+from tfvk._feed import Record, feeding, paths_or_records
 from tfvk._library import Path, c_text, library, take_bytes, text_of
 from tfvk._loader import Loader
 from tfvk._options import as_typed
@@ -93,12 +93,18 @@ def _command(name: str) -> Command:
         listener: Listener | None = None,
         **options: Value,
     ) -> Results:
-        fed: Any = operands[0] if name == "tokenize" and operands else options.get("data")
-        if "format" in known and is_feed(fed):
-            with feeding(fed) as pipe:
-                options |= {"format": "jsonl"} | ({} if operands else {"data": pipe})
-                others = (pipe, *operands[1:]) if operands else ()
-                return function(*others, progress=progress, listener=listener, **options)
+        data: Any = operands[0] if name == "tokenize" and operands else options.get("data")
+        if "format" in known and data is not None:
+            files, records = paths_or_records(data)
+            if files is None:
+                with feeding(records) as pipe:
+                    options |= {"format": "jsonl"} | ({} if operands else {"data": pipe})
+                    others = (pipe, *operands[1:]) if operands else ()
+                    return function(*others, progress=progress, listener=listener, **options)
+            if operands:
+                operands = (*files, *operands[1:])
+            else:
+                options["data"] = files
         paths: Any = operands
         loader = Loader()
         arguments = [c.tfvk_argument(value=c_text(operand)) for operand in paths] + [

@@ -188,7 +188,7 @@ class Model:
         prompt: str = "",
         *,
         max_tokens: int = 100,
-        temperature: float = 1,
+        temperature: float | None = None,
         top_k: int | None = None,
         top_p: float | None = None,
         seed: int = 0,
@@ -200,13 +200,15 @@ class Model:
         for name, value in {"max_tokens": max_tokens, "top_p": top_p}.items():
             if value == 0:  # C takes a zero for "not given".
                 raise InputError(f"`{name}` must be above 0")
+        if temperature == 0 or top_k == 0:
+            top_k = 1 if temperature == 0 else self.settings.vocab
         desc = c.tfvk_generate_desc(
-            flags=c.GENERATE_PAIRS if pairs else 0,
+            flags=c.GENERATE_AS_MODEL | (c.GENERATE_PAIRS if pairs else 0),
             prompt=c_text(prompt),
             max_tokens=unsigned("max_tokens", max_tokens),
             top_k=unsigned("top_k", top_k or 0),
             top_p=top_p or 0,
-            temperature=temperature,
+            temperature=temperature or 0,
             seed=unsigned("seed", seed, bits=64),
             listener=LISTENER,
         )

@@ -10,6 +10,12 @@ from tfvk._library import c_text
 from tfvk._recorder import current_recorder
 
 
+class Earlier(NamedTuple):
+    """In `Annotated`: the option's value in a checkpoint from before the block had it."""
+
+    value: object
+
+
 class Between(NamedTuple):
     """The range of a number, as in `gain: Annotated[float, Between(0, 1)] = 0.5`."""
 
@@ -72,6 +78,9 @@ class Option:
             choices=c_text("|".join(map(as_typed, self._choices))),
             min=least,
             max=most,
+            earlier_value=c_text(
+                next((as_typed(each.value) for each in extras if isinstance(each, Earlier)), None)
+            ),
         )
 
     def value(self) -> Any:

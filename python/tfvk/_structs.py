@@ -24,6 +24,7 @@ MAX_INITS = 4
 MAX_OPERANDS = 8
 NO_TARGET = 2**32 - 1
 DEVICE_RECOMPUTE = MODEL_FROZEN = GENERATE_PAIRS = PARAM_NO_DECAY = MIXES_TOKENS = 1
+GENERATE_AS_MODEL = 2
 MODEL_ROUNDED = 2
 PARAM_DECAY = 2
 OPTION_CHOICE, OPTION_INTEGER, OPTION_NUMBER, OPTION_AMOUNT = range(4)
@@ -175,6 +176,7 @@ class tfvk_option_desc(Sized):
         choices=c_char_p,
         min=c_double,
         max=c_double,
+        earlier_value=c_char_p,
     )
 
 

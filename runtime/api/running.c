@@ -176,7 +176,9 @@ static tfvk_status evaluate(tfvk_model *handle, const tfvk_batch *batch, double 
         TRY(plan_read(&p->plan, p->logits, logits, err));
     if (loss)
         TRY(check_loss(mean, loss, err));
-    return logits ? check_finite_logits(logits, shape_elements(p->logits->shape), err) : TFVK_OK;
+    return logits
+               ? check_finite_logits(&handle->model, logits, shape_elements(p->logits->shape), err)
+               : TFVK_OK;
 }
 
 tfvk_status tfvk_model_evaluate(tfvk_model *handle, const tfvk_batch *batch, double *loss,

@@ -60,27 +60,31 @@ static tfvk_status generate_text(tfvk_model *handle, const tfvk_generate_desc *d
     REQUIRE(handle, "the model", err);
     tfvk_generate_desc own;
     TRY(READ_SIZED(tfvk_generate_desc, listener, &own, desc, err));
-    TRY(check_flags("tfvk_generate_desc", own.flags, TFVK_GENERATE_PAIRS, err));
+    TRY(check_flags("tfvk_generate_desc", own.flags, TFVK_GENERATE_PAIRS | TFVK_GENERATE_AS_MODEL,
+                    err));
     if (!(own.temperature >= 0 && own.temperature <= MAX_TEMPERATURE && own.top_p >= 0 &&
           own.top_p <= 1))
         return FAIL_INPUT(err, "--temperature must be from 0 to %d, and --top-p from 0 to 1",
                           MAX_TEMPERATURE);
     TRY(finish_sound_steps(handle, err));
     listener heard = {.callback = own.listener};
-    sampling usual;
-    TRY(generation_sampling(handle->model.generation, &heard, &usual, err));
-    const generate_options options = {
+    const bool as_model = own.flags & TFVK_GENERATE_AS_MODEL;
+    const double unset = as_model ? MODELS_OWN : 0;
+    const asked_sampling asked = {.temperature = own.temperature > 0 ? own.temperature : unset,
+                                  .top_k = own.top_k ? own.top_k : unset,
+                                  .top_p = own.top_p > 0 ? own.top_p
+                                           : as_model    ? MODELS_OWN
+                                                         : 1,
+                                  .repetition_penalty = MODELS_OWN};
+    generate_options options = {
         .prompt = own.prompt ? own.prompt : "",
         .pairs = own.flags & TFVK_GENERATE_PAIRS,
         .length = tfvk_model_settings(handle)->context,
         .max_tokens = own.max_tokens ? own.max_tokens : USUAL_MAX_TOKENS,
         .seed = own.seed,
-        .sampling = {.temperature = own.temperature,
-                     .top_k = own.top_k,
-                     .top_p = own.top_p > 0 ? own.top_p : 1,
-                     .repetition_penalty = usual.repetition_penalty},
         .listener = &heard,
     };
+    TRY(generation_sampling(handle->model.generation, asked, &heard, &options.sampling, err));
     generated made;
     tfvk_status status = generate(&handle->model, &options, &made, err);
     if (status == TFVK_OK)

@@ -70,6 +70,27 @@ static tfvk_status match_parameters(comparing *c, tfvk_error *err)
     return TFVK_OK;
 }
 
+// A block with another context takes as many rows as give a batch the baseline's tokens.
+static tfvk_status match_batches(study *w, tfvk_error *err)
+{
+    LIST_EACH (e, w->entrants) {
+        const batch_shape base = baseline_of(w, e)->cells.items[0]->spec->shape;
+        const model_spec *asked = NULL;
+        model_spec *matched = NULL;
+        LIST_EACH (each, e->cells) {
+            if ((*each)->spec->shape.length == base.length)
+                continue;
+            if ((*each)->spec != asked &&
+                !(matched = arena_copy(&w->memory, asked = (*each)->spec, sizeof *asked)))
+                return FAIL_MEMORY(err);
+            matched->shape.rows =
+                (uint32_t)fmax(round((double)base.rows * base.length / matched->shape.length), 1);
+            (*each)->spec = matched;
+        }
+    }
+    return TFVK_OK;
+}
+
 typedef struct run_size {
     double step_flops;
     uint64_t steps, step_rows; // As the request would give them.
@@ -101,12 +122,18 @@ static size_t index_of(const study *w, const cell *which)
     return index;
 }
 
+static double tokens_in_batch(const study *w, const model_spec *s)
+{
+    return w->data.set.has_pairs ? 1 : (double)s->shape.rows * s->shape.length;
+}
+
 // Each cell of a baseline's size gets the steps that cost what the baseline's do.
 static tfvk_status share_budget(comparing *c, const entrant *baseline, const timing *times,
                                 double seconds, tfvk_error *err)
 {
     study *w = &c->study;
     const model_spec *sized = baseline->cells.items[0]->spec;
+    const double base_tokens = tokens_in_batch(w, sized);
     const timing *base_time = times ? &times[index_of(w, baseline->cells.items[0])] : NULL;
     run_size base;
     TRY(size_run(w, baseline->cells.items[0], &base, err));
@@ -122,8 +149,10 @@ static tfvk_status share_budget(comparing *c, const entrant *baseline, const tim
             const double cost =
                 c->equal == EQUAL_TIME && times
                     ? base_time->speedup.value / times[index_of(w, own)].speedup.value
-                    : size.step_flops / base.step_flops;
-            own->steps = steps_in((double)base.steps, cost);
+                : c->equal == EQUAL_FLOPS ? size.step_flops / base.step_flops
+                                          : tokens_in_batch(w, own->spec) / base_tokens;
+            if (times || c->equal == EQUAL_FLOPS || cost != 1)
+                own->steps = steps_in((double)base.steps, cost);
         }
     }
     return TFVK_OK;
@@ -138,27 +167,30 @@ static tfvk_status make_fair(comparing *c, tfvk_error *err)
     if (c->equal == EQUAL_TIME || seconds > 0)
         TRY(study_time_all(w, &times, err));
     LIST_EACH (e, w->entrants)
-        if ((times || c->equal == EQUAL_FLOPS) && e == baseline_of(w, e))
+        if (e == baseline_of(w, e))
             TRY(share_budget(c, e, times, seconds, err));
     return TFVK_OK;
 }
 
-// Each form of each block, at the first size.
-static tfvk_status check_blocks(const study *w, tfvk_error *err)
+static tfvk_status check_blocks(study *w, tfvk_error *err)
 {
     const char *checks = w->data.set.has_pairs || w->data.set.task == TFVK_TASK_MASKED
                              ? "causal|rows|padding|gradients"
                              : "causal|rows|gradients";
-    LIST_EACH (e, w->entrants) {
-        for (size_t i = 0; e->size == 0 && i < e->cells.count; i++) {
-            const model_spec *s = e->cells.items[i]->spec;
-            bool is_new = true;
-            for (size_t earlier = 0; earlier < i && is_new; earlier++)
-                is_new = e->cells.items[earlier]->spec->blueprint->traits.fingerprint !=
-                         s->blueprint->traits.fingerprint;
-            TRY(is_new ? refuse_faults(w->req, &w->data.set, w->job->device, s, checks, err)
-                       : TFVK_OK);
-        }
+    LIST(uint64_t) checked = {0};
+    LIST_EACH (s, w->job->models->list) {
+        uint64_t digest;
+        bool is_new = true;
+        TRY(study_digest(w, s, &digest, err));
+        LIST_EACH (earlier, checked)
+            is_new &= *earlier != digest;
+        if (is_new && !LIST_PUSH(&w->memory, checked, digest))
+            return FAIL_MEMORY(err);
+        // A larger size may have another context, but its gradients are those of the first.
+        const bool is_first_size = share_sizes(s, w->job->models->list.items);
+        TRY(!is_new         ? TFVK_OK
+            : is_first_size ? refuse_faults(w->req, &w->data.set, w->job->device, s, checks, err)
+                            : refuse_leak(w->req, &w->data.set, w->job->device, s, err));
     }
     return TFVK_OK;
 }
@@ -233,6 +265,22 @@ static tfvk_status run_fresh_seeds(comparing *c, tfvk_error *err)
 
 // ---- Results -----------------------------------------------------------------------------------
 
+// Each setting in which two models differ, with the baseline's value and the other's.
+static json_t *differences_json(const model_spec *base, const model_spec *own)
+{
+    json_t *all = json_object();
+    ARRAY_EACH (s, all_settings, SETTING_COUNT) {
+        const tfvk_settings *first = &base->blueprint->settings,
+                            *second = &own->blueprint->settings;
+        if (strcmp(setting_text(s, first).text, setting_text(s, second).text) != 0)
+            json_object_set_new(
+                all, s->name, json_pack("[o, o]", setting_json(s, first), setting_json(s, second)));
+    }
+    if (base->shape.rows != own->shape.rows)
+        json_object_set_new(all, "batch", json_pack("[i, i]", base->shape.rows, own->shape.rows));
+    return all;
+}
+
 static tfvk_status add_result_of(comparing *c, size_t index, const timing *times, tfvk_error *err)
 {
     study *w = &c->study;
@@ -257,6 +305,8 @@ static tfvk_status add_result_of(comparing *c, size_t index, const timing *times
     if (base) {
         json_object_set_new(result, "verdict",
                             json_text(choice_name(VERDICT_NAMES, f->verdict).text));
+        json_object_set_new(result, "differs_in",
+                            differences_json(f->baseline->cell->spec, f->cell->spec));
         set_estimate(result, "difference", f->difference);
         set_estimate(result, "speedup",
                      base == times ? own.speedup
@@ -310,6 +360,7 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     TRY(study_settle_precision(w, err));
     TRY(check_blocks(w, err));
     TRY(c->equal == EQUAL_PARAMETERS ? match_parameters(c, err) : TFVK_OK);
+    TRY(w->data.set.has_pairs ? TFVK_OK : match_batches(w, err));
     TRY(study_choose_kernels(w, err));
     TRY(make_fair(c, err));
 

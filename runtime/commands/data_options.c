@@ -24,7 +24,7 @@ tfvk_status request_dataset(const request *req, const checkpoint *saved, dataset
                             dataset *out, tfvk_error *err)
 {
     *out = (dataset){0};
-    if (!(spec.data = option_text(req, "data")))
+    if (!option_text(req, "data"))
         return FAIL_INPUT(
             err,
             "--data is missing: give a text file, or a folder with train, valid and test files");
@@ -32,7 +32,13 @@ tfvk_status request_dataset(const request *req, const checkpoint *saved, dataset
     TRY(option_integer(req, "eval-tokens", 2, INT64_MAX, &spec.eval_tokens, err));
     if (option_text(req, "tokenizer") || (saved && folder_has_tokenizer(saved->folder.text)))
         TRY(request_tokenizer(req, saved, &spec.tokenizer, err));
-    TRY(dataset_open(&spec, out, err));
+    spec.reading.framing = saved ? saved->framing : SEPARATED;
+    arena memory = {0};
+    tfvk_status status = option_texts(req, "data", &memory, &spec.data, err);
+    if (status == TFVK_OK)
+        status = dataset_open(&spec, out, err);
+    arena_free(&memory);
+    TRY(status);
 
     // Only text needs a tokenizer, so only now is it known whether the lack of one matters.
     return spec.tokenizer || out->has_ids ? TFVK_OK

@@ -2,6 +2,7 @@
 #include "commands/data_options.h"
 #include "commands/predictions.h"
 #include "commands/saved_model.h"
+#include "model/text.h"
 #include "train/evaluate.h"
 
 #include <math.h>
@@ -41,8 +42,11 @@ static tfvk_status add_score(const request *req, device_job *job, scorer *own, c
         TRY(write_predictions(option_text(req, "predictions"), &own->data, text, &outcome, err));
     if (outcome.targets == 0 && !outcome.predicted)
         return FAIL_INPUT(err, "%s is so short that no token of it was masked", text->name);
-    if (!isfinite(outcome.loss_sum))
-        return FAIL(err, TFVK_ERR_RESULT, "the loss on %s is not finite", text->name);
+    if (!isfinite(outcome.loss_sum)) {
+        error_set(err, TFVK_ERR_RESULT, "the loss on %s is not finite", text->name);
+        advise_on_range(&own->model, err);
+        return TFVK_ERR_RESULT;
+    }
     json_object_set_new(result, "data", json_text(text->name));
     json_object_update_new(result, score_json(&outcome, text));
     return TFVK_OK;
@@ -59,6 +63,22 @@ static batch_shape largest_batch(const model_spec *s, const dataset *d)
         shape.length = (uint32_t)MAX(corpus_size(text), 1);
     shape.rows = (uint32_t)MAX(MIN(rows, s->shape.rows), 1);
     return shape;
+}
+
+static bool warn_if_trained_on(const checkpoint *saved, const dataset *d, listener *warnings)
+{
+    json_t *marks = dataset_marks_json(d);
+    const char *file = NULL;
+    JSON_EACH (scored, marks)
+        JSON_EACH (trained, saved->trained_on)
+            file = !file && json_equal(scored, trained) ? d->marks.items[scored_index].file : file;
+    json_decref(marks);
+    if (file)
+        tell_warning(warnings,
+                     "the model was trained on %s, so this score does not show how it does on new "
+                     "data; its run's validation loss does, or a file that it has not seen",
+                     file);
+    return file != NULL;
 }
 
 static tfvk_status score_file(const request *req, device_job *job, scorer *own, tfvk_error *err)
@@ -88,6 +108,8 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
 
     json_t *result = workload_json(s, &job->device->target);
     json_array_append_new(job->results, result);
+    json_object_set_new(result, "trained_on",
+                        json_boolean(warn_if_trained_on(s->saved, &own->data, req->listener)));
     TRY(add_score(req, job, own, &own->data.splits[SPLIT_TEST], result, err));
     if (!own->data.splits[SPLIT_GEN].name)
         return TFVK_OK;
@@ -115,7 +137,7 @@ static tfvk_status eval(request *req, tfvk_error *err)
 }
 
 static const option eval_options[] = {
-    {"data", "PATH", "a file, a folder with a test file, or probe:NAME"},
+    {"data", "PATH", "a file, a folder with a test file, or probe:NAME; may repeat", true},
     PAIRS_OPTION,
     FORMAT_OPTIONS,
     {"eval-tokens", "N", "score only the first N (all)"},

@@ -97,7 +97,7 @@ static tfvk_status fill_masks(const request *req, device_job *job, tfvk_error *e
         if (f->ids.items[at] != f->mask)
             continue;
         TRY(plan_read_row(&f->plan.plan, f->plan.logits, at, logits, err));
-        TRY(check_finite_logits(logits, model_known_tokens(&f->model), err));
+        TRY(check_finite_logits(&f->model, logits, model_known_tokens(&f->model), err));
         json_t *result = workload_json(s, &job->device->target);
         json_object_update_new(result,
                                json_pack("{s:i, s:o, s:o}", "batch", 1, "position", json_count(at),

@@ -16,10 +16,15 @@ static json_t *generated_json(const device_job *job, const char *prompt, const g
     return result;
 }
 
-static tfvk_status parse_sampling(const request *req, sampling *how, tfvk_error *err)
+static tfvk_status parse_sampling(const request *req, asked_sampling *how, tfvk_error *err)
 {
+    uint64_t top_k = 0;
+    TRY(option_integer(req, "top-k", 0, INT32_MAX, &top_k, err));
+    *how = (asked_sampling){.temperature = MODELS_OWN,
+                            .top_k = option_text(req, "top-k") ? (double)top_k : MODELS_OWN,
+                            .top_p = MODELS_OWN,
+                            .repetition_penalty = MODELS_OWN};
     TRY(option_number(req, "temperature", 0, MAX_TEMPERATURE, &how->temperature, err));
-    TRY(option_integer(req, "top-k", 0, INT32_MAX, &how->top_k, err));
     TRY(option_number(req, "top-p", 0, 1, &how->top_p, err));
     return option_number(req, "repetition-penalty", MIN_PENALTY, MAX_PENALTY,
                          &how->repetition_penalty, err);
@@ -30,8 +35,9 @@ static tfvk_status generate_on(const request *req, device_job *job, tfvk_error *
     generate_options *options = job->context;
     const model_spec *s = job->models->list.items;
     options->length = s->blueprint->settings.context;
-    TRY(generation_sampling(s->saved->generation, req->listener, &options->sampling, err));
-    TRY(parse_sampling(req, &options->sampling, err));
+    asked_sampling asked;
+    TRY(parse_sampling(req, &asked, err));
+    TRY(generation_sampling(s->saved->generation, asked, req->listener, &options->sampling, err));
     model m;
     generated made = {0};
     // The prompt adds to this, once the model's tokenizer has read it.
@@ -61,7 +67,7 @@ static tfvk_status continue_prompt(request *req, tfvk_error *err)
     };
     TRY(require_option(req, "model", err));
     TRY(option_integer(req, "max-tokens", 1, INT32_MAX, &o.max_tokens, err));
-    TRY(parse_sampling(req, &o.sampling, err));
+    TRY(parse_sampling(req, &(asked_sampling){0}, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &o.seed, err));
     return on_one_device(req, &(device_task){.work = generate_on, .context = &o}, err);
 }
@@ -70,12 +76,12 @@ static const option text_options[] = {
     {"prompt", "TEXT", "what to continue; for a model of pairs, the source"},
     {"max-tokens", "N", "(100)"},
     {"temperature", "X", "0 is greedy (the model's, or 1)"},
-    {"top-k", "N", "draw from the N likeliest (the model's, or all)"},
+    {"top-k", "N", "draw from the N likeliest (the model's; for Hugging Face's, 50; or all)"},
     {"top-p", "X", "draw from the fewest that hold this much probability (the model's, or 1)"},
     {"repetition-penalty", "X",
      "above 1, tokens that have occurred get less likely (the model's, or 1)"},
     {"seed", "N", "(0)"},
-    {"pairs", NULL, "the model was trained on pairs, with a tokenizer that does not show it"},
+    {"pairs", NULL, "the prompt is a source, so print only its target"},
     {0},
 };
 

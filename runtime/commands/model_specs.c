@@ -138,6 +138,10 @@ static tfvk_status add_checkpoint(const request *req, const model_defaults *defa
             return FAIL_INPUT(
                 err, "--%s cannot be used with --model, whose config.json fixes the settings",
                 a->name);
+    name_list blocks;
+    TRY(option_texts(req, "block", &set->memory, &blocks, err));
+    if (blocks.count > 1)
+        return FAIL_INPUT(err, "with --model, --block only supplies its plugin, so give it once");
     TRY(checkpoint_open_config(option_text(req, "model"), option_text(req, "block"), &set->catalog,
                                req->listener, &set->saved, err));
     TRY(defaults->adapt_saved ? defaults->adapt_saved(defaults->context, &set->saved, err)

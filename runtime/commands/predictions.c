@@ -12,7 +12,6 @@ tfvk_status check_predictions_file(const request *req, tfvk_error *err)
     if (name &&
         (!is_choice(file_extension(name).text, "tsv|csv|jsonl") || text_ends_with(name, ".gz")))
         return FAIL_INPUT(err, "--predictions %s does not end in .tsv, .csv or .jsonl", name);
-    TRY(refuse_overwriting("--predictions", name, option_text(req, "data"), err));
     return option_output(req, "predictions", err);
 }
 
@@ -43,10 +42,11 @@ tfvk_status write_predictions(const char *name, const dataset *d, const corpus *
     const label format = file_extension(name);
     for (size_t i = 0; i < c->pairs.count; i++)
         if (!isfinite(s->predicted[i] + s->probabilities[i]))
-            return FAIL(err, TFVK_ERR_RESULT, "the prediction for line %u of %s is not finite",
-                        c->pairs.items[i].line, c->name);
+            return FAIL(err, TFVK_ERR_RESULT, "the prediction for %s %u of %s is not finite",
+                        c->row_word, c->pairs.items[i].line, c->name);
     output_file file;
-    TRY(refuse_overwriting("--predictions", name, c->name, err));
+    LIST_EACH (input, d->marks)
+        TRY(refuse_overwriting("--predictions", name, input->file, err));
     TRY(file_create(name, &file, err));
     if (!strcmp(format.text, "tsv"))
         fputs("index\tprediction\n", file.stream);

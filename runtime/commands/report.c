@@ -58,8 +58,7 @@ static tfvk_status read_all(const request *req, findings *all, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status write_file(const findings *all, page_format format, const char *name,
-                              tfvk_error *err)
+static tfvk_status write_file(findings *all, page_format format, const char *name, tfvk_error *err)
 {
     output_file file;
     TRY(file_create(name, &file, err));
@@ -83,8 +82,7 @@ static tfvk_status choose_format(const request *req, uint32_t *format, tfvk_erro
     return TFVK_OK;
 }
 
-static tfvk_status tell_page(const request *req, const findings *all, page_format format,
-                             tfvk_error *err)
+static tfvk_status tell_page(const request *req, findings *all, page_format format, tfvk_error *err)
 {
     char *text;
     TRY(report_text(all, format, &text, err));

@@ -27,6 +27,9 @@ static tfvk_status add_option(request *req, const option *o, const char *value, 
         return FAIL_INPUT(err, "--%s takes no value", o->name);
     if (o->value && (!value || (!*value && strcmp(o->value, "TEXT") != 0)))
         return FAIL_INPUT(err, "--%s needs a value", o->name);
+    if (o->value && !o->repeats && option_text(req, o->name))
+        return FAIL_INPUT(err, "--%s is given twice, as '%s' and '%s'; give it once", o->name,
+                          option_text(req, o->name), value);
     const char *name = arena_format(&req->memory, "%s", o->name);
     return name && LIST_PUSH(&req->memory, req->given,
                              (argument){.name = name, .value = value ? value : ""})
@@ -80,6 +83,16 @@ const char *option_text(const request *req, const char *name)
     LIST_EACH (a, req->given)
         value = names_match(a->name, name) ? a->value : value;
     return value;
+}
+
+tfvk_status option_texts(const request *req, const char *name, arena *memory, name_list *out,
+                         tfvk_error *err)
+{
+    *out = (name_list){0};
+    LIST_EACH (a, req->given)
+        if (names_match(a->name, name) && !LIST_PUSH(memory, *out, a->value))
+            return FAIL_MEMORY(err);
+    return TFVK_OK;
 }
 
 tfvk_status option_integer(const request *req, const char *name, int64_t min, int64_t max,

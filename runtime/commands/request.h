@@ -9,7 +9,7 @@ typedef struct option {
     const char *name;  // With dashes between its words.
     const char *value; // What it takes, such as N, X, FILE or a|b; NULL if nothing.
     const char *help;
-    bool repeats; // Each use counts. Otherwise only the last does.
+    bool repeats; // Each use counts. Otherwise a second value is refused.
 } option;
 
 typedef struct option_group {
@@ -55,6 +55,8 @@ tfvk_status request_take_arguments(request *req, const tfvk_argument *arguments,
 
 // The last value given, or NULL.
 const char *option_text(const request *req, const char *name);
+tfvk_status option_texts(const request *req, const char *name, arena *memory, name_list *out,
+                         tfvk_error *err); // All.
 
 // These leave *value alone if the option was not given.
 tfvk_status option_integer(const request *req, const char *name, int64_t min, int64_t max,

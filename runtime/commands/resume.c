@@ -2,6 +2,7 @@
 
 #include "commands/data_options.h"
 #include "commands/optimizer_options.h"
+#include "train/training.h"
 
 #include <stdlib.h>
 
@@ -85,7 +86,7 @@ tfvk_status resume_request(const request *typed, const char *last, json_t *recip
                            tfvk_error *err)
 {
     static const char saved_options[] =
-        "data|pairs|seed|order|precision|steps|epochs|batch|context|accumulate|lr|min-lr|warmup|"
+        "pairs|seed|order|precision|steps|epochs|batch|context|accumulate|lr|min-lr|warmup|"
         "beta1|beta2|adam-eps|weight-decay|clip|eval-every|save-every|recompute|" KEPT_DATA_OPTIONS
         "|" KEPT_OPTIMIZER_OPTIONS;
     *out = (request){.command = typed->command,
@@ -105,6 +106,11 @@ tfvk_status resume_request(const request *typed, const char *last, json_t *recip
     json_object_foreach (recipe, name, value)
         if (is_choice(name, saved_options) && !(has_new_length && is_choice(name, "steps|epochs")))
             TRY(give(out, name, json_text_at(recipe, name), err));
+    if (!option_text(typed, "data")) {
+        TRY(give(out, "data", json_text_at(recipe, "data"), err));
+        JSON_EACH (more, json_object_get(recipe, MORE_DATA))
+            TRY(give(out, "data", json_is_string(more) ? json_string_value(more) : "", err));
+    }
     LIST_EACH (a, typed->given)
         TRY(take_typed(a, json_object_get(recipe, "model flags"), out, err));
     return give(out, "model", arena_format(&out->memory, "%s", last), err);
@@ -123,7 +129,9 @@ tfvk_status check_same_run(json_t *saved_recipe, json_t *recipe, tfvk_error *err
             return FAIL_INPUT(err, "the run was started without --%s; leave it out to resume",
                               name);
     json_object_foreach (saved_recipe, name, value)
-        if (!is_choice(name, "data|steps|epochs|seconds|eval-every|save-every|model flags") &&
+        if (!is_choice(
+                name,
+                "data|reading|steps|epochs|seconds|eval-every|save-every|model flags|" MORE_DATA) &&
             !json_equal(value, json_object_get(recipe, name)))
             return FAIL_INPUT(
                 err, "--%s is %s, and the run was started with %s; leave it out to resume", name,

@@ -16,7 +16,8 @@ typedef struct run_options {
     uint32_t mode;
     optimizer_options optimizer;
     uint64_t seed;
-    const char *data, *tokens, *dump;
+    name_list data;
+    const char *tokens, *dump;
     bool dry;
 } run_options;
 
@@ -33,14 +34,14 @@ typedef struct model_run {
     arena memory;
 } model_run;
 
-static tfvk_status parse_options(const request *req, run_options *r, tfvk_error *err)
+static tfvk_status parse_options(request *req, run_options *r, tfvk_error *err)
 {
     *r = (run_options){.optimizer = optimizer_defaults(),
-                       .data = option_text(req, "data"),
                        .tokens = option_text(req, "tokens"),
                        .dump = option_text(req, "dump"),
                        .dry = option_text(req, "dry-run") != NULL};
     r->optimizer.steps = r->dump ? 1 : 30;
+    TRY(option_texts(req, "data", &req->memory, &r->data, err));
     TRY(option_choice(req, "mode", MODE_NAMES, &r->mode, err));
     TRY(option_integer(req, "steps", 1, MAX_STEPS, &r->optimizer.steps, err));
     TRY(option_integer(req, "seed", 0, INT64_MAX, &r->seed, err));
@@ -60,7 +61,7 @@ static tfvk_status load_data(model_run *m, tfvk_error *err)
     const run_options *r = m->options;
     const model_spec *s = m->log.spec;
     const tfvk_settings *settings = &s->blueprint->settings;
-    m->log.data = r->tokens ? r->tokens : r->data ? r->data : "the built-in text";
+    m->log.data = r->tokens ? r->tokens : r->data.count ? *r->data.items : "the built-in text";
     if (r->tokens)
         return token_batch_read(r->tokens, settings, &m->memory, &m->tokens, err);
     TRY(dataset_for_trial(r->data, s->saved ? s->saved->folder.text : NULL, settings,
@@ -281,7 +282,8 @@ static const option own_options[] = {
     {"min-lr", "X", "where the rate's cosine ends (--lr, so that it is constant)"},
     {"warmup", "N", "steps over which the rate rises (0)"},
     {"seed", "N", "for the weights, the batches and dropout (0)"},
-    {"data", "FILE", "text, in bytes or by the tokenizer of --model (a built-in text)"},
+    {"data", "FILE", "text, in bytes or by the tokenizer of --model (a built-in text); may repeat",
+     true},
     {"tokens", "FILE", "safetensors with `tokens` [batch, length + 1], used for every step"},
     {"dump", "FILE", "run --tokens once; write logits, loss and gradients"},
     {"dry-run", NULL, "only plan a step; show its launches, arithmetic, traffic and memory"},

@@ -21,7 +21,7 @@ static bool is_size(const setting *which)
     return which->kind == SETTING_SIZE;
 }
 
-static bool have_same_size(const model_spec *a, const model_spec *b)
+bool share_sizes(const model_spec *a, const model_spec *b)
 {
     ARRAY_EACH (s, all_settings, SETTING_COUNT)
         if (is_size(s) &&
@@ -73,7 +73,7 @@ static tfvk_status find_entrant(study *w, const model_spec *s, entrant **out, tf
     bool is_new_size = true;
     LIST_EACH (e, w->entrants) {
         const model_spec *other = e->cells.items[0]->spec;
-        const bool same_size = have_same_size(s, other);
+        const bool same_size = share_sizes(s, other);
         *out = e;
         if (w->tunes && same_size && other->block_index == s->block_index)
             return TFVK_OK;
@@ -172,6 +172,26 @@ tfvk_status study_start(study *w, const request *req, const device_job *job, tfv
             return FAIL_INPUT(err, "bayes searches at most %d values at once", MAX_DIMENSIONS);
     }
     return TFVK_OK;
+}
+
+tfvk_status study_digest(study *w, const model_spec *s, uint64_t *out, tfvk_error *err)
+{
+    LIST_EACH (known, w->digests) {
+        *out = known->digest;
+        if (known->blueprint == s->blueprint && known->shape.rows == s->shape.rows &&
+            known->shape.length == s->shape.length)
+            return TFVK_OK;
+    }
+    length_list lengths = {0};
+    TRY(batch_lengths(&w->data.set, s->shape.length, &w->memory, &lengths, err));
+    *out = 0;
+    LIST_EACH (length, lengths) {
+        uint64_t own;
+        TRY(blueprint_digest(s->blueprint, s->shape.rows, *length, &own, err));
+        *out = mix_hashes(*out, own);
+    }
+    const known_digest found = {.blueprint = s->blueprint, .shape = s->shape, .digest = *out};
+    return LIST_PUSH(&w->memory, w->digests, found) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
 // With a list of optimizers, Muon's flags are for Muon's runs.

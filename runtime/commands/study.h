@@ -23,6 +23,12 @@ typedef struct entrant {
     size_t extensions; // Rates that were added beyond those given.
 } entrant;
 
+typedef struct known_digest {
+    const blueprint *blueprint;
+    batch_shape shape;
+    uint64_t digest;
+} known_digest;
+
 // Set the first fields, and leave the rest zero.
 typedef struct study {
     training_data data;
@@ -43,6 +49,7 @@ typedef struct study {
     uint64_t trials;     // The most cells that an entrant tries.
     uint64_t start_hash; // Of the weights of --model.
     LIST(blueprint *) owned;
+    LIST(known_digest) digests;
     size_t runs_done, runs_expected;
     arena memory;
 } study;
@@ -63,6 +70,10 @@ tfvk_status study_start(study *w, const request *req, const device_job *job, tfv
 tfvk_status study_copy_cell(study *w, const cell *from, cell **out,
                             tfvk_error *err); // With no runs.
 void study_free(study *w);
+bool share_sizes(const model_spec *a, const model_spec *b);
+
+// A hash of what the model computes at each length that the data has, with its gradients.
+tfvk_status study_digest(study *w, const model_spec *s, uint64_t *out, tfvk_error *err);
 
 // The caller releases the recipe.
 tfvk_status study_plan(study *w, const cell *c, uint64_t seed, training *out, tfvk_error *err);

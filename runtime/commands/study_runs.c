@@ -35,27 +35,21 @@ static _Thread_local bool is_callers_thread; // The only one that its listener i
 
 // Named by all that decides its outcome, so that a changed study never takes an old run for its
 // own.
-static path run_folder(const study *w, const training *run)
+static path run_folder(const study *w, const training *run, uint64_t digest)
 {
     json_t *identity = json_copy(run->recipe);
-    json_object_del(identity, "data");
+    forget_data_paths(identity);
     json_object_del(identity, "save-every");
     json_object_set_new(identity, "config", config_json(run->blueprint));
     json_object_set_new(identity, "start", json_text(text_format("%" PRIx64, w->start_hash).text));
+    json_object_set_new(identity, "version", json_text(TFVK_VERSION));
     char *text = json_dumps(identity, JSON_SORT_KEYS);
     uint64_t hash = text ? hash_bytes(text, strlen(text)) : 0;
     free(text);
     json_decref(identity);
 
-    // A block from a loader may have no file, or be spread over many.
-    input_file code = {0};
-    tfvk_error ignored;
     const plugin *block = run->blueprint->block.plugin;
-    if (!block->library)
-        hash += run->blueprint->traits.fingerprint + run->blueprint->traits.start_hash;
-    else if (file_open(block->path, &code, &ignored) == TFVK_OK)
-        hash += hash_bytes(code.content.data, code.content.size);
-    file_close(&code);
+    hash = mix_hashes(hash, digest);
     for (const corpus *c = &run->data->splits[SPLIT_TEST]; c < run->data->splits + SPLIT_COUNT; c++)
         hash = 31 * hash + corpus_hash(c);
     return path_format("%s/runs/%s-lr%g-seed%" PRIu64 "-%08" PRIx32, w->folder, block->block.name,
@@ -226,8 +220,11 @@ static tfvk_status prepare_job(study *w, size_t number, run_job *job, tfvk_error
                      : text_format("run %zu of %zu: ", number, MAX(w->runs_expected, number));
     TRY(study_plan(w, job->wanted.cell, job->wanted.seed, &job->run, err));
     TRY(job->pretraining ? start_from(w, job->pretraining, &job->run, err) : TFVK_OK);
+    uint64_t digest;
+    TRY(study_digest(w, job->wanted.cell->spec, &digest, err));
     job->number = number;
-    job->run.folder = job->folder = arena_format(&w->memory, "%s", run_folder(w, &job->run).text);
+    job->run.folder = job->folder =
+        arena_format(&w->memory, "%s", run_folder(w, &job->run, digest).text);
     return job->folder ? TFVK_OK : FAIL_MEMORY(err);
 }
 

@@ -39,17 +39,19 @@ static tfvk_status add_case(timer *t, const cell *c, size_t index, tfvk_error *e
     training run;
     TRY(study_plan(t->study, c, 0, &run, err));
     json_decref(run.recipe);
+    uint64_t digest;
+    TRY(study_digest(t->study, c->spec, &digest, err));
     const blueprint *b = run.blueprint;
     const bench_case added = {
         .blueprint = b, .shape = usual_shape(&run), .mode = MODE_TRAIN, .muon = run.optimizer.muon};
-    json_t *own = json_sprintf("%s %" PRIu64 " %ux%ux%u %d %d %s %d %d %.40s",
-                               fingerprint_text(b).text, b->total, run.accumulate, added.shape.rows,
-                               added.shape.length, b->settings.dropout > 0, added.muon.is_used,
-                               choice_name(PRECISION_NAMES, run.target->precision).text,
-                               run.target->recompute, b->settings.heads,
-                               text_format("%" PRIx64, hash_bytes(run.target->device.name,
-                                                                  strlen(run.target->device.name)))
-                                   .text);
+    json_t *own =
+        json_sprintf("%" PRIx64 " %" PRIu64 " %ux%ux%u %d %d %s %d %d %.40s", digest, b->total,
+                     run.accumulate, added.shape.rows, added.shape.length, b->settings.dropout > 0,
+                     added.muon.is_used, choice_name(PRECISION_NAMES, run.target->precision).text,
+                     run.target->recompute, b->settings.heads,
+                     text_format("%" PRIx64, hash_bytes(run.target->device.name,
+                                                        strlen(run.target->device.name)))
+                         .text);
     size_t *at = &t->case_of[index];
     while (*at < t->case_count && !json_equal(own, json_array_get(t->identity, *at)))
         ++*at;

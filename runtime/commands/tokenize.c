@@ -16,6 +16,7 @@ static tfvk_status read_opened(tokenizing *job, data_file *f, tfvk_error *err)
     if (f->format == DATA_IDS || holds_pairs(f))
         return FAIL_INPUT(err, "%s holds %s; tokenize takes text, or one of --columns", f->name,
                           holds_pairs(f) ? "pairs" : "ids already");
+    job->writer.is_running_text &= f->format == DATA_TEXT;
     TRY(data_file_read(f, &job->tokenizer, &job->read, err));
     if (f->format != DATA_TEXT || job->reading.drain)
         tell_note(job->req->listener, "%s is read as %s", f->name,
@@ -100,6 +101,7 @@ static tfvk_status write_ids(tokenizing *job, const char *out, tfvk_error *err)
         return FAIL_INPUT(err, "--out %s must end in .bin, which is how --data knows ids", out);
     TRY(token_writer_start(out, may_grow || tokenizer_size(t) > UINT16_MAX + 1 ? 4 : 2,
                            &job->writer, err));
+    job->writer.is_running_text = job->reading.opens_running_text = true;
     job->reading.drain = drain_to_file;
     job->reading.context = &job->writer;
     TRY(tell_progress(job->req->listener, 0, "tokenizing", err));

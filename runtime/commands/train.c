@@ -160,7 +160,7 @@ static tfvk_status start_or_resume(const request *req, training_job *j, request 
         TRY(run_file_read(last.text, &j->saved_run, err));
         TRY(resume_request(req, last.text, json_object_get(j->saved_run, "recipe"), resumed, err));
         req = resumed;
-        j->data.resumed_hash = json_text_at(json_object_get(j->saved_run, "recipe"), "data_hash");
+        j->data.resumed = json_object_get(j->saved_run, "recipe");
     } else if (option_text(req, "resume") &&
                path_exists(path_format("%s/best", j->folder.text).text)) {
         return FAIL_INPUT(err,

@@ -14,7 +14,9 @@ enum { USUAL_STEPS = 1000, USUAL_WARMUP = 100, USUAL_VALIDATIONS = 4, MAX_ACCUMU
 enum { USUAL_CLASSIFIED_TOKENS = 512 }; // BERT's.
 
 const option data_options[] = {
-    {"data", "PATH", "a file, a folder with train, valid and test files, or probe:" PROBE_NAMES},
+    {"data", "PATH",
+     "a file, a folder with train, valid and test files, or probe:" PROBE_NAMES "; may repeat",
+     true},
     {"tokenizer", "NAME|PATH",
      "byte, char, word, a tokenizer.json or a vocab.json (the model's, a .bin's, or byte)"},
     PAIRS_OPTION,
@@ -43,17 +45,21 @@ static label hash_text(const dataset *d)
     return text_format("%016" PRIx64, dataset_hash(d));
 }
 
-// Release 0.1 took some files for other things, and a run that it began goes on in that way.
-static bool reads_as_in_0_1(training_data *c, const checkpoint *saved, uint32_t task)
+// A recipe does not say whether 0.2 or 0.1 began its run. The tokens do.
+static bool reads_by_older_rules(training_data *c, const checkpoint *saved, dataset_spec spec)
 {
-    dataset old;
-    const dataset_spec spec = {.task = task, .reading.columns.as_in_0_1 = true};
-    const bool matches = request_dataset(c->req, saved, spec, &old, &(tfvk_error){0}) == TFVK_OK &&
-                         !strcmp(hash_text(&old).text, c->resumed_hash);
-    dataset_free(matches ? &c->set : &old);
-    if (matches)
-        c->set = old;
-    return matches;
+    while (spec.reading.columns.rules++ < AS_IN_0_1) {
+        dataset old;
+        const bool matches =
+            request_dataset(c->req, saved, spec, &old, &(tfvk_error){0}) == TFVK_OK &&
+            !strcmp(hash_text(&old).text, json_text_at(c->resumed, "data_hash"));
+        dataset_free(matches ? &c->set : &old);
+        if (matches) {
+            c->set = old;
+            return true;
+        }
+    }
+    return false;
 }
 
 // A tokenizer that is learnt goes on to learn the text, so that the one model reads both.
@@ -83,11 +89,13 @@ static tfvk_status load(training_data *c, const checkpoint *saved, dataset_spec 
                    : FAIL_INPUT(
                          err,
                          "the models have different tasks, so their losses cannot be compared");
+    spec.reading.columns.rules =
+        c->resumed && !json_object_get(c->resumed, "reading") ? AS_IN_0_2 : AS_TODAY;
     const tfvk_status status = request_dataset(c->req, saved, spec, &c->set, err);
-    const bool differs =
-        c->resumed_hash && !is_pipe(option_text(c->req, "data")) &&
-        (status != TFVK_OK || strcmp(hash_text(&c->set).text, c->resumed_hash) != 0);
-    if (!differs || !reads_as_in_0_1(c, saved, spec.task))
+    const bool differs = c->resumed && !is_pipe(option_text(c->req, "data")) &&
+                         (status != TFVK_OK || strcmp(hash_text(&c->set).text,
+                                                      json_text_at(c->resumed, "data_hash")) != 0);
+    if (!differs || !reads_by_older_rules(c, saved, spec))
         TRY(status);
     c->loaded = true;
     return c->pretraining ? load_pretraining(c, err) : TFVK_OK;
@@ -199,6 +207,20 @@ static tfvk_status share_batch(const request *req, training *p, tfvk_error *err)
                                 p->batch, rank);
 }
 
+static json_t *data_paths_json(const request *req)
+{
+    json_t *paths = json_array();
+    LIST_EACH (a, req->given)
+        if (!strcmp(a->name, "data"))
+            json_array_append_new(paths, json_text(real_path(a->value).text));
+    json_t *both = json_pack("{s:O}", "data", json_array_get(paths, 0));
+    json_array_remove(paths, 0);
+    if (json_array_size(paths))
+        json_object_set(both, MORE_DATA, paths);
+    json_decref(paths);
+    return both;
+}
+
 // Every option that shapes the run, as it would be typed.
 static json_t *recipe_json(const request *req, const training *p, uint64_t epochs)
 {
@@ -222,12 +244,14 @@ static json_t *recipe_json(const request *req, const training *p, uint64_t epoch
         {"eval-every", (double)p->eval_every},
         {"save-every", (double)p->save_every},
     };
-    const path data = real_path(option_text(req, "data"));
-    json_t *recipe =
-        json_pack("{s:o, s:s, s:s, s:s, s:s}", "data", json_text(data.text), "data_hash",
-                  hash_text(p->data).text, "seed", text_format("%" PRIu64, p->seed).text, "order",
-                  choice_name(ORDER_NAMES, p->by_epochs).text, "precision",
-                  choice_name(PRECISION_NAMES, p->target->precision).text);
+    json_t *recipe = data_paths_json(req);
+    json_object_update_new(recipe,
+                           json_pack("{s:s, s:s, s:s, s:s}", "data_hash", hash_text(p->data).text,
+                                     "seed", text_format("%" PRIu64, p->seed).text, "order",
+                                     choice_name(ORDER_NAMES, p->by_epochs).text, "precision",
+                                     choice_name(PRECISION_NAMES, p->target->precision).text));
+    if (p->data->rules == AS_TODAY)
+        json_object_set_new(recipe, "reading", json_string(TODAYS_RULES));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         json_object_set_new(recipe, numbers[i].name,
                             json_string(text_number(numbers[i].value).text));
@@ -262,7 +286,7 @@ tfvk_status plan_training(training_data *c, const request *req, const tfvk_devic
     const tfvk_settings *settings = &s->blueprint->settings;
     *out = (training){.blueprint = s->blueprint,
                       .start = s->saved,
-                      .scores_start = s->saved && !s->saved->has_new_head && !c->resumed_hash,
+                      .scores_start = s->saved && !s->saved->has_new_head && !c->resumed,
                       .data = &c->set,
                       .device = device->gpu,
                       .target = &device->target,
@@ -274,7 +298,8 @@ tfvk_status plan_training(training_data *c, const request *req, const tfvk_devic
     out->optimizer.rate = chosen.rate;
     TRY(load(c, s->saved,
              s->saved ? spec_for_saved(s->saved) : (dataset_spec){.task = settings->task}, err));
-    if (c->set.vocab > settings->vocab && !c->set.has_ids &&
+    // A saved model may lack rows for tokens that its tokenizer has, and the data does not use.
+    if (c->set.vocab > settings->vocab && !c->set.has_ids && !s->saved &&
         (c->set.tokenizer.kind != BY_BYTE || c->set.task == TFVK_TASK_MASKED))
         return FAIL_INPUT(err, "the tokenizer needs a vocab of %u, and the model's is %u",
                           c->set.vocab, settings->vocab);

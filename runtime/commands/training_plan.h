@@ -10,7 +10,7 @@ extern const option data_options[], schedule_options[];
 // The data of a request, read when the first model tells its task. Set `req`.
 typedef struct training_data {
     const request *req;
-    const char *resumed_hash;          // Of the data of a run that is resumed; or NULL.
+    const json_t *resumed;             // The recipe of a run that is resumed; or NULL.
     struct training_data *pretraining; // Its text, which is read with this; or NULL.
     dataset set;
     bool loaded, told;

@@ -1,10 +1,11 @@
 #include "data/column_names.h"
 
 #include "base/numbers.h"
+#include "io/encoding.h"
 
 label cell_text(bytes cell)
 {
-    cell = bytes_first(cell, sizeof(label));
+    cell = bytes_first(bytes_trimmed(cell), sizeof(label));
     return text_format("%.*s", BYTES_PRINTED(cell));
 }
 

@@ -27,3 +27,5 @@ bool lists_names(const column_choice *choice);
 // A classifier's columns (labelled_columns.c). `t` is NULL for the keys of JSONL.
 tfvk_status choose_labelled(const sheet *t, const sheet_row *first, const column_choice *choice,
                             columns *out, tfvk_error *err);
+
+void take_columns_as_in_0_1(const sheet_row *first, columns *out);

@@ -12,11 +12,8 @@ static const char *const role_words[2][2] = {
                 "logical_form|lf|label|translation|completion|response|answer|actions|summary|"
                 "highlights"},
 };
-static const char *const words_of_0_1[2] = {
-    "source|src|input|inputs|sentence|text|prompt|question|command",
-    "target|tgt|trg|output|outputs|logical_form|lf|label|translation|completion|response|answer|"
-    "actions",
-};
+#define REQUEST_WORDS "instruction|prompt|question|query"
+#define CONTEXT_WORDS "input|context|passage"
 #define CASE_WORDS "case|category|generalization_type|distribution"
 #define ID_WORDS "id|idx|index|row|no|nr|#|uid|guid|unnamed:_0"
 #define LANGUAGES                                                                                  \
@@ -59,14 +56,31 @@ static tfvk_status take_listed(const sheet_row *first, const column_choice *choi
 
 // ---- By their names ----------------------------------------------------------------------------
 
-static bool take_roles(const sheet_row *header, columns *out)
+bool is_context(const columns *chosen, bytes name)
+{
+    return chosen->joins_context && is_named(name, CONTEXT_WORDS) &&
+           !bytes_equal(bytes_trimmed(name), bytes_of(chosen->names[SOURCE].text));
+}
+
+// Beside a request, `input` is its context, and `source` says where the row came from.
+static uint32_t find_source(const sheet_row *header, reading_rules rules, uint32_t *matches)
+{
+    uint32_t rivals;
+    const uint32_t request = find_named(header, REQUEST_WORDS, matches);
+    find_named(header, "src|inputs|sentence|text|command|article|document|target", &rivals);
+    return *matches == 1 && !rivals && rules == AS_TODAY ? request
+                                                         : find_role(header, SOURCE, matches);
+}
+
+static bool take_roles(const sheet_row *header, reading_rules rules, columns *out)
 {
     uint32_t sources, targets, cases;
-    const uint32_t source = find_role(header, SOURCE, &sources),
+    const uint32_t source = find_source(header, rules, &sources),
                    target = find_role(header, TARGET, &targets),
                    named_case = find_named(header, CASE_WORDS, &cases);
     if (sources != 1 || targets != 1)
         return false;
+    out->joins_context = rules == AS_TODAY;
     add_column(out, header, source);
     add_column(out, header, target);
     if (cases == 1)
@@ -92,8 +106,9 @@ tfvk_status choose_fields(const sheet_row *keys, const column_choice *choice, co
         return choose_labelled(NULL, keys, choice, out, err);
     if (choice->list)
         return take_listed(keys, choice, false, out, err);
-    return take_text(keys, choice, out) || take_roles(keys, out) ? TFVK_OK
-                                                                 : ambiguous(keys, true, err);
+    return take_text(keys, choice, out) || take_roles(keys, choice->rules, out)
+               ? TFVK_OK
+               : ambiguous(keys, true, err);
 }
 
 // ---- Whether a table has a header --------------------------------------------------------------
@@ -167,10 +182,10 @@ static tfvk_status take_by_header(const sheet *t, const column_choice *choice, c
                                   tfvk_error *err)
 {
     const sheet_row *header = t->rows.items;
-    if (take_roles(header, out)) {
+    if (take_roles(header, choice->rules, out)) {
         const uint32_t third = SOURCE + TARGET + CASE - out->indices[SOURCE] - out->indices[TARGET];
         if (t->delimiter == '\t' && header->count <= 3 && out->count == 2 &&
-            !is_id_column(t, third))
+            !is_id_column(t, third) && !is_context(out, cell_at(header, third)))
             add_column(out, header, third);
         return TFVK_OK;
     }
@@ -196,17 +211,6 @@ static tfvk_status take_by_position(const sheet *t, columns *out, tfvk_error *er
     return TFVK_OK;
 }
 
-static void take_as_in_0_1(const sheet_row *first, columns *out)
-{
-    uint32_t matches;
-    const uint32_t source = find_named(first, words_of_0_1[SOURCE], &matches),
-                   target = find_named(first, words_of_0_1[TARGET], &matches);
-    out->has_header = source < MAX_CHOSEN && target < MAX_CHOSEN;
-    add_column(out, first, out->has_header ? source : SOURCE);
-    add_column(out, first, out->has_header ? target : TARGET);
-    add_column(out, first, out->has_header ? SOURCE + TARGET + CASE - source - target : CASE);
-}
-
 tfvk_status choose_table_columns(const sheet *t, const column_choice *choice, listener *warnings,
                                  columns *out, tfvk_error *err)
 {
@@ -216,8 +220,8 @@ tfvk_status choose_table_columns(const sheet *t, const column_choice *choice, li
     *out = (columns){.width = MAX(first->width, MAX_CHOSEN)};
     if (choice->wants_label)
         return choose_labelled(t, first, choice, out, err);
-    if (choice->as_in_0_1) {
-        take_as_in_0_1(first, out);
+    if (choice->rules == AS_IN_0_1) {
+        take_columns_as_in_0_1(first, out);
         return TFVK_OK;
     }
     if (first->count == 1 && !choice->list && !is_named(*first->cells, "text") &&

@@ -15,7 +15,7 @@ typedef struct column_choice {
     uint32_t header;
     bool wants_pairs;
     bool wants_label, may_lack_label; // For a classifier.
-    bool as_in_0_1;                   // For resuming a run that release 0.1 began.
+    reading_rules rules;
 } column_choice;
 
 // One column is a text; two are a source and a target; a third is the pair's case. A
@@ -26,7 +26,8 @@ typedef struct columns {
     uint32_t indices[MAX_CHOSEN];
     label names[MAX_CHOSEN];
     bool has_header;
-    uint32_t width; // The most cells that a row may have.
+    bool joins_context; // A column that is_context takes is part of the source.
+    uint32_t width;     // The most cells that a row may have.
 } columns;
 
 // Where more than one reading is likely, these fail and name the columns.
@@ -34,3 +35,6 @@ tfvk_status choose_table_columns(const sheet *t, const column_choice *choice, li
                                  columns *out, tfvk_error *err);
 tfvk_status choose_fields(const sheet_row *keys, const column_choice *choice, columns *out,
                           tfvk_error *err);
+
+// Instruction data keeps the material to work on apart, as Alpaca's `input` and Dolly's `context`.
+bool is_context(const columns *chosen, bytes name);

@@ -116,46 +116,29 @@ void corpus_shorten(corpus *c, size_t most)
     }
 }
 
-static tfvk_status borrow_from(const corpus *c, size_t first, corpus *rest, tfvk_error *err)
+uint64_t corpus_mark(const corpus *c, size_t first)
 {
-    LIST_EACH (s, c->shards) {
-        const size_t kept = MIN(s->count, first - MIN(first, s->first));
-        const shard borrowed = {.name = s->name,
-                                .file = s->file,
-                                .skipped = s->skipped + kept,
-                                .count = s->count - kept,
-                                .first = corpus_size(rest)};
-        if (borrowed.count && !LIST_PUSH(&rest->memory, rest->shards, borrowed))
-            return FAIL_MEMORY(err);
-    }
-    return ids_append(&rest->ids, &c->ids, first, c->ids.count, err);
+    uint32_t ids[BLOCK_IDS];
+    const size_t size = corpus_size(c) - first, count = MIN(size, BLOCK_IDS);
+    return count && corpus_copy(c, first, count, NO_TOKEN, ids, &(tfvk_error){0}) == TFVK_OK
+               ? mix_hashes(size, hash_bytes(ids, count * sizeof *ids))
+               : 0;
 }
 
-tfvk_status corpus_hold_out(corpus *c, size_t most, corpus *rest, tfvk_error *err)
+void corpus_keep_pairs(corpus *c, const bool *kept)
 {
-    *rest = (corpus){0};
-    if (c->pairs.count == 1)
-        return FAIL_INPUT(err, "%s has one pair, and validation needs another", c->name);
-    const size_t kept_pairs = 9 * c->pairs.count / 10;
-    const size_t size = corpus_size(c), tenth = size - 9 * size / 10;
-    const size_t kept_ids = kept_pairs ? c->pairs.items[kept_pairs].first : size - MIN(tenth, most);
-    if (!(rest->name = arena_format(&rest->memory, "the %s of %s",
-                                    !kept_pairs && most < tenth ? "end" : "last tenth", c->name)))
-        return FAIL_MEMORY(err);
-    TRY(borrow_from(c, kept_ids, rest, err));
-    for (size_t i = kept_pairs; i < c->pairs.count; i++) {
-        pair moved = c->pairs.items[i];
-        moved.first -= kept_ids;
-        if (moved.case_index != NO_TOKEN)
-            TRY(vocabulary_learn(&rest->cases, c->cases.tokens.items[moved.case_index],
-                                 &moved.case_index, err));
-        if (!LIST_PUSH(&rest->memory, rest->pairs, moved))
-            return FAIL_MEMORY(err);
+    const size_t count = c->pairs.count;
+    c->pairs.count = c->ids.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        pair p = c->pairs.items[i];
+        const size_t length = (size_t)p.source_length + p.target_length;
+        if (!kept[i])
+            continue;
+        memmove(c->ids.items + c->ids.count, c->ids.items + p.first, length * sizeof *c->ids.items);
+        p.first = c->ids.count;
+        c->ids.count += length;
+        c->pairs.items[c->pairs.count++] = p;
     }
-    c->pairs.count = 0;
-    corpus_shorten(c, kept_ids);
-    c->pairs.count = kept_pairs;
-    return TFVK_OK;
 }
 
 tfvk_status corpus_generate(size_t size, tokenizer *t, uint32_t vocab, corpus *out, tfvk_error *err)

@@ -1,6 +1,7 @@
 // One split's tokens: running text or pairs, in memory; or files of ids, which are only mapped.
 #pragma once
 
+#include "data/rules.h"
 #include "io/token_file.h"
 #include "text/tokenizer.h"
 
@@ -33,6 +34,8 @@ typedef struct corpus {
     LIST(shard) shards;
     LIST(pair) pairs;
     vocabulary cases;
+    const char *row_word;    // What a pair's `line` counts.
+    bool has_decimal_commas; // Its numbers may, as those of a table with semicolons do.
     arena memory;
 } corpus;
 
@@ -52,9 +55,16 @@ tfvk_status corpus_copy(const corpus *c, size_t first, size_t count, uint32_t vo
 tfvk_status corpus_survey(const corpus *c, uint32_t vocab, uint32_t *above, tfvk_error *err);
 bool corpus_is_sampled(const corpus *c);
 
-// Moves the last tenth of the pairs, or of the tokens and at most `most` of them, to `rest`.
-// Its shards borrow the files.
-tfvk_status corpus_hold_out(corpus *c, size_t most, corpus *rest, tfvk_error *err);
+// Tells files apart by their tokens, which are those from `first` on. It reads only their start.
+uint64_t corpus_mark(const corpus *c, size_t first);
+
+// Moves a tenth of the pairs to `rest`, drawn from each class or case alike. Of text, it moves the
+// last tenth, and at most `most` tokens; its shards borrow the files (held_out.c).
+tfvk_status corpus_hold_out(corpus *c, size_t most, reading_rules rules, corpus *rest,
+                            tfvk_error *err);
+
+// Drops the pairs for which `kept` is false, and their tokens.
+void corpus_keep_pairs(corpus *c, const bool *kept);
 void corpus_shorten(corpus *c, size_t most); // Unless it has pairs.
 
 // At least `size` tokens of sentences from a small grammar: the same text on every machine.

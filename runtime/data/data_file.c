@@ -1,6 +1,7 @@
 #include "data/data_file.h"
 
 #include "base/folder.h"
+#include "data/column_names.h"
 #include "io/encoding.h"
 
 enum { EXAMPLE_BYTES = 60 };
@@ -21,7 +22,7 @@ static tfvk_status choose_format(const char *name, const reading_options *o, dat
     const bool has_columns =
         o->columns.wants_pairs || o->columns.wants_label || o->columns.list || o->columns.header;
     *out = !strcmp(extension.text, "tsv") || has_columns ? DATA_TSV : DATA_TEXT;
-    if (o->columns.as_in_0_1)
+    if (o->columns.rules == AS_IN_0_1)
         return TFVK_OK;
     if (!o->format &&
         is_choice(extension.text,
@@ -56,15 +57,67 @@ tfvk_status keep_example(data_file *f, const bytes *cells, size_t count, tfvk_er
     return TFVK_OK;
 }
 
+tfvk_status encode_opened(const data_file *f, tokenizer *t, bytes text, id_list *ids,
+                          tfvk_error *err)
+{
+    if (f->options->columns.rules == AS_TODAY)
+        return tokenizer_encode_opened(t, (text_part){.text = text}, ids, err);
+    TRY(tokenizer_open_text(t, ids, err));
+    return tokenizer_encode(t, text, ids, err);
+}
+
+void drop_own_end(const data_file *f, const tokenizer *t, size_t first, id_list *ids)
+{
+    ids->count -= f->options->columns.rules == AS_TODAY && t->subwords && ids->count > first + 1 &&
+                  ids->items[ids->count - 1] == tokenizer_role(t, ROLE_END);
+}
+
+void note_unread(data_file *f, bytes column, bytes cell)
+{
+    const label name = cell_text(column);
+    bool is_read = is_context(&f->columns, column);
+    ARRAY_EACH (chosen, f->columns.names, f->columns.count)
+        is_read |= !strcmp(chosen->text, name.text);
+    if (!is_read && count_bytes(bytes_trimmed(cell), ' ') &&
+        strlen(f->unread.message) < EXAMPLE_BYTES)
+        error_append(&f->unread, "%s%s", *f->unread.message ? ", " : "", name.text);
+}
+
+// As a table that is typed with a space after each comma has.
+static bool has_padded_header(const sheet *t)
+{
+    const sheet_row *header = t->rows.items;
+    return header->count > 1 && bytes_start_with(header->cells[1], bytes_of(" "));
+}
+
+// Some rows of GLUE's SNLI have more annotators' labels than its header has, before the gold one.
+static void drop_further_votes(data_file *f)
+{
+    const sheet_row *header = f->sheet.rows.items;
+    const uint32_t gold = header->count - 1;
+    if (!gold || !is_named(header->cells[gold], "gold_label") ||
+        !is_named(header->cells[gold - 1], "label1"))
+        return;
+    LIST_EACH (row, f->sheet.rows) {
+        if (row->count > header->count) {
+            row->cells[gold] = row->cells[row->count - 1];
+            row->count = header->count;
+        }
+    }
+}
+
 static tfvk_status open_table(data_file *f, tfvk_error *err)
 {
     const reading_options *o = f->options;
     TRY(text_stream_fill_whole(&f->stream, err));
     const bytes text = buffer_bytes(&f->stream.text);
     TRY(check_utf8((text_part){.text = text}, err));
-    TRY(f->format == DATA_CSV ? sheet_parse_csv(text, &f->sheet, err)
-                              : sheet_parse_tsv(text, !o->columns.as_in_0_1, &f->sheet, err));
+    TRY((f->format == DATA_CSV ? sheet_parse_csv : sheet_parse_tsv)(text, o->columns.rules,
+                                                                    &f->sheet, err));
     TRY(choose_table_columns(&f->sheet, &o->columns, o->listener, &f->columns, err));
+    if (f->columns.has_header && has_padded_header(&f->sheet) && o->columns.rules == AS_TODAY)
+        sheet_trim_cells(&f->sheet);
+    drop_further_votes(f);
     LIST_EACH (row, f->sheet.rows)
         if (row->count > f->columns.width && (f->columns.has_header || !o->columns.list))
             return FAIL_INPUT(err, "line %u has %u cells, which is more than the first row has",
@@ -72,6 +125,8 @@ static tfvk_status open_table(data_file *f, tfvk_error *err)
     if (f->sheet.rows.count == f->columns.has_header)
         return FAIL_INPUT(err, "it has only a header, and no rows");
     const sheet_row *first = &f->sheet.rows.items[f->columns.has_header];
+    for (uint32_t i = 0; f->columns.has_header && i < f->sheet.rows.items->count; i++)
+        note_unread(f, f->sheet.rows.items->cells[i], cell_at(first, i));
     return keep_example(f,
                         (bytes[]){cell_at(first, f->columns.indices[SOURCE]),
                                   cell_at(first, f->columns.indices[TARGET])},
@@ -81,20 +136,20 @@ static tfvk_status open_table(data_file *f, tfvk_error *err)
 // C4 and others call their JSONL .json.
 static bool starts_with_a_record(const text_stream *s)
 {
-    bytes rest = buffer_bytes(&s->text);
-    json_t *record;
-    json_parse_with_zeros(take_until(&rest, '\n'), &record, &(tfvk_error){0});
-    json_decref(record);
-    return record != NULL;
+    bytes rest = bytes_trimmed(buffer_bytes(&s->text));
+    const bytes line = bytes_trimmed(take_until(&rest, '\n'));
+    return line.size && (*line.data == '[' ||
+                         (*line.data == '{' && (!rest.size || line.data[line.size - 1] == '}')));
 }
 
 static tfvk_status look_inside(data_file *f, tfvk_error *err)
 {
     const reading_options *o = f->options;
-    if (!o->format && !o->columns.as_in_0_1 && !strcmp(file_extension(f->name).text, "json")) {
+    if (!o->format && o->columns.rules != AS_IN_0_1 &&
+        !strcmp(file_extension(f->name).text, "json")) {
         if (!starts_with_a_record(&f->stream))
-            return FAIL_INPUT(err, "it is not JSONL, with an object on each line; --format text "
-                                   "reads it as it stands");
+            return FAIL_INPUT(err, "it is neither an array of objects nor JSONL, with an object on "
+                                   "each line; save its rows as one of those");
         f->format = DATA_JSONL;
     }
     if (f->format == DATA_JSONL && o->columns.header)
@@ -134,6 +189,8 @@ static tfvk_status read_ids(data_file *f, corpus *into, tfvk_error *err)
 
 tfvk_status data_file_read(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
 {
+    into->row_word = row_word(f);
+    into->has_decimal_commas |= f->sheet.delimiter == ';';
     if (f->format == DATA_IDS)
         return read_ids(f, into, err);
     TRY_IN((holds_pairs(f) ? read_pairs : read_text)(f, t, into, err), err, "%s", f->name);
@@ -166,7 +223,10 @@ tfvk_error data_file_description(const data_file *f)
 {
     tfvk_error text = {0};
     const label *names = f->columns.names;
-    const char *kind = f->format == DATA_JSONL ? "JSONL" : f->format == DATA_CSV ? "CSV" : "TSV";
+    const char *kind = f->is_array               ? "JSON"
+                       : f->format == DATA_JSONL ? "JSONL"
+                       : f->format == DATA_CSV   ? "CSV"
+                                                 : "TSV";
     if (f->format == DATA_IDS) {
         error_append(&text, "%s of %u bits, such as", f->ids.kind, 8 * f->ids.width);
         for (size_t i = 0; i < MIN(f->ids.count, 8); i++)
@@ -185,6 +245,8 @@ tfvk_error data_file_description(const data_file *f)
     else
         error_append(&text, "%s pairs, from %s to %s", kind, names[SOURCE].text,
                      names[TARGET].text);
+    if (*f->unread.message)
+        error_append(&text, " (without %s)", f->unread.message);
     error_append(&text, ", such as");
     append_example(f->examples[SOURCE], &text);
     if (holds_pairs(f) && !f->columns.texts) {

@@ -5,6 +5,7 @@
 #include "data/columns.h"
 #include "data/corpus.h"
 #include "io/text_stream.h"
+#include "text/framing.h"
 
 typedef enum data_format {
     BY_NAME,
@@ -23,7 +24,8 @@ typedef struct reading_options {
     uint32_t format;
     column_choice columns;
     uint64_t most_tokens; // Reading stops once the corpus has this many; 0 for no limit.
-    bool opens_sources;   // A pair's source gets the tokenizer's start token.
+    bool opens_sources, opens_running_text; // They get the tokenizer's start token.
+    framing framing;
     bool keeps_line_ends; // Of running text.
     listener *listener;
 
@@ -42,6 +44,8 @@ typedef struct data_file {
     sheet sheet;
     columns columns;   // Of JSONL or a table.
     bytes examples[2]; // Its first text, or its first source and target.
+    tfvk_error unread; // The names of the other columns that hold words.
+    bool is_array;     // Of JSON. Its items are read as lines.
     bool was_cut;      // By most_tokens.
     arena memory;
 } data_file;
@@ -65,16 +69,33 @@ label file_extension(const char *name); // In lower case, and without any .gz: "
 
 // ---- For data_file.c ---------------------------------------------------------------------------
 
+static inline const char *row_word(const data_file *f)
+{
+    return f->is_array ? "item" : "line";
+}
+
+// A chosen column's cells in one row, and any context, which is part of the source.
+enum { CONTEXT = MAX_CHOSEN, ROW_CELLS };
+
+tfvk_status take_context(bytes text, bytes cells[ROW_CELLS], tfvk_error *err);
+
+void note_unread(data_file *f, bytes column, bytes cell);
 tfvk_status keep_example(data_file *f, const bytes *cells, size_t count, tfvk_error *err);
+
+// A text may have its own start and end tokens, as a chat's does. These two see that none is
+// doubled.
+tfvk_status encode_opened(const data_file *f, tokenizer *t, bytes text, id_list *ids,
+                          tfvk_error *err);
+void drop_own_end(const data_file *f, const tokenizer *t, size_t first, id_list *ids);
 
 // Running text, or documents. They are encoded on all cores.
 tfvk_status read_text(data_file *f, tokenizer *t, corpus *into, tfvk_error *err);
 tfvk_status read_pairs(data_file *f, tokenizer *t, corpus *into, tfvk_error *err);
 
-// The columns of JSONL, from its first line.
+// The columns of JSONL, from its first line. An array becomes JSONL first.
 tfvk_status choose_json_columns(data_file *f, tfvk_error *err);
 
-// A line's cells for the chosen columns. They last until `record` is released, whether or not this
+// A line's ROW_CELLS. They last until `record` is released, whether or not this
 // succeeds.
 tfvk_status json_cells(bytes line, const columns *chosen, json_t **record, bytes *cells,
                        tfvk_error *err);

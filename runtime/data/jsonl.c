@@ -1,4 +1,5 @@
-// JSON Lines: an object on each line.
+// JSON Lines, with an object on each line; and arrays of objects.
+#include "data/column_names.h"
 #include "data/data_file.h"
 #include "io/encoding.h"
 
@@ -9,7 +10,7 @@ static tfvk_status parse_line(bytes line, json_t **record, tfvk_error *err)
     *record = NULL;
     return line.size > MAX_CELL_BYTES
                ? FAIL_INPUT(err, "it is longer than %s", text_bytes(MAX_CELL_BYTES).text)
-               : json_parse_with_zeros(line, record, err);
+               : json_parse_as_python(line, record, err);
 }
 
 // The fields of an object within are called outer.inner.
@@ -41,24 +42,58 @@ static tfvk_status first_line(text_stream *s, bytes *line, size_t *number, tfvk_
     }
 }
 
+// In place, each item gets a line to itself.
+static tfvk_status array_to_lines(text_stream *s, tfvk_error *err)
+{
+    TRY(text_stream_fill_whole(s, err));
+    json_scan scan = {0};
+    size_t arrays = 0;
+    ARRAY_EACH (c, s->text.data, s->text.size) {
+        const json_scan before = scan;
+        json_scan_byte(&scan, *c);
+        if (before.is_quoted)
+            continue;
+        arrays += !before.depth && scan.depth;
+        if (*c == '\n' || !before.depth != !scan.depth)
+            *c = ' ';
+        else if (*c == ',' && scan.depth == 1)
+            *c = '\n';
+    }
+    if (arrays > 1)
+        return FAIL_INPUT(
+            err, "it has several arrays; give one array of objects, or an object on each line");
+    return scan.depth ? FAIL_INPUT(err, "its array is never closed, so it may be cut short")
+                      : TFVK_OK;
+}
+
+static tfvk_status look_at_first(data_file *f, bytes line, const sheet_row *keys, tfvk_error *err)
+{
+    json_t *record;
+    bytes cells[ROW_CELLS];
+    tfvk_status status = json_cells(line, &f->columns, &record, cells, err);
+    ARRAY_EACH (key, keys->cells, keys->count)
+        note_unread(f, *key, json_as_bytes(json_at_path(record, (const char *)key->data)));
+    if (status == TFVK_OK)
+        status = keep_example(f, cells, f->columns.count, err);
+    json_decref(record);
+    return status;
+}
+
 tfvk_status choose_json_columns(data_file *f, tfvk_error *err)
 {
-    bytes line, names[MAX_COLUMNS], cells[MAX_CHOSEN];
+    f->is_array = bytes_start_with(bytes_trimmed(buffer_bytes(&f->stream.text)), bytes_of("["));
+    TRY(f->is_array ? array_to_lines(&f->stream, err) : TFVK_OK);
+    bytes line, names[MAX_COLUMNS];
     size_t number;
     json_t *record;
     sheet_row keys = {.cells = names};
     TRY(first_line(&f->stream, &line, &number, err));
-    TRY_IN(parse_line(line, &record, err), err, "JSONL needs an object on each line; line %zu",
-           number);
+    TRY_IN(parse_line(line, &record, err), err, "each %s must be an object; %s %zu", row_word(f),
+           row_word(f), number);
     const bool listed = list_keys(record, "", &f->memory, &keys);
     json_decref(record);
     TRY(listed ? choose_fields(&keys, &f->options->columns, &f->columns, err) : FAIL_MEMORY(err));
-
-    tfvk_status status = json_cells(line, &f->columns, &record, cells, err);
-    if (status == TFVK_OK)
-        status = keep_example(f, cells, f->columns.count, err);
-    json_decref(record);
-    TRY_IN(status, err, "line %zu", number);
+    TRY_IN(look_at_first(f, line, &keys, err), err, "%s %zu", row_word(f), number);
     return TFVK_OK;
 }
 
@@ -80,10 +115,20 @@ tfvk_status json_cells(bytes line, const columns *chosen, json_t **record, bytes
     TRY(parse_line(line, record, err));
     for (size_t i = 0; i < chosen->count; i++) {
         const json_t *value = as_text(json_at_path(*record, chosen->names[i].text), *record, i);
-        if (!json_is_string(value) && (i != CASE || chosen->texts))
+        const bool is_label = chosen->texts && i == chosen->texts,
+                   may_lack = is_label ? json_is_null(value) : i == CASE && !chosen->texts;
+        if (!json_is_string(value) && !may_lack)
             return FAIL_INPUT(err, "its '%s' is %s", chosen->names[i].text,
                               value ? "not a text" : "missing");
         cells[i] = json_as_bytes(value);
     }
+    // Any line may have a context, though the first has none.
+    const char *key;
+    json_t *value;
+    cells[CONTEXT] = (bytes){0};
+    json_object_foreach (*record, key, value)
+        if (is_context(chosen, bytes_of(key)) && !json_is_null(value))
+            TRY(json_is_string(value) ? take_context(json_as_bytes(value), cells, err)
+                                      : FAIL_INPUT(err, "its '%s' is not a text", key));
     return TFVK_OK;
 }

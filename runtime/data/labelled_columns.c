@@ -8,7 +8,7 @@ static const char *const label_words[] = {
 static const char *const text_words[][2] = {
     {"sentence1|text1|text_a|question1|#1_string|premise",
      "sentence2|text2|text_b|question2|#2_string|hypothesis"},
-    {"question", "sentence"},
+    {"question", "sentence|passage|context"},
     {"text", "text_pair"},
     {"text|sentence"},
     {"review|content|document|input|question|tweet"},

@@ -15,6 +15,33 @@ static tfvk_status add_labelled(const columns *chosen, const bytes *cells, pair 
     return LIST_PUSH(&out->memory, out->pairs, p) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
+tfvk_status take_context(bytes text, bytes cells[ROW_CELLS], tfvk_error *err)
+{
+    if (!bytes_trimmed(text).size)
+        return TFVK_OK;
+    if (cells[CONTEXT].size)
+        return FAIL_INPUT(
+            err, "it has two contexts for its source; join them, or choose with --columns");
+    cells[CONTEXT] = text;
+    return TFVK_OK;
+}
+
+// A context follows its request, after an empty line.
+static tfvk_status encode_source(const data_file *f, const bytes *cells, tokenizer *t, id_list *ids,
+                                 tfvk_error *err)
+{
+    buffer text = {0};
+    const bytes parts[] = {cells[SOURCE], bytes_of("\n\n"), cells[CONTEXT]};
+    tfvk_status status = TFVK_OK;
+    ARRAY_EACH (part, parts, cells[CONTEXT].size ? COUNT_OF(parts) : 1)
+        status = status == TFVK_OK ? buffer_append(&text, *part, err) : status;
+    if (status == TFVK_OK)
+        status = f->options->opens_sources ? encode_opened(f, t, buffer_bytes(&text), ids, err)
+                                           : tokenizer_encode(t, buffer_bytes(&text), ids, err);
+    buffer_free(&text);
+    return status;
+}
+
 static tfvk_status add_pair(const data_file *f, const bytes *cells, uint32_t line, tokenizer *t,
                             corpus *out, tfvk_error *err)
 {
@@ -24,10 +51,13 @@ static tfvk_status add_pair(const data_file *f, const bytes *cells, uint32_t lin
     if (!cells[SOURCE].size || !cells[TARGET].size)
         return FAIL_INPUT(err, "it has no %s; a row needs a source and a target",
                           cells[SOURCE].size ? "target" : "source");
-    TRY(f->options->opens_sources ? tokenizer_open_text(t, &out->ids, err) : TFVK_OK);
-    TRY(tokenizer_encode(t, cells[SOURCE], &out->ids, err));
+    TRY(encode_source(f, cells, t, &out->ids, err));
     p.source_length = (uint32_t)(out->ids.count - p.first);
-    TRY(tokenizer_encode(t, cells[TARGET], &out->ids, err));
+    // A target that continues its source does not get the space that some tokenizers put first.
+    const text_part target = {.text = cells[TARGET],
+                              .follows_a_cut = joins_pairs(f->options->framing, t)};
+    TRY(tokenizer_encode_part(t, target, &out->ids, err));
+    drop_own_end(f, t, p.first + p.source_length, &out->ids);
     p.target_length = (uint32_t)(out->ids.count - p.first) - p.source_length;
     if (!p.source_length || !p.target_length)
         return FAIL_INPUT(err, "its source or its target has no tokens");
@@ -35,7 +65,7 @@ static tfvk_status add_pair(const data_file *f, const bytes *cells, uint32_t lin
     for (size_t i = p.first + p.source_length; i < out->ids.count; i++)
         p.has_unknown_target |= out->ids.items[i] == unknown;
     if (cells[CASE].size)
-        TRY(vocabulary_learn(&out->cases, cells[CASE], &p.case_index, err));
+        TRY(vocabulary_learn(&out->cases, bytes_trimmed(cells[CASE]), &p.case_index, err));
     return LIST_PUSH(&out->memory, out->pairs, p) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
@@ -44,23 +74,44 @@ static bool has_enough(data_file *f, const corpus *c)
     return f->was_cut = f->options->most_tokens && c->ids.count >= f->options->most_tokens;
 }
 
+static tfvk_status read_row(data_file *f, const sheet_row *row, tokenizer *t, corpus *into,
+                            tfvk_error *err)
+{
+    const sheet_row *header = f->sheet.rows.items;
+    bytes cells[ROW_CELLS] = {0};
+    for (size_t column = 0; column < f->columns.count; column++)
+        cells[column] = cell_at(row, f->columns.indices[column]);
+    for (uint32_t column = 0; f->columns.joins_context && column < header->count; column++)
+        if (is_context(&f->columns, header->cells[column]))
+            TRY(take_context(cell_at(row, column), cells, err));
+    return add_pair(f, cells, row->line, t, into, err);
+}
+
+// Among texts that are to be labelled, an empty one keeps its place.
+static tfvk_status read_blanks(data_file *f, uint32_t count, uint32_t line, tokenizer *t,
+                               corpus *into, tfvk_error *err)
+{
+    for (uint32_t i = 0; i < count && f->columns.texts == f->columns.count; i++)
+        TRY(read_row(f, &(sheet_row){.line = line + i}, t, into, err));
+    return TFVK_OK;
+}
+
 static tfvk_status read_rows(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
 {
+    const sheet_row *row = f->sheet.rows.items;
     for (size_t i = f->columns.has_header; i < f->sheet.rows.count && !has_enough(f, into); i++) {
-        const sheet_row *row = &f->sheet.rows.items[i];
-        bytes cells[MAX_CHOSEN] = {0};
-        for (size_t column = 0; column < f->columns.count; column++)
-            cells[column] = cell_at(row, f->columns.indices[column]);
-        TRY_IN(add_pair(f, cells, row->line, t, into, err), err, "line %u", row->line);
+        row = &f->sheet.rows.items[i];
+        TRY(read_blanks(f, row->blanks_before, row->line - row->blanks_before, t, into, err));
+        TRY_IN(read_row(f, row, t, into, err), err, "line %u", row->line);
     }
-    return TFVK_OK;
+    return read_blanks(f, f->was_cut ? 0 : f->sheet.last_blanks, row->line + 1, t, into, err);
 }
 
 static tfvk_status read_record(data_file *f, bytes line, uint32_t number, tokenizer *t,
                                corpus *into, tfvk_error *err)
 {
     json_t *record;
-    bytes cells[MAX_CHOSEN] = {0};
+    bytes cells[ROW_CELLS] = {0};
     tfvk_status status = json_cells(line, &f->columns, &record, cells, err);
     if (status == TFVK_OK)
         status = add_pair(f, cells, number, t, into, err);
@@ -81,7 +132,8 @@ static tfvk_status read_records(data_file *f, tokenizer *t, corpus *into, tfvk_e
              number++) {
             const bytes line = bytes_trimmed(take_until(&rest, '\n'));
             if (line.size)
-                TRY_IN(read_record(f, line, number, t, into, err), err, "line %u", number);
+                TRY_IN(read_record(f, line, number, t, into, err), err, "%s %u", row_word(f),
+                       number);
         }
         text_stream_drop(s, s->text.size - rest.size);
     }

@@ -97,7 +97,7 @@ static tfvk_status add_puzzle(const puzzle *p, pair added, const uint32_t *ids, 
 tfvk_status probe_generate(const char *data, split which, tokenizer *t, corpus *out,
                            tfvk_error *err)
 {
-    *out = (corpus){0};
+    *out = (corpus){.row_word = "row"};
     uint32_t index, ids[KEYS + VALUES];
     TRY(parse_choice(data + strlen(PROBE_PREFIX), PROBE_NAMES, &index, err));
     const struct probe *probe = &probes[index];

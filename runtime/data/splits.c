@@ -5,29 +5,71 @@
 
 #define DIGITS "0123456789"
 
-// "wiki.valid.tokens" and "dev.tsv" are both valid files. SPLIT_COUNT if it is of no split.
-static split split_of(const char *file, const char *separators)
+// The files of one folder, and how their names are read.
+typedef struct folder_files {
+    name_list all;
+    split_choice choice;
+    const char *separators;
+    bool takes_json;            // Where other files name the splits, a .json only describes them.
+    bool has_glue[SPLIT_COUNT]; // A file with GLUE's own name for the split.
+} folder_files;
+
+static const char *const split_words[SPLIT_COUNT] = {"train|training", "valid|validation|val|dev",
+                                                     "test", "gen"};
+static const char *const longer_words[SPLIT_COUNT] = {
+    "trainset|trainingset|traindata|trainingdata",
+    "validset|validationset|valset|devset|validdata|validationdata|valdata|devdata",
+    "testset|testdata|testing|testingset|testingdata", "genset"};
+static const char *const glue_names[SPLIT_COUNT] = {
+    "train.tsv", "dev.tsv|dev_matched.tsv", "test.tsv|test_matched.tsv", "dev_mismatched.tsv"};
+
+static bool has_word(const char *name, const char *separators, const char *words)
 {
-    static const char *const words[SPLIT_COUNT] = {"train|training", "valid|validation|val|dev",
-                                                   "test", "gen"};
+    for (const char *word = name; *word; word += *word != '\0') {
+        const int length = (int)strcspn(word, separators);
+        if (is_choice(text_format("%.*s", length, word).text, words))
+            return true;
+        word += length;
+    }
+    return false;
+}
+
+// "wiki.valid.tokens" and "dev.tsv" are both valid files. SPLIT_COUNT if it is of no split.
+static split named_split(const folder_files *f, const char *file)
+{
     const label name = text_lowered(own_name(file));
-    if (*name.text == '.' || is_folder(file) || text_ends_with(name.text, ".json") ||
+    if (*name.text == '.' || (text_ends_with(name.text, ".json") && !f->takes_json) ||
         text_ends_with(name.text, "~") || text_ends_with(name.text, ".partial"))
         return SPLIT_COUNT;
-    for (split which = 0; which < SPLIT_COUNT; which++) {
-        for (const char *word = name.text; *word; word += *word != '\0') {
-            const int length = (int)strcspn(word, separators);
-            if (is_choice(text_format("%.*s", length, word).text, words[which]))
-                return which;
-            word += length;
-        }
-    }
+    for (split which = 0; which < SPLIT_COUNT; which++)
+        if (has_word(name.text, f->separators, split_words[which]) ||
+            (f->choice.rules == AS_TODAY &&
+             has_word(name.text, f->separators, longer_words[which])))
+            return is_folder(file) ? SPLIT_COUNT : which;
     return SPLIT_COUNT;
 }
 
-// Shards differ only in their numbers.
-static bool are_shards(const char *a, const char *b)
+// GLUE's folders also have such as dev_ids.tsv and msr_paraphrase_train.txt, and MNLI has two sets.
+static split split_of(const folder_files *f, const char *file)
 {
+    for (split which = 0; which < SPLIT_COUNT; which++)
+        if (f->has_glue[which] && is_choice(own_name(file), glue_names[which]))
+            return which;
+    const split named = named_split(f, file);
+    return named != SPLIT_COUNT && f->has_glue[named] ? SPLIT_COUNT : named;
+}
+
+static bool has_split(const folder_files *f, split which)
+{
+    LIST_EACH (file, f->all)
+        if (named_split(f, *file) == which)
+            return true;
+    return false;
+}
+
+bool are_shards(const char *a, const char *b)
+{
+    const bool differ = strcmp(a, b) != 0;
     while (*a && *b) {
         const size_t first = strspn(a, DIGITS), second = strspn(b, DIGITS);
         if (first ? !second : *a != *b)
@@ -35,7 +77,7 @@ static bool are_shards(const char *a, const char *b)
         a += first ? first : 1;
         b += first ? second : 1;
     }
-    return *a == *b;
+    return differ && *a == *b;
 }
 
 static bool may_be_data(const char *file)
@@ -48,82 +90,107 @@ static bool may_be_data(const char *file)
             text_ends_with(name.text, ".json.gz"));
 }
 
-static bool has_split(const name_list *all, const char *separators, split which)
+static void look_over(folder_files *f)
 {
-    LIST_EACH (file, *all)
-        if (split_of(*file, separators) == which)
-            return true;
-    return false;
+    bool has_others = f->choice.rules != AS_TODAY;
+    f->separators = "._- " DIGITS;
+    LIST_EACH (file, f->all) {
+        has_others = has_others || may_be_data(*file) || named_split(f, *file) != SPLIT_COUNT;
+        for (split which = 0; which < SPLIT_COUNT; which++)
+            f->has_glue[which] |=
+                f->choice.labelled && is_choice(own_name(*file), glue_names[which]);
+    }
+    f->takes_json = !has_others;
+    f->separators = "._- ";
+    if (!has_split(f, SPLIT_TRAIN))
+        f->separators = "._- " DIGITS;
 }
 
-// GLUE's folders also have such as dev_ids.tsv and msr_paraphrase_train.txt, and MNLI has two sets.
-static split glue_split_of(const name_list *all, const char *file, const char *separators)
+// A file that names no split is about to be joined to others that name none.
+static tfvk_status check_unnamed(const name_list *joined, const char *file, tfvk_error *err)
 {
-    static const char *const plain[SPLIT_COUNT] = {
-        "train.tsv", "dev.tsv|dev_matched.tsv", "test.tsv|test_matched.tsv", "dev_mismatched.tsv"};
-    for (split which = 0; which < SPLIT_COUNT; which++)
-        if (is_choice(own_name(file), plain[which]))
-            return which;
-    const split named = split_of(file, separators);
-    LIST_EACH (other, *all)
-        if (named != SPLIT_COUNT && is_choice(own_name(*other), plain[named]))
-            return SPLIT_COUNT;
-    return named;
+    static const char *const hints[] = {"train",    "test",     "eval",     "valid",
+                                        "heldout",  "held_out", "held-out", "holdout",
+                                        "hold_out", "hold-out", "unseen"};
+    const char *both[] = {*joined->items, file};
+    for (size_t i = 0; i < COUNT_OF(both) && !are_shards(both[0], both[1]); i++)
+        ARRAY_EACH (hint, hints, COUNT_OF(hints))
+            if (text_contains_ignoring_case(own_name(both[i]), *hint))
+                return FAIL_INPUT(
+                    err,
+                    "it is not clear what %s is for, beside %s; put train, valid or "
+                    "test in their names, or give each file to read as its own --data",
+                    both[i], both[1 - i]);
+    const path unpacked = path_format("%.*s", (int)(strlen(file) - strlen(".gz")), file);
+    if (text_ends_in_any_case(file, ".gz") && path_exists(unpacked.text))
+        return FAIL_INPUT(err, "%s and %s look like the same data; move one out of the folder",
+                          unpacked.text, file);
+    return TFVK_OK;
 }
 
-// In a folder with no train file, the files that name no split are the data.
-static tfvk_status sort_files(const name_list *all, split unnamed, bool labelled, split_files *out,
-                              tfvk_error *err)
+static tfvk_status check_joins(const folder_files *f, const name_list *joined, const char *file,
+                               split which, tfvk_error *err)
 {
-    const char *separators = has_split(all, "._- ", SPLIT_TRAIN) ? "._- " : "._- " DIGITS;
+    const bool is_named = split_of(f, file) == which;
+    if (is_named ? !are_shards(*joined->items, file)
+                 : strcmp(file_extension(*joined->items).text, file_extension(file).text) != 0)
+        return FAIL_INPUT(err, "both %s and %s look like the %s file; move one out of the folder",
+                          *joined->items, file, choice_name(SPLIT_NAMES, which).text);
+    return is_named || f->choice.rules != AS_TODAY ? TFVK_OK : check_unnamed(joined, file, err);
+}
+
+// In a folder with no train file, the files that name no split are the data. `lists` is by split,
+// and then has those that are left out.
+static tfvk_status sort_files(const folder_files *f, split unnamed, arena *memory,
+                              name_list lists[SPLIT_COUNT + 1], tfvk_error *err)
+{
     const bool takes_unnamed =
-        !has_split(all, separators, SPLIT_TRAIN) &&
-        !(unnamed == SPLIT_TEST &&
-          (has_split(all, separators, SPLIT_TEST) || has_split(all, separators, SPLIT_VALID)));
-    LIST_EACH (file, *all) {
-        const split named = labelled ? glue_split_of(all, *file, separators)
-                                     : split_of(*file, separators),
+        !has_split(f, SPLIT_TRAIN) &&
+        !(unnamed == SPLIT_TEST && (has_split(f, SPLIT_TEST) || has_split(f, SPLIT_VALID)));
+    LIST_EACH (file, f->all) {
+        const split named = split_of(f, *file),
                     which = named == SPLIT_COUNT && takes_unnamed && may_be_data(*file) ? unnamed
                                                                                         : named;
-        name_list *list = which == SPLIT_COUNT ? &out->left_out : &out->of[which];
-        if (which != SPLIT_COUNT && list->count &&
-            (which == named
-                 ? !are_shards(*list->items, *file)
-                 : strcmp(file_extension(*list->items).text, file_extension(*file).text) != 0))
-            return FAIL_INPUT(err,
-                              "both %s and %s look like the %s file; move one out of the folder",
-                              *list->items, *file, choice_name(SPLIT_NAMES, which).text);
-        if (*own_name(*file) != '.' && !LIST_PUSH(&out->memory, *list, *file))
+        if (which != SPLIT_COUNT && lists[which].count)
+            TRY(check_joins(f, &lists[which], *file, which, err));
+        if (*own_name(*file) != '.' && !LIST_PUSH(memory, lists[which], *file))
             return FAIL_MEMORY(err);
     }
     return TFVK_OK;
 }
 
-static tfvk_status keep_only_one_to_score(split_files *files, tfvk_error *err)
+static tfvk_status add_folder(const char *folder, split_choice choice, split needed,
+                              split_files *out, tfvk_error *err)
 {
-    const split scored = files->of[SPLIT_TEST].count ? SPLIT_TEST : SPLIT_VALID;
-    const name_list kept = files->of[scored];
-    for (split which = 0; which < SPLIT_COUNT; which++) {
-        LIST_EACH (file, files->of[which])
-            if (which != scored && !LIST_PUSH(&files->memory, files->left_out, *file))
+    folder_files f = {.choice = choice};
+    name_list lists[SPLIT_COUNT + 1] = {0};
+    TRY(folder_list(&out->memory, folder, "", &f.all, err));
+    look_over(&f);
+    TRY(sort_files(&f, needed, &out->memory, lists, err));
+    const split taken = choice.for_scoring && !lists[SPLIT_TEST].count ? SPLIT_VALID : needed;
+    if (!lists[taken].count)
+        return FAIL_INPUT(err, "the folder %s has no file named like %s.txt", folder,
+                          choice_name(SPLIT_NAMES, needed).text);
+    for (split which = 0; which <= SPLIT_COUNT; which++) {
+        name_list *list = which == taken                               ? &out->of[needed]
+                          : which == SPLIT_COUNT || choice.for_scoring ? &out->left_out
+                                                                       : &out->of[which];
+        LIST_EACH (file, lists[which])
+            if (!LIST_PUSH(&out->memory, *list, *file))
                 return FAIL_MEMORY(err);
-        files->of[which] = which == SPLIT_TEST ? kept : (name_list){0};
     }
     return TFVK_OK;
 }
 
-tfvk_status find_splits(const char *data, bool for_scoring, bool labelled, split_files *out,
-                        tfvk_error *err)
+tfvk_status find_splits(name_list data, split_choice choice, split_files *out, tfvk_error *err)
 {
     *out = (split_files){0};
-    const split needed = for_scoring ? SPLIT_TEST : SPLIT_TRAIN;
-    if (!is_folder(data))
-        return LIST_PUSH(&out->memory, out->of[needed], data) ? TFVK_OK : FAIL_MEMORY(err);
-    name_list all = {0};
-    TRY(folder_list(&out->memory, data, "", &all, err));
-    TRY(sort_files(&all, needed, labelled, out, err));
-    TRY(for_scoring ? keep_only_one_to_score(out, err) : TFVK_OK);
-    return out->of[needed].count ? TFVK_OK
-                                 : FAIL_INPUT(err, "the folder %s has no file named like %s.txt",
-                                              data, choice_name(SPLIT_NAMES, needed).text);
+    const split needed = choice.for_scoring ? SPLIT_TEST : SPLIT_TRAIN;
+    LIST_EACH (name, data) {
+        if (is_folder(*name))
+            TRY(add_folder(*name, choice, needed, out, err));
+        else if (!LIST_PUSH(&out->memory, out->of[needed], *name))
+            return FAIL_MEMORY(err);
+    }
+    return TFVK_OK;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "data/rules.h"
 
 // The last is a second test, of generalization, as COGS has.
 typedef enum split { SPLIT_TRAIN, SPLIT_VALID, SPLIT_TEST, SPLIT_GEN, SPLIT_COUNT } split;
@@ -14,8 +15,15 @@ typedef struct split_files {
     arena memory;
 } split_files;
 
-// `data` is a file or a folder. For scoring, only the test split is filled: with the test files, or
-// else the valid files. `labelled` data is a classifier's. Free the memory whether or not this
-// succeeds.
-tfvk_status find_splits(const char *data, bool for_scoring, bool labelled, split_files *out,
-                        tfvk_error *err);
+typedef struct split_choice {
+    bool
+        for_scoring; // Only the test split is filled: with the test files, or else the valid files.
+    bool labelled;   // The data is a classifier's.
+    reading_rules rules;
+} split_choice;
+
+// Each of `data` is a file or a folder, and their files are joined. Free the memory whether or not
+// this succeeds.
+tfvk_status find_splits(name_list data, split_choice choice, split_files *out, tfvk_error *err);
+
+bool are_shards(const char *a, const char *b); // Their names differ, and only in their numbers.

@@ -34,8 +34,9 @@ static tfvk_status add_document(const text_reader *r, tokenizer *t, bytes text, 
 {
     if (!text.size)
         return TFVK_OK;
-    TRY(tokenizer_open_text(t, ids, err));
-    TRY(tokenizer_encode(t, text, ids, err));
+    const size_t first = ids->count;
+    TRY(encode_opened(r->file, t, text, ids, err));
+    drop_own_end(r->file, t, first, ids);
     return r->end == NO_TOKEN ? tokenizer_encode(t, bytes_of("\n"), ids, err)
                               : ids_push(ids, r->end, err);
 }
@@ -43,10 +44,10 @@ static tfvk_status add_document(const text_reader *r, tokenizer *t, bytes text, 
 static tfvk_status add_record(const text_reader *r, worker *w, bytes line)
 {
     json_t *record;
-    bytes text;
-    tfvk_status status = json_cells(line, &r->file->columns, &record, &text, &w->err);
+    bytes cells[ROW_CELLS];
+    tfvk_status status = json_cells(line, &r->file->columns, &record, cells, &w->err);
     if (status == TFVK_OK)
-        status = add_document(r, w->tokenizer, text, &w->ids, &w->err);
+        status = add_document(r, w->tokenizer, *cells, &w->ids, &w->err);
     json_decref(record);
     return status;
 }
@@ -57,7 +58,7 @@ static tfvk_status add_records(const text_reader *r, worker *w)
     for (size_t number = w->chunk.lines_before + 1; rest.size; number++) {
         const bytes line = bytes_trimmed(take_until(&rest, '\n'));
         if (line.size)
-            TRY_IN(add_record(r, w, line), &w->err, "line %zu", number);
+            TRY_IN(add_record(r, w, line), &w->err, "%s %zu", row_word(r->file), number);
     }
     return TFVK_OK;
 }
@@ -68,9 +69,11 @@ static void encode_chunk(void *context, size_t index)
     worker *w = &r->workers[index];
     error_name_flags(r->names_flags);
     w->ids.count = 0;
+    const bool opens = r->file->options->opens_running_text && !w->chunk.follows_a_cut;
     w->status = r->file->format == DATA_JSONL
                     ? add_records(r, w)
-                    : tokenizer_encode_part(w->tokenizer, w->chunk, &w->ids, &w->err);
+                    : (opens ? tokenizer_encode_opened
+                             : tokenizer_encode_part)(w->tokenizer, w->chunk, &w->ids, &w->err);
 }
 
 // ---- Cutting a text into chunks ----------------------------------------------------------------

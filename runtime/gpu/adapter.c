@@ -171,6 +171,7 @@ static gpu_half_modes half_modes(const VkPhysicalDeviceVulkan12Properties *v12)
         .nearest = v12->shaderRoundingModeRTEFloat16 &&
                    (!fp32_must_match || v12->shaderRoundingModeRTEFloat32),
         .fp32_must_match = fp32_must_match,
+        .infinities = v12->shaderSignedZeroInfNanPreserveFloat16,
         .subnormals = v12->shaderDenormPreserveFloat16 && v12->denormBehaviorIndependence != tied,
     };
 }
@@ -224,7 +225,11 @@ static void read_properties(gpu_adapter *adapter, vk_extensions list, uint32_t a
     if (is_on_pci)
         snprintf(info->pci_address, sizeof info->pci_address, "%04x:%02x:%02x.%x", pci.pciDomain,
                  pci.pciBus, pci.pciDevice, pci.pciFunction);
+    if (v11.deviceLUIDValid)
+        memcpy(&adapter->luid, v11.deviceLUID, sizeof adapter->luid);
     adapter->driver_id = v12.driverID;
+    info->translated = v12.driverID == VK_DRIVER_ID_MESA_DOZEN;
+    info->keeps_infinities = v12.shaderSignedZeroInfNanPreserveFloat32;
     info->max_allocation = MIN(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
     info->cores = MAX(amd.activeComputeUnitCount, nvidia.shaderSMCount);
     if (info->float16)
@@ -303,14 +308,25 @@ static tfvk_status probe(VkInstance instance, arena *memory, gpu_adapter *adapte
     return TFVK_OK;
 }
 
-// Some drivers give all their cards one UUID, so it only counts between drivers.
-static bool is_duplicate(const gpu_adapter *adapter, const gpu_adapters *earlier)
+// Some drivers give all their cards one UUID, so that only counts between drivers.
+static bool is_same_card(const gpu_adapter *a, const gpu_adapter *b)
 {
-    LIST_EACH (other, *earlier)
-        if (!other->info.unusable && other->driver_id != adapter->driver_id &&
-            memcmp(other->uuid, adapter->uuid, sizeof other->uuid) == 0)
-            return true;
-    return false;
+    if (a->luid && b->luid)
+        return a->luid == b->luid;
+    if (*a->info.pci_address && *b->info.pci_address && a->driver_id == b->driver_id)
+        return !strcmp(a->info.pci_address, b->info.pci_address) &&
+               !memcmp(a->uuid, b->uuid, sizeof a->uuid);
+    return a->driver_id != b->driver_id && !memcmp(a->uuid, b->uuid, sizeof a->uuid);
+}
+
+// Of a card's devices, the first with a native driver is the one to use.
+static void mark_duplicates(const gpu_adapters *all)
+{
+    LIST_EACH (a, *all)
+        LIST_EACH (b, *all)
+            a->info.duplicate |=
+                !a->info.unusable && !b->info.unusable && is_same_card(a, b) &&
+                (a->info.translated == b->info.translated ? b < a : a->info.translated);
 }
 
 tfvk_status adapters_list(const gpu_instance *instance, arena *memory, gpu_adapters *out,
@@ -331,9 +347,9 @@ tfvk_status adapters_list(const gpu_instance *instance, arena *memory, gpu_adapt
     for (uint32_t i = 0; i < count; i++) {
         gpu_adapter adapter = {.handle = handles[i], .info.index = i};
         TRY(probe(instance->handle, memory, &adapter, err));
-        adapter.info.duplicate = is_duplicate(&adapter, out);
         if (!LIST_PUSH(memory, *out, adapter))
             return FAIL_MEMORY(err);
     }
+    mark_duplicates(out);
     return TFVK_OK;
 }

@@ -37,6 +37,8 @@ static bool is_better(const gpu_info *a, const gpu_info *b)
 {
     if (!a->unusable != !b->unusable)
         return !a->unusable;
+    if (a->duplicate != b->duplicate)
+        return b->duplicate;
     return a->type != b->type ? a->type < b->type : a->memory_bytes > b->memory_bytes;
 }
 

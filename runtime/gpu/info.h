@@ -30,9 +30,9 @@ typedef struct gpu_tensors {
 
 // What a kernel may ask of its conversions to fp16.
 typedef struct gpu_half_modes {
-    bool nearest;         // Rounding to nearest even,
-    bool fp32_must_match; // for which fp32 must then be asked too.
-    bool subnormals;      // Keeping them.
+    bool nearest;                // Rounding to nearest even,
+    bool fp32_must_match;        // for which fp32 must then be asked too.
+    bool subnormals, infinities; // Keeping them.
 } gpu_half_modes;
 
 typedef struct gpu_info {
@@ -45,7 +45,8 @@ typedef struct gpu_info {
     char uuid[37];        // The card's, under any driver.
     char pci_address[40]; // As Linux writes it; empty if the driver does not tell.
     const char *unusable; // Why tfvk cannot run on it, or NULL.
-    bool duplicate;       // An earlier device is the same card, under another driver.
+    bool duplicate;       // Another device is the same card, and is the one to use.
+    bool translated;      // Its driver turns Vulkan into another API, as Microsoft's Dozen does.
 
     uint64_t memory_bytes;
     uint64_t
@@ -67,6 +68,7 @@ typedef struct gpu_info {
     bool shuffles, subgroup_sums;
     bool float16, int16, int64;
     gpu_half_modes half;
+    bool keeps_infinities;   // In fp32, if a kernel asks.
     bool addresses;          // Shaders can read through device addresses.
     bool slow_storage_loads; // Texel fetches are several times faster than storage-buffer loads.
     bool short_loops;        // A thread's loops silently end after 65,535 iterations in all.

@@ -18,6 +18,7 @@ typedef struct gpu_adapter {
     uint32_t timestamp_bits;
     double timestamp_seconds;
     uint8_t uuid[VK_UUID_SIZE];
+    uint64_t luid; // How Windows knows the card; or 0.
     VkDriverId driver_id;
     uint32_t least_lanes, most_lanes; // The subgroup sizes that a kernel can be sure of; or 0.
     uint32_t most_subgroups;          // In a workgroup, if it asks for their size.

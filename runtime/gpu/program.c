@@ -9,8 +9,11 @@ struct gpu_program {
     LIST(VkCommandBuffer) submissions;
     LIST(VkBufferView) views;
     VkDescriptorPool descriptors;
+    // Vulkan orders timestamps only within a submission, so each has one of its own before its
+    // commands'.
     VkQueryPool timestamps;
-    uint32_t command_count;
+    uint32_t *end_stamps; // By command. The one before it is its start.
+    uint32_t command_count, stamp_count;
     VkFence fence;
     bool awaited;
     bool transfers; // It has copies or fills.
@@ -68,7 +71,7 @@ static tfvk_status create_pools(gpu_program *program, const gpu_command *command
     const VkQueryPoolCreateInfo queries = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
-        .queryCount = program->command_count + 1,
+        .queryCount = program->stamp_count,
     };
     if (timed)
         VK_TRY(device->vk.vkCreateQueryPool(device->handle, &queries, NULL, &program->timestamps),
@@ -182,29 +185,32 @@ static tfvk_status begin_submission(gpu_program *program, VkCommandBuffer *out, 
     return TFVK_OK;
 }
 
+static void stamp(const gpu_program *program, VkCommandBuffer commands, uint32_t index)
+{
+    if (program->timestamps)
+        program->device->vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                                                program->timestamps, index);
+}
+
 static tfvk_status record(gpu_program *program, const gpu_command *list, tfvk_error *err)
 {
     const gpu *device = program->device;
     const users own_work = program->transfers ? any_work : shaders;
     VkCommandBuffer commands;
     TRY(begin_submission(program, &commands, err));
-    if (program->timestamps) {
-        device->vk.vkCmdResetQueryPool(commands, program->timestamps, 0,
-                                       program->command_count + 1);
-        device->vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                                       program->timestamps, 0);
-    }
+    if (program->timestamps)
+        device->vk.vkCmdResetQueryPool(commands, program->timestamps, 0, program->stamp_count);
+    stamp(program, commands, 0);
     for (uint32_t i = 0; i < program->command_count; i++) {
         if (i > 0 && list[i].new_submission) {
             VK_TRY(device->vk.vkEndCommandBuffer(commands), "recording commands");
             TRY(begin_submission(program, &commands, err));
+            stamp(program, commands, program->end_stamps[i] - 1);
         } else if (i > 0 && (list[i].barrier || program->timestamps)) {
             barrier(device, commands, own_work, own_work);
         }
         TRY(record_command(program, commands, &list[i], err));
-        if (program->timestamps)
-            device->vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                                           program->timestamps, i + 1);
+        stamp(program, commands, program->end_stamps[i]);
     }
     barrier(device, commands, any_work, host);
     return vk_check(device->vk.vkEndCommandBuffer(commands), "recording commands", err);
@@ -217,10 +223,15 @@ tfvk_status gpu_program_create(gpu *device, const gpu_command *commands, size_t 
     gpu_program *program = calloc(1, sizeof *program);
     if (!program)
         return FAIL_MEMORY(err);
-    *program = (gpu_program){.device = device, .command_count = (uint32_t)count};
-    for (size_t i = 0; i < count; i++)
+    *program = (gpu_program){.device = device, .command_count = (uint32_t)count, .stamp_count = 1};
+    program->end_stamps = ARENA_NEW(&program->memory, uint32_t, count);
+    for (size_t i = 0; program->end_stamps && i < count; i++) {
         program->transfers |= commands[i].kind != GPU_DISPATCH;
-    tfvk_status status = create_pools(program, commands, timed, err);
+        program->stamp_count += i > 0 && commands[i].new_submission;
+        program->end_stamps[i] = program->stamp_count++;
+    }
+    tfvk_status status =
+        program->end_stamps ? create_pools(program, commands, timed, err) : FAIL_MEMORY(err);
     if (status == TFVK_OK)
         status = record(program, commands, err);
     if (status == TFVK_OK)
@@ -298,7 +309,7 @@ tfvk_status gpu_run(gpu_program *program, tfvk_error *err)
 tfvk_status gpu_program_times(gpu_program *program, double *seconds, tfvk_error *err)
 {
     const gpu *device = program->device;
-    const uint32_t count = program->command_count + 1;
+    const uint32_t count = program->stamp_count;
     uint64_t *ticks = calloc(count, sizeof *ticks);
     if (!ticks)
         return FAIL_MEMORY(err);
@@ -307,9 +318,10 @@ tfvk_status gpu_program_times(gpu_program *program, double *seconds, tfvk_error 
         VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
     const uint64_t valid =
         UINT64_MAX >> (64 - device->adapter.timestamp_bits); // The counter wraps.
-    for (uint32_t i = 0; i < program->command_count; i++)
-        seconds[i] =
-            (double)((ticks[i + 1] - ticks[i]) & valid) * device->adapter.timestamp_seconds;
+    for (uint32_t i = 0; i < program->command_count; i++) {
+        const uint64_t *end = &ticks[program->end_stamps[i]];
+        seconds[i] = (double)((*end - end[-1]) & valid) * device->adapter.timestamp_seconds;
+    }
     free(ticks);
     return vk_check(result, "reading timestamps", err);
 }

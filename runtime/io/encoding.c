@@ -62,10 +62,15 @@ bytes bytes_trimmed(bytes text)
     return text;
 }
 
-size_t count_lines(bytes text)
+size_t count_bytes(bytes text, char wanted)
 {
     size_t count = 0;
     ARRAY_EACH (c, text.data, text.size)
-        count += *c == '\n';
+        count += *c == (uint8_t)wanted;
     return count;
+}
+
+size_t count_lines(bytes text)
+{
+    return count_bytes(text, '\n');
 }

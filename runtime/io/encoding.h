@@ -12,4 +12,5 @@ bool is_wide_text(bytes content); // It has the mark of UTF-16 or UTF-32.
 // Takes the text before a separator, or all of it, off `rest`, and drops the separator.
 bytes take_until(bytes *rest, char separator);
 bytes bytes_trimmed(bytes text); // Of ASCII's white space.
-size_t count_lines(bytes text);  // That end in it.
+size_t count_bytes(bytes text, char wanted);
+size_t count_lines(bytes text); // That end in it.

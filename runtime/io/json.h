@@ -13,6 +13,9 @@
 tfvk_status json_parse_object(bytes content, json_t **out, tfvk_error *err);
 // The same for a text of the user's, whose keys and strings may hold zeros.
 tfvk_status json_parse_with_zeros(bytes content, json_t **out, tfvk_error *err);
+// The same for what Python's json module may also write. NaN and Infinity become null, and half of
+// a surrogate pair U+FFFD.
+tfvk_status json_parse_as_python(bytes content, json_t **out, tfvk_error *err);
 tfvk_status json_read_if_there(const char *name, json_t **out, tfvk_error *err); // Or gives NULL.
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
@@ -23,6 +26,14 @@ tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *e
 // How files and results are laid out. Events have the same digits, so that they compare equal.
 #define JSON_DIGITS JSON_REAL_PRECISION(15)
 #define JSON_PRINTED (JSON_INDENT(2) | JSON_DIGITS)
+
+// Where a text stands after the bytes that it has been given. Zero is its start.
+typedef struct json_scan {
+    size_t depth; // Of brackets and braces.
+    bool is_quoted, is_escaped;
+} json_scan;
+
+void json_scan_byte(json_scan *scan, uint8_t next);
 
 // The objects that lie inside just `depth` brackets of UTF-8 text, found without parsing it.
 size_t json_count_objects(bytes content, size_t depth);

@@ -1,4 +1,5 @@
 // Parsing JSON, and its files.
+#include "base/buffer.h"
 #include "base/folder.h"
 #include "io/encoding.h"
 #include "io/json.h"
@@ -118,18 +119,23 @@ tfvk_status json_parse_with_zeros(bytes content, json_t **out, tfvk_error *err)
     return parse_as(JSON_OBJECT, content, JSON_ALLOW_NUL, out, err);
 }
 
+void json_scan_byte(json_scan *scan, uint8_t next)
+{
+    if (!scan->is_quoted) {
+        scan->depth += next == '{' || next == '[';
+        scan->depth -= next == '}' || next == ']';
+    }
+    scan->is_quoted ^= next == '"' && !scan->is_escaped;
+    scan->is_escaped = next == '\\' && !scan->is_escaped;
+}
+
 size_t json_count_objects(bytes content, size_t depth)
 {
-    size_t count = 0, open = 0;
-    bool quoted = false, escaped = false;
+    size_t count = 0;
+    json_scan scan = {0};
     ARRAY_EACH (c, content.data, content.size) {
-        if (!quoted) {
-            count += *c == '{' && open == depth;
-            open += *c == '{' || *c == '[';
-            open -= *c == '}' || *c == ']';
-        }
-        quoted ^= *c == '"' && !escaped;
-        escaped = *c == '\\' && !escaped;
+        count += *c == '{' && !scan.is_quoted && scan.depth == depth;
+        json_scan_byte(&scan, *c);
     }
     return count;
 }

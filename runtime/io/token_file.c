@@ -12,7 +12,7 @@ enum { HEADER_BYTES = 1024, FORMAT_VERSION = 1, LLMC_GPT2 = 20240520, LLMC_LLAMA
 typedef struct own_header {
     char magic[sizeof MAGIC - 1];
     uint32_t version, width;
-    uint64_t count, tokenizer_bytes;
+    uint64_t count, tokenizer_bytes, is_running_text;
 } own_header;
 
 typedef struct llmc_header {
@@ -46,6 +46,7 @@ static tfvk_status parse_own(bytes content, token_file *out, tfvk_error *err)
         return FAIL_INPUT(err, "its header is damaged");
     out->kind = "tfvk's ids";
     out->width = header.width;
+    out->is_running_text = header.is_running_text;
     return take_ids(content, header.count, header.tokenizer_bytes, out, err);
 }
 
@@ -156,7 +157,8 @@ tfvk_status token_writer_finish(token_writer *w, bytes tokenizer, tfvk_error *er
     own_header header = {.version = FORMAT_VERSION,
                          .width = w->width,
                          .count = w->count,
-                         .tokenizer_bytes = tokenizer.size};
+                         .tokenizer_bytes = tokenizer.size,
+                         .is_running_text = w->is_running_text};
     memcpy(header.magic, MAGIC, sizeof header.magic);
     fwrite(tokenizer.data, 1, tokenizer.size, w->file.stream);
     if (fseek(w->file.stream, 0, SEEK_SET) != 0)

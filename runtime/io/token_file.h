@@ -10,8 +10,9 @@ typedef struct token_file {
     const char *kind; // "llm.c's ids", say.
     const uint8_t *ids;
     size_t count;
-    uint32_t width;  // Of an id, in bytes.
-    bytes tokenizer; // Which tfvk's own carry, as tokenizer_pack gives it.
+    uint32_t width;       // Of an id, in bytes.
+    bool is_running_text; // With a start token first, as tfvk's own say.
+    bytes tokenizer;      // Which tfvk's own carry, as tokenizer_pack gives it.
 } token_file;
 
 // `width` is that of bare ids; 0 takes 2, unless they look wider. Close the file whether or not
@@ -31,6 +32,7 @@ typedef struct token_writer {
     output_file file;
     uint32_t width;
     uint64_t count;
+    bool is_running_text;
 } token_writer;
 
 tfvk_status token_writer_start(const char *name, uint32_t width, token_writer *out,

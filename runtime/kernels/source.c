@@ -93,6 +93,7 @@ static void write_source(FILE *out, const launch *what)
     expansion e = {.out = out, .launch = what};
     fputs("#version 460\n", out);
     include(&e, text_format("generated/constants"));
+    include(&e, text_format("float_controls.glsl"));
     include(&e, text_format("%s.comp", stem_of(what)));
 }
 

@@ -115,7 +115,8 @@ static void define_conversions(const target *t, launch *what)
         f16 && modes.nearest && (modes.subnormals || t->device.type == GPU_SOFTWARE);
     LAUNCH_DEFINE(what, MACRO(F16, f16), MACRO(BF16, !f16), MACRO(NATIVE_F16, native),
                   MACRO(ROUND_F32_TOO, native && modes.fp32_must_match),
-                  MACRO(KEEP_SUBNORMALS, f16 && modes.subnormals));
+                  MACRO(KEEP_SUBNORMALS, f16 && modes.subnormals),
+                  MACRO(KEEP_HALF_INFINITIES, f16 && modes.infinities));
 }
 
 void emit(lowering *l, const launch *what)
@@ -127,6 +128,8 @@ void emit(lowering *l, const launch *what)
     bool converts = what->uses_matrices;
     EACH_OPERAND (o, what)
         converts |= is_narrow(o->window);
+    if (!what->shader.spirv)
+        LAUNCH_DEFINE(&complete, MACRO(KEEP_INFINITIES, l->target->device.keeps_infinities));
     if (converts)
         define_conversions(l->target, &complete);
     GRAPH_PUSH(l->graph, l->launches, complete);

@@ -63,7 +63,7 @@ typedef struct constant {
 #define FLAG(name, value) ((constant){#name, A_FLAG, value})
 #define MACRO(name, value) ((constant){#name, A_MACRO, value})
 
-enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 40 };
+enum { BUILT_IN_BINDINGS = 12, MAX_CONSTANTS = 44 };
 enum { PUSHED_OFFSET_BITS = 7 }; // Enough for the elements between two bindable offsets.
 
 typedef struct launch_push {

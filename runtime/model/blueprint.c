@@ -93,11 +93,42 @@ static tfvk_status take_parameters(blueprint *b, const parameter_list *declared,
         if (!p.name || !p.part || !LIST_PUSH(&b->memory, b->parameters, p))
             return FAIL_MEMORY(err);
         b->total += shape_elements(p.shape);
-        ARRAY_EACH (init, p.init, TFVK_MAX_INITS) {
-            const double facts[] = {(double)b->total, p.decays, init->rows, init->mean, init->std};
-            b->traits.start_hash = 31 * b->traits.start_hash + hash_bytes(facts, sizeof facts);
-        }
     }
+    return TFVK_OK;
+}
+
+static uint64_t start_hash_of(const parameter *p)
+{
+    uint64_t hash = p->decays;
+    ARRAY_EACH (init, p->init, TFVK_MAX_INITS) {
+        const double facts[] = {init->rows, init->mean, init->std};
+        hash = mix_hashes(hash, hash_bytes(facts, sizeof facts));
+    }
+    return hash;
+}
+
+static void record_on(recorder *r, uint32_t rows, uint32_t length)
+{
+    tensor *ids = graph_tensor(r->graph, TFVK_SHAPE(rows * length));
+    const id_tensors tokens = {.length = length, .ids = ids, .users = ids};
+    r->always_drops = true;
+    record_network(
+        r, (network_inputs){.batch = rows, .tokens = tokens, .source = tokens, .types = tokens});
+}
+
+tfvk_status blueprint_digest(const blueprint *b, uint32_t rows, uint32_t length, uint64_t *out,
+                             tfvk_error *err)
+{
+    graph g = {0};
+    recorder r = recorder_start(&g, &b->block, &b->settings, false);
+    r.digests_backward = true;
+    record_on(&r, rows, length);
+    *out = mix_hashes(r.digest, r.fingerprint);
+    LIST_EACH (p, r.parameters)
+        *out = mix_hashes(*out, start_hash_of(p));
+    const tfvk_status status = graph_status(&g, err);
+    graph_free(&g);
+    TRY_IN(status, err, "block %s", b->block.plugin->block.name);
     return TFVK_OK;
 }
 
@@ -107,12 +138,7 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     TRY(settings_check(&b->settings, err));
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
-    r.always_drops = true;
-    tensor *ids = graph_tensor(&g, TFVK_SHAPE(1));
-    record_network(&r, (network_inputs){.batch = 1,
-                                        .tokens = {.length = 1, .ids = ids, .users = ids},
-                                        .source = {.length = 1, .ids = ids, .users = ids},
-                                        .types = {.length = 1, .ids = ids, .users = ids}});
+    record_on(&r, 1, 1);
     tfvk_status status = graph_status(&g, err);
     b->traits = (block_traits){
         .fingerprint = r.fingerprint, .reach = r.reach, .adds_loss = r.losses.count > 0};

@@ -7,7 +7,6 @@
 // What recording the block has shown.
 typedef struct block_traits {
     uint64_t fingerprint; // Of its mathematics. It must not change with tfvk's version.
-    uint64_t start_hash;  // Of its initial values, and of which parameters decay.
     uint32_t reach;       // Its longest window or filter.
     bool adds_loss;
 } block_traits;
@@ -45,4 +44,10 @@ tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err);
 void blueprint_free(blueprint *b);
 
 label fingerprint_text(const blueprint *b);
+
+// A fingerprint sees one token, and no gradient. This is a hash of all that the block records to
+// train on such a batch, and of its initial values. It may change with tfvk's version.
+tfvk_status blueprint_digest(const blueprint *b, uint32_t rows, uint32_t length, uint64_t *out,
+                             tfvk_error *err);
+
 uint64_t blueprint_embedding_total(const blueprint *b); // Embeddings and head.

@@ -19,6 +19,32 @@ static tfvk_status supply_plugin(const char *block, catalog *c, const plugin **o
     return TFVK_OK;
 }
 
+// Up to 0.2, only the run that a checkpoint belongs to says whether it was trained on pairs.
+static framing framing_of_0_2(const char *folder)
+{
+    const path own = real_path(folder);
+    const path run = is_choice(own_name(own.text), "best")
+                         ? path_format("%s/last", folder_of(own.text).text)
+                         : own;
+    json_t *state;
+    json_read_if_there(path_format("%s/training.json", run.text).text, &state, &(tfvk_error){0});
+    const bool has_pairs = json_at_path(state, "recipe.pairs");
+    json_decref(state);
+    return has_pairs ? SEPARATED : FRAMED_AS_IN_0_2;
+}
+
+static tfvk_status read_framing(const json_t *config, checkpoint *out, tfvk_error *err)
+{
+    uint32_t way = JOINED;
+    if (!out->family && json_object_get(config, "framing"))
+        TRY_IN(parse_choice(json_text_at(config, "framing"), FRAMING_NAMES, &way, err), err,
+               "framing");
+    else if (!out->family)
+        way = framing_of_0_2(out->folder.text);
+    out->framing = way;
+    return TFVK_OK;
+}
+
 static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, tfvk_error *err)
 {
     const path file = path_format("%s/config.json", out->folder.text);
@@ -30,10 +56,13 @@ static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, 
     tfvk_status status = config_parse(config, c, warnings, &out->blueprint, &out->family, err);
     if (status == TFVK_OK)
         status = class_names_read(config, &out->blueprint.settings, &out->class_names, err);
+    if (status == TFVK_OK)
+        status = read_framing(config, out, err);
     if (status != TFVK_OK)
         error_prefix(err, "%s", file.text);
     else
         status = generation_read(out->folder.text, config, &out->generation, err);
+    out->trained_on = json_incref(json_object_get(config, "trained_on"));
     if (out->family)
         out->training_keys = family_training_keys(out->family, config);
     json_decref(config);
@@ -177,6 +206,7 @@ void checkpoint_close(checkpoint *saved)
     safetensors_close(&saved->tensors);
     json_decref(saved->generation);
     json_decref(saved->class_names);
+    json_decref(saved->trained_on);
     arena_free(&saved->memory);
     *saved = (checkpoint){0};
 }

@@ -23,8 +23,10 @@ typedef struct checkpoint {
     const tfvk_family *family; // NULL for tfvk's own.
     json_t *generation;        // As generation_read gives it.
     json_t *class_names;       // As class_names_read gives them.
-    bool has_new_head;         // A classifier's, which the tensors lack.
-    label training_keys;       // As family_training_keys gives them.
+    json_t *trained_on;        // The marks of the files; or NULL.
+    framing framing;
+    bool has_new_head;   // A classifier's, which the tensors lack.
+    label training_keys; // As family_training_keys gives them.
     path folder;
     arena memory;
 } checkpoint;

@@ -64,6 +64,11 @@ tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err
     json_t *config = config_json(m->blueprint);
     if (m->class_names)
         json_object_set(config, "labels", m->class_names);
+    if (m->framing != FRAMED_AS_IN_0_2)
+        json_object_set_new(config, "framing",
+                            json_text(choice_name(FRAMING_NAMES, m->framing).text));
+    if (json_array_size(m->trained_on))
+        json_object_set(config, "trained_on", m->trained_on);
     const tfvk_status status =
         json_write_file(path_format("%s/config.json", folder).text, config, err);
     json_decref(config);

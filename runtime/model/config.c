@@ -34,7 +34,7 @@ static tfvk_status parse_option(const char *key, const json_t *value, block_spec
 static tfvk_status parse_setting(const char *key, const json_t *value, settings_draft *draft,
                                  tfvk_error *err)
 {
-    if (is_choice(key, "format|format_version|block|options|labels"))
+    if (is_choice(key, "format|format_version|block|options|labels|framing|trained_on"))
         return TFVK_OK;
     const setting *which = setting_named(key);
     if (!which)
@@ -82,6 +82,11 @@ tfvk_status config_parse(const json_t *config, catalog *c, listener *warnings, b
     settings_draft draft = settings_defaults();
     TRY(catalog_find(c, name, &p, err));
     TRY(block_spec_defaults(owner_of(c, p, options), &spec, err));
+    const tfvk_block *block = &spec.plugin->block;
+    for (uint32_t i = 0; i < block->option_count; i++)
+        if (block->options[i].earlier_value)
+            TRY_IN(block_option_parse(&spec, (int)i, block->options[i].earlier_value, err), err,
+                   "the earlier value of option %s", block->options[i].name);
     const char *key;
     json_t *value;
     json_object_foreach (options, key, value)

@@ -3,6 +3,7 @@
 #include "model/classes.h"
 #include "model/family.h"
 #include "model/generation.h"
+#include "text/tokenizer_export.h"
 
 #include <stdlib.h>
 
@@ -60,12 +61,24 @@ static tfvk_status give_values(void *context, size_t index, float *values, tfvk_
     return status;
 }
 
+// So that the model gets from a text the ids that it was trained on.
+static text_frame frame_for(const checkpoint *saved, const tokenizer *t)
+{
+    const tfvk_settings *s = &saved->blueprint.settings;
+    if (is_encoder(s))
+        return s->task == TFVK_TASK_CLASSIFY ? BETWEEN_MARKS : WITH_TYPED_MASKS;
+    if (expects_separator(saved->framing, t))
+        return THEN_SEPARATOR;
+    return saved->trained_on && tokenizer_role(t, ROLE_START) != NO_TOKEN ? OPENED : OWN_FRAME;
+}
+
 // A config that names no tokens would get those of the family's best-known model.
 static void name_tokens(exporter *e)
 {
     static const char *const keys[] = {"bos_token_id", "eos_token_id"};
     const tokenizer *t = e->tokenizer;
-    const uint32_t end = t && tokenizer_ends_texts(t) ? tokenizer_role(t, ROLE_END) : NO_TOKEN;
+    const bool has_end = t && (tokenizer_ends_texts(t) || frame_for(e->saved, t) == THEN_SEPARATOR);
+    const uint32_t end = has_end ? tokenizer_role(t, ROLE_END) : NO_TOKEN;
     e->generation = e->saved->generation ? json_deep_copy(e->saved->generation) : json_object();
     json_object_del(e->generation, "_from_model_config");
     if (!generation_has_ends(e->generation) && end != NO_TOKEN)
@@ -79,9 +92,15 @@ static void name_tokens(exporter *e)
 static tfvk_status write_folder(void *context, const char *folder, tfvk_error *err)
 {
     exporter *e = context;
-    TRY(e->tokenizer ? tokenizer_export(e->tokenizer, folder, err) : TFVK_OK);
+    const tfvk_settings *s = &e->saved->blueprint.settings;
+    if (e->tokenizer)
+        TRY(tokenizer_export(e->tokenizer,
+                             (exported_use){.frame = frame_for(e->saved, e->tokenizer),
+                                            .context = s->context,
+                                            .has_types = s->token_types > 1},
+                             folder, err));
     TRY(json_write_file(path_format("%s/config.json", folder).text, e->config, err));
-    if (json_object_size(e->generation) && e->saved->blueprint.settings.task == TFVK_TASK_CAUSAL)
+    if (json_object_size(e->generation) && s->task == TFVK_TASK_CAUSAL)
         TRY(json_write_file(path_format("%s/" GENERATION_FILE, folder).text, e->generation, err));
     return safetensors_write(path_format("%s/model.safetensors", folder).text,
                              &(tensor_file){.tensors = e->tensors.items,

@@ -11,9 +11,10 @@
     "output_past|gradient_checkpointing|chunk_size_feed_forward|_attn_implementation_autoset|"     \
     "attn_implementation|_attn_implementation|transformers.js_config|torchscript|use_bfloat16|"    \
     "tf_legacy_loss|tie_encoder_decoder|cross_attention_hidden_size|prefix|sep_token_id|"          \
-    "unsloth_version|unsloth_fixed"
+    "unsloth_version|unsloth_fixed|is_causal"
 #define REFUSED_KEYS                                                                               \
-    "quantization_config|auto_map|add_cross_attention|pruned_heads|is_encoder_decoder"
+    "quantization_config|auto_map|add_cross_attention|pruned_heads|is_encoder_decoder|per_layer_"  \
+    "config"
 
 typedef struct reading {
     const tfvk_family *family;
@@ -204,6 +205,12 @@ static tfvk_status check_members(const tfvk_family *f, const char *name, json_t 
 static tfvk_status check_other_keys(const reading *r, listener *warnings, tfvk_error *err)
 {
     const tfvk_family *f = r->family;
+    const bool is_causal = r->draft.values.task == TFVK_TASK_CAUSAL;
+    if (json_object_get(r->config, "is_causal") &&
+        json_is_true(json_object_get(r->config, "is_causal")) != is_causal)
+        return FAIL_INPUT(err,
+                          "it sets is_causal to %s, which tfvk does not support for a %s model",
+                          json_brief(json_object_get(r->config, "is_causal")).text, f->model_type);
     tfvk_error unknown = {0};
     const char *name;
     json_t *value;

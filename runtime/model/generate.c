@@ -27,6 +27,7 @@ static tfvk_status start_from_source(generator *g, bool has_encoder, tfvk_error 
     uint32_t separator;
     TRY(tokenizer_require(&g->model->tokenizer, ROLE_SEPARATOR, &separator, err));
     TRY(tokenizer_require(&g->model->tokenizer, ROLE_END, &g->end, err));
+    ids->count -= !has_encoder && ids->count && ids->items[ids->count - 1] == separator; // Typed.
     if (ids->count == 0 || ids->count + !has_encoder > length || MAX(separator, g->end) >= g->known)
         return FAIL_INPUT(err,
                           "--prompt is the source, and has %zu tokens; it needs from 1 to %u, and "
@@ -43,21 +44,35 @@ static tfvk_status start_from_source(generator *g, bool has_encoder, tfvk_error 
     return ids_push(ids, separator, err);
 }
 
+// What an empty prompt stands for, where the tokenizer puts nothing before a text.
+static uint32_t first_token(const generator *g)
+{
+    const tokenizer *t = &g->model->tokenizer;
+    const uint32_t choices[] = {generation_start(g->model->generation),
+                                tokenizer_role(t, ROLE_BEGIN), tokenizer_role(t, ROLE_END),
+                                vocabulary_find(&t->vocabulary, bytes_of("\n"))};
+    ARRAY_EACH (id, choices, COUNT_OF(choices))
+        if (*id < g->known)
+            return *id;
+    return 0;
+}
+
 static tfvk_status start_from_text(generator *g, tfvk_error *err)
 {
     const generate_options *o = g->options;
     const tokenizer *t = &g->model->tokenizer;
     const uint32_t end = tokenizer_role(t, ROLE_END);
-    const uint32_t opening = end < g->known ? end : vocabulary_find(&t->vocabulary, bytes_of("\n"));
-    g->end = tokenizer_ends_texts(t) && !generation_has_ends(g->model->generation) ? end : NO_TOKEN;
+    const bool ends =
+        o->pairs || (tokenizer_ends_texts(t) && !generation_has_ends(g->model->generation));
+    g->end = ends ? end : NO_TOKEN;
     g->out->text.has_begun = *o->prompt;
     if (g->ids.count == 0)
-        TRY(ids_push(&g->ids, opening < g->known ? opening : 0, err));
+        TRY(ids_push(&g->ids, first_token(g), err));
     if (g->ids.count > o->length)
         tell_warning(o->listener, "the prompt has %zu tokens, and the model sees only the last %u",
                      g->ids.count, o->length);
     g->out->text.in_line = *o->prompt && !strchr(" \n", o->prompt[strlen(o->prompt) - 1]);
-    if (o->echo)
+    if (o->echo && !o->pairs)
         tell_event(o->listener, TFVK_EVENT_OUTPUT, bytes_of(o->prompt));
     const batch_shape shape = {.rows = 1,
                                .length = (uint32_t)MIN(g->ids.count + g->max_tokens, o->length)};
@@ -75,7 +90,7 @@ static tfvk_status next_token(generator *g, size_t unread, rng *stream, uint32_t
         d->position = 0;
     }
     TRY(decoder_feed(d, g->ids.items + g->ids.count - unread, (uint32_t)unread, g->logits, err));
-    TRY(check_finite_logits(g->logits, g->known, err));
+    TRY(check_finite_logits(g->model, g->logits, g->known, err));
     if (g->options->sampling.repetition_penalty != 1)
         logits_penalize(g->logits, g->ids.items, g->ids.count,
                         g->options->sampling.repetition_penalty, g->ranked);
@@ -129,8 +144,9 @@ static tfvk_status continue_prompt(generator *g, tfvk_error *err)
     if (!g->logits || !g->ranked)
         return FAIL_MEMORY(err);
     const bool has_encoder = settings->task == TFVK_TASK_SEQ2SEQ;
-    const bool is_source =
-        g->options->pairs || has_encoder || tokenizer_is_for_pairs(&g->model->tokenizer);
+    const framing way = g->model->framing;
+    const bool is_source = has_encoder || expects_separator(way, &g->model->tokenizer) ||
+                           (g->options->pairs && way == FRAMED_AS_IN_0_2);
     TRY(is_source ? start_from_source(g, has_encoder, err) : start_from_text(g, err));
     return add_tokens(g, err);
 }

@@ -9,7 +9,7 @@ enum { USUAL_MAX_TOKENS = 100 };
 
 typedef struct generate_options {
     const char *prompt;
-    bool pairs;      // The prompt is a source, even if neither the task nor the tokenizer says so.
+    bool pairs;      // The prompt is a source, even if the model does not say so.
     bool echo;       // The output starts with the prompt, unless that is a source.
     uint32_t length; // The most tokens that the model sees at a time.
     uint64_t max_tokens, seed;

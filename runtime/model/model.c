@@ -141,6 +141,7 @@ void model_destroy(model *m)
     tokenizer_free(&m->tokenizer);
     json_decref(m->generation);
     json_decref(m->class_names);
+    json_decref(m->trained_on);
     arena_free(&m->memory);
     *m = (model){0};
 }

@@ -5,7 +5,7 @@
 #include "lower/target.h"
 #include "model/blueprint.h"
 #include "ops/adamw.h"
-#include "text/tokenizer.h"
+#include "text/framing.h"
 
 // The floats that each parameter takes: its weight, its gradient, and the optimizer's two moments.
 // For narrow inference, a matrix is kept in 16 bits alone.
@@ -54,6 +54,8 @@ typedef struct model {
     gpu_span scalars;
     json_t *generation;  // As generation_config.json has it; or NULL.
     json_t *class_names; // As class_names_read gives them.
+    json_t *trained_on;  // The marks of the files; or NULL.
+    framing framing;
 
     tokenizer tokenizer;
     bool has_tokenizer;          // If not, that one reads bytes, and is not saved.

@@ -33,9 +33,8 @@ tfvk_status model_tokenize(model *m, bytes text, id_list *ids, tfvk_error *err)
 tfvk_status model_open_text(model *m, const char *text, id_list *ids, tfvk_error *err)
 {
     TRY(model_check_tokenizer(m, err));
-    TRY(tokenizer_open_text(&m->tokenizer, ids, err));
-    TRY(check_ids(m, ids, 0, err));
-    return model_tokenize(m, bytes_of(text), ids, err);
+    TRY(tokenizer_encode_opened(&m->tokenizer, (text_part){.text = bytes_of(text)}, ids, err));
+    return check_ids(m, ids, 0, err);
 }
 
 tfvk_status model_detokenize(const model *m, uint32_t id, growing_text *text, tfvk_error *err)
@@ -47,10 +46,20 @@ tfvk_status model_detokenize(const model *m, uint32_t id, growing_text *text, tf
     return tokenizer_decode(&m->tokenizer, id, text, err);
 }
 
-tfvk_status check_finite_logits(const float *logits, size_t count, tfvk_error *err)
+void advise_on_range(const model *m, tfvk_error *err)
 {
-    ARRAY_EACH (logit, logits, count)
-        if (!isfinite(*logit))
-            return FAIL(err, TFVK_ERR_RESULT, "the model's logits are not finite");
+    if (m->target->precision == PRECISION_F16)
+        error_append(err, "; f16 holds numbers only up to 65,504, so try --precision bf16 or f32");
+}
+
+tfvk_status check_finite_logits(const model *m, const float *logits, size_t count, tfvk_error *err)
+{
+    ARRAY_EACH (logit, logits, count) {
+        if (isfinite(*logit))
+            continue;
+        error_set(err, TFVK_ERR_RESULT, "the model's logits are not finite");
+        advise_on_range(m, err);
+        return TFVK_ERR_RESULT;
+    }
     return TFVK_OK;
 }

@@ -17,4 +17,6 @@ tfvk_status model_open_text(model *m, const char *text, id_list *ids, tfvk_error
 // As tokenizer_decode.
 tfvk_status model_detokenize(const model *m, uint32_t id, growing_text *text, tfvk_error *err);
 
-tfvk_status check_finite_logits(const float *logits, size_t count, tfvk_error *err);
+// Appends to the message about a number that is not finite, if the precision may be its cause.
+void advise_on_range(const model *m, tfvk_error *err);
+tfvk_status check_finite_logits(const model *m, const float *logits, size_t count, tfvk_error *err);

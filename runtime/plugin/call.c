@@ -48,6 +48,10 @@ tfvk_tensor call_end(call *c, tensor *result)
     recorder *r = c->recorder;
     if (!graph_failed(c->graph) && !lineage_of(r, result).hash)
         set_lineage(r, result, inherited(c));
+    if (!graph_failed(c->graph) && result)
+        r->digest = mix_hashes(
+            mix_hashes(r->digest, c->hash),
+            hash_bytes(result->shape.dims, result->shape.rank * sizeof *result->shape.dims));
     if (!graph_failed(c->graph))
         return handle_of(result);
 

@@ -37,6 +37,17 @@ static void backward(void *context, tensor *dy, tensor **dx)
         dx[i] = call_optional(&c, use->call.input_gradients[i]);
 }
 
+// The backward pass calls it only later, and a block may be named without one.
+static void digest_backward(application *use, const tensor *result)
+{
+    recorder *r = use->recorder;
+    tensor *dy = graph_tensor(r->graph, result->shape), *dx[TFVK_MAX_OPERANDS] = {0};
+    set_lineage(r, dy, (lineage){.hash = ~lineage_of(r, result).hash});
+    backward(use, dy, dx);
+    ARRAY_EACH (gradient, dx, use->input_count)
+        r->digest = mix_hashes(r->digest, lineage_of(r, *gradient).hash);
+}
+
 static const char *copy_name(graph *g, const char *name)
 {
     return name ? graph_copy(g, name, strlen(name) + 1) : NULL;
@@ -71,7 +82,10 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
     c.too_late |= graph_failed(g); // A call inside it has said what failed.
     if (is_decoding(r) && use->operation.flags & TFVK_MIXES_TOKENS && r->histories == histories)
         r->history->incomplete = true;
-    return call_end(&c, op_custom(g, call_tensor(&c, use->call.output), tensors, count,
+    tensor *result = call_tensor(&c, use->call.output);
+    if (result && r->digests_backward && use->operation.backward)
+        digest_backward(use, result);
+    return call_end(&c, op_custom(g, result, tensors, count,
                                   (custom_backward){.call = backward, .context = use}));
 }
 
@@ -116,6 +130,8 @@ void host_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *given, tfvk_tensor *
     kernel.name = copy_name(g, kernel.name);
     const uint64_t digest = op_dispatch(g, &desc, inputs, results);
     call_bytes(&c, &digest, sizeof digest);
+    c.recorder->digest =
+        mix_hashes(c.recorder->digest, (uint64_t)desc.groups << 32 | kernel.shared_inputs);
     if (!graph_failed(g))
         call_bytes(&c, desc.constants, kernel.constants_size);
     for (uint32_t i = 0; i < kernel.outputs; i++, c.too_late = graph_failed(g)) {

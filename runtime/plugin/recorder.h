@@ -74,6 +74,8 @@ struct recorder {
 
     LIST(lineage) lineages; // By tensor id.
     uint64_t fingerprint;   // A hash of all that the block's results depend on.
+    uint64_t digest;        // Of every call, and of its result's shape.
+    bool digests_backward;  // Each custom operation's backward is called at once, for the digest.
     bool awaits_blame;      // The last call failed, and its line is not yet in the message.
 
     const char *stack; // What the layers' names begin with: "", "encoder." or "decoder.".

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
+#include "profile/power.h"
 
 #include <math.h>
 
@@ -78,19 +79,11 @@ static tfvk_status take_sample(const benchmark *b, bench_case *c, tfvk_error *er
                : FAIL_MEMORY(err);
 }
 
-static tfvk_status run_alone(const benchmark *b, bench_case *c, tfvk_error *err)
+static tfvk_status run_alone(void *context, tfvk_error *err)
 {
-    const double start = clock_seconds(), joules = sensors_read(b->sensors).joules;
-    double seconds, watts = 0, readings = 0;
-    reading last;
-    do {
-        TRY(bench_case_time(c, c->steps_per_sample, &seconds, err));
-        last = sensors_read(b->sensors);
-        watts += last.watts;
-        readings++;
-    } while ((seconds = clock_seconds() - start) < POWER_SECONDS);
-    c->watts = last.joules > joules ? (last.joules - joules) / seconds : watts / readings;
-    c->celsius = last.celsius;
+    bench_case *c = context;
+    for (const double start = clock_seconds(); clock_seconds() - start < POWER_SECONDS;)
+        TRY(bench_case_time(c, c->steps_per_sample, &(double){0}, err));
     return TFVK_OK;
 }
 
@@ -102,8 +95,10 @@ static tfvk_status take_power(const benchmark *b, bench_case *c, tfvk_error *err
     c->celsius = now.celsius;
     if (isnan(now.joules) && isnan(now.watts))
         return TFVK_OK;
-    TRY(run_alone(b, c, err));
-    return run_alone(b, c, err);
+    TRY(run_alone(c, err));
+    TRY(measure_power(b->sensors, run_alone, c, &c->watts, err));
+    c->celsius = sensors_read(b->sensors).celsius;
+    return TFVK_OK;
 }
 
 static tfvk_status take_profile(const benchmark *b, bench_case *c, tfvk_error *err)

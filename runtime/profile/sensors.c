@@ -70,8 +70,9 @@ static reading read_files(const sensors *s)
     const double amdgpu = first_number(s, "hwmon", "freq1_input") / 1e6,
                  i915 = first_number(s, "drm", "gt_act_freq_mhz"),
                  xe = first_number(s, "tile0", "freq0/act_freq");
-    return (reading){.joules = first_number(s, "hwmon", "energy1_input|energy2_input") / 1e6,
-                     .watts = first_number(s, "hwmon", "power1_average|power1_input") / 1e6,
+    const double unit = s->is_integrated ? NAN : 1e6;
+    return (reading){.joules = first_number(s, "hwmon", "energy1_input|energy2_input") / unit,
+                     .watts = first_number(s, "hwmon", "power1_average|power1_input") / unit,
                      .megahertz = fmax(amdgpu, fmax(i915, xe)),
                      .celsius = first_number(s, "hwmon", "temp1_input|temp2_input") / 1e3};
 }
@@ -85,7 +86,7 @@ reading sensors_read(const sensors *s)
 
 void sensors_open_in(const gpu_info *device, const char *pci_folder, void *nvml, sensors *out)
 {
-    *out = (sensors){0};
+    *out = (sensors){.is_integrated = device->type == GPU_INTEGRATED};
     if (*device->pci_address)
         out->card = path_format("%s/%s", pci_folder, device->pci_address);
     if (!nvml || !nvml_call(nvml, "nvmlInit_v2")) {

@@ -13,7 +13,8 @@ typedef struct reading {
 } reading;
 
 typedef struct sensors {
-    path card; // Its folder among the PCI devices.
+    path card;          // Its folder among the PCI devices.
+    bool is_integrated; // The power in its files includes the CPU's, so it has none of its own.
     void *nvml, *nvml_device;
 } sensors;
 

@@ -75,8 +75,7 @@ static tfvk_status find_device(arena *memory, device_list *known, const measurem
             own.card = other->card;
     }
     if (known->count == MAX_DEVICES)
-        return FAIL_INPUT(err, "with it, the devices pass the limit of %d in one report",
-                          MAX_DEVICES);
+        return FAIL_INPUT(err, "the devices pass the limit of %d in one report", MAX_DEVICES);
     if (!own.card && !(own.card = name_card(memory, own.json)))
         return FAIL_MEMORY(err);
     own.driver =

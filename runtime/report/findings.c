@@ -204,7 +204,7 @@ tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
                 : json_object_get(result, "run") ? add_log
                                                  : add_measurement)(all, result, err),
                err, "result %zu is damaged", i + 1);
-    return findings_name_devices(all, err);
+    return TFVK_OK;
 }
 
 tfvk_status findings_parse(findings *all, bytes content, tfvk_error *err)

@@ -36,7 +36,7 @@ typedef struct findings {
 tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err);
 // The same from its text.
 tfvk_status findings_parse(findings *all, bytes content, tfvk_error *err);
-tfvk_status findings_name_devices(findings *all, tfvk_error *err); // findings_add does this.
+tfvk_status findings_name_devices(findings *all, tfvk_error *err); // report_write does this.
 void findings_free(findings *all);
 
 // The number at `key`, with the pair at KEY_interval.

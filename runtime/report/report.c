@@ -150,8 +150,9 @@ static void add_sweeps(page *p, const measurement_list *all, arena *memory)
         add_sweep(p, c);
 }
 
-tfvk_status report_write(const findings *all, page_format format, FILE *stream, tfvk_error *err)
+tfvk_status report_write(findings *all, page_format format, FILE *stream, tfvk_error *err)
 {
+    TRY(findings_name_devices(all, err));
     const int kinds =
         !!all->measurements.count + !!all->sweeps.count + !!all->compared.count + !!all->logs.count;
     if (format == AS_CSV && kinds > 1)
@@ -176,7 +177,7 @@ tfvk_status report_write(const findings *all, page_format format, FILE *stream, 
     return page_end(&p, err);
 }
 
-tfvk_status report_text(const findings *all, page_format format, char **text, tfvk_error *err)
+tfvk_status report_text(findings *all, page_format format, char **text, tfvk_error *err)
 {
     memory_file out;
     FILE *stream = open_memory_file(&out);

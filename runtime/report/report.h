@@ -4,10 +4,10 @@
 #include "report/findings.h"
 #include "report/page.h"
 
-tfvk_status report_write(const findings *all, page_format format, FILE *stream, tfvk_error *err);
+tfvk_status report_write(findings *all, page_format format, FILE *stream, tfvk_error *err);
 
 // The same in memory. The caller frees the text.
-tfvk_status report_text(const findings *all, page_format format, char **text, tfvk_error *err);
+tfvk_status report_text(findings *all, page_format format, char **text, tfvk_error *err);
 
 // ---- Its parts ---------------------------------------------------------------------------------
 

@@ -9,6 +9,19 @@ static bool is_baseline(const measurement *m)
     return json_is_true(json_object_get(m->json, "baseline"));
 }
 
+static void say_differences(page *p, const measurement *m, const measurement *baseline)
+{
+    path list = {""};
+    const char *setting;
+    json_t *values;
+    json_object_foreach (json_object_get(m->json, "differs_in"), setting, values)
+        list = path_format("%s%s%s %s against %s", list.text, *list.text ? ", " : "", setting,
+                           json_brief(json_array_get(values, 1)).text,
+                           json_brief(json_array_get(values, 0)).text);
+    if (*list.text)
+        page_paragraph(p, "Its settings differ from those of %s: %s.", baseline->model, list.text);
+}
+
 static void say_verdict(page *p, const measurement *m, const measurement *baseline)
 {
     const char *verdict = json_text_at(m->json, "verdict"), *equal = json_text_at(m->json, "equal");
@@ -32,7 +45,13 @@ static void say_verdict(page *p, const measurement *m, const measurement *baseli
         page_paragraph(p, "%s at equal %s: its validation loss differs by %+.4f%s.%s", claim.text,
                        equal, d.value, interval.text,
                        strcmp(verdict, "inconclusive") ? "" : " More seeds may settle it.");
-    if (is_at_edge(m) || is_at_edge(baseline))
+    say_differences(p, m, baseline);
+    if (is_at_edge(m) && is_at_edge(baseline))
+        page_paragraph(p,
+                       "The best rates of both %s and %s are at the end of those tried, so either "
+                       "may do better still.",
+                       m->model, baseline->model);
+    else if (is_at_edge(m) || is_at_edge(baseline))
         page_paragraph(
             p, "The best rate of %s is at the end of those tried, so it may do better still.",
             is_at_edge(m) ? m->model : baseline->model);

@@ -1,84 +1,67 @@
 #include "text/pattern.h"
 
-#include "base/buffer.h"
+#include "text/unicode.h"
 
-// Unicode's white space and word characters, which PCRE2's \s and \w are not quite.
-#define SPACE "\\t-\\r\\x{85}\\p{Z}"
-#define WORD "\\p{L}\\p{M}\\p{Nd}\\p{Nl}\\p{Pc}"
+#include <limits.h>
 
-static const char *escape_in_pcre2(uint8_t letter, bool in_class)
+// Before any thread could compile a pattern.
+__attribute__((constructor)) static void start_oniguruma(void)
 {
-    switch (letter) {
-    case 's':
-        return in_class ? SPACE : "[" SPACE "]";
-    case 'S':
-        return in_class ? NULL : "[^" SPACE "]";
-    case 'w':
-        return in_class ? WORD : "[" WORD "]";
-    case 'W':
-        return in_class ? NULL : "[^" WORD "]";
-    case 'h':
-        return in_class ? "[:xdigit:]" : "[[:xdigit:]]";
-    default:
-        return NULL;
-    }
+    onig_initialize((OnigEncoding[]){ONIG_ENCODING_UTF8, ONIG_ENCODING_ASCII}, 2);
 }
 
-static tfvk_status translate(bytes regex, buffer *out, tfvk_error *err)
-{
-    bool in_class = false;
-    for (bytes rest = regex, next; rest.size; rest = bytes_after(rest, next.size)) {
-        next = bytes_first(rest, *rest.data == '\\' ? 2 : 1);
-        if (in_class && (*rest.data == '[' || bytes_start_with(rest, bytes_of("&&"))))
-            return FAIL_INPUT(err,
-                              "its pattern has a class within a class, which tfvk cannot read");
-        in_class = *rest.data == '[' || (in_class && *rest.data != ']');
-        const char *other = next.size == 2 ? escape_in_pcre2(next.data[1], in_class) : NULL;
-        TRY(buffer_append(out, other ? bytes_of(other) : next, err));
-    }
-    return TFVK_OK;
-}
-
-static tfvk_status compile(bytes text, uint32_t options, pcre2_code **out, tfvk_error *err)
-{
-    int code;
-    size_t place;
-    if (!(*out = pcre2_compile(text.data, text.size, options, &code, &place, NULL))) {
-        PCRE2_UCHAR cause[120];
-        pcre2_get_error_message(code, cause, sizeof cause);
-        return FAIL_INPUT(err, "its pattern cannot be read: %s", (const char *)cause);
-    }
-    pcre2_jit_compile(*out, PCRE2_JIT_COMPLETE); // Without it, matching is only slower.
-    return TFVK_OK;
-}
-
-tfvk_status pattern_compile(bytes text, pattern_syntax syntax, bool for_any_bytes, pcre2_code **out,
+tfvk_status pattern_compile(bytes text, pattern_syntax syntax, bool for_any_bytes, pattern *out,
                             tfvk_error *err)
 {
-    // \C matches part of a character, after which the rest would not be UTF-8.
-    const uint32_t options = PCRE2_UTF | (for_any_bytes ? PCRE2_MATCH_INVALID_UTF : 0),
-                   of_regex = PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C;
-    if (syntax == AS_LITERAL)
-        return compile(text, options | PCRE2_LITERAL, out, err);
-    buffer regex = {0};
-    tfvk_status status = translate(text, &regex, err);
-    if (status == TFVK_OK)
-        status = compile(buffer_bytes(&regex), options | of_regex, out, err);
-    buffer_free(&regex);
-    return status;
+    const bool is_regex = syntax == AS_REGEX;
+    OnigErrorInfo where;
+    *out = (pattern){.checks_text = is_regex && for_any_bytes};
+    const int outcome = onig_new(&out->code, text.data, text.data + text.size, ONIG_OPTION_NONE,
+                                 is_regex ? ONIG_ENCODING_UTF8 : ONIG_ENCODING_ASCII,
+                                 is_regex ? ONIG_SYNTAX_ONIGURUMA : ONIG_SYNTAX_ASIS, &where);
+    if (outcome == ONIG_NORMAL)
+        return TFVK_OK;
+    OnigUChar cause[ONIG_MAX_ERROR_MESSAGE_LEN];
+    onig_error_code_to_str(cause, outcome, &where);
+    return FAIL_INPUT(err, "its pattern cannot be read: %s", (const char *)cause);
+}
+
+void pattern_free(pattern *p)
+{
+    onig_free(p->code);
+}
+
+static size_t whole_characters(bytes text)
+{
+    size_t size = 0;
+    for (utf8proc_ssize_t next; size < text.size; size += (size_t)next)
+        if ((next = utf8proc_iterate(text.data + size, (utf8proc_ssize_t)(text.size - size),
+                                     &(int32_t){0})) < 0)
+            break;
+    return size;
+}
+
+static int search_from(const pattern_scan *s, bytes rest)
+{
+    const uint8_t *end = rest.data + rest.size;
+    return s->text.size > INT_MAX ? ONIGERR_MEMORY
+                                  : onig_search(s->pattern.code, s->text.data, end, rest.data, end,
+                                                s->scratch, ONIG_OPTION_NONE);
 }
 
 static tfvk_status find_match(pattern_scan *s, tfvk_error *err)
 {
-    const uint32_t options = PCRE2_NO_UTF_CHECK | (s->after_match ? PCRE2_NOTEMPTY_ATSTART : 0);
-    const int outcome =
-        pcre2_match(s->pattern, s->text.data, s->text.size, s->at, options, s->scratch, NULL);
-    const size_t *ends = pcre2_get_ovector_pointer(s->scratch);
-    s->has_match = outcome >= 0;
-    if (s->has_match ? ends[0] < s->at || ends[1] < ends[0] : outcome != PCRE2_ERROR_NOMATCH)
+    const size_t size = s->pattern.checks_text ? whole_characters(s->text) : s->text.size;
+    bytes rest = bytes_after(bytes_first(s->text, size), s->at);
+    int found = search_from(s, rest);
+    // An empty match does not count right after another match.
+    if (found >= 0 && s->after_match && (size_t)*s->scratch->end == s->at)
+        found = rest.size ? (take_character(&rest), search_from(s, rest)) : ONIG_MISMATCH;
+    s->has_match = found >= 0;
+    if (s->has_match ? (size_t)*s->scratch->beg < s->at : found != ONIG_MISMATCH)
         return FAIL_INPUT(err, "the tokenizer's pattern cannot split a run of text this long");
-    s->match_start = s->has_match ? ends[0] : s->text.size;
-    s->match_end = ends[1];
+    s->match_start = s->has_match ? (size_t)*s->scratch->beg : s->text.size;
+    s->match_end = s->has_match ? (size_t)*s->scratch->end : 0;
     return TFVK_OK;
 }
 

@@ -1,22 +1,30 @@
-// The regular expressions of a tokenizer.json, through PCRE2.
+// The regular expressions of a tokenizer.json, through Oniguruma, as the `tokenizers` package has
+// them.
 #pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#define ONIG_ESCAPE_UCHAR_COLLISION
+#include <oniguruma.h>
 
 typedef enum pattern_syntax { AS_REGEX, AS_LITERAL } pattern_syntax;
 
-// A regex is in Oniguruma's syntax. Only one made `for_any_bytes` may search what is not UTF-8.
-tfvk_status pattern_compile(bytes text, pattern_syntax syntax, bool for_any_bytes, pcre2_code **out,
+// Zero is no pattern.
+typedef struct pattern {
+    OnigRegex code;
+    bool checks_text; // It may be given part of a character, which Oniguruma must not see.
+} pattern;
+
+// Only one made `for_any_bytes` may search what is not UTF-8.
+tfvk_status pattern_compile(bytes text, pattern_syntax syntax, bool for_any_bytes, pattern *out,
                             tfvk_error *err);
+void pattern_free(pattern *p);
 
 // A text, as a series of matches and of what lies between them. Set the first three fields.
 typedef struct pattern_scan {
-    const pcre2_code *pattern;
-    pcre2_match_data *scratch;
+    pattern pattern;
+    OnigRegion *scratch;
     bytes text;
     size_t at; // What has been given so far.
     size_t match_start, match_end;

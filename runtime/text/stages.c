@@ -162,7 +162,7 @@ static tfvk_status run_from(stage_runner *r, size_t index, bytes piece, place wh
     const size_t most = MAX_GROWTH * (piece.size + KIB);
     for (; piece.size && index < r->stages->count; index++) {
         const stage *s = &r->stages->items[index];
-        const pattern_scan scan = {.pattern = s->pattern, .scratch = r->match, .text = piece};
+        const pattern_scan scan = {.pattern = s->pattern, .scratch = &r->match, .text = piece};
         if (s->skipped & where)
             continue;
         if (s->kind == SPLIT)
@@ -177,14 +177,12 @@ static tfvk_status run_from(stage_runner *r, size_t index, bytes piece, place wh
 
 tfvk_status stages_run(stage_runner *r, bytes piece, place where, tfvk_error *err)
 {
-    if (!r->match && !(r->match = pcre2_match_data_create(1, NULL)))
-        return FAIL_MEMORY(err);
     return run_from(r, 0, piece, where, err);
 }
 
 void stage_runner_free(stage_runner *r)
 {
-    pcre2_match_data_free(r->match);
+    onig_region_free(&r->match, false);
     ARRAY_EACH (text, r->rewritten, MAX_STAGES)
         buffer_free(text);
 }
@@ -192,7 +190,7 @@ void stage_runner_free(stage_runner *r)
 void stages_free(stage_list *list)
 {
     ARRAY_EACH (s, list->items, list->count)
-        pcre2_code_free(s->pattern);
+        pattern_free(&s->pattern);
     arena_free(&list->memory);
     list->count = 0;
 }

@@ -28,7 +28,7 @@ typedef struct stage {
         READ_BYTE_TOKEN // <0x0A> becomes a line feed.
     } kind;
     uint32_t skipped; // The places at which it does nothing.
-    pcre2_code *pattern;
+    pattern pattern;
     bytes text;
     delimiters delimiters;
     bool inverted; // What lies between the matches is the delimiter.
@@ -57,7 +57,7 @@ typedef struct stage_runner {
     const stage_list *stages;
     piece_taker take; // Gets what comes out of the last stage, unless it is empty.
     void *context;
-    pcre2_match_data *match;
+    OnigRegion match;
     buffer rewritten[MAX_STAGES];
 } stage_runner;
 

@@ -5,6 +5,8 @@
 #define GPT2_WORDS                                                                                 \
     "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
 #define PUNCTUATION "[\\p{P}$+<=>^`|~]" // With ASCII's symbols.
+#define WORD_CHARACTERS                                                                            \
+    "[\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\x{200c}\\x{200d}]" // As Rust has them.
 #define CHINESE                                                                                    \
     "[\\x{3400}-\\x{4dbf}\\x{4e00}-\\x{9fff}\\x{f900}-\\x{faff}\\x{20000}-\\x{2a6df}"              \
     "\\x{2a700}-\\x{2b81f}\\x{2b920}-\\x{2ceaf}\\x{2f800}-\\x{2fa1f}]"
@@ -27,11 +29,11 @@ static tfvk_status add(const reader *r, stage s)
     return TFVK_OK;
 }
 
-static tfvk_status add_matching(const reader *r, bytes pattern, pattern_syntax syntax, stage s)
+static tfvk_status add_matching(const reader *r, bytes text, pattern_syntax syntax, stage s)
 {
     TRY(add(r, s));
-    return pattern_compile(pattern, syntax, r->is_decoder,
-                           &r->list->items[r->list->count - 1].pattern, r->err);
+    return pattern_compile(text, syntax, r->is_decoder, &r->list->items[r->list->count - 1].pattern,
+                           r->err);
 }
 
 // A pattern is {"String": ...} or {"Regex": ...}.
@@ -176,17 +178,26 @@ static tfvk_status add_pre_tokenizer(reader *r, const char *type, const json_t *
     TRY(split(r, "\\s+", REMOVED));
     return !strcmp(type, "WhitespaceSplit")
                ? TFVK_OK
-               : split(r, !strcmp(type, "Whitespace") ? "[\\w\\x{200c}\\x{200d}]+" : PUNCTUATION,
+               : split(r, !strcmp(type, "Whitespace") ? WORD_CHARACTERS "+" : PUNCTUATION,
                        ISOLATED);
 }
 
 // ---- Decoders, which take a token at a time ----------------------------------------------------
 
+// A regex that matches just this text.
+static label escaped(bytes text)
+{
+    label regex = {""};
+    while (text.size)
+        regex = text_format("%s\\x{%x}", regex.text, (unsigned)take_character(&text));
+    return regex;
+}
+
 static tfvk_status add_wordpiece_decoder(const reader *r, const json_t *source)
 {
     const bytes prefix = text_at(source, "prefix", "##");
     TRY(add(r, (stage){.kind = PREPEND, .text = bytes_of(" "), .skipped = AT_START}));
-    TRY(replace(r, text_format("\\A \\Q%.*s\\E", BYTES_PRINTED(prefix)).text, "", AT_START));
+    TRY(replace(r, text_format("\\A %s", escaped(prefix).text).text, "", AT_START));
     return json_switch_at(source, "cleanup", true)
                ? replace(r, " (?=[.?!,]|n't|'m|'s|'ve|'re)", "", 0)
                : TFVK_OK;
@@ -217,7 +228,8 @@ static tfvk_status add_decoder(reader *r, const char *type, const json_t *source
         return add_normalizer(r, type, source);
     if (!strcmp(type, "Strip") && !(json_number_at(source, "stop") > 0))
         return replace(r,
-                       text_format("\\A(?:\\Q%s\\E){0,%.0f}", json_text_at(source, "content"),
+                       text_format("\\A(?:%s){0,%.0f}",
+                                   escaped(text_at(source, "content", "")).text,
                                    json_number_at(source, "start"))
                            .text,
                        "", r->is_fused ? FURTHER_ON : 0);

@@ -169,6 +169,7 @@ static void find_roles(subwords *s)
     s->roles[ROLE_SEPARATOR] = separator == NO_TOKEN ? end : separator;
     s->roles[ROLE_MASK] = find_role(s, "mask_token", "[MASK] <mask>");
     s->roles[ROLE_START] = find_role(s, "cls_token", is_bpe ? "" : "[CLS]");
+    s->roles[ROLE_BEGIN] = find_role(s, "bos_token", "");
 }
 
 static tfvk_status open_with(const json_t *id, subwords *s, tfvk_error *err)

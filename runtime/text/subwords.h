@@ -8,6 +8,8 @@
 
 #include <stdatomic.h>
 
+#define PAIRS_KEY "tfvk_separates_pairs" // Of an exported tokenizer_config.json.
+
 // It does not change once it is read, so tokenizers and threads share it.
 typedef struct subwords {
     vocabulary vocabulary; // The model's. An id that no token has holds an empty one.

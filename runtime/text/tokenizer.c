@@ -23,18 +23,26 @@ uint32_t tokenizer_role(const tokenizer *t, token_role role)
                             : NO_TOKEN;
 }
 
+row_marks tokenizer_row_marks(const tokenizer *t)
+{
+    const uint32_t start = tokenizer_role(t, ROLE_START), own_end = tokenizer_role(t, ROLE_END),
+                   end = own_end == NO_TOKEN ? tokenizer_role(t, ROLE_MASK) : own_end;
+    return (row_marks){.start = start == NO_TOKEN ? end : start, .end = end};
+}
+
 bool tokenizer_is_for_pairs(const tokenizer *t)
 {
     const uint32_t separator = tokenizer_role(t, ROLE_SEPARATOR);
-    return t->kind < BY_BPE && separator != NO_TOKEN &&
-           (t->kind != BY_WORD || separator == ROLE_SEPARATOR);
+    if (t->subwords)
+        return json_switch_at(t->subwords->config, PAIRS_KEY, false);
+    return separator != NO_TOKEN && (t->kind != BY_WORD || separator == ROLE_SEPARATOR);
 }
 
 tfvk_status tokenizer_require(tokenizer *t, token_role role, uint32_t *id, tfvk_error *err)
 {
-    static const char *const purposes[ROLE_COUNT] = {"the end of a text", "unknown words",
-                                                     "parting a source from its target", "masking",
-                                                     "the start of a text"};
+    static const char *const purposes[ROLE_COUNT] = {
+        "the end of a text", "unknown words",      "parting a source from its target",
+        "masking",           "the start of a row", "the start of a text"};
     if (t->learns && role_names[role])
         return vocabulary_learn(&t->vocabulary, bytes_of(role_names[role]), id, err);
     *id = tokenizer_role(t, role);
@@ -117,11 +125,36 @@ bool tokenizer_includes(const tokenizer *t, const tokenizer *other)
 }
 
 // What WordPiece puts first is for masked models.
+static id_list opening_of(const tokenizer *t)
+{
+    return t->kind == BY_BPE ? t->subwords->opening : (id_list){0};
+}
+
+uint32_t tokenizer_opening(const tokenizer *t)
+{
+    const id_list opening = opening_of(t);
+    return opening.count == 1 ? *opening.items : NO_TOKEN;
+}
+
+tfvk_status tokenizer_encode_opened(tokenizer *t, text_part part, id_list *ids, tfvk_error *err)
+{
+    const id_list opening = opening_of(t);
+    TRY(tokenizer_open_text(t, ids, err));
+    const size_t first = ids->count;
+    TRY(tokenizer_encode_part(t, part, ids, err));
+    if (opening.count && ids->count - first >= opening.count &&
+        !memcmp(ids->items + first, opening.items, opening.count * sizeof *ids->items)) {
+        memmove(ids->items + first - opening.count, ids->items + first,
+                (ids->count - first) * sizeof *ids->items);
+        ids->count -= opening.count;
+    }
+    return TFVK_OK;
+}
+
 tfvk_status tokenizer_open_text(const tokenizer *t, id_list *ids, tfvk_error *err)
 {
-    return t->kind == BY_BPE
-               ? ids_append(ids, &t->subwords->opening, 0, t->subwords->opening.count, err)
-               : TFVK_OK;
+    const id_list opening = opening_of(t);
+    return ids_append(ids, &opening, 0, opening.count, err);
 }
 
 static tfvk_status append_piece(void *context, bytes piece, place where, tfvk_error *err)

@@ -15,7 +15,8 @@ typedef enum token_role {
     ROLE_UNKNOWN,
     ROLE_SEPARATOR,
     ROLE_MASK,
-    ROLE_START,
+    ROLE_START, // Of an encoder's row.
+    ROLE_BEGIN, // Of a text, whether or not the tokenizer puts it there.
     ROLE_COUNT
 } token_role;
 
@@ -45,9 +46,6 @@ bool folder_has_tokenizer(const char *folder);
 // Writes tokenizer.json, and tokenizer_config.json if it came with one.
 tfvk_status tokenizer_write(const tokenizer *t, const char *folder, tfvk_error *err);
 
-// Writes both, in the form that transformers reads.
-tfvk_status tokenizer_export(const tokenizer *t, const char *folder, tfvk_error *err);
-
 const char *tokenizer_class(const tokenizer *t); // In transformers, if its config names it; or "".
 
 // Both as one text, and back.
@@ -63,6 +61,10 @@ bool tokenizer_includes(const tokenizer *t, const tokenizer *other);
 
 // Appends what a causal model has before a text: a start token, or nothing.
 tfvk_status tokenizer_open_text(const tokenizer *t, id_list *ids, tfvk_error *err);
+uint32_t tokenizer_opening(const tokenizer *t); // That token; NO_TOKEN unless there is just one.
+
+// Appends that and the text. A text that starts with it already, as a chat's does, gets no second.
+tfvk_status tokenizer_encode_opened(tokenizer *t, text_part part, id_list *ids, tfvk_error *err);
 
 // Zero is an empty text.
 typedef struct growing_text {
@@ -79,13 +81,22 @@ bytes tokenizer_spelling(const tokenizer *t, uint32_t id); // As its vocabulary 
 
 uint32_t tokenizer_role(const tokenizer *t, token_role role); // NO_TOKEN if it has none.
 
+// A classifier's rows start with BERT's [CLS], and each text ends in [SEP]. Another tokenizer's end
+// token serves for both, or else its mask; or they are NO_TOKEN.
+typedef struct row_marks {
+    uint32_t start, end;
+} row_marks;
+
+row_marks tokenizer_row_marks(const tokenizer *t);
+
 // Whether its end token ends a whole text, and not just a line or a row.
 static inline bool tokenizer_ends_texts(const tokenizer *t)
 {
     return t->kind != BY_WORD && t->kind != BY_WORDPIECE;
 }
 
-// Whether it was learnt from pairs, which gives it a separator before any word of the text.
+// Whether it was learnt from pairs, which gives it a separator before any word of the text; or was
+// exported with a model of pairs.
 bool tokenizer_is_for_pairs(const tokenizer *t);
 
 // As tokenizer_role, but a tokenizer that learns gains the token, and any other fails without it.

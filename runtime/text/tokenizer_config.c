@@ -75,17 +75,48 @@ static tfvk_status read_older_files(const char *folder, json_t *config, tfvk_err
     return status;
 }
 
-// tfvk does not use it, but a model that is fine-tuned here must not lose it.
-static tfvk_status read_chat_template(const char *folder, json_t *config, tfvk_error *err)
+static tfvk_status add_chat_template(const char *file_name, bytes name, json_t *list,
+                                     tfvk_error *err)
 {
-    const path name = path_format("%s/chat_template.jinja", folder);
     input_file file;
-    if (!path_exists(name.text))
-        return TFVK_OK;
-    TRY(file_open_within(name.text, MIB, &file, err));
-    json_object_set_new(config, "chat_template", json_bytes(file.content));
+    TRY(file_open_within(file_name, MIB, &file, err));
+    json_array_append_new(list, json_pack("{s:o, s:o}", "name", json_bytes(name), "template",
+                                          json_bytes(file.content)));
     file_close(&file);
     return TFVK_OK;
+}
+
+static tfvk_status list_chat_templates(const char *folder, arena *memory, json_t *list,
+                                       tfvk_error *err)
+{
+    const path usual = path_format("%s/chat_template.jinja", folder);
+    name_list others = {0};
+    TRY(path_exists(usual.text) ? add_chat_template(usual.text, bytes_of("default"), list, err)
+                                : TFVK_OK);
+    TRY(folder_list(memory, path_format("%s/additional_chat_templates", folder).text, ".jinja",
+                    &others, err));
+    LIST_EACH (file, others) {
+        const bytes name = bytes_of(own_name(*file));
+        TRY(add_chat_template(*file, bytes_first(name, name.size - strlen(".jinja")), list, err));
+    }
+    return TFVK_OK;
+}
+
+// They go into the config, where transformers reads them too: one as a text, and several as a list.
+static tfvk_status read_chat_templates(const char *folder, json_t *config, tfvk_error *err)
+{
+    arena memory = {0};
+    json_t *list = json_array();
+    const tfvk_status status = list_chat_templates(folder, &memory, list, err);
+    const json_t *first = json_array_get(list, 0);
+    const bool is_alone =
+        json_array_size(list) == 1 && !strcmp(json_text_at(first, "name"), "default");
+    if (first)
+        json_object_set(config, "chat_template",
+                        is_alone ? json_object_get(first, "template") : list);
+    json_decref(list);
+    arena_free(&memory);
+    return status;
 }
 
 tfvk_status read_tokenizer_config(const char *folder, json_t **out, tfvk_error *err)
@@ -95,7 +126,7 @@ tfvk_status read_tokenizer_config(const char *folder, json_t **out, tfvk_error *
         return FAIL_MEMORY(err);
     if (!json_object_get(*out, "added_tokens_decoder"))
         TRY(read_older_files(folder, *out, err));
-    TRY(read_chat_template(folder, *out, err));
+    TRY(read_chat_templates(folder, *out, err));
 
     // It stands for no limit, and only an integer of any size could be written back.
     if (json_is_real(json_object_get(*out, "model_max_length")))

@@ -214,37 +214,9 @@ tfvk_status tokenizer_write(const tokenizer *t, const char *folder, tfvk_error *
                      : TFVK_OK;
 }
 
-// With this class, transformers follows tokenizer.json, and not its own idea of the model's type.
-static json_t *exported_config(const tokenizer *t)
-{
-    static const char *const keys[] = {[ROLE_END] = "eos_token",
-                                       [ROLE_UNKNOWN] = "unk_token",
-                                       [ROLE_SEPARATOR] = "sep_token",
-                                       [ROLE_MASK] = "mask_token",
-                                       [ROLE_START] = "cls_token"};
-    json_t *config = json_pack("{s:s}", "tokenizer_class", "PreTrainedTokenizerFast");
-    const bool has_own = t->subwords && t->subwords->config;
-    for (token_role role = 0; !has_own && role < ROLE_COUNT; role++)
-        if (tokenizer_role(t, role) != NO_TOKEN)
-            json_object_set_new(config, keys[role],
-                                json_bytes(tokenizer_spelling(t, tokenizer_role(t, role))));
-    if (has_own)
-        json_object_update(config, t->subwords->config);
-    if (!t->subwords) // To tfvk's own, the names of special tokens are text like any other.
-        json_object_set_new(config, "split_special_tokens", json_true());
-    return config;
-}
-
 const char *tokenizer_class(const tokenizer *t)
 {
     return json_text_at(t->subwords ? t->subwords->config : NULL, "tokenizer_class");
-}
-
-tfvk_status tokenizer_export(const tokenizer *t, const char *folder, tfvk_error *err)
-{
-    TRY(t->subwords ? tokenizer_write(t, folder, err)
-                    : write_into(folder, "tokenizer.json", plain_source(t), err));
-    return write_into(folder, "tokenizer_config.json", exported_config(t), err);
 }
 
 // Releases the value.

@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+#include <inttypes.h>
+
 void dataset_free(dataset *d)
 {
     for (split which = 0; which < SPLIT_COUNT; which++)
@@ -69,9 +71,10 @@ static tfvk_status check_corpus(const dataset *d, split which, uint32_t length, 
     LIST_EACH (p, c->pairs)
         if (tokens_needed(d, p) > length && !d->texts)
             return FAIL_INPUT(err,
-                              "line %u needs a context of %u, and the model's is %u; no row is "
+                              "%s %u needs a context of %u, and the model's is %u; no row is "
                               "ever cut, and the longest needs %u",
-                              p->line, tokens_needed(d, p), length, dataset_longest_pair(d));
+                              c->row_word, p->line, tokens_needed(d, p), length,
+                              dataset_longest_pair(d));
     for (size_t i = 0; vocab < tokenizer_size(&d->tokenizer) && i < c->ids.count; i++)
         if (c->ids.items[i] >= vocab)
             return FAIL_INPUT(err,
@@ -111,4 +114,13 @@ uint64_t dataset_hash(const dataset *d)
                    ((uint64_t)p->answer << 32);
     }
     return hash;
+}
+
+json_t *dataset_marks_json(const dataset *d)
+{
+    enum { MOST_KEPT = 4096 };
+    json_t *marks = json_array();
+    ARRAY_EACH (each, d->marks.items, MIN(d->marks.count, MOST_KEPT))
+        json_array_append_new(marks, json_text(text_format("%016" PRIx64, each->mark).text));
+    return marks;
 }

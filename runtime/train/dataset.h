@@ -5,6 +5,12 @@
 #include "data/splits.h"
 #include "model/batch.h"
 
+typedef struct data_mark {
+    const char *file;
+    uint64_t mark; // As corpus_mark gives it.
+    size_t tokens;
+} data_mark;
+
 // Zero is an empty dataset. A split that is missing has no name.
 typedef struct dataset {
     tokenizer tokenizer;
@@ -14,6 +20,11 @@ typedef struct dataset {
     bool has_pairs, has_ids;    // The latter if its files held ids, and not text.
     uint32_t roles[ROLE_COUNT]; // The ids that rows are made with; NO_TOKEN for the others.
     uint32_t vocab;             // Above every id, as far as is known.
+    framing framing;
+    uint32_t
+        window_start; // In place of the first token of each window of running text; or NO_TOKEN.
+    reading_rules rules;
+    LIST(data_mark) marks; // Of the files that are trained on, or for `eval` scored.
     // From dataset_check. A row with an id beyond the vocabulary fails, and a classifier's is cut.
     tfvk_settings model;
     uint32_t length;
@@ -25,7 +36,7 @@ typedef struct dataset {
 } dataset;
 
 typedef struct dataset_spec {
-    const char *data;      // A file, a folder with train, valid, test and gen files, or a probe.
+    name_list data; // Files, and folders with train, valid, test and gen files; or one probe.
     const char *tokenizer; // As tokenizer_open takes it. NULL for a .bin's own, or else bytes.
     uint32_t task;
     uint32_t classes;          // A classifier's; 0 leaves that to the labels.
@@ -39,13 +50,13 @@ typedef struct dataset_spec {
     bool for_trial;       // Only the train split, with nothing held out.
 } dataset_spec;
 
-// Without a valid file, the last tenth is held out. Free it whether or not these succeed.
+// Without a valid file, a tenth is held out. Free it whether or not these succeed.
 tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err);
 void dataset_free(dataset *d);
 
-// Any text will do to try a model of any task: a file, or with NULL the built-in text. It is read
+// Any text will do to try a model of any task: files, or with none the built-in text. It is read
 // with the tokenizer in `model_folder`, if that is given and has one, and otherwise as bytes.
-tfvk_status dataset_for_trial(const char *file, const char *model_folder,
+tfvk_status dataset_for_trial(name_list files, const char *model_folder,
                               const tfvk_settings *settings, uint32_t length, dataset *out,
                               tfvk_error *err);
 
@@ -55,16 +66,13 @@ tfvk_status dataset_check(dataset *d, uint32_t length, const tfvk_settings *sett
 void dataset_tell(const dataset *d, listener *l); // Its notes.
 uint32_t dataset_longest_pair(const dataset *d);
 uint64_t dataset_hash(const dataset *d);
+json_t *dataset_marks_json(const dataset *d); // As a checkpoint keeps them.
 
-// ---- A classifier's labels (labels.c) ----------------------------------------------------------
+// ---- A classifier's labels (answers.c) ---------------------------------------------------------
 
-// Gives each row its answer. Those of a test split that has no labels get IGNORED_TARGET.
+// Gives each row its answer. Those of a test that have no label get IGNORED_TARGET.
 tfvk_status settle_labels(dataset *d, const dataset_spec *spec, tfvk_error *err);
-
-static inline bool is_unlabelled(const corpus *c)
-{
-    return c->pairs.count && c->pairs.items->answer == IGNORED_TARGET;
-}
+bool is_unlabelled(const corpus *c); // No row has one.
 
 PRINTF_LIKE(3) tfvk_status dataset_note(dataset *d, tfvk_error *err, const char *format, ...);
 

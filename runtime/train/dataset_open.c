@@ -19,15 +19,13 @@ typedef struct opening {
     bytes known_tokenizer; // The last that a .bin carried.
 } opening;
 
-// BERT's rows start with [CLS], and each text ends in [SEP]. Another tokenizer's end token serves
-// for both, or else its mask.
 static tfvk_status take_frame(dataset *d, tfvk_error *err)
 {
     tokenizer *t = &d->tokenizer;
-    if (tokenizer_require(t, ROLE_END, &d->roles[ROLE_END], err) != TFVK_OK)
-        TRY(tokenizer_require(t, ROLE_MASK, &d->roles[ROLE_END], err));
-    const uint32_t start = tokenizer_role(t, ROLE_START);
-    d->roles[ROLE_START] = start == NO_TOKEN ? d->roles[ROLE_END] : start;
+    if (t->learns || tokenizer_row_marks(t).end == NO_TOKEN)
+        TRY(tokenizer_require(t, ROLE_END, &(uint32_t){0}, err));
+    d->roles[ROLE_START] = tokenizer_row_marks(t).start;
+    d->roles[ROLE_END] = tokenizer_row_marks(t).end;
     return TFVK_OK;
 }
 
@@ -39,9 +37,13 @@ static tfvk_status take_roles(dataset *d, tfvk_error *err)
     if (d->has_pairs && d->task == TFVK_TASK_MASKED)
         return FAIL_INPUT(
             err, "a masked model trains on text, not on pairs; for labels, give --task classify");
-    if (d->has_pairs) {
+    if (d->has_pairs)
         TRY(tokenizer_require(t, ROLE_END, &d->roles[ROLE_END], err));
+    if (d->has_pairs && (d->task != TFVK_TASK_CAUSAL || !joins_pairs(d->framing, t))) {
         TRY(tokenizer_require(t, ROLE_SEPARATOR, &d->roles[ROLE_SEPARATOR], err));
+        d->framing = SEPARATED;
+    } else if (d->framing == SEPARATED) {
+        d->framing = JOINED;
     }
     if (d->task == TFVK_TASK_MASKED) {
         if (!d->has_tokenizer)
@@ -58,6 +60,11 @@ static tfvk_status learn_on(const tokenizer *learnt, dataset *d, tfvk_error *err
     TRY(tokenizer_copy(learnt, &d->tokenizer, err));
     d->tokenizer.learns = true;
     return TFVK_OK;
+}
+
+static bool opens_running_text(const dataset *d)
+{
+    return d->task == TFVK_TASK_CAUSAL && d->rules == AS_TODAY && d->framing != FRAMED_AS_IN_0_2;
 }
 
 // The first file says what all of them hold.
@@ -84,6 +91,8 @@ static tfvk_status start_from(opening *o, const data_file *f, tfvk_error *err)
     } else {
         TRY(tokenizer_open(given ? given : "byte", &d->tokenizer, err));
     }
+    if (opens_running_text(d) && (f->format == DATA_TEXT || f->ids.is_running_text))
+        d->window_start = tokenizer_opening(&d->tokenizer);
     return take_roles(d, err);
 }
 
@@ -105,6 +114,15 @@ static tfvk_status check_tokenizer(opening *o, const data_file *f, tfvk_error *e
                                f->name, other);
 }
 
+static tfvk_status mark_file(dataset *d, const char *name, const corpus *c, size_t first,
+                             tfvk_error *err)
+{
+    const data_mark added = {.file = arena_format(&d->memory, "%s", name),
+                             .mark = corpus_mark(c, first),
+                             .tokens = corpus_size(c) - first};
+    return added.file && LIST_PUSH(&d->memory, d->marks, added) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
 static tfvk_status read_file(opening *o, data_file *f, corpus *into, tfvk_error *err)
 {
     dataset *d = o->set;
@@ -117,7 +135,10 @@ static tfvk_status read_file(opening *o, data_file *f, corpus *into, tfvk_error 
         return FAIL_INPUT(err, "of %s and %s, one has two texts in a row and the other one",
                           o->first_name, f->name);
     TRY(check_tokenizer(o, f, err));
+    const size_t first = corpus_size(into);
     TRY(data_file_read(f, &d->tokenizer, into, err));
+    if (into == &d->splits[o->spec->for_eval ? SPLIT_TEST : SPLIT_TRAIN])
+        TRY(mark_file(d, f->name, into, first, err));
     if (is_first)
         TRY(dataset_note(d, err, "%s is read as %s", into->name, data_file_description(f).message));
     return f->was_cut
@@ -140,7 +161,9 @@ static tfvk_status read_split(opening *o, const name_list *files, corpus *into, 
         o->set->task == TFVK_TASK_SEQ2SEQ || (o->set->has_pairs && !options.format);
     options.columns.wants_label = o->set->task == TFVK_TASK_CLASSIFY;
     options.columns.may_lack_label = into >= &o->set->splits[SPLIT_TEST];
-    options.opens_sources = o->set->task == TFVK_TASK_CAUSAL && !options.columns.as_in_0_1;
+    options.opens_sources = o->set->task == TFVK_TASK_CAUSAL && o->set->rules != AS_IN_0_1;
+    options.opens_running_text = opens_running_text(o->set);
+    options.framing = o->set->task == TFVK_TASK_CAUSAL ? o->set->framing : SEPARATED;
     if (!options.most_tokens && options.format == DATA_JSONL && is_pipe(first))
         options.most_tokens = USUAL_PIPED_TOKENS;
     bool was_cut = false;
@@ -156,8 +179,7 @@ static tfvk_status read_split(opening *o, const name_list *files, corpus *into, 
     return TFVK_OK;
 }
 
-static tfvk_status note_left_out(dataset *d, const char *folder, const name_list *files,
-                                 tfvk_error *err)
+static tfvk_status note_left_out(dataset *d, const name_list *files, tfvk_error *err)
 {
     enum { MOST_NAMED = 12 };
     tfvk_error names = {0};
@@ -165,8 +187,24 @@ static tfvk_status note_left_out(dataset *d, const char *folder, const name_list
         error_append(&names, "%s%s", i ? ", " : "", own_name(files->items[i]));
     if (files->count > MOST_NAMED)
         error_append(&names, " and %zu more", files->count - MOST_NAMED);
-    return files->count ? dataset_note(d, err, "left out of %s: %s", folder, names.message)
+    return files->count ? dataset_note(d, err, "left out of %s: %s", folder_of(*files->items).text,
+                                       names.message)
                         : TFVK_OK;
+}
+
+// What is held out of a file would still be trained on in its copy. A small file may have a twin by
+// chance, and numbered shards are taken as they come.
+static tfvk_status refuse_copies(const dataset *d, tfvk_error *err)
+{
+    const size_t least = corpus_size(&d->splits[SPLIT_TRAIN]) / 100;
+    LIST_EACH (later, d->marks)
+        for (const data_mark *each = d->marks.items; later->tokens > least && each < later; each++)
+            if (each->mark == later->mark && !are_shards(each->file, later->file))
+                return FAIL_INPUT(err,
+                                  "%s and %s hold the same data, so what is held out for "
+                                  "validation would also be trained on; leave one out",
+                                  each->file, later->file);
+    return TFVK_OK;
 }
 
 static tfvk_status limit_scoring(const opening *o, tfvk_error *err)
@@ -178,8 +216,10 @@ static tfvk_status limit_scoring(const opening *o, tfvk_error *err)
                                                : SIZE_MAX;
     if (d->has_pairs && o->spec->eval_tokens)
         return FAIL_INPUT(err, "--eval-tokens is for text, and all pairs are scored");
-    if (!o->spec->for_eval && !d->splits[SPLIT_VALID].name)
-        TRY(corpus_hold_out(&d->splits[SPLIT_TRAIN], most, &d->splits[SPLIT_VALID], err));
+    if (!o->spec->for_eval && !d->splits[SPLIT_VALID].name) {
+        TRY(d->rules == AS_TODAY ? refuse_copies(d, err) : TFVK_OK);
+        TRY(corpus_hold_out(&d->splits[SPLIT_TRAIN], most, d->rules, &d->splits[SPLIT_VALID], err));
+    }
     for (corpus *c = &d->splits[SPLIT_VALID]; !d->has_pairs && c < d->splits + SPLIT_COUNT; c++) {
         if (corpus_size(c) > most)
             TRY(dataset_note(d, err,
@@ -219,9 +259,9 @@ static tfvk_status read_splits(opening *o, const split_files *files, tfvk_error 
         d->tokenizer.learns &= d->tokenizer.kind == BY_CHARACTER;
     }
     d->tokenizer.learns = false;
-    TRY(note_left_out(d, o->spec->data, &files->left_out, err));
-    TRY(o->spec->for_trial ? TFVK_OK : limit_scoring(o, err));
+    TRY(note_left_out(d, &files->left_out, err));
     TRY(d->texts ? settle_labels(d, o->spec, err) : TFVK_OK);
+    TRY(o->spec->for_trial ? TFVK_OK : limit_scoring(o, err));
     return find_vocab(d, err);
 }
 
@@ -240,22 +280,31 @@ static tfvk_status generate_splits(const dataset_spec *spec, dataset *d, tfvk_er
     TRY(take_roles(d, err));
     const split last = spec->for_trial ? SPLIT_TRAIN : SPLIT_GEN;
     for (split which = spec->for_eval ? SPLIT_TEST : SPLIT_TRAIN; which <= last; which++)
-        TRY(probe_generate(spec->data, which, &d->tokenizer, &d->splits[which], err));
+        TRY(probe_generate(*spec->data.items, which, &d->tokenizer, &d->splits[which], err));
     d->tokenizer.learns = false;
     return find_vocab(d, err);
 }
 
 tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err)
 {
-    *out = (dataset){.task = spec->task};
+    *out = (dataset){.task = spec->task,
+                     .framing = spec->reading.framing,
+                     .window_start = NO_TOKEN,
+                     .rules = spec->reading.columns.rules};
     memset(out->roles, 0xff, sizeof out->roles);
-    if (is_probe(spec->data)) {
-        TRY_IN(generate_splits(spec, out, err), err, "%s", spec->data);
+    LIST_EACH (name, spec->data) {
+        if (!is_probe(*name))
+            continue;
+        TRY_IN(spec->data.count > 1 ? FAIL_INPUT(err, "a probe cannot be joined to other --data")
+                                    : generate_splits(spec, out, err),
+               err, "%s", *name);
         return TFVK_OK;
     }
     split_files files;
-    tfvk_status status =
-        find_splits(spec->data, spec->for_eval, spec->task == TFVK_TASK_CLASSIFY, &files, err);
+    const split_choice choice = {.for_scoring = spec->for_eval,
+                                 .labelled = spec->task == TFVK_TASK_CLASSIFY,
+                                 .rules = out->rules};
+    tfvk_status status = find_splits(spec->data, choice, &files, err);
     if (status == TFVK_OK)
         status = read_splits(&(opening){.spec = spec, .set = out}, &files, err);
     arena_free(&files.memory);
@@ -263,29 +312,30 @@ tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err
 }
 
 // Pairs are tried as the text that they are.
-static tfvk_status read_for_trial(const char *data, const char *tokenizer_name, dataset *out,
+static tfvk_status read_for_trial(name_list data, const char *tokenizer_name, dataset *out,
                                   tfvk_error *err)
 {
-    const bool is_table = is_choice(file_extension(data).text, "tsv|csv");
-    TRY(dataset_open(&(dataset_spec){.data = data,
-                                     .tokenizer = tokenizer_name,
-                                     .task = TFVK_TASK_CAUSAL,
-                                     .reading.format = is_table ? DATA_TEXT : BY_NAME,
-                                     .for_trial = true},
-                     out, err));
+    const bool is_table = is_choice(file_extension(*data.items).text, "tsv|csv");
+    TRY(dataset_open(
+        &(dataset_spec){.data = data,
+                        .tokenizer = tokenizer_name,
+                        .task = TFVK_TASK_CAUSAL,
+                        .reading = {.format = is_table ? DATA_TEXT : BY_NAME, .framing = SEPARATED},
+                        .for_trial = true},
+        out, err));
     out->has_pairs = false;
     out->splits[SPLIT_TRAIN].pairs.count = 0;
     return TFVK_OK;
 }
 
-tfvk_status dataset_for_trial(const char *file, const char *model_folder,
+tfvk_status dataset_for_trial(name_list files, const char *model_folder,
                               const tfvk_settings *settings, uint32_t length, dataset *out,
                               tfvk_error *err)
 {
-    *out = (dataset){0};
+    *out = (dataset){.window_start = NO_TOKEN};
     const char *own = model_folder && folder_has_tokenizer(model_folder) ? model_folder : NULL;
-    if (file) {
-        TRY(read_for_trial(file, own, out, err));
+    if (files.count) {
+        TRY(read_for_trial(files, own, out, err));
     } else {
         TRY(tokenizer_open(own ? own : "byte", &out->tokenizer, err));
         TRY(corpus_generate(MAX(BUILT_IN_TEXT_SIZE, 4 * (size_t)length), &out->tokenizer,

@@ -105,13 +105,18 @@ static tfvk_status judge_predictions(scorer *s, score *out, tfvk_error *err)
 {
     const corpus *c = s->corpus;
     const uint32_t classes = s->job->data->classes;
-    double *wanted = ARENA_NEW(&s->memory, double, c->pairs.count);
-    TRY(wanted ? ranks_sum(s->job->ranks, out->predicted, c->pairs.count, err) : FAIL_MEMORY(err));
-    for (size_t i = 0; i < c->pairs.count; i++)
-        wanted[i] = classes == 1 ? (double)number_of_target(c->pairs.items[i].answer)
-                                 : c->pairs.items[i].answer;
-    return measure_agreement(out->predicted, wanted, is_unlabelled(c) ? 0 : c->pairs.count, classes,
-                             &out->metrics, err);
+    double *wanted = ARENA_NEW(&s->memory, double, c->pairs.count),
+           *given = ARENA_NEW(&s->memory, double, c->pairs.count);
+    TRY(wanted && given ? ranks_sum(s->job->ranks, out->predicted, c->pairs.count, err)
+                        : FAIL_MEMORY(err));
+    size_t labelled = 0;
+    LIST_EACH (p, c->pairs) {
+        if (p->answer == IGNORED_TARGET)
+            continue;
+        given[labelled] = out->predicted[p - c->pairs.items];
+        wanted[labelled++] = classes == 1 ? (double)number_of_target(p->answer) : p->answer;
+    }
+    return measure_agreement(given, wanted, labelled, classes, &out->metrics, err);
 }
 
 static tfvk_status score_all(scorer *s, score *out, tfvk_error *err)
@@ -179,7 +184,8 @@ static json_t *classifier_json(const score *s, const corpus *c)
                    {"matthews", m->matthews},
                    {"pearson", m->pearson},
                    {"spearman", m->spearman}};
-    json_t *result = json_pack("{s:o}", "rows", json_count(c->pairs.count));
+    json_t *result = json_pack("{s:o}", "rows",
+                               json_count(s->targets > 0 ? (uint64_t)s->targets : c->pairs.count));
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_object_set_new(result, figures[i].key,
                             json_number(is_unlabelled(c) ? NAN : figures[i].value));

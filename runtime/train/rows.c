@@ -45,8 +45,9 @@ static void put_masked(const dataset *d, const uint32_t *text, uint32_t count, r
         targets[frame + t] = text[t];
         const double fate = rng_uniform(&stream);
         if (fate < MASKED + REPLACED)
-            ids[frame + t] =
-                fate < MASKED ? d->roles[ROLE_MASK] : (uint32_t)rng_below(&stream, d->vocab);
+            ids[frame + t] = fate < MASKED
+                                 ? d->roles[ROLE_MASK]
+                                 : (uint32_t)rng_below(&stream, MIN(d->vocab, d->model.vocab));
     }
 }
 
@@ -78,6 +79,8 @@ tfvk_status put_window(const dataset *d, const corpus *c, size_t first, rng stre
     uint32_t *ids = calloc(count, sizeof *ids);
     const tfvk_status status =
         ids ? corpus_copy(c, first, count, d->model.vocab, ids, err) : FAIL_MEMORY(err);
+    if (status == TFVK_OK && d->window_start != NO_TOKEN && d->task == TFVK_TASK_CAUSAL)
+        *ids = d->window_start;
     if (status == TFVK_OK)
         put_ids(d, ids, count, stream, b, row);
     free(ids);
@@ -92,6 +95,11 @@ tfvk_status put_random_window(const dataset *d, const corpus *c, rng stream, con
     return put_window(d, c, first, stream, b, row, err);
 }
 
+static bool has_separator(const dataset *d)
+{
+    return d->roles[ROLE_SEPARATOR] != NO_TOKEN;
+}
+
 batch_shape pair_shape(const dataset *d, const pair *p)
 {
     if (d->texts)
@@ -99,8 +107,8 @@ batch_shape pair_shape(const dataset *d, const pair *p)
                              .length = 1 + d->texts + p->source_length + p->target_length};
     const uint32_t in_encoder = d->task == TFVK_TASK_SEQ2SEQ ? p->source_length : 0;
     return (batch_shape){.rows = 1,
-                         .length =
-                             p->source_length - in_encoder + p->target_length + !p->answer_every,
+                         .length = p->source_length - in_encoder + p->target_length +
+                                   !p->answer_every + has_separator(d) - 1,
                          .source_length = in_encoder};
 }
 
@@ -111,20 +119,21 @@ static uint32_t target_at(const dataset *d, const pair *p, const uint32_t *wante
     return t < p->target_length ? wanted[t] : d->roles[ROLE_END];
 }
 
-// The source, unless an encoder takes it; the separator; the target. Only the target, and the end
+// The source, unless an encoder takes it; any separator; the target. Only the target, and the end
 // that follows it, count in the loss.
 static void put_pair(const dataset *d, const corpus *c, const pair *p, const token_batch *b,
                      uint32_t row)
 {
     const uint32_t *source = c->ids.items + p->first, *wanted = source + p->source_length;
     const batch_shape own = pair_shape(d, p);
-    const uint32_t before = p->source_length - own.source_length;
+    const uint32_t before = p->source_length - own.source_length - !has_separator(d),
+                   lead = has_separator(d) ? d->roles[ROLE_SEPARATOR] : wanted[-1];
     batch_set_source(b, row, source, own.source_length);
     batch_set_row(b, row, source, NULL, before);
     b->lengths[row] = own.length;
     for (size_t t = 0, at = (size_t)row * b->shape.length + before; before + t < own.length;
          t++, at++) {
-        b->ids[at] = t ? wanted[t - 1] : d->roles[ROLE_SEPARATOR];
+        b->ids[at] = t ? wanted[t - 1] : lead;
         b->targets[at] = target_at(d, p, wanted, t);
     }
 }

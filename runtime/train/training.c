@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/system.h"
 #include "model/create.h"
+#include "model/text.h"
 #include "train/diagnose.h"
 #include "train/exchange.h"
 #include "train/kept_best.h"
@@ -39,6 +40,12 @@ path resumable_folder(const char *run_folder)
     return is_folder(last.text) ? last : (path){""};
 }
 
+void forget_data_paths(json_t *recipe)
+{
+    json_object_del(recipe, "data");
+    json_object_del(recipe, MORE_DATA);
+}
+
 static bool leads(const run_context *s)
 {
     return rank_of(s->run->ranks) == 0;
@@ -60,7 +67,7 @@ static tfvk_status agree(const run_context *s, tfvk_error *err)
                               json_count(s->state->step), "layout of parameters", banks);
     json_object_update_new(facts, config_json(s->run->blueprint));
     json_object_update(facts, s->run->recipe);
-    json_object_del(facts, "data"); // Its path may differ. Its hash may not.
+    forget_data_paths(facts); // They may differ. The data's hash may not.
     const tfvk_status status = ranks_agree(s->run->ranks, facts, err);
     json_decref(facts);
     return status;
@@ -78,6 +85,9 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
                              .largest = largest};
     TRY(model_create(&desc, p->device, &s->target, &s->model, err));
     s->plans.model = &s->model;
+    s->model.framing = p->data->framing;
+    json_decref(s->model.trained_on);
+    s->model.trained_on = dataset_marks_json(p->data);
     if (p->pretrained && !p->resumes)
         TRY(parameters_read_pretrained(&s->model, p->pretrained, err));
     if (p->resumes)
@@ -186,8 +196,11 @@ static void explain_divergence(run_context *s, uint64_t step, tfvk_error *err)
                         (step_options){.seed = dropout_seed(s->run->seed, step, i),
                                        .first_row = work.first_row},
                         err);
-    error_append(err, "; try a lower --lr or a longer --warmup. With --resume, a lower --lr goes "
-                      "on from the last save");
+    if (step)
+        error_append(err,
+                     "; try a lower --lr or a longer --warmup. With --resume, a lower --lr goes "
+                     "on from the last save");
+    advise_on_range(&s->model, err);
 }
 
 static tfvk_status collect_step(run_context *s, double *since, tfvk_error *err)

@@ -61,3 +61,6 @@ batch_shape training_largest_batch(const training *p); // Of this rank.
 
 // The folder that a run can be resumed from, or an empty path.
 path resumable_folder(const char *run_folder);
+
+#define MORE_DATA "more data" // A recipe's list of each --data after the first.
+void forget_data_paths(json_t *recipe);

@@ -7,6 +7,10 @@
 spirv_execution_mode(capabilities = [4464], 4459, 16); // DenormPreserve
 #endif
 
+#ifdef KEEP_HALF_INFINITIES
+spirv_execution_mode(capabilities = [4466], 4461, 16); // SignedZeroInfNanPreserve
+#endif
+
 #if defined(NATIVE_F16)
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 spirv_execution_mode(capabilities = [4467], 4462, 16); // RoundingModeRTE

@@ -90,7 +90,7 @@ static tfvk_status read_data(const char *name, const reading_options *options, t
     corpus all = {.name = "data"}, rest = {0};
     tfvk_status status = data_file_open(name, options, &f, err);
     if (status == TFVK_OK && (status = data_file_read(&f, t, &all, err)) == TFVK_OK &&
-        (status = corpus_hold_out(&all, SIZE_MAX, &rest, err)) == TFVK_OK) {
+        (status = corpus_hold_out(&all, SIZE_MAX, AS_TODAY, &rest, err)) == TFVK_OK) {
         *err = data_file_description(&f);
         status = corpus_survey(&rest, MAX_TOKENS, &(uint32_t){0}, err);
     }

@@ -125,6 +125,21 @@ static VkResult QueueWaitIdle(VkQueue queue)
     return unless_lost(NEXT(QueueWaitIdle)(queue));
 }
 
+enum { MAX_QUERIES = 64 };
+static VkCommandBuffer query_writers[MAX_QUERIES];
+
+static void CmdWriteTimestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage,
+                              VkQueryPool pool, uint32_t query)
+{
+    query_writers[query % MAX_QUERIES] = commands;
+    NEXT(CmdWriteTimestamp)(commands, stage, pool, query);
+}
+
+static uint64_t jump_of(uint32_t query)
+{
+    return wish("restarting") ? (uintptr_t)query_writers[query % MAX_QUERIES] : 0;
+}
+
 static VkResult GetQueryPoolResults(VkDevice device, VkQueryPool pool, uint32_t first,
                                     uint32_t count, size_t size, void *data, VkDeviceSize stride,
                                     VkQueryResultFlags flags)
@@ -132,7 +147,8 @@ static VkResult GetQueryPoolResults(VkDevice device, VkQueryPool pool, uint32_t 
     const VkResult result =
         NEXT(GetQueryPoolResults)(device, pool, first, count, size, data, stride, flags);
     for (uint32_t i = 0; wish("wrapping") && i < count; i++)
-        ((uint64_t *)data)[i] = (i * 1000 / NANOSECONDS_IN_TICK - 25) % (1 << COUNTER_BITS);
+        ((uint64_t *)data)[i] =
+            (i * 1000 / NANOSECONDS_IN_TICK - 25 + jump_of(i)) % (1 << COUNTER_BITS);
     return result;
 }
 
@@ -158,6 +174,7 @@ const hook device_hooks[] = {
     PAIR(PipelineLayout),
     PAIR(PipelineCache),
     HOOK(AllocateCommandBuffers),
+    HOOK(CmdWriteTimestamp),
     HOOK(GetBufferMemoryRequirements),
     HOOK(AllocateMemory),
     HOOK(FreeMemory),

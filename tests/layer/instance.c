@@ -111,6 +111,8 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
         in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
     if (v12 && strcmp(kind_of(device), "amdvlk") == 0)
         v12->driverID = VK_DRIVER_ID_AMD_OPEN_SOURCE;
+    if (v12 && strcmp(kind_of(device), "dozen") == 0)
+        v12->driverID = VK_DRIVER_ID_MESA_DOZEN;
     VkPhysicalDeviceMaintenance4Properties *buffers =
         in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
     if (buffers)
@@ -119,6 +121,9 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
         in_chain(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
     if (!v11)
         return;
+    v11->deviceUUID[0] ^= !strcmp(kind_of(device), "dozen");
+    v11->deviceLUIDValid = wish("windows") != NULL;
+    v11->deviceLUID[0] = strcmp(kind_of(device), "nvidia") ? 1 : 2;
     v11->maxMemoryAllocationSize = wished_number("allocation=", v11->maxMemoryAllocationSize);
     v11->subgroupSize = (uint32_t)wished_number("subgroup=", v11->subgroupSize);
     if (wish("no-subgroups"))

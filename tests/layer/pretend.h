@@ -2,11 +2,14 @@
 // words:
 //
 //   devices=amd,intel,...      one device each: amd, nvidia, intel, ancient, software, or amdvlk,
-//                              which is the same card under AMD's own driver
+//                              which is the same card under AMD's own driver, or dozen, under
+//                              Microsoft's
+//   windows                    cards have LUIDs, and all but nvidia's are the same
 //   shared=N invocations=N binding=N allocation=N buffers=N buffer=N height=N   limits
 //   no-float16 no-int64 no-addresses no-subgroups no-size-control no-matrices no-timestamps
 //   heaps=N                    a card's three kinds of memory, with N bytes of its own
 //   wrapping                   a short, slow counter, in which every command takes a microsecond
+//   restarting                 with wrapping: the counter jumps between submissions
 //   others=N                   other programs hold N bytes of that
 //   wide-bindings              a storage binding reaches to the end of its buffer
 //   subgroup=N                 the subgroup size that is reported, and is not true

@@ -69,6 +69,9 @@ class Standard:
     def positions(self):
         return self.param("embed.positions", CONTEXT, WIDTH)
 
+    def embedded(self, x):
+        return x
+
     def final_norm(self, x):
         self.prefix = ""
         return self.norm("final_norm", x)
@@ -76,7 +79,7 @@ class Standard:
     def logits(self, ids):
         self.prefix = ""
         table = self.param("embed.tokens", VOCAB, WIDTH)
-        x = table[ids] + self.positions()
+        x = self.embedded(table[ids] + self.positions())
         for index in range(self.layers):
             self.index, self.prefix = index, f"layers.{index}."
             x = self.layer(x)
@@ -117,12 +120,14 @@ class ValueResidual(Standard):
 
 
 class Dyt(Standard):
-    settings = (("final_norm", False),)
+    settings, options = (("final_norm", False),), (("form", "language"),)
+
+    def embedded(self, x):
+        return self.param("embed.scale", 1, mean=2) * x
 
     def norm(self, name, x):
         squashed = torch.tanh(self.param(f"{name}.alpha", 1, mean=1) * x)
-        weight = self.param(f"{name}.weight", WIDTH, mean=1)
-        return weight * squashed + self.param(f"{name}.bias", WIDTH)
+        return self.param(f"{name}.weight", WIDTH, mean=1) * squashed
 
     def final_norm(self, x):
         return self.norm("norm_final", x)
@@ -167,7 +172,10 @@ class Alibi(Standard):
 
 
 class LatentAttention(Standard):
-    options = (("latent", 5),)
+    options, settings = (("latent", 5), ("own_rope", "false")), (("positions", "rope"),)
+
+    def positions(self):
+        return 0
 
     def rope(self, x):
         pairs = x.shape[-1] // 2
@@ -224,9 +232,12 @@ class UNet(Standard):
 
 
 class MinGru(Standard):
+    options = (("positive", "true"),)
+
     def attention(self, x):
         z = self.dense("attn.z", x, HEADS * D_HEAD).sigmoid()
         fresh = self.dense("attn.h", x, HEADS * D_HEAD)
+        fresh = torch.where(fresh < 0, fresh.sigmoid(), fresh + 0.5)
         states = [0]
         for t in range(CONTEXT):
             states.append((1 - z[:, t]) * states[-1] + z[:, t] * fresh[:, t])

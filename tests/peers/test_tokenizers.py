@@ -27,7 +27,26 @@ WORDS = [
         "🙂",
         "👩\u200d🚀",
     ],
-    *["1", "20", "3000", "4.56", "x_y", "a+b", "$", "...", "?!", "(", ")", "—", "“", "▁", "##"],
+    *[
+        "1",
+        "20",
+        "3000",
+        "4.56",
+        "x²",
+        "々、",
+        "Ⓐ",
+        "x_y",
+        "a+b",
+        "$",
+        "...",
+        "?!",
+        "(",
+        ")",
+        "—",
+        "“",
+        "▁",
+        "##",
+    ],
     *["<s>", "<user>", "<|end|>", "RADAR", "radar", "<0x41>", "\x00", "\x07", "\xad", "\ufffd"],
 ]
 RARE = ["ж", "龘", "🦆", "\x1b", "Ω"]
@@ -36,6 +55,9 @@ LLAMA3 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+# Other libraries read most of these differently from Oniguruma.
+PATTERNS = [LLAMA3, r"\w+", r"\d|[.?]", r"\p{N}{1,3}+", r"\p{Han}+", r"\d{,3}", r"\b", r"\h+"]
+PATTERNS += [r"[\p{L}&&[^a-e]]+", r"^\S", r"(?m).\n?$", r"(?i)ss"]
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 
 
@@ -61,7 +83,7 @@ def random_normalizer(draw):
 
 
 def random_splitters(draw):
-    pattern = draw.choice([Regex(LLAMA3), Regex(r"\w+"), Regex(r"\d|[.?]"), " ", "r"])
+    pattern = draw.choice([*map(Regex, PATTERNS), " ", "r"])
     all_kinds = [
         pre_tokenizers.Split(pattern, draw.choice(BEHAVIORS), coin(draw)),
         pre_tokenizers.Split(Regex(LLAMA3), "isolated"),

@@ -157,7 +157,85 @@ def test_a_spreadsheet_s_labels_are_the_clean_ones():
     Path("b/train.csv").write_text("Text;Label\r\n" + rows, encoding="utf-16")
     clean, saved = (tfvk.train(data=data, steps=1, overwrite=True, **SMALL)[0] for data in "ab")
     assert clean["recipe"]["data_hash"] == saved["recipe"]["data_hash"]
-    assert json.loads(Path("run/best/config.json").read_text())["labels"] == ["0", "1"]
+    assert json.loads(Path("run/best/config.json").read_text())["labels"] == ["0.0", "1.0"]
+    assert tfvk.eval(model="run/best", data="a/train.tsv")[0]["rows"] == 12
+
+
+def classes_of(labels, **options):
+    write("data.tsv", ("text", "label"), *((f"row {n}", each) for n, each in enumerate(labels * 5)))
+    tfvk.train(data="data.tsv", steps=1, overwrite=True, **SMALL | options)
+    return json.loads(Path("run/best/config.json").read_text()).get("labels")
+
+
+@pytest.mark.parametrize(
+    ("labels", "wanted"),
+    [
+        (["010", "002", "2"], ["002", "2", "010"]),
+        (["1E2", "100"], ["100", "1E2"]),
+        (["TRUE", "FALSE", "true"], ["FALSE", "TRUE"]),
+        (["0", "1", "2", "-1"], ["0", "1", "2"]),
+        (["yes", "no", "-"], ["no", "yes"]),
+        (["1", "0", "-1"], ["-1", "0", "1"]),
+        (["+", "0", "-"], ["0", "+", "-"]),
+    ],
+)
+def test_classes_are_named_as_they_are_written(labels, wanted):
+    assert classes_of(labels) == wanted
+
+
+def test_decimal_commas_are_numbers_beside_semicolons_and_otherwise_asked_about():
+    runs = []
+    for name, delimiter, point in ("a.csv", ",", "."), ("b.csv", ";", ","):
+        rows = "".join(f"row {n}{delimiter}{n // 10}{point}{n}5\n" for n in range(40))
+        Path(name).write_text(f"text{delimiter}score\n{rows}")
+        runs += tfvk.train(data=name, steps=1, overwrite=True, **SMALL)
+    assert runs[0]["valid_loss"] == runs[1]["valid_loss"]
+    with pytest.raises(tfvk.InputError, match="commas between digits"):
+        classes_of(["0,5", "1,2"])
+    assert classes_of(["0,5", "1,2"], classes=2) == ["0,5", "1,2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'text\nrow 1\n""\nrow 2\n""\n\n'),
+        ("a.tsv", "text\nrow 1\n\nrow 2\n \n"),
+        ("a.csv", "text,note\nrow 1,a\n,\nrow 2,b\n,\n"),
+        ("a.tsv", "text\tlabel\nrow 1\t001\n\t-\nrow 2\t002\n\t-1\n"),
+    ],
+)
+def test_every_row_gets_its_own_prediction(name, content):
+    classes_of(["001", "002"])
+    Path(name).write_text(content)
+    tfvk.eval(model="run/best", data=name, predictions="said.jsonl")
+    said = lines_of("said.jsonl")
+    texts = [{"text": text} for text in ("row 1", "", "row 2", "")]
+    tfvk.eval(model="run/best", data=texts, predictions="wanted.jsonl")
+    assert said == lines_of("wanted.jsonl")
+    assert said[0]["prediction"] in ("001", "002")
+
+
+def test_a_trained_head_takes_labels_in_another_case_and_skips_rows_with_none():
+    classes_of(["YES", "NO"])
+    clean = [{"text": f"row {n}", "label": each} for n, each in enumerate(["YES", "NO", "NO"])]
+    saved = [row | {"label": row["label"].lower()} for row in clean] + [{"text": "a", "label": -1}]
+    wanted, got = (tfvk.eval(model="run/best", data=rows)[0] for rows in (clean, saved))
+    keys = "rows", "loss", "accuracy", "f1"
+    assert [got[key] for key in keys] == pytest.approx([wanted[key] for key in keys])
+
+
+def test_rows_are_held_out_from_every_class_of_a_sorted_file():
+    rows = [(f"topic {n // 50}", np.int64(n // 50)) for n in range(160)]
+    (run,) = tfvk.train(data=rows, steps=60, lr=5e-3, **SMALL)
+    assert (run["valid"]["rows"], run["valid"]["matthews"], run["valid"]["f1"]) == (16, 1, 1)
+
+
+def test_snli_s_further_votes_are_passed_over():
+    header = ("sentence1", "sentence2", "label1", "gold_label")
+    write("a.tsv", header, *((text, text, "x", label) for text, label in ROWS))
+    write("b.tsv", header, *((text, text, *"x" * len(text), label) for text, label in ROWS))
+    runs = [tfvk.train(data=f"{n}.tsv", steps=1, overwrite=True, **SMALL)[0] for n in "ab"]
+    assert runs[0]["recipe"]["data_hash"] == runs[1]["recipe"]["data_hash"]
 
 
 @pytest.mark.parametrize(

@@ -176,3 +176,37 @@ def test_a_list_that_could_be_one_number_gets_a_warning(given, is_doubtful):
     heard = []
     assert len(tfvk.params(**given, listener=heard.append)) == 2
     assert sum("two values" in event.data for event in heard) == is_doubtful
+
+
+def edited(beyond_one_token=1.0, in_backward=1.0):
+    half = tfvk.Operation("half", lambda x: x * 0.5, lambda dy, x: dy * 0.5 * in_backward)
+
+    @tfvk.block(name="mine")
+    def mine(x, layer):
+        gain = beyond_one_token if x.shape[1] > 1 else 1.0
+        return standard.layer(x, layer, activate=lambda up: half(up) * gain)
+
+    return mine
+
+
+def test_an_edited_block_gets_runs_of_its_own(text_file):
+    for count, block in [(1, edited()), (1, edited()), (2, edited(2.0)), (3, edited(1.0, 2.0))]:
+        tfvk.sweep(data=text_file, block=block, seeds=1, **QUICK)
+        assert len(runs()) == count
+
+
+def test_blocks_with_other_contexts_get_the_same_tokens(text_file):
+    blocks = [f"standard:context={context}" for context in (16, 4, 48)]
+    results = tfvk.compare(data=text_file, block=blocks, batch=4, seeds=1, **QUICK)
+    assert [each["steps"] * each["step_tokens"] for each in results] == [256, 256, 240]
+    assert (results[1]["differs_in"]["context"], results[1]["differs_in"]["batch"]) == (
+        [16, 4],
+        [4, 16],
+    )
+    assert "context 4 against 16" in Path("out/compare.html").read_text()
+
+
+def test_both_blocks_are_named_if_both_rates_are_at_the_edge(text_file):
+    blocks = ["standard", "standard:norm=rms"]
+    tfvk.compare(data=text_file, block=blocks, seeds=1, **QUICK | {"lr": [1e-6, 2e-6]})
+    assert "both standard:norm=rms and standard are at" in Path("out/compare.html").read_text()

@@ -56,6 +56,10 @@ NUMBERED = table("\t", None, lambda n, s, t: (n, s, t))
 NESTED = jsonl({"id": 1, "translation": {"en": s, "fr": t}} for s, t in PAIRS)
 
 
+RECORDS = [{"prompt": source, "completion": target} for source, target in PAIRS]
+ODD_FIELDS = {"scores": [float("nan"), -float("inf")], "cut": "\ud83d \\ud83d [NaN], 🙂"}
+
+
 def members(padding):
     parts = [CLEAN[:20], CLEAN[20:]]
     return b"".join(gzip.compress(part.encode()) + padding for part in parts)
@@ -81,6 +85,10 @@ def members(padding):
         ("a.csv", "sep=;\r\n" + SEMICOLONS, {}),
         ("a.txt", SEMICOLONS, {"format": "csv"}),
         ("a.jsonl", jsonl({"completion": t, "prompt": s, "n": 10**30} for s, t in PAIRS), {}),
+        ("a.jsonl", jsonl(each | ODD_FIELDS for each in RECORDS), {}),
+        ("a.jsonl", jsonl(each | {"source": "web"} for each in RECORDS), {}),
+        ("a.json", json.dumps([each | ODD_FIELDS for each in RECORDS], indent=2), {}),
+        ("a.json", json.dumps(RECORDS), {}),
         ("a.jsonl", NESTED, {"columns": "translation.en,translation.fr"}),
     ],
     ids=itertools.count(),
@@ -98,7 +106,8 @@ def test_pairs_read_alike_however_they_were_saved(name, content, options):
         ("a.tsv", LANGUAGES, {"columns": "en,de"}, "no column is called 'de'"),
         ("a.tsv", NUMBERED, {}, "not clear which columns"),
         ("a.tsv", "a\tb\tc\td\n", {}, "not clear which columns"),
-        ("a.tsv", "instruction\tinput\toutput\na\tb\tc\n", {}, "not clear which columns"),
+        ("a.tsv", "question\tsentence\tanswer\na\tb\tc\n", {}, "not clear which columns"),
+        ("a.tsv", "prompt\tinput\tcontext\tanswer\na\tb\tc\td\n", {}, "two contexts"),
         ("a.tsv", "a\tb\n\nc\n", {}, "line 3: it has no target"),
         ("a.tsv", "\tb\n", {}, "line 1: it has no source"),
         ("a.tsv", "a\tb\nc\td\te\tf\n", {}, "line 2 has 4 cells"),
@@ -113,7 +122,9 @@ def test_pairs_read_alike_however_they_were_saved(name, content, options):
         ("a.jsonl", NESTED, {}, "'translation.en', 'translation.fr'"),
         ("a.jsonl", '{"text": "a"}\n\n{"txt": "b"}\n', {}, "line 3: its 'text' is missing"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b\n', {}, "line 2: not valid JSON"),
-        ("a.json", '[\n{"text": "a"}\n]\n', {}, "not JSONL"),
+        ("a.json", '{\n"data": [{"text": "a"}]\n}\n', {}, "neither an array of objects"),
+        ("a.json", '[\n{"text": "a"},\n{"txt":\n"b"}]', {}, "item 2: its 'text' is missing"),
+        ("a.json", '[{"text": "a"}, {"text": "b"}', {}, "cut short"),
         ("a.txt.gz", gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
         ("a.txt.gz", members(b"other"), {}, "damaged"),
         ("a.parquet", "PAR1", {}, "does not read .parquet"),
@@ -125,6 +136,92 @@ def test_pairs_read_alike_however_they_were_saved(name, content, options):
 def test_what_is_unclear_or_damaged_is_named(name, content, options, words):
     with pytest.raises(tfvk.InputError, match=words):
         read(write(name, content), **options)
+
+
+def hash_of(data, **options):
+    return read(data, "byte", **{"context": 64} | options)[0]
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t")])
+def test_a_cell_keeps_its_spaces_and_its_stray_quotes(name, delimiter):
+    sources = ["    return x", "Answer: ", '"Great" film', 'a 5" disk', '"Twice" and "again" so']
+    pairs = [(source, f" row {n}") for n, source in enumerate(sources * 4)]
+    rows = [("source", "target"), *pairs]
+    write(name, "".join(delimiter.join(row) + "\n" for row in rows))
+    assert hash_of(name) == hash_of(pairs)
+
+
+def test_a_table_with_a_space_after_each_comma_is_the_clean_one():
+    pairs = [(f"a {n}", f"b, {n}") for n in range(9)]
+    write("a.csv", "source, target\n" + "".join(f'{s} , "{t}" \n' for s, t in pairs))
+    assert hash_of("a.csv") == hash_of(pairs)
+
+
+def test_a_quotation_may_open_in_one_line_of_tsv_and_close_in_another():
+    pairs = [('"It was', "a"), ("a dark", "b"), ('night"', "c"), ("indeed", "d")]
+    assert hash_of(write("a.tsv", "".join(f"{s}\t{t}\n" for s, t in pairs))) == hash_of(pairs)
+
+
+@pytest.mark.parametrize("field", ["input", "context"])
+def test_a_context_is_part_of_the_source(field):
+    rows = [{"instruction": "Greet.", "output": "Hi"}]
+    rows += [{"instruction": "Shorten.", field: f"text {n}", "output": "t"} for n in range(5)]
+    wanted = hash_of([("Greet.", "Hi"), *((f"Shorten.\n\ntext {n}", "t") for n in range(5))])
+    lines = [f"{row['instruction']}\t{row.get(field, '')}\t{row['output']}\n" for row in rows]
+    assert hash_of(write("a.jsonl", jsonl(rows))) == wanted
+    assert hash_of(write("a.tsv", f"instruction\t{field}\toutput\n" + "".join(lines))) == wanted
+    assert "(without system)" in read([row | {"system": "Be kind."} for row in rows])[1]
+
+
+def test_repeated_data_is_joined_and_any_other_repeat_is_refused(command):
+    parts = [write(f"{name}.txt", f"text {name} " * 20 + "\n") for name in "ab"]
+    wanted = hash_of(write("both.txt", "".join(Path(part).read_text() for part in parts)))
+    for data in parts, map(Path, parts), np.array(parts):
+        assert hash_of(data) == wanted
+    assert tfvk.train(out="run", resume=True, steps=2)[0]["recipe"]["data_hash"] == wanted
+    assert tfvk.tokenize(parts)[1]["file"] == "b.txt"
+    with pytest.raises(tfvk.InputError, match=r"cannot read c\.txt"):
+        read(["a.txt", "c.txt"])
+    refusal = command("train", "--data", "a.txt", "--lr", "1", "--lr", "2").stderr
+    assert "--lr is given twice, as '1' and '2'" in refusal
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        (["corpus.txt", "eval.txt"], r"eval\.txt is for, beside d/corpus\.txt"),
+        (["held-out.txt", "novel.txt"], r"held-out\.txt is for"),
+        (["corpus.txt", "mytests.txt"], r"mytests\.txt is for"),
+        (["corpus.txt", "corpus.txt.gz"], r"corpus\.txt and d/corpus\.txt\.gz"),
+        (["corpus (1).txt", "corpus.txt"], "hold the same data"),
+    ],
+)
+def test_a_file_that_could_leak_is_refused_by_name(names, words):
+    for name in names:
+        text = "".join(TEXTS).encode()
+        write(f"d/{name}", gzip.compress(text) if name.endswith(".gz") else text)
+    with pytest.raises(tfvk.InputError, match=words):
+        read("d")
+
+
+@pytest.mark.parametrize("names", [("trainset.csv", "TestSet.csv"), ("train.json", "test.json")])
+def test_a_test_file_is_never_trained_on(names):
+    for name, rows in zip(names, (RECORDS, RECORDS[:3]), strict=True):
+        lines = [f"{row['prompt'].replace(',', '')},x\n" for row in rows]
+        write(
+            f"d/{name}", json.dumps(rows) if "json" in name else "input,output\n" + "".join(lines)
+        )
+    (run,) = tfvk.train(data="d", tokenizer="word", **SMALL)
+    assert run["test"]["pairs"] == 3
+    assert run["recipe"]["data_hash"] == read(f"d/{names[0]}")[0]
+
+
+def test_eval_says_when_the_model_was_trained_on_the_data():
+    read(write("a.txt", " ".join(TEXTS)))
+    with pytest.warns(RuntimeWarning, match=r"was trained on copy\.txt"):
+        (seen,) = tfvk.eval(model="run/best", data=write("copy.txt", " ".join(TEXTS)))
+    (fresh,) = tfvk.eval(model="run/best", data=write("b.txt", " ".join(TEXTS[::-1])))
+    assert (seen["trained_on"], fresh["trained_on"]) == (True, False)
 
 
 def test_documents_end_in_the_end_token_from_any_source():
@@ -202,6 +299,6 @@ def test_a_run_that_release_0_1_began_on_a_misread_file_goes_on():
     """That release took a CSV for running text, and its recipe names no format."""
     tfvk.train(data=write("a.csv", SEMICOLONS), format="text", **SMALL)
     state = json.loads(Path("run/last/training.json").read_text())
-    del state["recipe"]["format"]
+    del state["recipe"]["format"], state["recipe"]["reading"]
     Path("run/last/training.json").write_text(json.dumps(state))
     assert tfvk.train(out="run", resume=True, steps=2)[0]["steps"] == 2

@@ -79,6 +79,7 @@ def test_a_fingerprint_follows_the_mathematics_alone():
     assert len({fingerprint_of(variant(change)) for change in same + others}) == 1 + len(others)
 
 
+@pytest.mark.filterwarnings("ignore:the model was trained on")
 def test_a_changed_block_is_noticed(text_file):
     before, after = variant(ops.tanh), variant(ops.sigmoid)
     tfvk.train(block=before, data=text_file, out="run", steps=2, **SMALL)
@@ -90,3 +91,16 @@ def test_a_changed_block_is_noticed(text_file):
     ]:
         with pytest.warns(RuntimeWarning, match="block mine has changed since run/last"):
             use()
+
+
+def test_latent_attention_brings_no_positions_of_its_own():
+    model = tfvk.Model(GALLERY["latent-attention"], preset="check", positions="none", layers=1)
+    first, second = model.logits([[1, 2, 3, 4], [3, 1, 2, 4]])[:, -1]
+    np.testing.assert_allclose(first, second, atol=1e-6)
+
+
+def test_dyt_learns_as_the_standard_block_does(text_file):
+    baseline, dyt = tfvk.run(
+        block=["standard", GALLERY["dyt"]], data=text_file, steps=60, lr=3e-3, **SMALL
+    )
+    assert dyt["loss_last"] < 1.1 * baseline["loss_last"]

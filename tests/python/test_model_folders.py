@@ -68,6 +68,8 @@ def gpt2(parity):
         ({"rope_scaling": {"type": "linear", "factor": 2}}, "rope_scaling.type is linear and"),
         ({"rope_theta": 5.0}, "rope_theta is 5 and rope_parameters.rope_theta is 10000"),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
+        ({"is_causal": False}, "is_causal"),
+        ({"per_layer_config": {"0": {"rms_norm_eps": 1}}}, "per_layer_config"),
         ({"hidden_act": "relu2"}, "hidden_act: it is relu2"),
         ({"quantization_config": {"bits": 4}}, "quantization_config"),
         ({"auto_map": {"AutoModel": "own.Model"}}, "auto_map"),
@@ -164,13 +166,95 @@ def test_decoding_stops_at_any_of_the_models_end_tokens_even_after_a_save(qwen3)
     assert generated() == generated(model="saved") == whole[:3]
 
 
-def test_a_prompt_gets_the_tokenizers_start_token(qwen3):
-    with_own = generated("ZFJC")
+def start_texts_with_z():
     template = [{"SpecialToken": {"id": "Z"}}, {"Sequence": {"id": "A"}}]
     processor = {"type": "TemplateProcessing", "special_tokens": {"Z": {"ids": [25]}}}
-    plain = generated()
     edit("model/tokenizer.json", post_processor=processor | {"single": template})
-    assert generated() == with_own != plain
+    edit("model/tokenizer_config.json", eos_token="Y")
+
+
+def ids_of(letters):
+    return [ord(letter) - ord("A") for letter in letters]
+
+
+def loss_on(letters, counted=None):
+    """Of its last tokens, or of all but the first."""
+    ids = ids_of(letters)
+    targets = [-1] * (len(ids) - 1 - (counted or len(ids) - 1)) + ids[1:][-(counted or 0) :]
+    return tfvk.Model(checkpoint="model", frozen=True).loss(ids[:-1], targets)
+
+
+def scored(data, **options):
+    return pytest.approx(tfvk.eval(model="model", data=data, **options)[0]["loss"], abs=1e-5)
+
+
+def test_a_prompt_gets_the_tokenizers_start_token_once(qwen3):
+    with_own, plain = generated("ZFJC"), generated()
+    start_texts_with_z()
+    assert generated() == generated("ZFJC") == with_own != plain
+
+
+def test_a_document_gets_one_start_token_and_one_end_token(qwen3):
+    start_texts_with_z()
+    assert loss_on("ZFJCY") == scored(["FJC"])
+    assert loss_on("ZFJCY") == scored(["ZFJCY"])
+
+
+def test_each_window_of_running_text_opens_with_the_start_token(qwen3):
+    start_texts_with_z()
+    Path("a.txt").write_text("FJCDEA\n")
+    tfvk.tokenize("a.txt", tokenizer="model", out="a.bin")
+    for data in "a.txt", "a.bin":
+        assert loss_on("ZFJCDEA") == scored(data)
+        assert (loss_on("ZFJC") + loss_on("ZDEA")) / 2 == scored(data, context=3)
+
+
+def test_a_completion_continues_its_prompt(qwen3):
+    start_texts_with_z()
+    assert loss_on("ZFJCDEY", counted=3) == scored([("FJC", "DE")])
+    assert loss_on("ZFJCDEY", counted=3) == scored([("ZFJC", "DEY")])
+
+
+def test_an_empty_prompt_starts_from_the_models_start_token(qwen3):
+    edit("model/tokenizer_config.json", eos_token="Y", bos_token="C")
+    assert generated("") == generated("C") != generated("Y")
+    edit("model/generation_config.json", bos_token_id=5)
+    assert generated("") == generated("F")
+
+
+def test_sampling_is_as_the_model_asks(qwen3):
+    tfvk.Model("llama", preset="check", vocab=256, tokenizer="byte").save("fresh")
+    tfvk.export(model="fresh", out="wide")
+
+    def sampled(**options):
+        (result,) = tfvk.generate(model="wide", prompt="a", max_tokens=12, **options)
+        assert result["text"] == tfvk.Model(checkpoint="wide").generate(
+            "a", max_tokens=12, **options
+        )
+        return result["ids"]
+
+    assert sampled() == sampled(top_k=50) != sampled(top_k=0)
+    edit("wide/generation_config.json", do_sample=False)
+    assert sampled() == sampled(temperature=0) != sampled(temperature=1) == sampled(top_k=50)
+
+
+def test_a_token_with_no_row_in_the_embedding_matters_only_if_it_is_used(qwen3):
+    edit("model/tokenizer_config.json", eos_token="Y", extra_special_tokens=["<image>"])
+    small = {"model": "model", "steps": 1, "context": 4, "batch": 2}
+    tfvk.train(data=["FJCDE"] * 9, out="run", **small)
+    tfvk.export(model="run/last", out="exported")
+    with pytest.raises(tfvk.InputError, match="token 37, outside the vocabulary"):
+        tfvk.train(data=["FJ<image>"] * 9, **small)
+
+
+def test_an_overflow_of_f16_is_not_blamed_on_the_rate(qwen3):
+    start_texts_with_z()
+    name = "model.layers.0.post_attention_layernorm.weight"
+    write_tensors("model/model.safetensors", qwen3 | {name: qwen3[name] * 1e4})
+    data = {"data": ["FJCDE"] * 9, "context": 4}
+    for command, options in (tfvk.train, data), (tfvk.eval, data), (tfvk.generate, {"prompt": "F"}):
+        with pytest.raises(tfvk.Error, match=r"^(?!.*`lr`).*f16 holds .* bf16 or f32"):
+            command(model="model", precision="f16", **options)
 
 
 def test_a_cut_character_is_one_replacement(qwen3):

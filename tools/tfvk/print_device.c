@@ -29,7 +29,7 @@ static void print_matrices(const json_t *device)
 static void print_abilities(const json_t *device)
 {
     if (is_set(device, "duplicate"))
-        printf("   duplicate  of an earlier device: the same card, under another driver\n");
+        printf("   duplicate  of another device, which is the same card and the one to use\n");
     printf("   memory     %s; %s in a binding; %s shared\n",
            room_words(device, number_at(device, "free_bytes")).text,
            size_words(number_at(device, "max_binding_bytes")).text,

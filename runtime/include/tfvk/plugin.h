@@ -250,6 +250,9 @@ typedef struct tfvk_option_desc {
     const char *default_value; // As a user would type it. With NULL, an unset option reads as 0.
     const char *choices;       // Separated by bars: "pre|post".
     double min, max;           // Both 0: no range.
+    // Since ABI 3. Its value in a checkpoint from before the block had this option, if that is not
+    // the default.
+    const char *earlier_value;
 } tfvk_option_desc;
 
 #define TFVK_OPTION(...)                                                                           \

@@ -245,8 +245,10 @@ TFVK_API tfvk_status tfvk_model_tokenize(tfvk_model *handle, const char *text, s
 TFVK_API tfvk_status tfvk_model_detokenize(tfvk_model *handle, const uint32_t *ids, size_t count,
                                            char **text, size_t *size, tfvk_error *err);
 
-// The model was trained on pairs, with a tokenizer that does not show it.
+// The prompt is a source. A model that was trained on pairs knows that itself, since 0.3.
 #define TFVK_GENERATE_PAIRS 1U
+// A temperature, top_k or top_p of 0 is the model's own, as in `tfvk generate`.
+#define TFVK_GENERATE_AS_MODEL 2U
 
 typedef struct tfvk_generate_desc {
     uint32_t struct_size;
