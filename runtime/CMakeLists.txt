@@ -7,8 +7,8 @@ target_compile_definitions(tfvk_gpu PRIVATE _DEFAULT_SOURCE)
 
 # All of the runtime, for the library and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM sources ${gpu_sources} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c
-    ${CMAKE_CURRENT_SOURCE_DIR}/glslang/module.c)
+list(REMOVE_ITEM sources ${gpu_sources} ${CMAKE_CURRENT_SOURCE_DIR}/distributed/mpi_module.c
+    ${CMAKE_CURRENT_SOURCE_DIR}/compiler/glslang/module.c)
 list(FILTER sources EXCLUDE REGEX "/runtime/base/[a-z]+/[^/]+$")
 file(GLOB system_sources CONFIGURE_DEPENDS base/${TFVK_SYSTEM}/*.c)
 add_library(tfvk_runtime STATIC ${sources} ${system_sources})
@@ -27,7 +27,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/.git)
     file(GLOB moves_of_head ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${moves_of_head})
 endif()
-set_source_files_properties(commands/provenance.c PROPERTIES COMPILE_DEFINITIONS TFVK_COMMIT="${commit}")
+set_source_files_properties(job/provenance.c PROPERTIES COMPILE_DEFINITIONS TFVK_COMMIT="${commit}")
 
 # For programs, and not for the library.
 add_library(tfvk_console STATIC base/console/${TFVK_SYSTEM}.c)
@@ -58,7 +58,7 @@ foreach(library IN LISTS glslang_libraries)
     endif()
     list(APPEND linked_libraries ${library})
 endforeach()
-add_library(tfvk_glslang MODULE glslang/module.c)
+add_library(tfvk_glslang MODULE compiler/glslang/module.c)
 set_target_properties(tfvk_glslang PROPERTIES PREFIX "" OUTPUT_NAME glslang
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tfvk
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${TFVK_ORIGIN})
@@ -74,7 +74,7 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF) # Elsewhere, static libraries export no
 endif()
 
 if(MPI_C_FOUND)
-    add_library(tfvk_mpi MODULE mpi/module.c)
+    add_library(tfvk_mpi MODULE distributed/mpi_module.c)
     set_target_properties(tfvk_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tfvk)
     target_include_directories(tfvk_mpi PRIVATE . include ${tfvk_libraries_INCLUDE_DIRS})

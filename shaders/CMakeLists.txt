@@ -1,5 +1,6 @@
-# The templates are embedded as text. runtime/kernels/ completes and compiles them.
-file(GLOB templates CONFIGURE_DEPENDS *.comp include/*.glsl ../runtime/include/tfvk/kernel.glsl)
+# The templates are embedded as text. runtime/compiler/codegen/ completes and compiles them.
+# They include each other by bare name, so no two may share one.
+file(GLOB templates CONFIGURE_DEPENDS */*.comp */*.glsl ../runtime/include/tfvk/kernel.glsl)
 add_custom_command(OUTPUT templates.c
     COMMAND ${CMAKE_COMMAND} "-Dfiles=${templates}" -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
     DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake

@@ -1,14 +1,14 @@
-#include "graph/padded.h"
-#include "ops/adamw.h"
+#include "compiler/graph/padded.h"
+#include "optim/adamw.h"
+#include "optim/optimizer.h"
 #include "support/op_check.h"
-#include "train/optimizer.h"
 
-enum { ROWS = 41, COLS = 12, DECAYED_ROWS = 30, COUNT = ROWS * COLS };
+enum { ROWS = 41, COLS = 12, COUNT = ROWS * COLS };
 
 typedef struct bench {
     rig rig;
     ref_adamw reference;
-    adamw_bank bank;
+    update_operands group;
     gpu_span state;
 } bench;
 
@@ -24,24 +24,24 @@ static void open_bench(bench *b, fixture *fx, double clip, double loss_scale)
                      .weight_decay = 0.1,
                      .clip = clip,
                      .count = COUNT,
-                     .decayed = (size_t)DECAYED_ROWS * COLS,
+                     .decayed = clip > 0 ? COUNT : 0,
                      .steps = 0,
                      .weight = random_values(fx, COUNT, 1),
                      .mean = random_values(fx, COUNT, 0),
                      .square = random_values(fx, COUNT, 0)};
     const tfvk_shape shape = TFVK_SHAPE(ROWS, COLS);
-    b->bank = (adamw_bank){.shape = shape,
-                           .decayed_rows = DECAYED_ROWS,
-                           .weight = rig_input(r, shape, o->weight)->storage,
-                           .gradient = rig_input(r, shape, o->mean)->storage,
-                           .mean = rig_input(r, shape, o->mean)->storage,
-                           .square = rig_input(r, shape, o->square)->storage};
-    const double hyper[8] = {o->rate, o->weight_decay, o->epsilon,
-                             clip,    1 - o->beta1,    1 - o->beta2};
+    b->group = (update_operands){.weight = rig_input(r, shape, o->weight),
+                                 .gradient = rig_input(r, shape, o->mean),
+                                 .mean = rig_input(r, shape, o->mean),
+                                 .square = rig_input(r, shape, o->square),
+                                 .lr_scale = 4,
+                                 .decays = o->decayed};
+    const double hyper[8] = {
+        o->rate / b->group.lr_scale, o->weight_decay, o->epsilon, clip, 1 - o->beta1, 1 - o->beta2};
     b->state = rig_input(r, ADAMW_ROWS, (double[8]){loss_scale})->storage;
-    op_adamw(r->graph, &b->bank,
-             op_adamw_prepare(r->graph, &b->bank, 1, rig_input(r, ADAMW_ROWS, hyper)->storage,
-                              b->state, loss_scale > 1));
+    op_adamw(r->graph, &b->group,
+             op_adamw_prepare(r->graph, &b->group.gradient, 1,
+                              rig_input(r, ADAMW_ROWS, hyper)->storage, b->state, loss_scale > 1));
     ASSERT_OK(schedule_graph(r->graph, &fx->target, &r->plan.schedule, &err));
     ASSERT_OK(plan_build(&r->plan, fx->device, &err));
     ASSERT_OK(plan_poison(&r->plan, &err));
@@ -53,7 +53,7 @@ static adamw_state step(bench *b, const double *gradient, double scale)
     for (size_t i = 0; i < COUNT; i++)
         scaled[i] = (float)(gradient[i] * scale);
     adamw_state state;
-    ASSERT_OK(write_padded(b->bank.gradient, b->bank.shape, scaled, &err));
+    ASSERT_OK(write_padded(b->group.gradient->storage, TFVK_SHAPE(ROWS, COLS), scaled, &err));
     ASSERT_OK(gpu_run(b->rig.plan.program, &err));
     ASSERT_OK(gpu_read(gpu_subspan(b->state, 0, sizeof state), &state, &err));
     return state;
@@ -68,12 +68,12 @@ static void step_both(bench *b, double std, double scale)
 
 static void close_bench(bench *b)
 {
-    assert_all_close("weight", rig_read(&b->rig, b->bank.weight, b->bank.shape),
+    assert_all_close("weight", rig_read(&b->rig, b->group.weight->storage, TFVK_SHAPE(ROWS, COLS)),
                      b->reference.weight, COUNT, 2e-5);
     rig_close(&b->rig);
 }
 
-static void many_steps_match_with_and_without_clipping(void **state)
+static void many_steps_match_with_and_without_clipping_and_decay(void **state)
 {
     fixture *fx = *state;
     for (int clip = 0; clip <= 1; clip++, fx->target.device.max_binding = KIB) {
@@ -122,7 +122,7 @@ static void the_rate_warms_up_and_falls_along_a_cosine(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        DEVICE_TEST(many_steps_match_with_and_without_clipping),
+        DEVICE_TEST(many_steps_match_with_and_without_clipping_and_decay),
         DEVICE_TEST(an_overflow_skips_the_step_and_halves_the_scale),
         DEVICE_TEST(a_long_calm_doubles_the_scale),
         DEVICE_TEST(the_rate_warms_up_and_falls_along_a_cosine),

@@ -1,7 +1,7 @@
 // The models of tfvk.h, as a program uses them.
 #include "support/api.h"
 
-#include "graph/shape.h"
+#include "compiler/graph/shape.h"
 
 static void a_model_learns_and_is_the_same_when_loaded_again(void **state)
 {

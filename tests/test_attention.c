@@ -2,7 +2,7 @@
 
 static void check_variants(fixture *fx, attention_spec a)
 {
-    EACH_VARIANT (&fx->target, FAMILY_ATTENTION)
+    EACH_VARIANT (&fx->target, CHOICE_ATTENTION)
         check_attention(fx, a);
 }
 
@@ -115,11 +115,11 @@ static void a_batch_larger_than_a_binding_is_cut(void **state)
 static void every_option_matches(void **state)
 {
     fixture *fx = *state;
-    EACH_VARIANT (&fx->target, FAMILY_ATTENTION)
+    EACH_VARIANT (&fx->target, CHOICE_ATTENTION)
         check_attention_options(fx);
     fx->target.precision = PRECISION_F16;
-    EACH_VARIANT (&fx->target, FAMILY_ATTENTION)
-        if (fx->target.forced[FAMILY_ATTENTION]->lacks == lacks_matrices)
+    EACH_VARIANT (&fx->target, CHOICE_ATTENTION)
+        if (fx->target.forced[CHOICE_ATTENTION]->lacks == lacks_matrices)
             check_attention_options(fx);
 }
 

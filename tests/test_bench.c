@@ -63,8 +63,8 @@ static void a_refusal_gets_a_status_and_lists_share_a_workload(void **state)
                 json_is_null(value_at(results, "1.tokens_per_second")));
     assert_int_equal(number_at(results, "2.varied.layers"), 2);
     assert_true(json_equal(value_at(results, "0.workload"), value_at(results, "2.workload")));
-    assert_string_equal(json_text_at(value_at(results, "2"), "speedup_verdict"), "baseline");
-    assert_string_not_equal(json_text_at(value_at(results, "2"), "settings_speedup_verdict"),
+    assert_string_equal(json_text_at(value_at(results, "2"), "speedup_conclusion"), "baseline");
+    assert_string_not_equal(json_text_at(value_at(results, "2"), "settings_speedup_conclusion"),
                             "baseline");
 }
 

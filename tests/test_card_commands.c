@@ -1,7 +1,7 @@
 // Commands with no choice of precision or kernels, on emulated cards. The linker sends the
 // library's calls of NAME to __wrap_NAME here.
-#include "kernels/compile.h"
-#include "plan/first_use.h"
+#include "compiler/codegen/compile.h"
+#include "compiler/plan/first_use.h"
 #include "support/cards.h"
 #include "support/in_process.h"
 #include "support/runs.h"
@@ -46,7 +46,7 @@ tfvk_status __wrap_compile_launches(gpu *device, const launch_list *launches,
 {
     LIST_EACH (what, *launches) {
         if (what->uses_matrices && launches->count > 30)
-            ++*(what->method.kind == FAMILY_MATMUL ? &world.matrix_products
+            ++*(what->method.kind == CHOICE_MATMUL ? &world.matrix_products
                                                    : &world.matrix_attentions);
     }
     return __real_compile_launches(device, launches, pipelines, err);

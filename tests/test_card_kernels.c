@@ -1,5 +1,5 @@
 // The matrix kernels, at the shapes and tilings that real cards get.
-#include "plan/probes.h"
+#include "compiler/plan/probes.h"
 #include "support/cards.h"
 #include "support/cases.h"
 

@@ -22,7 +22,7 @@ static void softmax(const op_case *c, double *const *in, double *out)
 static void the_softmax_matches_and_never_overflows(void **state)
 {
     fixture *fx = *state;
-    EACH_VARIANT (&fx->target, FAMILY_ROWS) {
+    EACH_VARIANT (&fx->target, CHOICE_ROWS) {
         ARRAY_EACH (cols, widths, COUNT_OF(widths))
             CHECK_OP(fx, .build = build_softmax, .reference = softmax,
                      .inputs = {TFVK_SHAPE(7, *cols)});
@@ -59,7 +59,7 @@ static void top_k(const op_case *c, double *const *in, double *out)
 static void top_k_is_in_order_and_gives_ties_to_the_first(void **state)
 {
     fixture *fx = *state;
-    EACH_VARIANT (&fx->target, FAMILY_ROWS)
+    EACH_VARIANT (&fx->target, CHOICE_ROWS)
         ARRAY_EACH (cols, widths, COUNT_OF(widths))
             CHECK_OP(fx, .build = build_top_k, .reference = top_k, .inputs = {TFVK_SHAPE(3, *cols)},
                      .std = 3);

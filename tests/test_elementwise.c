@@ -83,7 +83,7 @@ static void more_workgroups_than_one_axis_holds(void **state)
 {
     fixture *fx = *state;
     const tfvk_shape tall = TFVK_SHAPE(4 * (GPU_MAX_GROUPS + 2), 2); // Teams take 4 rows a group.
-    fx->target.forced[FAMILY_ROWS] = variant_named(FAMILY_ROWS, "team");
+    fx->target.forced[CHOICE_ROWS] = variant_named(CHOICE_ROWS, "team");
     CHECK_OP(fx, .build = build_arithmetic, .reference = arithmetic,
              .inputs = {tall, shape_with_cols(tall, 1)}, .detail = &tall);
 }

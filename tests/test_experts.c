@@ -3,7 +3,7 @@
 static void every_kernel_of_the_product_serves_experts(void **state)
 {
     fixture *fx = *state;
-    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+    EACH_VARIANT (&fx->target, CHOICE_MATMUL)
         check_experts(
             fx, (experts_spec){.tokens = 171, .choices = 2, .experts = 5, .in = 19, .out = 37});
 }
@@ -20,7 +20,7 @@ static void one_token_and_many_experts_match_in_16_bits(void **state)
 static void a_product_too_long_for_one_launch_is_cut(void **state)
 {
     fixture *fx = *state;
-    fx->target.verdicts = &(verdicts){.flops = 1};
+    fx->target.record = &(device_record){.flops = 1};
     check_experts(fx,
                   (experts_spec){.tokens = 600, .choices = 2, .experts = 5, .in = 300, .out = 290});
 }

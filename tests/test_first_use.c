@@ -1,5 +1,5 @@
 // Variants are checked when they are first chosen, and a slow GPU gets short submissions.
-#include "plan/first_use.h"
+#include "compiler/plan/first_use.h"
 #include "support/cards.h"
 #include "support/trial.h"
 #include "tfvk/tfvk.h"
@@ -21,8 +21,8 @@ static bool hear(void *context, const tfvk_event *event)
     return true;
 }
 
-// Each call is a new process, as far as the verdicts go.
-static void open_verdicts(fixture *fx, const char *name, first_use *known)
+// Each call is a new process, as far as the device's record goes.
+static void open_record(fixture *fx, const char *name, first_use *known)
 {
     static listener counter = {.callback.hear = hear};
     warnings = 0;
@@ -43,13 +43,13 @@ static void a_wrong_default_is_dropped_with_a_warning_and_stays_dropped(void **s
     for (int process = 0; process < 2; process++) {
         first_use known;
         trial s;
-        open_verdicts(fx, "wrong.json", &known);
+        open_record(fx, "wrong.json", &known);
         assert_int_equal(warnings > 0, process == 1);
         const size_t before = warnings;
         open_case(&s, fx, "standard-parallel", 0);
         assert_pass_matches(&s, "standard-parallel");
         assert_true(process == 0 ? warnings >= 2 : warnings == before);
-        assert_false(variant_runs(variant_named(FAMILY_ATTENTION, "shuffle"), &fx->target));
+        assert_false(variant_runs(variant_named(CHOICE_ATTENTION, "shuffle"), &fx->target));
         close_case(&s);
         first_use_close(&known);
     }
@@ -61,7 +61,7 @@ static void a_wrong_variant_that_was_asked_for_is_refused_by_name(void **state)
     misreport_subgroups(fx);
     first_use known;
     trial s;
-    open_verdicts(fx, "forced.json", &known);
+    open_record(fx, "forced.json", &known);
     target_force_core(&fx->target);
     ASSERT_OK(target_force(&fx->target, "attention=shuffle", &err));
     open_case(&s, fx, "standard-parallel", 0);
@@ -79,14 +79,14 @@ static void sound_variants_are_kept_and_a_damaged_file_is_ignored(void **state)
     write_scratch("sound.json", junk, strlen(junk));
     first_use known;
     trial s;
-    open_verdicts(fx, "sound.json", &known);
+    open_record(fx, "sound.json", &known);
     open_case(&s, fx, "standard-parallel", 0);
     assert_pass_matches(&s, "standard-parallel");
     assert_int_equal(warnings, 0);
     close_case(&s);
     first_use_close(&known);
 
-    open_verdicts(fx, "sound.json", &known);
+    open_record(fx, "sound.json", &known);
     assert_true(json_object_size(json_object_get(known.saved, "right")) > 3);
     first_use_close(&known);
 }
@@ -104,7 +104,7 @@ static tfvk_status crash(void *context, tfvk_error *err)
 static void end_while_trying(fixture *fx, method m, bool is_interrupted)
 {
     first_use known;
-    open_verdicts(fx, "crash.json", &known);
+    open_record(fx, "crash.json", &known);
     assert_int_equal(warnings, 0);
     const pid_t child = fork();
     if (child == 0)
@@ -118,12 +118,12 @@ static void end_while_trying(fixture *fx, method m, bool is_interrupted)
 static void a_variant_that_ends_the_process_is_left_out_the_next_time(void **state)
 {
     fixture *fx = *state;
-    const method shuffle = {FAMILY_ATTENTION, variant_named(FAMILY_ATTENTION, "shuffle")};
+    const method shuffle = {CHOICE_ATTENTION, variant_named(CHOICE_ATTENTION, "shuffle")};
     end_while_trying(fx, shuffle, true);
     end_while_trying(fx, shuffle, false);
     first_use known;
     for (int process = 0; process < 2; process++) {
-        open_verdicts(fx, "crash.json", &known);
+        open_record(fx, "crash.json", &known);
         assert_int_equal(warnings, 1);
         assert_non_null(method_lack(shuffle, &fx->target));
         assert_contains(first_use_fault(&fx->target, shuffle), "ended while it was tried");
@@ -134,27 +134,27 @@ static void a_variant_that_ends_the_process_is_left_out_the_next_time(void **sta
 
 // Plans a step with dropout, on a card whose matrix kernels get that GLSL, and checks which family
 // loses them.
-static void assert_dropped(fixture *fx, const char *fault, family blamed)
+static void assert_dropped(fixture *fx, const char *fault, choice_kind blamed)
 {
     first_use known;
     trial s;
-    fx->target.verdicts = NULL;
+    fx->target.record = NULL;
     play_card(fx, GEFORCE, PRECISION_F16);
     fx->target = target_untuned(&fx->target);
     fx->target.device.shared_bytes = gpu_describe(fx->device)->shared_bytes;
     fx->target.emulated_matrices =
         arena_format(&fx->memory, "%s%s\n", fx->target.emulated_matrices, fault);
-    open_verdicts(fx, text_format("fault-%d.json", blamed).text, &known);
+    open_record(fx, text_format("fault-%d.json", blamed).text, &known);
     open_case(&s, fx, "standard-parallel", 0.1);
     ASSERT_OK(batch_plan_create(
         &s.model, (plan_options){.shape = s.tokens.shape, .gradients = true}, &s.batch_plan, &err));
     assert_true(warnings > 0);
-    LIST_EACH (wrong, known.verdicts.wrong) {
+    LIST_EACH (wrong, known.record.wrong) {
         assert_int_equal(wrong->kind, blamed);
         assert_contains(first_use_fault(&fx->target, *wrong), "where the core kernel gave");
     }
     LIST_EACH (what, s.batch_plan.plan.schedule.launches)
-        if (what->method.variant && what->method.kind <= FAMILY_ATTENTION)
+        if (what->method.variant && what->method.kind <= CHOICE_ATTENTION)
             assert_int_equal(what->uses_matrices, what->method.kind != blamed);
     close_case(&s);
     first_use_close(&known);
@@ -165,8 +165,8 @@ static void faults_that_show_only_with_a_transpose_or_dropout_are_found(void **s
     assert_dropped(*state,
                    "#define epilogue_if_inside(row, quad, value) "
                    "epilogue_if_inside(row, quad, (A_TRANSPOSED ? 2 : 1) * value)",
-                   FAMILY_MATMUL);
-    assert_dropped(*state, "#define kept(query, key) 1.0", FAMILY_ATTENTION);
+                   CHOICE_MATMUL);
+    assert_dropped(*state, "#define kept(query, key) 1.0", CHOICE_ATTENTION);
 }
 
 static void assert_submissions_within(const plan *p, double most)
@@ -189,22 +189,22 @@ static void a_gpu_s_speed_is_measured_and_bounds_a_submission(void **state)
     trial s;
     fx->target.device.type = GPU_INTEGRATED;
     target_force_core(&fx->target);
-    open_verdicts(fx, "speed.json", &known);
+    open_record(fx, "speed.json", &known);
     bool outdated;
     ASSERT_OK(first_use_check(fx->device, &fx->target, &(schedule){0}, &outdated, &err));
-    const double measured = known.verdicts.flops;
+    const double measured = known.record.flops;
     assert_true(measured > 0 && outdated);
     first_use_close(&known);
-    open_verdicts(fx, "speed.json", &known);
-    assert_near("the speed that was kept", known.verdicts.flops, measured, 1e-9 * measured);
+    open_record(fx, "speed.json", &known);
+    assert_near("the speed that was kept", known.record.flops, measured, 1e-9 * measured);
 
-    known.verdicts.flops = 1.6e7;
+    known.record.flops = 1.6e7;
     fx->target.device.type = gpu_describe(fx->device)->type;
     open_case(&s, fx, "standard-parallel", 0);
     ASSERT_OK(batch_plan_create(
         &s.model, (plan_options){.shape = {.rows = 64, .length = 20}, .gradients = true},
         &s.batch_plan, &err));
-    assert_submissions_within(&s.batch_plan.plan, known.verdicts.flops / 2);
+    assert_submissions_within(&s.batch_plan.plan, known.record.flops / 2);
     close_case(&s);
     first_use_close(&known);
 }

@@ -1,6 +1,6 @@
 // Generated kernels: their source, their cache, and `tfvk kernels --dump`.
 #include "base/folder.h"
-#include "kernels/source.h"
+#include "compiler/codegen/source.h"
 #include "support/cases.h"
 #include "support/runs.h"
 

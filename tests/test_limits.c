@@ -1,7 +1,7 @@
 // Sizes past the limits of docs/compatibility.md, and sizes within them that a driver could not
 // take whole.
+#include "checkpoint/checkpoint.h"
 #include "model/batch_plan.h"
-#include "model/checkpoint.h"
 #include "support/command.h"
 
 #include <unistd.h>
@@ -67,8 +67,8 @@ static void results_are_counted_before_they_are_parsed(void **state)
 static void a_huge_step_is_cut_into_launches_that_any_driver_takes(void **state)
 {
     (void)state;
-    verdicts measured = {.flops = 3e11};
-    const target t = {.verdicts = &measured,
+    device_record measured = {.flops = 3e11};
+    const target t = {.record = &measured,
                       .device = {.memory_bytes = 80 * GIB,
                                  .max_allocation = 4 * GIB,
                                  .max_binding = 128 * MIB,

@@ -67,7 +67,7 @@ static uint64_t check_loss(fixture *fx, loss_spec s)
 static void loss_and_gradients_match_whole_and_in_chunks(void **state)
 {
     fixture *fx = *state;
-    EACH_VARIANT (&fx->target, FAMILY_ROWS) {
+    EACH_VARIANT (&fx->target, CHOICE_ROWS) {
         check_loss(fx, (loss_spec){.rows = 1, .vocab = 2, .rows_in_chunk = 1, .std = 1});
         check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 37, .std = 1});
         check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 3, .std = 1});
@@ -80,7 +80,7 @@ static void sixteen_bit_logits_match(void **state)
 {
     fixture *fx = *state;
     fx->target.precision = PRECISION_F16;
-    EACH_VARIANT (&fx->target, FAMILY_ROWS) {
+    EACH_VARIANT (&fx->target, CHOICE_ROWS) {
         check_loss(fx, (loss_spec){.rows = 37, .vocab = 131, .rows_in_chunk = 37, .std = 1});
         check_loss(fx, (loss_spec){.rows = 6, .vocab = 20007, .rows_in_chunk = 2, .std = 1});
     }

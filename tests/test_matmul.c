@@ -1,4 +1,5 @@
-#include "passes/passes.h"
+#include "compiler/passes/passes.h"
+#include "support/batched.h"
 #include "support/cases.h"
 
 static void check_ragged_sizes(fixture *fx)
@@ -6,7 +7,7 @@ static void check_ragged_sizes(fixture *fx)
     static const uint32_t sizes[][3] = {{3, 37, 99},  {1, 1, 1},     {3, 5, 7},
                                         {33, 31, 17}, {64, 128, 32}, {130, 97, 131},
                                         {7, 261, 40}, {300, 2, 9},   {9, 10, 2051}};
-    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+    EACH_VARIANT (&fx->target, CHOICE_MATMUL)
         for (size_t i = 0; i < COUNT_OF(sizes); i++)
             check_forms(fx, sizes[i][0], sizes[i][1], sizes[i][2]);
 }
@@ -27,14 +28,14 @@ static void every_variant_matches_in_bf16(void **state)
 {
     fixture *fx = *state;
     fx->target.precision = PRECISION_BF16;
-    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+    EACH_VARIANT (&fx->target, CHOICE_MATMUL)
         check_form(fx, (product_spec){.rows = 130, .cols = 97, .depth = 131, .b_transposed = true});
 }
 
 static void both_kinds_of_load_match(void **state)
 {
     fixture *fx = *state;
-    EACH_VARIANT (&fx->target, FAMILY_LOADS)
+    EACH_VARIANT (&fx->target, CHOICE_LOADS)
         check_forms(fx, 33, 31, 17);
 }
 
@@ -83,9 +84,9 @@ static void bias_activation_gain_and_residual_fuse_into_the_product(void **state
                  .std = 0.5};
     check_op(fx, &c);
     c.forward_only = true;
-    EACH_VARIANT (&fx->target, FAMILY_MATMUL)
+    EACH_VARIANT (&fx->target, CHOICE_MATMUL)
         check_op(fx, &c);
-    fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled");
+    fx->target.forced[CHOICE_MATMUL] = variant_named(CHOICE_MATMUL, "tiled");
     assert_int_equal(check_op(fx, &c), 1);
 }
 
@@ -154,6 +155,62 @@ static void products_that_share_an_input_become_one(void **state)
              .inputs = {{3, {2, 9, 7}}, {2, {12, 7}}, {2, {4, 7}}, {1, {12}}, {1, {4}}});
 }
 
+static void every_variant_takes_a_batch(void **state)
+{
+    fixture *fx = *state;
+    EACH_VARIANT (&fx->target, CHOICE_MATMUL)
+        check_head_linear(fx, 37, 3, 10, 7);
+    fx->target.precision = PRECISION_F16;
+    check_head_linear(fx, 1100, 2, 12, 20);
+    check_stacked(fx, 3, 33, 18, 21);
+}
+
+static void launches_do_not_grow_with_the_heads(void **state)
+{
+    assert_int_equal(check_head_linear(*state, 9, 2, 8, 8), check_head_linear(*state, 9, 16, 8, 8));
+}
+
+static void a_batch_larger_than_a_binding_is_cut(void **state)
+{
+    fixture *fx = *state;
+    fx->target.device.max_binding = 16 * KIB;
+    assert_true(check_stacked(fx, 7, 30, 41, 35) > 10);
+    assert_true(check_head_linear(fx, 150, 3, 20, 24) > 10);
+}
+
+static void two_outputs_backward(graph *g, const node *n, tensor *const *dy, tensor **dx)
+{
+    (void)n;
+    assert_null(dy[0]);
+    dx[0] = op_scale(g, dy[1], 2);
+}
+
+static void a_gradient_reaches_any_output(void **state)
+{
+    (void)state;
+    static const operation two_outputs = {.name = "two", .backward = two_outputs_backward};
+    graph g = {0};
+    tensor *x = graph_tensor(&g, TFVK_SHAPE(4)), *dy = graph_tensor(&g, x->shape), *dx;
+    tensor *second = GRAPH_ADD(&g, .op = &two_outputs, .inputs = {x},
+                               .outputs = {graph_tensor(&g, x->shape), graph_tensor(&g, x->shape)});
+    derive_gradients(&g, &(known_gradient){.of = second, .gradient = dy}, 1, &x, 1, &dx);
+    assert_ptr_equal(dx->producer->inputs[0], dy);
+    graph_free(&g);
+}
+
+static void a_launch_with_too_many_operands_is_refused(void **state)
+{
+    const fixture *fx = *state;
+    graph g = {0};
+    const view x = graph_tensor(&g, TFVK_SHAPE(4))->place;
+    launch what = {.shader.name = "map"};
+    for (int i = 0; i <= GPU_MAX_BINDINGS; i++)
+        launch_add_operand(&what, READ_WHOLE("x", x));
+    emit(&(lowering){.graph = &g, .target = &fx->target}, &what);
+    ASSERT_REFUSED(graph_status(&g, &err), TFVK_ERR_INPUT, "too many operands");
+    graph_free(&g);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +225,11 @@ int main(void)
         DEVICE_TEST(an_epilogue_follows_a_cut_product),
         DEVICE_TEST(a_gated_layer_of_odd_width_matches),
         DEVICE_TEST(products_that_share_an_input_become_one),
+        DEVICE_TEST(every_variant_takes_a_batch),
+        DEVICE_TEST(launches_do_not_grow_with_the_heads),
+        DEVICE_TEST(a_batch_larger_than_a_binding_is_cut),
+        DEVICE_TEST(a_gradient_reaches_any_output),
+        DEVICE_TEST(a_launch_with_too_many_operands_is_refused),
     };
     return RUN_DEVICE_TESTS(tests);
 }

@@ -1,6 +1,6 @@
 // Several ranks on this host. TFVK_TEST_OTHER_DRIVER gives the second rank another driver.
+#include "compiler/codegen/tuning.h"
 #include "gpu/gpu.h"
-#include "lower/tuning.h"
 #include "support/runs.h"
 
 #define RUN "train " SMALL_MODEL "--batch 8 --steps 20 --data '%s' --out '%s' %s "

@@ -38,7 +38,7 @@ static void both_norms_match_at_ragged_widths(void **state)
 {
     fixture *fx = *state;
     static const uint32_t widths[] = {3, 7, 127, 128, 129, 1000, 2051};
-    EACH_VARIANT (&fx->target, FAMILY_ROWS)
+    EACH_VARIANT (&fx->target, CHOICE_ROWS)
         for (size_t i = 0; i < COUNT_OF(widths); i++)
             check_norms(fx, i % 2 ? 131 : 3, widths[i]);
 }

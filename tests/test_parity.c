@@ -16,9 +16,9 @@ static void every_case_passes_with_each_variant_forced(void **state)
 {
     fixture *fx = *state;
     size_t sizes = 0;
-    for (family kind = 0; kind < FAMILY_COUNT; kind++) {
+    for (choice_kind kind = 0; kind < CHOICE_COUNT; kind++) {
         EACH_VARIANT (&fx->target, kind) {
-            const label flag = text_format("--variant %s=%s", choice_name(FAMILY_NAMES, kind).text,
+            const label flag = text_format("--variant %s=%s", choice_name(CHOICE_NAMES, kind).text,
                                            fx->target.forced[kind]->name);
             print_message("%s\n", flag.text);
             // Each size of a kernel is slow to compile, so they share out the cases that their kind
@@ -45,8 +45,8 @@ static void imported_padded_and_encoder_decoder_models_match_their_own_libraries
     static const char *const cases[] = {"hf-gpt2", "hf-bert", "seq2seq"};
     for (int half = 0; half < 2; half++) {
         fx->target.precision = half ? PRECISION_F16 : PRECISION_F32;
-        EACH_VARIANT (&fx->target, FAMILY_ATTENTION) {
-            const variant *engine = fx->target.forced[FAMILY_ATTENTION];
+        EACH_VARIANT (&fx->target, CHOICE_ATTENTION) {
+            const variant *engine = fx->target.forced[CHOICE_ATTENTION];
             for (size_t i = 0; i < COUNT_OF(cases) && (!half || engine->lacks == lacks_matrices);
                  i++)
                 check_case(cases[i], text_format("--variant attention=%s", engine->name).text,

@@ -133,13 +133,15 @@ static void operands_are_narrow_and_the_stream_and_plugins_are_not(void **state)
 
 static void assert_copy_follows_weights(trial *s, fixture *fx)
 {
-    LIST_EACH (each, s->model.banks) {
+    LIST_EACH (each, s->model.layout.banks) {
         const size_t count = (size_t)each->rows * BANK_COLS;
         float *weights = test_alloc(fx, count, sizeof *weights);
         uint16_t *got = test_alloc(fx, count, sizeof *got),
                  *want = test_alloc(fx, count, sizeof *want);
-        ASSERT_OK(gpu_read(s->model.weights[each - s->model.banks.items], weights, &err));
-        ASSERT_OK(gpu_read(each->narrow_weights, got, &err));
+        ASSERT_OK(
+            gpu_read(s->model.buffers[WEIGHTS][each - s->model.layout.banks.items], weights, &err));
+        ASSERT_OK(gpu_read(s->model.buffers[NARROW_WEIGHTS][each - s->model.layout.banks.items],
+                           got, &err));
         narrow_floats(weights, count, fx->target.precision, want);
         assert_memory_equal(got, want, count * sizeof *got);
     }

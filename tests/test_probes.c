@@ -1,7 +1,7 @@
 // The generated tasks, as a model sees them.
 #include "base/numbers.h"
+#include "data/dataset.h"
 #include "support/test.h"
-#include "train/dataset.h"
 
 // A row's source is ids[0] to ids[size - 1], and the separator follows it.
 typedef uint32_t (*solver)(const dataset *d, const uint32_t *ids, uint32_t size, uint32_t at);

@@ -165,7 +165,7 @@ static void the_fastest_block_is_judged_by_paired_samples(void **state)
     const path files[] = {
         write_result("1.json", (invented){.device = "Slow",
                                           .speed = 1000,
-                                          .keys = "\"speedup_verdict\": \"baseline\","}),
+                                          .keys = "\"speedup_conclusion\": \"baseline\","}),
         write_result(
             "2.json",
             (invented){

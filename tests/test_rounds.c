@@ -1,7 +1,7 @@
 // How `bench` takes its samples, under a made-up clock and card. The linker sends the library's
 // calls of NAME to __wrap_NAME here.
+#include "bench/benchmark.h"
 #include "io/json.h"
-#include "profile/benchmark.h"
 #include "support/command.h"
 
 enum { MOST_SAMPLES = 4096 };
@@ -158,7 +158,8 @@ static void sampling_goes_on_while_a_speedup_is_inconclusive(void **state)
     assert_in_range(json_array_size(value_at(results, "1.step_seconds")), 120, 128);
     assert_string_equal(json_string_value(value_at(results, "1.speedup_conclusion")),
                         "inconclusive");
-    assert_string_equal(json_string_value(value_at(results, "1.speedup_verdict")), "no difference");
+    assert_string_equal(json_string_value(value_at(results, "1.speedup_conclusion")),
+                        "no difference");
     assert_contains(world.warnings.text, "are noisy");
 
     results = bench((struct pretence){noisy}, "infer", (tfvk_argument){"seconds", "2"});

@@ -1,7 +1,7 @@
 // What the host draws: batches for training, and tokens from logits.
-#include "model/logits.h"
+#include "data/sampler.h"
+#include "generate/logits.h"
 #include "support/test.h"
-#include "train/sampler.h"
 
 static arena memory;
 

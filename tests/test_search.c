@@ -1,9 +1,9 @@
 // The quick search for kernels at `gpt2`, on a made-up card with a made-up clock. The linker sends
 // the library's calls of NAME to __wrap_NAME here, so nothing is compiled or run.
-#include "commands/model_specs.h"
-#include "plan/first_use.h"
-#include "plan/sample.h"
-#include "profile/tuner.h"
+#include "bench/tuner.h"
+#include "compiler/plan/first_use.h"
+#include "compiler/plan/sample.h"
+#include "job/model_specs.h"
 #include "support/fixture.h"
 
 // Gives a method's time, against the default's.
@@ -15,7 +15,7 @@ static struct pretence {
     const char *wrong; // A variant that fails its check.
     double now, progress;
     size_t timings;
-    verdicts verdicts;
+    device_record record;
     arena memory;
 } world;
 
@@ -55,7 +55,7 @@ tfvk_status __wrap_first_use_check(gpu *device, const target *t, const schedule 
     LIST_EACH (what, s->launches) {
         const method m = what->method;
         if (m.variant && world.wrong && !strcmp(m.variant->name, world.wrong) && !method_lack(m, t))
-            *outdated = LIST_PUSH(&world.memory, world.verdicts.wrong, method_code(m));
+            *outdated = LIST_PUSH(&world.memory, world.record.wrong, method_code(m));
     }
     return TFVK_OK;
 }
@@ -86,9 +86,9 @@ static void play_card(fixture *fx, struct pretence pretence)
 {
     arena_free(&world.memory);
     world = pretence;
-    world.verdicts.flops = CARD_FLOPS / 5;
+    world.record.flops = CARD_FLOPS / 5;
     target *t = &fx->target;
-    *t = (target){.device = t->device, .precision = PRECISION_BF16, .verdicts = &world.verdicts};
+    *t = (target){.device = t->device, .precision = PRECISION_BF16, .record = &world.record};
     t->device.type = GPU_DISCRETE;
     t->device.shared_bytes = 48 * KIB;
     t->device.max_binding = t->device.max_allocation = 2 * GIB;
@@ -128,7 +128,7 @@ static double alike(method m)
 
 static double wide_turned_tiles(method m)
 {
-    if (m.kind == FAMILY_ATTENTION)
+    if (m.kind == CHOICE_ATTENTION)
         return m.tiles.registers ? 0.7 : 1;
     return is_tensor(m) ? 1.5 : (m.tiles.cols == 256 ? 0.8 : 1) * (m.tiles.turn ? 0.9 : 1);
 }
@@ -147,7 +147,7 @@ static void the_fastest_are_found_and_refined_and_not_timed_again(void **state)
     LIST_EACH (p, problems) {
         const method kept = target_tuned(&fx->target, p->usual.problem.text)->method;
         assert_true(methods_equal(kept, p->best) && p->best_seconds < 0.81 * p->usual_seconds);
-        if (kept.kind == FAMILY_ATTENTION)
+        if (kept.kind == CHOICE_ATTENTION)
             assert_true(kept.tiles.registers);
         else
             assert_true(kept.tiles.cols == 256 &&

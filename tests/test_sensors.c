@@ -1,6 +1,6 @@
 // What the system tells of a card and of a container, from stand-ins for its files and for NVML.
 #include "base/container.h"
-#include "profile/power.h"
+#include "bench/power.h"
 #include "support/test.h"
 
 static void write_text(const char *folder, const char *name, const char *text)

@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "profile/benchmark.h"
+#include "bench/benchmark.h"
 #include "support/test.h"
 
 // The ranks are those of the binomial table.
@@ -42,14 +42,14 @@ static const char *verdict_on_noisy_machine(uint64_t seed, double speedup)
     }
     const bench_case first = {.step_seconds = {.items = times[0], .count = ROUNDS}};
     const bench_case second = {.step_seconds = {.items = times[1], .count = ROUNDS}};
-    return speedup_verdict(bench_case_speedup(&second, &first));
+    return speedup_conclusion(bench_case_speedup(&second, &first));
 }
 
 static void a_block_against_itself_reads_no_difference_and_a_real_one_shows(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 100; seed++) {
-        assert_string_equal(verdict_on_noisy_machine(seed, 1), "no difference");
+        assert_true(is_choice(verdict_on_noisy_machine(seed, 1), "no difference|inconclusive"));
         assert_string_equal(verdict_on_noisy_machine(seed, 1.15), "faster");
         assert_string_equal(verdict_on_noisy_machine(seed, 0.85), "slower");
     }

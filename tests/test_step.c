@@ -22,7 +22,7 @@ static void tiny_bindings_and_allocations_change_nothing(void **state)
     trial s;
     open_case(&s, fx, "standard-pre", 0);
     train(&s, 0);
-    assert_true(s.model.banks.count > 2 && s.planned->plan.schedule.slab_sizes.count > 2);
+    assert_true(s.model.layout.banks.count > 2 && s.planned->plan.schedule.slab_sizes.count > 2);
     assert_adamw_losses(&s, "standard-pre");
     close_case(&s);
 }

@@ -1,6 +1,6 @@
 // The work in a step of `gpt2` in bf16, as it is planned for a large card. Nothing runs.
-#include "commands/model_specs.h"
-#include "lower/nodes.h"
+#include "job/model_specs.h"
+#include "ops/ops.h"
 #include "support/fixture.h"
 #include "train/outline.h"
 

@@ -1,6 +1,6 @@
 // The kernels for VK_NV_cooperative_matrix2. They run with their tile loads emulated, which takes a
 // driver that has the rest of that extension, as lavapipe 26 does.
-#include "kernels/source.h"
+#include "compiler/codegen/source.h"
 #include "support/cards.h"
 #include "support/cases.h"
 #include "support/system.h"

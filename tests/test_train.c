@@ -4,8 +4,10 @@
 
 static const json_t *train(const char *out, const char *flags)
 {
-    return value_at(tfvk_results("train " SMALL_MODEL "--data '%s' --out '%s' %s %s",
-                                 text_folder().text, scratch_file(out).text, flags, device_flag()),
+    const path data =
+        strstr(flags, "--data") ? (path){""} : path_format("--data '%s'", text_folder().text);
+    return value_at(tfvk_results("train " SMALL_MODEL "%s --out '%s' %s %s", data.text,
+                                 scratch_file(out).text, flags, device_flag()),
                     "0");
 }
 

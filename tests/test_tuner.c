@@ -1,7 +1,7 @@
-#include "lower/tuning.h"
-#include "model/checkpoint.h"
-#include "plan/first_use.h"
-#include "profile/tuner.h"
+#include "bench/tuner.h"
+#include "checkpoint/checkpoint.h"
+#include "compiler/codegen/tuning.h"
+#include "compiler/plan/first_use.h"
 #include "support/command.h"
 #include "support/fixture.h"
 
@@ -52,7 +52,7 @@ static void a_stale_or_damaged_cache_is_ignored(void **state)
     fixture *fx = *state;
     use_own_cache();
     const choice odd = {.problem = {"matmul f32 38x72x24 nn"},
-                        .method = {FAMILY_MATMUL, variant_named(FAMILY_MATMUL, "vector")}};
+                        .method = {CHOICE_MATMUL, variant_named(CHOICE_MATMUL, "vector")}};
     ASSERT_OK(tuning_set(&fx->target, &fx->memory, &odd, &err));
     ASSERT_OK(tuning_save(&fx->target, &err));
     assert_true(uses_variant("matmul_vector", "vector"));
@@ -83,7 +83,7 @@ static void a_variant_with_wrong_results_is_thrown_out(void **state)
     ASSERT_OK(checkpoint_open(parity_file("standard-parallel", "").text, NULL, &blocks, NULL,
                               &saved, &err));
     fx->target.device.subgroup_size = fx->target.device.subgroup_size == 16 ? 8 : 16;
-    fx->target.forced[FAMILY_MATMUL] = variant_named(FAMILY_MATMUL, "tiled-32");
+    fx->target.forced[CHOICE_MATMUL] = variant_named(CHOICE_MATMUL, "tiled-32");
 
     first_use known = {.file = scratch_file("checks.json")};
     tuned_problems problems;
@@ -95,10 +95,10 @@ static void a_variant_with_wrong_results_is_thrown_out(void **state)
                                 .thorough = true,
                                 .memory = &fx->memory},
                    &problems, &err));
-    assert_false(variant_runs(variant_named(FAMILY_ATTENTION, "shuffle"), &fx->target));
+    assert_false(variant_runs(variant_named(CHOICE_ATTENTION, "shuffle"), &fx->target));
     size_t attentions = 0;
     LIST_EACH (chosen, fx->target.tuned)
-        attentions += chosen->method.variant == variant_named(FAMILY_ATTENTION, "tiled");
+        attentions += chosen->method.variant == variant_named(CHOICE_ATTENTION, "tiled");
     assert_int_equal(attentions, 3);
     first_use_close(&known);
     checkpoint_close(&saved);

@@ -1,12 +1,12 @@
 // The statistics of a comparison, by simulation.
-#include "profile/verdict.h"
+#include "study/search.h"
+#include "study/verdict.h"
 #include "support/test.h"
-#include "train/search.h"
 
 enum { SIMULATIONS = 4000, MOST_SEEDS = 20 };
 
-static verdict simulate(const trial_rules *rules, const float *baseline, double shift, rng *stream,
-                        size_t *seeds)
+static verdict simulate(const verdict_rules *rules, const float *baseline, double shift,
+                        rng *stream, size_t *seeds)
 {
     float losses[MOST_SEEDS];
     double differences[MOST_SEEDS];
@@ -21,7 +21,7 @@ static verdict simulate(const trial_rules *rules, const float *baseline, double 
 }
 
 // Of comparisons in which any block gets one of those verdicts.
-static double share_judged(trial_rules rules, double shift, verdict first, verdict second,
+static double share_judged(verdict_rules rules, double shift, verdict first, verdict second,
                            double *mean_seeds)
 {
     rng stream = rng_seeded(rules.most_seeds, "simulation");
@@ -48,21 +48,21 @@ static void equal_blocks_are_seldom_told_apart(void **state)
     double seeds;
     ARRAY_EACH (limit, most, COUNT_OF(most))
         for (size_t blocks = 1; blocks <= 4; blocks += 3)
-            assert_true(share_judged((trial_rules){.most_seeds = *limit, .comparisons = blocks}, 0,
-                                     BETTER, WORSE, &seeds) <= 0.05);
+            assert_true(share_judged((verdict_rules){.most_seeds = *limit, .comparisons = blocks},
+                                     0, BETTER, WORSE, &seeds) <= 0.05);
 
     // With a single look, it is Student's test itself.
     assert_near(
         "one look",
-        share_judged((trial_rules){.most_seeds = 3, .comparisons = 1}, 0, BETTER, WORSE, &seeds),
+        share_judged((verdict_rules){.most_seeds = 3, .comparisons = 1}, 0, BETTER, WORSE, &seeds),
         0.05, 0.01);
 }
 
 static void a_clear_answer_comes_with_few_seeds(void **state)
 {
     (void)state;
-    const trial_rules rules = {.most_seeds = 20, .comparisons = 1},
-                      lenient = {.most_seeds = 20, .comparisons = 1, .margin = 3};
+    const verdict_rules rules = {.most_seeds = 20, .comparisons = 1},
+                        lenient = {.most_seeds = 20, .comparisons = 1, .margin = 3};
     double seeds;
     assert_true(share_judged(rules, -4, BETTER, BETTER, &seeds) > 0.99 && seeds < 8);
     assert_true(share_judged(rules, 4, WORSE, WORSE, &seeds) > 0.99 && seeds < 8);

@@ -3,6 +3,9 @@
 // Nothing then brings the small embeddings to a useful size, so their language model multiplies
 // them by a learned number, which starts at sqrt(d_model). Their vision models add a bias in its
 // place.
+//
+// A tanh is bounded, so a narrow model could only reach large logits by saturating it, and would
+// then learn nothing. The last weight starts where it gives the logits of their width of 4,096.
 #include <tfvk/standard.h>
 
 #include <stdio.h>
@@ -18,13 +21,18 @@ static tfvk_tensor filled(tfvk_rec *rec, const char *norm, const char *part, uin
         rec, TFVK_PARAM(.name = name, .shape = TFVK_SHAPE(size), .init = {{.mean = value}}));
 }
 
-static tfvk_tensor dyt(tfvk_rec *rec, const char *name, tfvk_tensor x)
+static tfvk_tensor dyt_from(tfvk_rec *rec, const char *name, tfvk_tensor x, double weight)
 {
     const uint32_t d = tfvk_shape_of(rec, x).dims[2];
     x = tfvk_tanh(rec, tfvk_mul(rec, x, filled(rec, name, "alpha", 1, tfvk_option(rec, "alpha"))));
-    x = tfvk_mul(rec, x, filled(rec, name, "weight", d, 1));
+    x = tfvk_mul(rec, x, filled(rec, name, "weight", d, weight));
     return tfvk_option(rec, "form") == VISION ? tfvk_add(rec, x, filled(rec, name, "bias", d, 0))
                                               : x;
+}
+
+static tfvk_tensor dyt(tfvk_rec *rec, const char *name, tfvk_tensor x)
+{
+    return dyt_from(rec, name, x, 1);
 }
 
 static tfvk_tensor embedded(tfvk_rec *rec, const tfvk_layer *layer)
@@ -38,7 +46,9 @@ static tfvk_tensor embedded(tfvk_rec *rec, const tfvk_layer *layer)
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
     const tfvk_tensor y = tfvk_standard_layer(rec, layer, (tfvk_parts){.norm = dyt});
-    return layer->index + 1 == layer->settings->layers ? dyt(rec, "norm_final", y) : y;
+    const tfvk_settings *s = layer->settings;
+    const double last = tfvk_option(rec, "form") == VISION ? 1 : sqrt(fmax(4096.0 / s->d_model, 1));
+    return layer->index + 1 == s->layers ? dyt_from(rec, "norm_final", y, last) : y;
 }
 
 static void reshape(tfvk_rec *rec, tfvk_settings *settings)

@@ -3,8 +3,8 @@
 // tfvk_convolve would do. Here it is a kernel pair, to show how one mixes tokens and decodes.
 #include <tfvk/standard.h>
 
-#include "conv.comp.h"
-#include "conv_backward.comp.h"
+#include "short-conv-backward.comp.h"
+#include "short-conv.comp.h"
 
 enum { X, FILTER };
 enum { THREADS = 128 };
@@ -16,8 +16,8 @@ typedef struct constants {
 static const tfvk_kernel forward_kernel = {
     .struct_size = sizeof(tfvk_kernel),
     .name = "conv",
-    .spirv = conv_spirv,
-    .spirv_size = sizeof conv_spirv,
+    .spirv = short_conv_spirv,
+    .spirv_size = sizeof short_conv_spirv,
     .inputs = 2,
     .outputs = 1,
     .shared_inputs = 1 << FILTER,
@@ -27,8 +27,8 @@ static const tfvk_kernel forward_kernel = {
 static const tfvk_kernel backward_kernel = {
     .struct_size = sizeof(tfvk_kernel),
     .name = "conv_backward",
-    .spirv = conv_backward_spirv,
-    .spirv_size = sizeof conv_backward_spirv,
+    .spirv = short_conv_backward_spirv,
+    .spirv_size = sizeof short_conv_backward_spirv,
     .inputs = 3,
     .outputs = 2,
     .shared_inputs = 1 << FILTER,

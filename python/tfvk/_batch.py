@@ -1,5 +1,6 @@
 """Arrays of token ids, checked and laid out as the library reads them."""
 
+from ctypes import POINTER, c_uint32
 from typing import TypedDict
 
 import numpy as np
@@ -55,5 +56,5 @@ class Batch:
             rows=rows[0] if rows else 1,
             length=self.shape[-1],
             source_length=self.source_shape[-1] if self.source_shape else 0,
-            **{name: array.ctypes.data_as(c.Ids) for name, array in arrays.items()},
+            **{name: array.ctypes.data_as(POINTER(c_uint32)) for name, array in arrays.items()},
         )

@@ -66,7 +66,7 @@ class Block:
         for field, function in {"embedded": embedded, "logits": logits, "record": record}.items():
             if function:
                 own = options_of(function, "x, layer")
-                callbacks[field] = c.Record(partial(self._call_record, function, own))
+                callbacks[field] = c.tfvk_block_record(partial(self._call_record, function, own))
                 options += own
         by_name = {option.name: option for option in options}
         self.struct = c.tfvk_block(
@@ -75,7 +75,7 @@ class Block:
             help=c_text((inspect.getdoc(record) or "").partition("\n")[0]),
             options=(c.tfvk_option_desc * len(by_name))(*(each.desc for each in by_name.values())),
             option_count=len(by_name),
-            reshape=c.Reshape(self._call_reshape) if reshape else c.Reshape(),
+            reshape=c.tfvk_block_reshape(self._call_reshape) if reshape else c.tfvk_block_reshape(),
             **callbacks,
         )
 

@@ -134,4 +134,4 @@ def _hear(_context: int, event: Any) -> bool:
     return call.raised is None
 
 
-LISTENER = c.tfvk_listener(hear=c.Hear(_hear))
+LISTENER = c.tfvk_listener(hear=c.tfvk_listener_hear(_hear))

@@ -14,6 +14,8 @@ from tfvk._library import c_text, unsigned
 from tfvk._recorder import current_recorder, recording
 from tfvk._tensor import Tensor, c_shape, handle_of, optional_handle, record
 
+Operands = c.tfvk_tensor * c.MAX_OPERANDS
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -55,7 +57,7 @@ class Kernel:
             constants=packed,
             groups=unsigned("groups", groups),
         )
-        results = c.Operands()
+        results = Operands()
         current_recorder().call("dispatch", desc, results)
         if not results[0]:
             raise Refused(f"tfvk refused kernel {self.name}")
@@ -80,11 +82,13 @@ class Operation:
         operation = c.tfvk_operation(
             flags=c.MIXES_TOKENS if self.mixes_tokens else 0,
             name=c_text(self.name),
-            forward=c.Callback(self._call_forward),
-            backward=c.Callback(self._call_backward) if self.backward else c.Callback(),
+            forward=c.tfvk_operation_forward(self._call_forward),
+            backward=c.tfvk_operation_forward(self._call_backward)
+            if self.backward
+            else c.tfvk_operation_forward(),
         )
         current_call.get().callbacks.append(operation)  # Its backward is called after the block.
-        return record("apply", operation, c.Operands(*map(handle_of, inputs)), len(inputs))
+        return record("apply", operation, Operands(*map(handle_of, inputs)), len(inputs))
 
     def _call_forward(self, rec: int, given: Any) -> None:
         call = given.contents

@@ -40,7 +40,7 @@ class Loader:
     def __init__(self) -> None:
         self._named: dict[str, Block | None] = {}
         self._in_files: dict[str, Block] = {}
-        self.struct = c.tfvk_loader(load=c.Load(self._load))
+        self.struct = c.tfvk_loader(load=c.tfvk_loader_load(self._load))
 
     def text_for(self, given: BlockLike) -> str:
         """The text by which the library will ask for the block."""

@@ -1,6 +1,6 @@
 """A model on a device, with NumPy arrays in and out."""
 
-from ctypes import c_double, c_size_t, c_void_p
+from ctypes import POINTER, c_double, c_size_t, c_uint32, c_void_p
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -179,7 +179,11 @@ class Model:
         if array.ndim > 1:
             raise InputError(f"`ids` must be one row, not {list(array.shape)}")
         self._handle.call(
-            library.tfvk_model_detokenize, array.ctypes.data_as(c.Ids), array.size, memory, size
+            library.tfvk_model_detokenize,
+            array.ctypes.data_as(POINTER(c_uint32)),
+            array.size,
+            memory,
+            size,
         )
         return text_of(take_bytes(memory, size.value))
 

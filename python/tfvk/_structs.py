@@ -1,4 +1,4 @@
-"""The structs of the public headers, for ctypes. A test compares them with the headers."""
+"""Written by tools/generate from the public headers. Do not edit it."""
 
 from ctypes import (
     CFUNCTYPE,
@@ -18,17 +18,6 @@ from ctypes import (
 )
 from typing import Any
 
-ABI = 3
-MAX_RANK = 4
-MAX_INITS = 4
-MAX_OPERANDS = 8
-NO_TARGET = 2**32 - 1
-DEVICE_RECOMPUTE = MODEL_FROZEN = GENERATE_PAIRS = PARAM_NO_DECAY = MIXES_TOKENS = 1
-GENERATE_AS_MODEL = 2
-MODEL_ROUNDED = 2
-PARAM_DECAY = 2
-OPTION_CHOICE, OPTION_INTEGER, OPTION_NUMBER, OPTION_AMOUNT = range(4)
-
 # A callback cannot return a struct through ctypes. This one is passed as its only field is.
 tfvk_tensor = c_uint32
 
@@ -44,11 +33,61 @@ class Sized(Structure):
         super().__init__(struct_size=sizeof(self), **values)
 
 
-class tfvk_error(Structure):
-    _fields_ = fields(status=c_int, message=c_char * 1024)
-
-
-# ---- plugin.h
+ABI = 3
+MAX_RANK = 4
+MAX_INITS = 4
+PARAM_NO_DECAY = 1
+PARAM_DECAY = 2
+PARAM_FROZEN = 4
+MAX_OPERANDS = 8
+MIXES_TOKENS = 1
+DEVICE_RECOMPUTE = 1
+MODEL_FROZEN = 1
+MODEL_ROUNDED = 2
+NO_TARGET = 2**32 - 1
+GENERATE_PAIRS = 1
+GENERATE_AS_MODEL = 2
+COMMAND_NAME_FLAGS = 1
+COMMAND_AS_TEXT = 2
+NORM_LAYER = 0
+NORM_RMS = 1
+RELU = 0
+GELU = 1
+GELU_TANH = 2
+SWIGLU = 3
+GEGLU = 4
+GEGLU_TANH = 5
+POSITIONS_LEARNED = 0
+POSITIONS_NONE = 1
+POSITIONS_SINUSOIDAL = 2
+POSITIONS_ROPE = 3
+TASK_CAUSAL = 0
+TASK_MASKED = 1
+TASK_SEQ2SEQ = 2
+TASK_CLASSIFY = 3
+OPTION_CHOICE = 0
+OPTION_INTEGER = 1
+OPTION_NUMBER = 2
+OPTION_AMOUNT = 3
+OPTION_PATTERN = 4
+LAYOUT_PRE = 0
+LAYOUT_POST = 1
+LAYOUT_PARALLEL = 2
+OK = 0
+ERR_INPUT = 1
+ERR_MEMORY = 2
+ERR_DEVICE = 3
+ERR_SYSTEM = 4
+ERR_RESULT = 5
+ERR_CANCELLED = 6
+EVENT_PROGRESS = 0
+EVENT_WARNING = 1
+EVENT_NOTE = 2
+EVENT_OUTPUT = 3
+EVENT_START = 4
+EVENT_STEP = 5
+EVENT_VALIDATION = 6
+EVENT_RESULT = 7
 
 
 class tfvk_settings(Sized):
@@ -84,16 +123,23 @@ class tfvk_settings(Sized):
 class tfvk_shape(Structure):
     _fields_ = fields(rank=c_uint32, dims=c_uint32 * MAX_RANK)
 
-    def as_tuple(self) -> tuple[int, ...]:
-        return tuple(self.dims[: self.rank])
-
 
 class tfvk_init(Structure):
     _fields_ = fields(rows=c_uint32, mean=c_double, std=c_double)
 
 
 class tfvk_param_desc(Sized):
-    _fields_ = fields(flags=c_uint32, name=c_char_p, shape=tfvk_shape, init=tfvk_init * MAX_INITS)
+    _fields_ = fields(
+        flags=c_uint32,
+        name=c_char_p,
+        shape=tfvk_shape,
+        init=tfvk_init * MAX_INITS,
+        lr_scale=c_double,
+    )
+
+
+class tfvk_norm_desc(Sized):
+    _fields_ = fields(kind=c_uint32, name=c_char_p, heads=c_uint32, eps=c_double)
 
 
 class tfvk_attention_desc(Sized):
@@ -120,14 +166,10 @@ class tfvk_attention_desc(Sized):
     )
 
 
-class tfvk_norm_desc(Sized):
-    _fields_ = fields(kind=c_uint32, name=c_char_p, heads=c_uint32, eps=c_double)
-
-
 class tfvk_kernel(Sized):
     _fields_ = fields(
         name=c_char_p,
-        spirv=c_void_p,
+        spirv=POINTER(c_uint32),
         spirv_size=c_size_t,
         inputs=c_uint32,
         outputs=c_uint32,
@@ -137,13 +179,10 @@ class tfvk_kernel(Sized):
     )
 
 
-Operands = tfvk_tensor * MAX_OPERANDS
-
-
 class tfvk_dispatch_desc(Sized):
     _fields_ = fields(
         kernel=POINTER(tfvk_kernel),
-        inputs=Operands,
+        inputs=tfvk_tensor * MAX_OPERANDS,
         outputs=tfvk_shape * MAX_OPERANDS,
         constants=c_char_p,
         groups=c_uint32,
@@ -152,19 +191,25 @@ class tfvk_dispatch_desc(Sized):
 
 class tfvk_call(Sized):
     _fields_ = fields(
-        inputs=Operands,
+        inputs=tfvk_tensor * MAX_OPERANDS,
         output=tfvk_tensor,
-        saved=Operands,
+        saved=tfvk_tensor * MAX_OPERANDS,
         output_gradient=tfvk_tensor,
-        input_gradients=Operands,
+        input_gradients=tfvk_tensor * MAX_OPERANDS,
     )
 
 
-Callback = CFUNCTYPE(None, c_void_p, POINTER(tfvk_call))
+tfvk_operation_forward = CFUNCTYPE(None, c_void_p, POINTER(tfvk_call))
+tfvk_operation_backward = CFUNCTYPE(None, c_void_p, POINTER(tfvk_call))
 
 
 class tfvk_operation(Sized):
-    _fields_ = fields(flags=c_uint32, name=c_char_p, forward=Callback, backward=Callback)
+    _fields_ = fields(
+        flags=c_uint32,
+        name=c_char_p,
+        forward=tfvk_operation_forward,
+        backward=tfvk_operation_backward,
+    )
 
 
 class tfvk_option_desc(Sized):
@@ -186,8 +231,10 @@ class tfvk_layer(Sized):
     )
 
 
-Reshape = CFUNCTYPE(None, c_void_p, POINTER(tfvk_settings))
-Record = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer))
+tfvk_block_reshape = CFUNCTYPE(None, c_void_p, POINTER(tfvk_settings))
+tfvk_block_record = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer))
+tfvk_block_embedded = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer))
+tfvk_block_logits = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer))
 
 
 class tfvk_block(Sized):
@@ -197,91 +244,36 @@ class tfvk_block(Sized):
         help=c_char_p,
         options=POINTER(tfvk_option_desc),
         option_count=c_uint32,
-        reshape=Reshape,
-        record=Record,
-        embedded=Record,
-        logits=Record,
+        reshape=tfvk_block_reshape,
+        record=tfvk_block_record,
+        embedded=tfvk_block_embedded,
+        logits=tfvk_block_logits,
         defaults=c_char_p,
         families=c_void_p,
         revision=c_uint64,
     )
 
 
-def operation(*operands: Any) -> Any:
-    return CFUNCTYPE(tfvk_tensor, c_void_p, *operands)
-
-
-class tfvk_host(Structure):
-    _fields_ = fields(
-        refuse=c_void_p,
-        note=c_void_p,
-        option=CFUNCTYPE(c_double, c_void_p, c_char_p, c_double),
-        count=CFUNCTYPE(c_uint64, c_void_p, POINTER(tfvk_settings), c_size_t),
-        shape_of=CFUNCTYPE(tfvk_shape, c_void_p, tfvk_tensor),
-        param=operation(POINTER(tfvk_param_desc)),
-        linear=operation(tfvk_tensor, tfvk_tensor, tfvk_tensor),
-        dense=operation(c_char_p, tfvk_tensor, c_uint32, c_double),
-        norm=operation(c_char_p, tfvk_tensor),
-        attention=operation(POINTER(tfvk_attention_desc)),
-        activate=operation(tfvk_tensor, c_uint32),
-        add=operation(tfvk_tensor, tfvk_tensor),
-        mul=operation(tfvk_tensor, tfvk_tensor),
-        scale=operation(tfvk_tensor, c_double),
-        dropout=operation(tfvk_tensor),
-        reshape=operation(tfvk_tensor, tfvk_shape),
-        slice=operation(tfvk_tensor, c_uint32, c_uint32),
-        concat=operation(POINTER(tfvk_tensor), c_uint32),
-        apply=operation(POINTER(tfvk_operation), POINTER(tfvk_tensor), c_uint32),
-        dispatch=CFUNCTYPE(None, c_void_p, POINTER(tfvk_dispatch_desc), POINTER(tfvk_tensor)),
-        history=operation(tfvk_tensor),
-        blame=c_void_p,
-        map=operation(c_char_p, tfvk_tensor, tfvk_tensor, tfvk_tensor),
-        constants=operation(tfvk_shape, POINTER(c_double)),
-        broadcast=operation(tfvk_tensor, tfvk_shape),
-        channel_sum=operation(tfvk_tensor),
-        channel_mean=operation(tfvk_tensor),
-        softmax=operation(tfvk_tensor),
-        top_k=operation(tfvk_tensor, c_uint32, POINTER(tfvk_tensor)),
-        gather=operation(tfvk_tensor, tfvk_tensor),
-        scatter=operation(tfvk_tensor, tfvk_tensor, c_uint32),
-        normalize=operation(tfvk_tensor, POINTER(tfvk_norm_desc)),
-        head_linear=operation(tfvk_tensor, tfvk_tensor),
-        positions=operation(),
-        token_ids=operation(),
-        lookup=operation(tfvk_tensor, tfvk_tensor),
-        shift=operation(tfvk_tensor, c_int32),
-        convolve=operation(tfvk_tensor, tfvk_tensor),
-        scan=operation(tfvk_tensor, tfvk_tensor),
-        token_mean=operation(tfvk_tensor),
-        share=CFUNCTYPE(None, c_void_p, c_uint32),
-        keep=operation(c_char_p, tfvk_tensor),
-        recall=operation(c_char_p, c_uint32),
-        add_loss=operation(tfvk_tensor),
-        route=operation(tfvk_tensor, tfvk_tensor, tfvk_tensor, c_uint32),
-        combine=operation(tfvk_tensor),
-        head_scale=operation(tfvk_tensor, tfvk_tensor),
-        running_mean=operation(tfvk_tensor),
-    )
-
-
-class tfvk_rec(Structure):
-    _fields_ = fields(host=POINTER(tfvk_host))
-
-
-# ---- standard.h
-
-NormPart = operation(c_char_p, tfvk_tensor)
-Part = operation(POINTER(tfvk_layer), tfvk_tensor)
-Attend = operation(POINTER(tfvk_layer), tfvk_tensor, POINTER(tfvk_attention_desc))
+tfvk_part = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer), tfvk_tensor)
+tfvk_attend = CFUNCTYPE(
+    tfvk_tensor, c_void_p, POINTER(tfvk_layer), tfvk_tensor, POINTER(tfvk_attention_desc)
+)
+tfvk_parts_norm = CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, tfvk_tensor)
 
 
 class tfvk_parts(Structure):
     _fields_ = fields(
-        layout=c_uint32, norm=NormPart, attention=Part, attend=Attend, ffn=Part, activate=Part
+        layout=c_uint32,
+        norm=tfvk_parts_norm,
+        attention=tfvk_part,
+        attend=tfvk_attend,
+        ffn=tfvk_part,
+        activate=tfvk_part,
     )
 
 
-# ---- tfvk.h
+class tfvk_error(Structure):
+    _fields_ = fields(status=c_int, message=c_char * 1024)
 
 
 class tfvk_event(Sized):
@@ -290,16 +282,20 @@ class tfvk_event(Sized):
     )
 
 
-Hear = CFUNCTYPE(c_bool, c_void_p, POINTER(tfvk_event))
-Load = CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(POINTER(tfvk_block)), POINTER(tfvk_error))
+tfvk_listener_hear = CFUNCTYPE(c_bool, c_void_p, POINTER(tfvk_event))
 
 
 class tfvk_listener(Structure):
-    _fields_ = fields(hear=Hear, context=c_void_p)
+    _fields_ = fields(hear=tfvk_listener_hear, context=c_void_p)
+
+
+tfvk_loader_load = CFUNCTYPE(
+    c_int, c_void_p, c_char_p, POINTER(POINTER(tfvk_block)), POINTER(tfvk_error)
+)
 
 
 class tfvk_loader(Structure):
-    _fields_ = fields(load=Load, context=c_void_p)
+    _fields_ = fields(load=tfvk_loader_load, context=c_void_p)
 
 
 class tfvk_device_desc(Sized):
@@ -318,20 +314,17 @@ class tfvk_model_desc(Sized):
     )
 
 
-Ids = POINTER(c_uint32)
-
-
 class tfvk_batch(Sized):
     _fields_ = fields(
         rows=c_uint32,
         length=c_uint32,
         source_length=c_uint32,
-        ids=Ids,
-        targets=Ids,
-        lengths=Ids,
-        source_ids=Ids,
-        source_lengths=Ids,
-        types=Ids,
+        ids=POINTER(c_uint32),
+        targets=POINTER(c_uint32),
+        lengths=POINTER(c_uint32),
+        source_ids=POINTER(c_uint32),
+        source_lengths=POINTER(c_uint32),
+        types=POINTER(c_uint32),
     )
 
 
@@ -384,3 +377,62 @@ class tfvk_command_desc(Sized):
 
 class tfvk_table(Sized):
     _fields_ = fields(columns=c_char_p, cells=POINTER(c_char_p), cell_count=c_size_t)
+
+
+class tfvk_host(Structure):
+    _fields_ = fields(
+        refuse=c_void_p,
+        note=c_void_p,
+        option=CFUNCTYPE(c_double, c_void_p, c_char_p, c_double),
+        count=CFUNCTYPE(c_uint64, c_void_p, POINTER(tfvk_settings), c_size_t),
+        shape_of=CFUNCTYPE(tfvk_shape, c_void_p, tfvk_tensor),
+        param=CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_param_desc)),
+        linear=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor, tfvk_tensor),
+        dense=CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, tfvk_tensor, c_uint32, c_double),
+        norm=CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, tfvk_tensor),
+        attention=CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_attention_desc)),
+        activate=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_uint32),
+        add=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        mul=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        scale=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_double),
+        dropout=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        reshape=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_shape),
+        slice=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_uint32, c_uint32),
+        concat=CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_tensor), c_uint32),
+        apply=CFUNCTYPE(
+            tfvk_tensor, c_void_p, POINTER(tfvk_operation), POINTER(tfvk_tensor), c_uint32
+        ),
+        dispatch=CFUNCTYPE(None, c_void_p, POINTER(tfvk_dispatch_desc), POINTER(tfvk_tensor)),
+        history=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        blame=CFUNCTYPE(None, c_void_p, c_char_p, c_int),
+        map=CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, tfvk_tensor, tfvk_tensor, tfvk_tensor),
+        constants=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_shape, POINTER(c_double)),
+        broadcast=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_shape),
+        channel_sum=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        channel_mean=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        softmax=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        top_k=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_uint32, POINTER(tfvk_tensor)),
+        gather=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        scatter=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor, c_uint32),
+        normalize=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, POINTER(tfvk_norm_desc)),
+        head_linear=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        positions=CFUNCTYPE(tfvk_tensor, c_void_p),
+        token_ids=CFUNCTYPE(tfvk_tensor, c_void_p),
+        lookup=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        shift=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_int32),
+        convolve=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        scan=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        token_mean=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        share=CFUNCTYPE(None, c_void_p, c_uint32),
+        keep=CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, tfvk_tensor),
+        recall=CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, c_uint32),
+        add_loss=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        route=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor, tfvk_tensor, c_uint32),
+        combine=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        head_scale=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        running_mean=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+    )
+
+
+class tfvk_rec(Structure):
+    _fields_ = fields(host=POINTER(tfvk_host))

@@ -24,7 +24,7 @@ class Tensor:
     @property
     def shape(self) -> tuple[int, ...]:
         shape: c.tfvk_shape = current_recorder().call("shape_of", handle_of(self))
-        return shape.as_tuple()
+        return shape_tuple(shape)
 
     @property
     def T(self) -> "Transposed":
@@ -142,6 +142,10 @@ def c_shape(dims: Sequence[int]) -> c.tfvk_shape:
     if len(dims) > c.MAX_RANK:
         raise InputError(f"a shape has at most {c.MAX_RANK} dimensions, not {len(dims)}")
     return c.tfvk_shape(len(dims), tuple(unsigned("shape", dim) for dim in dims))
+
+
+def shape_tuple(shape: c.tfvk_shape) -> tuple[int, ...]:
+    return tuple(shape.dims[: shape.rank])
 
 
 def optional_handle(x: Tensor | None) -> int:

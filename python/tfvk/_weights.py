@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tfvk._errors import InputError
 from tfvk._handle import Handle
 from tfvk._library import c_text, library, text_of
+from tfvk._tensor import shape_tuple
 
 Floats = NDArray[np.float32]
 
@@ -25,7 +26,7 @@ class Tensors(Mapping[str, Floats]):
         self._handle, self._read = handle, read
         self.shapes: dict[str, tuple[int, ...]] = {}
         while (weight := library.tfvk_model_weight(handle.model, len(self.shapes))).name:
-            self.shapes[text_of(weight.name)] = weight.shape.as_tuple()
+            self.shapes[text_of(weight.name)] = shape_tuple(weight.shape)
 
     def __getitem__(self, name: str) -> Floats:
         values = np.empty(self.shapes[name], np.float32)

@@ -101,16 +101,21 @@ def param(
     mean: float = 0,
     std: float = 0,
     decay: bool | None = None,
+    lr_scale: float = 1,
+    frozen: bool = False,
 ) -> Tensor:
     """Declares a trainable tensor. `mean` and `std` serve the rows that no `init` takes.
 
-    Weight decay applies if it has two dimensions, unless `decay` says otherwise.
+    Weight decay applies if it has two dimensions, unless `decay` says otherwise. `lr_scale`
+    multiplies its learning rate. A `frozen` one keeps its initial values.
     """
     runs = [*init, Init(0, mean, std)] if mean or std else init
     if len(runs) > c.MAX_INITS:
         raise InputError(f"a parameter has at most {c.MAX_INITS} runs of initial values")
+    decays = 0 if decay is None else c.PARAM_DECAY if decay else c.PARAM_NO_DECAY
     desc = c.tfvk_param_desc(
-        flags=0 if decay is None else c.PARAM_DECAY if decay else c.PARAM_NO_DECAY,
+        flags=decays | (c.PARAM_FROZEN if frozen or lr_scale == 0 else 0),
+        lr_scale=lr_scale,
         name=c_text(name),
         shape=c_shape(shape if isinstance(shape, Sequence) else [shape]),
         init=tuple((unsigned("rows", run.rows), run.mean, run.std) for run in runs),

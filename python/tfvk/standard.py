@@ -37,7 +37,7 @@ def layer(
     """
     parts = c.tfvk_parts(
         layout=choice_index("layout", Layout, layout),
-        norm=_callback(c.NormPart, norm, lambda name, x: (text_of(name), Tensor(x))),
+        norm=_callback(c.tfvk_parts_norm, norm, lambda name, x: (text_of(name), Tensor(x))),
         attention=_part(attention),
         attend=_attend(attend),
         ffn=_part(ffn),
@@ -83,11 +83,11 @@ def _callback(kind: Any, part: Callable[..., Tensor] | None, unpack: Callable[..
 
 
 def _part(part: Part | None) -> Any:
-    return _callback(c.Part, part, lambda _layer, x: [Tensor(x)])
+    return _callback(c.tfvk_part, part, lambda _layer, x: [Tensor(x)])
 
 
 def _attend(attend: Attend | None) -> Any:
     def unpack(_layer: object, x: int, heads: Any) -> list[Tensor]:
         return [Tensor(handle) for handle in (x, heads[0].q, heads[0].k, heads[0].v)]
 
-    return _callback(c.Attend, attend, unpack)
+    return _callback(c.tfvk_attend, attend, unpack)

@@ -1,5 +1,6 @@
 #include "api/api.h"
 
+#include "base/spelling.h"
 #include "base/system.h"
 #include "base/unfinished.h"
 
@@ -23,13 +24,13 @@ void tfvk_free(void *memory)
 tfvk_error *api_enter(api_call *call, tfvk_error *err)
 {
     call->locale = use_plain_locale();
-    call->named_flags = error_name_flags(false);
+    call->named_flags = spell_as_flags(false);
     return err ? err : &call->unwanted;
 }
 
 tfvk_status api_leave(api_call *call, tfvk_status status)
 {
-    error_name_flags(call->named_flags);
+    spell_as_flags(call->named_flags);
     restore_locale(call->locale);
     return status;
 }

@@ -1,7 +1,8 @@
 // Commands as calls.
 #include "api/api.h"
+#include "base/spelling.h"
 #include "commands/commands.h"
-#include "commands/results.h"
+#include "job/results.h"
 
 #define KNOWN_FLAGS (TFVK_COMMAND_NAME_FLAGS | TFVK_COMMAND_AS_TEXT)
 
@@ -61,7 +62,7 @@ static tfvk_status run_named(const tfvk_command_desc *desc, char **json, tfvk_er
     TRY(check_flags("tfvk_command_desc", own.flags, KNOWN_FLAGS, err));
     REQUIRE(own.name, "the command's name", err);
     REQUIRE(own.arguments || own.argument_count == 0, "the array of arguments", err);
-    error_name_flags(own.flags & TFVK_COMMAND_NAME_FLAGS);
+    spell_as_flags(own.flags & TFVK_COMMAND_NAME_FLAGS);
     request req = {.listener = &(listener){.callback = own.listener},
                    .loader = own.loader,
                    .as_text = own.flags & TFVK_COMMAND_AS_TEXT};
@@ -83,7 +84,7 @@ static tfvk_status list(uint32_t flags, char **json, tfvk_error *err)
     REQUIRE(json, "the place for the JSON", err);
     *json = NULL;
     TRY(check_flags("list of commands", flags, KNOWN_FLAGS, err));
-    error_name_flags(flags & TFVK_COMMAND_NAME_FLAGS);
+    spell_as_flags(flags & TFVK_COMMAND_NAME_FLAGS);
     return give_json(commands_json(), json, err);
 }
 

@@ -56,7 +56,7 @@ static tfvk_status create_from(tfvk_device *device, const tfvk_model_desc *desc,
         .tokenizer = desc->tokenizer ? &from->tokenizer : NULL,
         .use = desc->flags & TFVK_MODEL_ROUNDED  ? inference_on(&device->target)
                : desc->flags & TFVK_MODEL_FROZEN ? FOR_INFERENCE
-                                                 : FOR_TRAINING,
+                                                 : FOR_ADAMW,
         .seed = desc->seed,
     };
     TRY(model_create(&resolved, device->gpu, &device->target, &handle->model, err));

@@ -59,7 +59,7 @@ tfvk_status finish_sound_steps(const tfvk_model *handle, tfvk_error *err)
 static tfvk_status prepare_trainer(tfvk_model *handle, tfvk_error *err)
 {
     trainer *t = &handle->steps->trainer;
-    if (!handle->model.gradients)
+    if (!GRADIENTS)
         return FAIL_INPUT(err, "the model is frozen, so it has no gradients and cannot step");
     const tfvk_status status =
         t->plans ? TFVK_OK

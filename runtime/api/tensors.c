@@ -42,7 +42,7 @@ static tfvk_status read_weight(tfvk_model *handle, const char *name, float *valu
 {
     size_t index;
     TRY(find_weight(handle, name, values, count, &index, err));
-    return model_read(&handle->model, index, handle->model.weights, values, err);
+    return model_read(&handle->model, index, WEIGHTS, values, err);
 }
 
 tfvk_status tfvk_model_read_weight(tfvk_model *handle, const char *name, float *values,
@@ -60,7 +60,7 @@ static tfvk_status write_weight(tfvk_model *handle, const char *name, const floa
     for (size_t i = 0; i < count; i++)
         if (!isfinite(values[i]))
             return FAIL_INPUT(err, "element %zu for %s is %g", i, name, (double)values[i]);
-    TRY(model_write(&handle->model, index, handle->model.weights, values, err));
+    TRY(model_write(&handle->model, index, WEIGHTS, values, err));
     handle->steps->divergence.status = TFVK_OK;
     return TFVK_OK;
 }

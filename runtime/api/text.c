@@ -1,6 +1,6 @@
 // Tokenizing and generating.
 #include "api/api.h"
-#include "model/generate.h"
+#include "generate/generate.h"
 
 static tfvk_status tokenize(tfvk_model *handle, const char *text, size_t size, uint32_t **ids,
                             size_t *count, tfvk_error *err)

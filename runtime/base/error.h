@@ -1,7 +1,4 @@
 // Library code returns a status, and writes the message where the cause is known.
-//
-// A format names an option as --d-model, or as --%s. That is how the message reads for a caller who
-// asked for flags. For any other it reads `d_model`. What is filled into a format never changes.
 #pragma once
 
 #include "tfvk/tfvk.h"
@@ -12,13 +9,6 @@
 
 PRINTF_LIKE(3) void error_set(tfvk_error *err, tfvk_status status, const char *format, ...);
 void error_set_list(tfvk_error *err, tfvk_status status, const char *format, va_list arguments);
-
-// Sets that for this thread, and gives what it was.
-bool error_name_flags(bool wanted);
-bool error_names_flags(void);
-
-// Does the same to a text of tfvk's own, such as help, and gives it as the message.
-tfvk_error spell_options(const char *text);
 
 // Puts "context: " before the message.
 PRINTF_LIKE(2) void error_prefix(tfvk_error *err, const char *format, ...);

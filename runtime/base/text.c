@@ -147,6 +147,14 @@ label list_item(const char *list, size_t index)
     return text_format("%.*s", (int)strcspn(list, ","), list);
 }
 
+label with_dashes(const char *name)
+{
+    label dashed = text_format("%s", name);
+    for (char *underscore; (underscore = strchr(dashed.text, '_'));)
+        *underscore = '-';
+    return dashed;
+}
+
 bool names_match(const char *a, const char *b)
 {
     for (; *a && *b; a++, b++)

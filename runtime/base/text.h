@@ -35,6 +35,8 @@ label choice_name(const char *choices, uint32_t index);
 size_t list_length(const char *list);
 label list_item(const char *list, size_t index);
 
+label with_dashes(const char *name); // In place of underscores.
+
 // Equal, taking '-' and '_' as the same.
 bool names_match(const char *a, const char *b);
 bool text_contains_ignoring_case(const char *text, const char *part);

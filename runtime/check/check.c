@@ -1,12 +1,12 @@
 #include "base/numbers.h"
-#include "check/trial.h"
+#include "check/subject.h"
 #include "model/create.h"
 
 #include <math.h>
 
 typedef struct check {
     const char *name, *claim;
-    tfvk_status (*run)(trial *t, tfvk_error *err);
+    tfvk_status (*run)(subject *t, tfvk_error *err);
     bool needs_order; // It does not apply to a model that sees both ways.
 } check;
 
@@ -29,7 +29,7 @@ static const check checks[] = {
     {.name = "used", .claim = "no parameter is unused", .run = check_used},
 };
 
-static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
+static tfvk_status run_check(subject *t, const check *which, tfvk_error *err)
 {
     const check_job *job = t->job;
     TRY(draw_tokens(t, job->length, err));
@@ -46,7 +46,7 @@ static tfvk_status run_check(trial *t, const check *which, tfvk_error *err)
                : FAIL_MEMORY(err);
 }
 
-static tfvk_status run_checks(trial *t, tfvk_error *err)
+static tfvk_status run_checks(subject *t, tfvk_error *err)
 {
     const check_job *job = t->job;
     const plan_options step = {.shape =
@@ -74,14 +74,14 @@ static tfvk_status run_checks(trial *t, tfvk_error *err)
 
 static tfvk_status check_as_it_is(const check_job *job, check_report *out, tfvk_error *err)
 {
-    trial t = {.job = job,
-               .settings = &job->blueprint->settings,
-               .plans = {.model = &t.model},
-               .frozen = {.device = job->device},
-               .report = out};
+    subject t = {.job = job,
+                 .settings = &job->blueprint->settings,
+                 .plans = {.model = &t.model},
+                 .held = {.device = job->device},
+                 .report = out};
     const tfvk_status status = run_checks(&t, err);
     plan_cache_clear(&t.plans);
-    history_free(&t.frozen);
+    kv_cache_free(&t.held);
     model_destroy(&t.model);
     arena_free(&t.memory);
     return status;

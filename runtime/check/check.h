@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/listener.h"
-#include "model/checkpoint.h"
+#include "checkpoint/checkpoint.h"
 
 typedef struct check_result {
     const char *name;

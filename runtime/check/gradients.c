@@ -3,7 +3,7 @@
 // missing part shows. Values that have no gradient, such as the choice of experts, stay as they
 // were.
 #include "base/numbers.h"
-#include "check/trial.h"
+#include "check/subject.h"
 
 #include <math.h>
 
@@ -17,13 +17,13 @@ typedef struct specimen {
 } specimen;
 
 // Summed on the host in float64, which keeps the digits that a difference needs.
-static tfvk_status measure_loss(trial *t, bool replays, double *loss, tfvk_error *err)
+static tfvk_status measure_loss(subject *t, bool replays, double *loss, tfvk_error *err)
 {
     batch_plan *p;
     const plan_options options = {.gradients = true,
                                   .scores = true,
-                                  .frozen = &t->frozen,
-                                  .replays = replays && t->frozen.buffers.count};
+                                  .held = &t->held,
+                                  .replays = replays && t->held.buffers.count};
     TRY(plan_cache_submit(&t->plans, options, &t->tokens, (step_options){0}, &p, err));
     float *losses = ARENA_NEW(&t->memory, float, p->targets);
     TRY(losses ? plan_read(&p->plan, p->token_losses, losses, err) : FAIL_MEMORY(err));
@@ -35,7 +35,7 @@ static tfvk_status measure_loss(trial *t, bool replays, double *loss, tfvk_error
     return TFVK_OK;
 }
 
-static tfvk_status take_specimens(trial *t, specimen **out, double *loss, tfvk_error *err)
+static tfvk_status take_specimens(subject *t, specimen **out, double *loss, tfvk_error *err)
 {
     const parameter_list *parameters = &t->job->blueprint->parameters;
     TRY(measure_loss(t, false, loss, err));
@@ -53,8 +53,8 @@ static tfvk_status take_specimens(trial *t, specimen **out, double *loss, tfvk_e
                         .gradient = arrays + count,
                         .direction = arrays + 2 * count,
                         .moved = arrays + 3 * count};
-        TRY(model_read(&t->model, index, t->model.weights, s->weights, err));
-        TRY(model_read(&t->model, index, t->model.gradients, s->gradient, err));
+        TRY(model_read(&t->model, index, WEIGHTS, s->weights, err));
+        TRY(model_read(&t->model, index, GRADIENTS, s->gradient, err));
         for (size_t i = 0; i < count; i++) {
             s->gradient[i] /= (float)model_initial_loss_scale(&t->model);
             s->norm = hypot(s->norm, s->gradient[i]);
@@ -70,19 +70,19 @@ static void point_at_random(const specimen *s, uint64_t seed)
         s->direction[i] = rng_next(&stream) & 1 ? 1 : -1;
 }
 
-static tfvk_status loss_moved_by(trial *t, const specimen *s, double step, bool replays,
+static tfvk_status loss_moved_by(subject *t, const specimen *s, double step, bool replays,
                                  double *loss, tfvk_error *err)
 {
     for (size_t i = 0; i < s->count; i++)
         s->moved[i] = (float)(s->weights[i] + step * s->direction[i]);
-    TRY(model_write(&t->model, s->index, t->model.weights, s->moved, err));
+    TRY(model_write(&t->model, s->index, WEIGHTS, s->moved, err));
     TRY(measure_loss(t, replays, loss, err));
-    return model_write(&t->model, s->index, t->model.weights, s->weights, err);
+    return model_write(&t->model, s->index, WEIGHTS, s->weights, err);
 }
 
 // A short step drowns in rounding and a long one bends or meets a kink, so any of several may
 // agree.
-static tfvk_status compare_along(trial *t, const specimen *s, double loss, tfvk_error *err)
+static tfvk_status compare_along(subject *t, const specimen *s, double loss, tfvk_error *err)
 {
     static const double steps[] = {4e-3, 1e-3, 2.5e-4, 1.6e-2};
     static const double roundings[] = {
@@ -105,7 +105,7 @@ static tfvk_status compare_along(trial *t, const specimen *s, double loss, tfvk_
                 t->job->blueprint->parameters.items[s->index].name, claimed, nearest);
 }
 
-static tfvk_status compare_specimen(trial *t, const specimen *s, double loss, tfvk_error *err)
+static tfvk_status compare_specimen(subject *t, const specimen *s, double loss, tfvk_error *err)
 {
     point_at_random(s, t->job->seed);
     TRY(compare_along(t, s, loss, err));
@@ -115,7 +115,7 @@ static tfvk_status compare_specimen(trial *t, const specimen *s, double loss, tf
 }
 
 // The gradient reached the parameter through the first custom operation that follows it.
-static void name_suspect(trial *t, size_t index, tfvk_error *err)
+static void name_suspect(subject *t, size_t index, tfvk_error *err)
 {
     const batch_plan *p = watched_plan(t);
     if (!p)
@@ -129,14 +129,15 @@ static void name_suspect(trial *t, size_t index, tfvk_error *err)
     }
 }
 
-tfvk_status check_gradients(trial *t, tfvk_error *err)
+tfvk_status check_gradients(subject *t, tfvk_error *err)
 {
     specimen *all;
     double loss;
     TRY(take_specimens(t, &all, &loss, err));
     // Last to first: a wrong backward spoils every gradient before it.
     for (size_t i = t->job->blueprint->parameters.count; i-- > 0;) {
-        const tfvk_status status = compare_specimen(t, &all[i], loss, err);
+        const bool trains = model_has(&t->model, i, GRADIENTS);
+        const tfvk_status status = trains ? compare_specimen(t, &all[i], loss, err) : TFVK_OK;
         if (status == TFVK_ERR_RESULT)
             name_suspect(t, i, err);
         TRY(status);
@@ -144,7 +145,7 @@ tfvk_status check_gradients(trial *t, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status check_used(trial *t, tfvk_error *err)
+tfvk_status check_used(subject *t, tfvk_error *err)
 {
     specimen *all;
     double loss;

@@ -1,8 +1,8 @@
 // Checks of which tokens a token's result depends on.
 #include "base/numbers.h"
-#include "check/trial.h"
+#include "check/subject.h"
 
-#include "model/decoder.h"
+#include "generate/decoder.h"
 #include <math.h>
 
 // The first tokens of one row.
@@ -17,9 +17,9 @@ static bool is_by_token(const sighting *s, batch_shape shape)
            s->shape.dims[1] == shape.length && !s->on_source;
 }
 
-// The first value that differs between a region of the trial's batch and the same tokens in another
-// batch, where they are in `other_row`; or NULL.
-static const sighting *first_difference(const trial *t, const sightings *own, region r,
+// The first value that differs between a region of the subject's batch and the same tokens in
+// another batch, where they are in `other_row`; or NULL.
+static const sighting *first_difference(const subject *t, const sightings *own, region r,
                                         const sightings *other, batch_shape other_shape,
                                         uint32_t other_row)
 {
@@ -47,7 +47,7 @@ static const sighting *first_difference(const trial *t, const sightings *own, re
 
 // Compares a region with what it gives when all other tokens change, or with `only_its_row` the
 // rest of its row alone. `culprit` is left empty if nothing differs.
-static tfvk_status find_leak(trial *t, const sightings *before, region r, bool only_its_row,
+static tfvk_status find_leak(subject *t, const sightings *before, region r, bool only_its_row,
                              path *culprit, tfvk_error *err)
 {
     const batch_shape shape = t->tokens.shape;
@@ -74,7 +74,7 @@ static tfvk_status find_leak(trial *t, const sightings *before, region r, bool o
     return status;
 }
 
-static tfvk_status try_cuts(trial *t, uint32_t every_cut_up_to, uint32_t later_cuts,
+static tfvk_status try_cuts(subject *t, uint32_t every_cut_up_to, uint32_t later_cuts,
                             tfvk_error *err)
 {
     const uint32_t length = t->tokens.shape.length, later_step = (length / later_cuts) | 1;
@@ -94,7 +94,7 @@ static tfvk_status try_cuts(trial *t, uint32_t every_cut_up_to, uint32_t later_c
 }
 
 // A block may record other calls at another length.
-tfvk_status check_causal(trial *t, tfvk_error *err)
+tfvk_status check_causal(subject *t, tfvk_error *err)
 {
     tfvk_status status = try_cuts(t, 160, 64, err);
     t->sees_only_logits = true;
@@ -106,7 +106,7 @@ tfvk_status check_causal(trial *t, tfvk_error *err)
     return status;
 }
 
-tfvk_status check_rows(trial *t, tfvk_error *err)
+tfvk_status check_rows(subject *t, tfvk_error *err)
 {
     sightings before;
     TRY(observe(t, &t->tokens, false, 0, &before, err));
@@ -121,7 +121,7 @@ tfvk_status check_rows(trial *t, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status check_padding(trial *t, tfvk_error *err)
+tfvk_status check_padding(subject *t, tfvk_error *err)
 {
     const token_batch *b = &t->tokens;
     const batch_shape shape = {.rows = 1,
@@ -147,7 +147,7 @@ tfvk_status check_padding(trial *t, tfvk_error *err)
 }
 
 // Feeds a prompt at once, and the rest a token at a time.
-static tfvk_status compare_decoding(trial *t, decoder *d, const float *wanted, uint32_t prompt,
+static tfvk_status compare_decoding(subject *t, decoder *d, const float *wanted, uint32_t prompt,
                                     tfvk_error *err)
 {
     const token_batch *b = &t->tokens;
@@ -171,7 +171,7 @@ static tfvk_status compare_decoding(trial *t, decoder *d, const float *wanted, u
     return TFVK_OK;
 }
 
-static void name_suspects(trial *t, tfvk_error *err)
+static void name_suspects(subject *t, tfvk_error *err)
 {
     const batch_plan *p = watched_plan(t);
     if (!p)
@@ -184,7 +184,7 @@ static void name_suspects(trial *t, tfvk_error *err)
                       "history is read from tfvk_position()");
 }
 
-tfvk_status check_decoding(trial *t, tfvk_error *err)
+tfvk_status check_decoding(subject *t, tfvk_error *err)
 {
     const token_batch *b = &t->tokens;
     sightings whole;

@@ -1,10 +1,10 @@
 // Checks of a single batch's values.
 #include "base/numbers.h"
-#include "check/trial.h"
+#include "check/subject.h"
 
 #include <math.h>
 
-static tfvk_status measure_layers(trial *t, tfvk_error *err)
+static tfvk_status measure_layers(subject *t, tfvk_error *err)
 {
     batch_plan *p;
     TRY(plan_cache_submit(&t->plans, (plan_options){.watch = WATCH_LAYERS}, &t->tokens,
@@ -24,7 +24,7 @@ static tfvk_status measure_layers(trial *t, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status check_finite(trial *t, tfvk_error *err)
+tfvk_status check_finite(subject *t, tfvk_error *err)
 {
     sightings seen;
     TRY(measure_layers(t, err));
@@ -37,7 +37,7 @@ tfvk_status check_finite(trial *t, tfvk_error *err)
     return TFVK_OK;
 }
 
-tfvk_status check_written(trial *t, tfvk_error *err)
+tfvk_status check_written(subject *t, tfvk_error *err)
 {
     const float marker = -0x1.234568p-100F; // No kernel arrives at this, and it harms no sum.
     sightings seen;
@@ -64,7 +64,7 @@ static tfvk_status compare_bits(const sightings *first, const sightings *again, 
     return TFVK_OK;
 }
 
-tfvk_status check_repeatable(trial *t, tfvk_error *err)
+tfvk_status check_repeatable(subject *t, tfvk_error *err)
 {
     enum { RUNS = 3 };
     sightings first, again;

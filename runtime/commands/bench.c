@@ -1,8 +1,8 @@
-#include "commands/bench.h"
 #include "base/numbers.h"
+#include "bench/site.h"
 #include "commands/commands.h"
-#include "commands/provenance.h"
-#include "commands/results.h"
+#include "job/provenance.h"
+#include "job/results.h"
 
 enum { MAX_LABEL_BYTES = 64 };
 

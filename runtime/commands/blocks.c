@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "commands/model_specs.h"
+#include "job/model_specs.h"
 
 static json_t *block_json(const plugin *p)
 {

@@ -2,8 +2,8 @@
 #include "base/native.h"
 #include "base/numbers.h"
 #include "commands/commands.h"
-#include "commands/device_job.h"
-#include "commands/results.h"
+#include "job/device_job.h"
+#include "job/results.h"
 
 // It passes the largest tile, and is a multiple of none.
 enum { USUAL_LENGTH = 150, TOKENS_PAST_WINDOW = 100 };

@@ -1,5 +1,7 @@
 #include "commands/commands.h"
 
+#include "base/spelling.h"
+
 static const command *const commands[] = {
     &run_command,     &bench_command,   &report_command,   &new_command,     &check_command,
     &compare_command, &train_command,   &sweep_command,    &eval_command,    &generate_command,
@@ -23,11 +25,15 @@ static json_t *group_json(const option_group *group)
     json_t *options = json_array();
     label name;
     option o;
-    for (size_t i = 0; option_at(group, i, &name, &o); i++)
+    for (size_t i = 0; option_at(group, i, &name, &o); i++) {
+        tfvk_error help = spell_options(o.help);
+        if (o.usual)
+            error_append(&help, " (%s)", o.usual);
         json_array_append_new(options,
                               json_pack("{s:s, s:s?, s:s, s:b, s:b}", "name", o.name, "value",
-                                        o.value, "help", spell_options(o.help).message, "repeats",
-                                        o.repeats, "setting", !group->options));
+                                        o.value, "help", help.message, "repeats", o.repeats,
+                                        "setting", !group->options && !group->places));
+    }
     return json_pack("{s:s, s:o}", "title", group->title, "options", options);
 }
 

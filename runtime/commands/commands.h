@@ -1,7 +1,7 @@
 // The commands, each in a file of its own name.
 #pragma once
 
-#include "commands/request.h"
+#include "config/request.h"
 
 extern const command run_command, bench_command, report_command, new_command, check_command,
     train_command, sweep_command, compare_command, eval_command, export_command, generate_command,

@@ -1,11 +1,11 @@
 // Is a block better than the baseline? docs/comparing.md has the method.
 #include "commands/commands.h"
-#include "commands/optimizer_options.h"
-#include "commands/results.h"
-#include "commands/study.h"
+#include "config/run_options.h"
+#include "job/results.h"
 #include "model/width.h"
-#include "profile/verdict.h"
 #include "report/report.h"
+#include "study/study.h"
+#include "study/verdict.h"
 #include "train/outline.h"
 
 #include <math.h>
@@ -16,25 +16,25 @@ enum { EQUAL_PARAMETERS, EQUAL_TOKENS, EQUAL_FLOPS, EQUAL_TIME };
 enum { USUAL_SEEDS = 8, TUNING_SEED = 0 };
 #define USUAL_MARGIN 0.01
 
-// An entrant's runs at its chosen values, with seeds that had no part in the choice.
-typedef struct finalist {
-    cell *cell;
-    const struct finalist *baseline; // Of its size; NULL if it is that.
+// A candidate's runs at its chosen values, with seeds that had no part in the choice.
+typedef struct final_trial {
+    trial *trial;
+    const struct final_trial *baseline; // Of its size; NULL if it is that.
     verdict verdict;
     estimate difference;
     bool is_settled;
-} finalist;
+} final_trial;
 
 typedef struct comparing {
     study study;
     uint32_t equal;
-    trial_rules rules;
-    finalist *finalists; // By entrant.
+    verdict_rules rules;
+    final_trial *final_trials; // By candidate.
 } comparing;
 
-static const entrant *baseline_of(const study *w, const entrant *e)
+static const candidate *baseline_of(const study *w, const candidate *e)
 {
-    const entrant *first = w->entrants.items;
+    const candidate *first = w->candidates.items;
     while (first->size != e->size)
         first++;
     return first;
@@ -57,11 +57,11 @@ static tfvk_status resize(comparing *c, const model_spec *from, uint64_t paramet
 
 static tfvk_status match_parameters(comparing *c, tfvk_error *err)
 {
-    LIST_EACH (e, c->study.entrants) {
+    LIST_EACH (e, c->study.candidates) {
         const uint64_t parameters =
-            baseline_of(&c->study, e)->cells.items[0]->spec->blueprint->total;
+            baseline_of(&c->study, e)->trials.items[0]->spec->blueprint->total;
         const model_spec *asked = NULL, *solved = NULL;
-        LIST_EACH (each, e->cells) {
+        LIST_EACH (each, e->trials) {
             if ((*each)->spec != asked)
                 TRY(resize(c, asked = (*each)->spec, parameters, &solved, err));
             (*each)->spec = solved;
@@ -73,11 +73,11 @@ static tfvk_status match_parameters(comparing *c, tfvk_error *err)
 // A block with another context takes as many rows as give a batch the baseline's tokens.
 static tfvk_status match_batches(study *w, tfvk_error *err)
 {
-    LIST_EACH (e, w->entrants) {
-        const batch_shape base = baseline_of(w, e)->cells.items[0]->spec->shape;
+    LIST_EACH (e, w->candidates) {
+        const batch_shape base = baseline_of(w, e)->trials.items[0]->spec->shape;
         const model_spec *asked = NULL;
         model_spec *matched = NULL;
-        LIST_EACH (each, e->cells) {
+        LIST_EACH (each, e->trials) {
             if ((*each)->spec->shape.length == base.length)
                 continue;
             if ((*each)->spec != asked &&
@@ -96,7 +96,7 @@ typedef struct run_size {
     uint64_t steps, step_rows; // As the request would give them.
 } run_size;
 
-static tfvk_status size_run(study *w, const cell *which, run_size *out, tfvk_error *err)
+static tfvk_status size_run(study *w, const trial *which, run_size *out, tfvk_error *err)
 {
     training run;
     step_outline step;
@@ -114,10 +114,10 @@ static tfvk_status size_run(study *w, const cell *which, run_size *out, tfvk_err
     return status;
 }
 
-static size_t index_of(const study *w, const cell *which)
+static size_t index_of(const study *w, const trial *which)
 {
     size_t index = 0;
-    while (w->all_cells.items[index] != which)
+    while (w->all_trials.items[index] != which)
         index++;
     return index;
 }
@@ -127,22 +127,22 @@ static double tokens_in_batch(const study *w, const model_spec *s)
     return w->data.set.has_pairs ? 1 : (double)s->shape.rows * s->shape.length;
 }
 
-// Each cell of a baseline's size gets the steps that cost what the baseline's do.
-static tfvk_status share_budget(comparing *c, const entrant *baseline, const timing *times,
+// Each trial of a baseline's size gets the steps that cost what the baseline's do.
+static tfvk_status share_budget(comparing *c, const candidate *baseline, const timing *times,
                                 double seconds, tfvk_error *err)
 {
     study *w = &c->study;
-    const model_spec *sized = baseline->cells.items[0]->spec;
+    const model_spec *sized = baseline->trials.items[0]->spec;
     const double base_tokens = tokens_in_batch(w, sized);
-    const timing *base_time = times ? &times[index_of(w, baseline->cells.items[0])] : NULL;
+    const timing *base_time = times ? &times[index_of(w, baseline->trials.items[0])] : NULL;
     run_size base;
-    TRY(size_run(w, baseline->cells.items[0], &base, err));
+    TRY(size_run(w, baseline->trials.items[0], &base, err));
     if (base_time && seconds > 0)
         base.steps = steps_in(seconds, base_time->step_seconds.value);
     run_size size = base;
-    LIST_EACH (e, w->entrants) {
-        for (size_t i = 0; e->size == baseline->size && i < e->cells.count; i++) {
-            cell *own = e->cells.items[i];
+    LIST_EACH (e, w->candidates) {
+        for (size_t i = 0; e->size == baseline->size && i < e->trials.count; i++) {
+            trial *own = e->trials.items[i];
             if (c->equal == EQUAL_FLOPS && own->spec != sized)
                 TRY(size_run(w, own, &size, err));
             sized = own->spec;
@@ -152,7 +152,7 @@ static tfvk_status share_budget(comparing *c, const entrant *baseline, const tim
                 : c->equal == EQUAL_FLOPS ? size.step_flops / base.step_flops
                                           : tokens_in_batch(w, own->spec) / base_tokens;
             if (times || c->equal == EQUAL_FLOPS || cost != 1)
-                own->steps = steps_in((double)base.steps, cost);
+                set_steps(own, steps_in((double)base.steps, cost));
         }
     }
     return TFVK_OK;
@@ -161,12 +161,11 @@ static tfvk_status share_budget(comparing *c, const entrant *baseline, const tim
 static tfvk_status make_fair(comparing *c, tfvk_error *err)
 {
     study *w = &c->study;
-    double seconds = 0;
+    const double seconds = w->data.options.seconds;
     timing *times = NULL;
-    TRY(option_number(w->req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
     if (c->equal == EQUAL_TIME || seconds > 0)
         TRY(study_time_all(w, &times, err));
-    LIST_EACH (e, w->entrants)
+    LIST_EACH (e, w->candidates)
         if (e == baseline_of(w, e))
             TRY(share_budget(c, e, times, seconds, err));
     return TFVK_OK;
@@ -197,47 +196,47 @@ static tfvk_status check_blocks(study *w, tfvk_error *err)
 
 // ---- The verdict -------------------------------------------------------------------------------
 
-static tfvk_status choose_finalists(comparing *c, tfvk_error *err)
+static tfvk_status choose_final_trials(comparing *c, tfvk_error *err)
 {
     study *w = &c->study;
-    if (!(c->finalists = ARENA_NEW(&w->memory, finalist, w->entrants.count)))
+    if (!(c->final_trials = ARENA_NEW(&w->memory, final_trial, w->candidates.count)))
         return FAIL_MEMORY(err);
-    for (size_t i = 0; i < w->entrants.count; i++) {
-        const entrant *e = &w->entrants.items[i], *baseline = baseline_of(w, e);
-        const cell *best = best_cell(e);
-        finalist *f = &c->finalists[i];
-        *f = (finalist){.baseline =
-                            e == baseline ? NULL : &c->finalists[baseline - w->entrants.items],
-                        .difference = {.value = NAN, .low = NAN, .high = NAN},
-                        .is_settled = isnan(cell_loss(best).value)};
+    for (size_t i = 0; i < w->candidates.count; i++) {
+        const candidate *e = &w->candidates.items[i], *baseline = baseline_of(w, e);
+        const trial *best = best_trial(e);
+        final_trial *f = &c->final_trials[i];
+        *f = (final_trial){
+            .baseline = e == baseline ? NULL : &c->final_trials[baseline - w->candidates.items],
+            .difference = {.value = NAN, .low = NAN, .high = NAN},
+            .is_settled = isnan(trial_loss(best).value)};
         if (f->is_settled && !f->baseline)
             return FAIL(err, TFVK_ERR_RESULT,
                         "the baseline, %s, diverged at every rate; try a lower --lr",
                         best->spec->title);
-        TRY(study_copy_cell(w, best, &f->cell, err));
+        TRY(study_copy_trial(w, best, &f->trial, err));
         if (f->is_settled) {
             f->verdict = WORSE;
-            json_array_extend(f->cell->runs, best->runs);
+            json_array_extend(f->trial->runs, best->runs);
         }
     }
     return TFVK_OK;
 }
 
 // A baseline runs for as long as any of its rivals does.
-static bool needs_seeds(const comparing *c, const finalist *f)
+static bool needs_seeds(const comparing *c, const final_trial *f)
 {
-    ARRAY_EACH (other, c->finalists, c->study.entrants.count)
+    ARRAY_EACH (other, c->final_trials, c->study.candidates.count)
         if (other->baseline && !other->is_settled && (other == f || other->baseline == f))
             return true;
-    return !json_array_size(f->cell->runs);
+    return !json_array_size(f->trial->runs);
 }
 
-static void look_at(const comparing *c, finalist *f, size_t seeds)
+static void look_at(const comparing *c, final_trial *f, size_t seeds)
 {
     double differences[MAX_SEEDS];
     for (size_t i = 0; i < seeds; i++)
-        differences[i] = json_number_at(json_array_get(f->cell->runs, i), "valid_loss") -
-                         json_number_at(json_array_get(f->baseline->cell->runs, i), "valid_loss");
+        differences[i] = json_number_at(json_array_get(f->trial->runs, i), "valid_loss") -
+                         json_number_at(json_array_get(f->baseline->trial->runs, i), "valid_loss");
     f->verdict = judge(&c->rules, differences, seeds, &f->difference);
     f->is_settled = f->verdict != INCONCLUSIVE || isnan(f->difference.value);
 }
@@ -249,14 +248,14 @@ static tfvk_status run_fresh_seeds(comparing *c, tfvk_error *err)
     for (size_t done = 0, look; (look = next_look(&c->rules, done));
          done = look, wanted.count = 0) {
         for (uint64_t seed = done + 1; seed <= look; seed++)
-            ARRAY_EACH (f, c->finalists, w->entrants.count)
+            ARRAY_EACH (f, c->final_trials, w->candidates.count)
                 if (needs_seeds(c, f) &&
                     !LIST_PUSH(&w->memory, wanted,
-                               (wanted_run){.cell = f->cell, .seed = TUNING_SEED + seed}))
+                               (wanted_run){.trial = f->trial, .seed = TUNING_SEED + seed}))
                     return FAIL_MEMORY(err);
         w->runs_expected = w->runs_done + wanted.count;
         TRY(study_take(w, wanted.items, wanted.count, err));
-        ARRAY_EACH (f, c->finalists, w->entrants.count)
+        ARRAY_EACH (f, c->final_trials, w->candidates.count)
             if (f->baseline && !f->is_settled)
                 look_at(c, f, look);
     }
@@ -284,29 +283,29 @@ static json_t *differences_json(const model_spec *base, const model_spec *own)
 static tfvk_status add_result_of(comparing *c, size_t index, const timing *times, tfvk_error *err)
 {
     study *w = &c->study;
-    const finalist *f = &c->finalists[index];
+    const final_trial *f = &c->final_trials[index];
     const timing own = times[index],
-                 *base = f->baseline ? &times[f->baseline - c->finalists] : NULL;
+                 *base = f->baseline ? &times[f->baseline - c->final_trials] : NULL;
     run_size size;
-    TRY(size_run(w, f->cell, &size, err));
-    json_t *result = entrant_json(w, &w->entrants.items[index], f->cell, own);
-    const double step_tokens = (double)size.step_rows * f->cell->spec->shape.length;
+    TRY(size_run(w, f->trial, &size, err));
+    json_t *result = candidate_json(w, &w->candidates.items[index], f->trial, own);
+    const double step_tokens = (double)size.step_rows * f->trial->spec->shape.length;
     json_object_update_new(
         result,
         json_pack("{s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:f}", "equal",
                   choice_name(EQUAL_NAMES, c->equal).text, "baseline", !base, "size",
-                  json_count(w->entrants.items[index].size), "seeds",
-                  json_count(json_array_size(f->cell->runs)), "steps", json_count(size.steps),
+                  json_count(w->candidates.items[index].size), "seeds",
+                  json_count(json_array_size(f->trial->runs)), "steps", json_count(size.steps),
                   "step_tokens", json_number(w->data.set.has_pairs ? NAN : step_tokens), "flops",
                   json_number(size.step_flops * (double)size.steps), "tokens_per_second",
                   json_number(w->data.set.has_pairs ? NAN : step_tokens / own.step_seconds.value),
                   "margin", c->rules.margin));
-    json_object_set_new(result, "typed", json_text(f->cell->spec->typed));
+    json_object_set_new(result, "typed", json_text(f->trial->spec->typed));
     if (base) {
         json_object_set_new(result, "verdict",
                             json_text(choice_name(VERDICT_NAMES, f->verdict).text));
         json_object_set_new(result, "differs_in",
-                            differences_json(f->baseline->cell->spec, f->cell->spec));
+                            differences_json(f->baseline->trial->spec, f->trial->spec));
         set_estimate(result, "difference", f->difference);
         set_estimate(result, "speedup",
                      base == times ? own.speedup
@@ -333,16 +332,16 @@ static tfvk_status write_page(const study *w, tfvk_error *err)
 static tfvk_status conclude(comparing *c, tfvk_error *err)
 {
     study *w = &c->study;
-    const cell **chosen = ARENA_NEW(&w->memory, const cell *, w->entrants.count);
+    const trial **chosen = ARENA_NEW(&w->memory, const trial *, w->candidates.count);
     timing *times;
     if (!chosen)
         return FAIL_MEMORY(err);
-    for (size_t i = 0; i < w->entrants.count; i++)
-        chosen[i] = c->finalists[i].cell;
-    TRY(study_time(w, "timing", chosen, w->entrants.count, &times, err));
-    for (size_t size = 0; json_array_size(w->req->results) < w->entrants.count; size++)
-        for (size_t i = 0; i < w->entrants.count; i++)
-            TRY(w->entrants.items[i].size == size ? add_result_of(c, i, times, err) : TFVK_OK);
+    for (size_t i = 0; i < w->candidates.count; i++)
+        chosen[i] = c->final_trials[i].trial;
+    TRY(study_time(w, "timing", chosen, w->candidates.count, &times, err));
+    for (size_t size = 0; json_array_size(w->req->results) < w->candidates.count; size++)
+        for (size_t i = 0; i < w->candidates.count; i++)
+            TRY(w->candidates.items[i].size == size ? add_result_of(c, i, times, err) : TFVK_OK);
     TRY(study_write(w, "compare.json", err));
     return rank_of(w->req->ranks) == 0 ? write_page(w, err) : TFVK_OK;
 }
@@ -354,7 +353,7 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     if (!LIST_PUSH(&w->memory, w->seeds, TUNING_SEED))
         return FAIL_MEMORY(err);
     TRY(study_start(w, req, job, err));
-    LIST_EACH (e, w->entrants)
+    LIST_EACH (e, w->candidates)
         c->rules.comparisons += e != baseline_of(w, e);
     TRY(study_check(w, err));
     TRY(study_settle_precision(w, err));
@@ -364,13 +363,13 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     TRY(study_choose_kernels(w, err));
     TRY(make_fair(c, err));
 
-    w->runs_expected = study_search_runs(w) + w->entrants.count * next_look(&c->rules, 0);
+    w->runs_expected = study_search_runs(w) + w->candidates.count * next_look(&c->rules, 0);
     tell_about_start(&w->data, NULL);
     tell_json(
         req->listener, TFVK_EVENT_START,
         json_pack("{s:o, s:o}", "runs", json_count(w->runs_expected), "out", json_text(w->folder)));
     TRY(study_search(w, err));
-    TRY(choose_finalists(c, err));
+    TRY(choose_final_trials(c, err));
     TRY(run_fresh_seeds(c, err));
     return conclude(c, err);
 }
@@ -395,20 +394,18 @@ static tfvk_status parse_rules(const request *req, comparing *c, tfvk_error *err
             err, "compare needs --block twice or more: the baseline first, and then the others");
     TRY(option_choice(req, "equal", EQUAL_NAMES, &c->equal, err));
     TRY(option_integer(req, "seeds", 1, MAX_SEEDS, &seeds, err));
-    c->rules = (trial_rules){.most_seeds = seeds, .margin = USUAL_MARGIN};
+    c->rules = (verdict_rules){.most_seeds = seeds, .margin = USUAL_MARGIN};
     return option_number(req, "margin", 0, 1e3, &c->rules.margin, err);
 }
 
 static tfvk_status compare(request *req, tfvk_error *err)
 {
     comparing c = {
-        .study = {.data = {.req = req},
-                  .folder = option_text(req, "out") ? option_text(req, "out") : "compare",
+        .study = {.folder = option_text(req, "out") ? option_text(req, "out") : "compare",
                   .tunes = true}};
     TRY(parse_rules(req, &c, err));
-    TRY(study_check_folder(&c.study, err));
     const label kept = study_kept_precision(&c.study);
-    tfvk_status status = study_add_pretraining(&c.study, req, err);
+    tfvk_status status = study_open(&c.study, req, err);
     if (status == TFVK_OK)
         status = on_one_device(
             req,
@@ -429,7 +426,6 @@ static const option compare_options[] = {
     SEARCH_OPTIONS,
     {"seeds", "N", "the most fresh seeds, if the answer is not clear sooner (8)"},
     {"margin", "X", "a difference in loss within this is called the same (0.01)"},
-    {"resume", NULL, "changes nothing: a comparison always goes on where it stopped"},
     {0},
 };
 
@@ -438,12 +434,12 @@ const command compare_command = {
     .summary =
         "Says whether blocks are better than the first: checked, matched in size, tuned alike",
     .example = "tfvk compare --block standard --block mine.py --data input.txt",
-    .groups = {{"Data", data_options},
+    .groups = {{"Data", .places = IN_DATA | IN_PAIRS | IN_FORMAT},
                {"Comparison", compare_options},
                {"Pretraining", pretraining_options},
-               {"Schedule", schedule_options},
+               {"Schedule", .places = IN_SCHEDULE},
                MODEL_OPTION_GROUPS,
-               {"Optimizer", update_options},
+               {"Optimizer", .places = IN_OPTIMIZER},
                {"Device", device_options}},
     .run = compare,
     .uses_mpi = true,

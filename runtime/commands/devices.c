@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "commands/describe.h"
+#include "job/describe.h"
 
 static json_t *matrices_json(const gpu_matrices *matrix)
 {

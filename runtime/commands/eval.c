@@ -1,7 +1,7 @@
 #include "commands/commands.h"
-#include "commands/data_options.h"
-#include "commands/predictions.h"
-#include "commands/saved_model.h"
+#include "job/data.h"
+#include "job/predictions.h"
+#include "job/saved_model.h"
 #include "model/text.h"
 #include "train/evaluate.h"
 
@@ -90,7 +90,10 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
     spec.for_eval = true;
     if (predictions && settings->task != TFVK_TASK_CLASSIFY)
         return FAIL_INPUT(err, "--predictions is for a model of task classify");
-    TRY(request_dataset(req, s->saved, spec, &own->data, err));
+    run_options options;
+    TRY(run_options_parse(req, OF_MODEL, &job->memory, &options, err));
+    TRY(open_data((data_request){.options = &options, .saved = s->saved, .listener = req->listener},
+                  spec, &own->data, err));
     TRY(dataset_check(&own->data, s->shape.length, settings, err));
     if (is_unlabelled(&own->data.splits[SPLIT_TEST]) && !predictions)
         return FAIL_INPUT(
@@ -138,8 +141,6 @@ static tfvk_status eval(request *req, tfvk_error *err)
 
 static const option eval_options[] = {
     {"data", "PATH", "a file, a folder with a test file, or probe:NAME; may repeat", true},
-    PAIRS_OPTION,
-    FORMAT_OPTIONS,
     {"eval-tokens", "N", "score only the first N (all)"},
     {"predictions", "FILE", "gets what a classifier says of each row: .tsv, .csv or .jsonl"},
     {"batch", "N", "rows at a time (8)"},
@@ -151,6 +152,8 @@ const command eval_command = {
     .name = "eval",
     .summary = "Scores a model: loss, perplexity, accuracy, exact match, or a classifier's metrics",
     .example = "tfvk eval --model run/best --data test.txt",
-    .groups = {{"Data", eval_options}, {"Model", checkpoint_options}, {"Device", device_options}},
+    .groups = {{"Data", eval_options, IN_PAIRS | IN_FORMAT},
+               {"Model", checkpoint_options},
+               {"Device", device_options}},
     .run = eval,
 };

@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "commands/saved_model.h"
+#include "job/saved_model.h"
 
 static tfvk_status check_out(const request *req, const char *out, tfvk_error *err)
 {
@@ -33,7 +33,7 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
                                folder_has_tokenizer(saved->folder.text) ||
                                (!saved->family && saved->blueprint.settings.vocab == UINT8_MAX + 1);
     if (has_tokenizer) {
-        TRY(request_tokenizer(req, saved, &name, err));
+        TRY(tokenizer_for(saved, option_text(req, "tokenizer"), req->listener, &name, err));
         TRY(open_known_tokenizer(name, t, err));
     }
     TRY(checkpoint_export(saved, has_tokenizer ? t : NULL, format, out, &written, err));

@@ -1,6 +1,6 @@
 #include "commands/commands.h"
-#include "commands/saved_model.h"
-#include "model/logits.h"
+#include "generate/logits.h"
+#include "job/saved_model.h"
 #include "model/text.h"
 
 #define PLACEHOLDER "[MASK]"

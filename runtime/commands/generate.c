@@ -1,6 +1,6 @@
-#include "model/generate.h"
+#include "generate/generate.h"
 #include "commands/commands.h"
-#include "commands/saved_model.h"
+#include "job/saved_model.h"
 
 static json_t *generated_json(const device_job *job, const char *prompt, const generated *made)
 {

@@ -1,7 +1,7 @@
 #include "base/folder.h"
 #include "commands/commands.h"
-#include "commands/device_job.h"
-#include "kernels/source.h"
+#include "compiler/codegen/source.h"
+#include "job/device_job.h"
 #include "train/outline.h"
 
 #include <ctype.h>
@@ -118,7 +118,7 @@ static tfvk_status add_training_step(listing *s, const model_spec *which, const 
 
 static tfvk_status add_other_variants(listing *s, const model_spec *which, tfvk_error *err)
 {
-    for (family kind = 0; kind < FAMILY_COUNT; kind++) {
+    for (choice_kind kind = 0; kind < CHOICE_COUNT; kind++) {
         target forced = s->job->device->target;
         EACH_VARIANT (&forced, kind) {
             const tfvk_status status = add_training_step(s, which, &forced, false, err);

@@ -1,7 +1,7 @@
 #include "base/folder.h"
 #include "base/system.h"
+#include "blocks/catalog.h"
 #include "commands/commands.h"
-#include "plugin/catalog.h"
 
 #include <string.h>
 

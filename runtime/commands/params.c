@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "commands/model_specs.h"
+#include "job/model_specs.h"
 #include "model/network.h"
 
 static json_t *params_json(const model_spec *s)

@@ -1,7 +1,7 @@
 #include "base/folder.h"
 #include "commands/commands.h"
 #include "data/data_file.h"
-#include "data/published.h"
+#include "data/tasks/published.h"
 
 enum { USUAL_DRAWN_ROWS = 100000, MAX_DRAWN_ROWS = 1000000 };
 

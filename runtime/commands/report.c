@@ -1,7 +1,7 @@
 #include "report/report.h"
 #include "base/folder.h"
 #include "commands/commands.h"
-#include "commands/results.h"
+#include "job/results.h"
 #include "train/log_file.h"
 
 #include <stdlib.h>

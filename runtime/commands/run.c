@@ -1,29 +1,31 @@
 #include "commands/commands.h"
-#include "commands/optimizer_options.h"
-#include "commands/quick_tuning.h"
-#include "commands/results.h"
-#include "commands/run_log.h"
+#include "config/run_options.h"
+#include "data/dataset.h"
+#include "generate/decoder.h"
+#include "generate/logits.h"
+#include "job/quick_tuning.h"
+#include "job/results.h"
+#include "job/run_log.h"
 #include "model/create.h"
-#include "model/decoder.h"
 #include "model/dump.h"
-#include "model/logits.h"
-#include "train/dataset.h"
 #include "train/trainer.h"
 
 #include <math.h>
 
-typedef struct run_options {
+enum { USUAL_STEPS = 30 };
+
+typedef struct short_run {
     uint32_t mode;
     optimizer_options optimizer;
     uint64_t seed;
     name_list data;
     const char *tokens, *dump;
     bool dry;
-} run_options;
+} short_run;
 
 // Everything that one model's run holds. Zero is an empty one.
 typedef struct model_run {
-    const run_options *options;
+    const short_run *options;
     run_log log;
     dataset data; // Empty if the tokens were given.
     token_batch tokens;
@@ -34,31 +36,30 @@ typedef struct model_run {
     arena memory;
 } model_run;
 
-static tfvk_status parse_options(request *req, run_options *r, tfvk_error *err)
+static tfvk_status parse_options(request *req, short_run *r, tfvk_error *err)
 {
-    *r = (run_options){.optimizer = optimizer_defaults(),
-                       .tokens = option_text(req, "tokens"),
-                       .dump = option_text(req, "dump"),
-                       .dry = option_text(req, "dry-run") != NULL};
-    r->optimizer.steps = r->dump ? 1 : 30;
-    TRY(option_texts(req, "data", &req->memory, &r->data, err));
+    run_options o;
+    TRY(run_options_parse(req, OF_MODEL, &req->memory, &o, err));
+    *r = (short_run){.seed = o.seed,
+                     .data = o.data,
+                     .tokens = option_text(req, "tokens"),
+                     .dump = option_text(req, "dump"),
+                     .dry = option_text(req, "dry-run") != NULL};
     TRY(option_choice(req, "mode", MODE_NAMES, &r->mode, err));
-    TRY(option_integer(req, "steps", 1, MAX_STEPS, &r->optimizer.steps, err));
-    TRY(option_integer(req, "seed", 0, INT64_MAX, &r->seed, err));
     TRY(refuse_together(req, "tokens", "data", err));
     TRY(refuse_together(req, "tokens", "batch", err));
     TRY(refuse_together(req, "dump", "steps", err));
     TRY(refuse_together(req, "dump", "dry-run", err));
     if (r->dump && (!r->tokens || r->mode == MODE_DECODE))
         return FAIL_INPUT(err, "--dump needs --tokens FILE, and a mode of train or infer");
-    TRY(option_number(req, "lr", 0, MAX_RATE, &r->optimizer.rate, err));
-    r->optimizer.min_rate = r->optimizer.rate;
-    return parse_optimizer_options(req, &r->optimizer, err);
+    o.steps = IS_GIVEN(&o, steps) ? o.steps : r->dump ? 1 : USUAL_STEPS;
+    o.min_lr = IS_GIVEN(&o, min_lr) ? o.min_lr : o.lr;
+    return optimizer_options_of(&o, &r->optimizer, err);
 }
 
 static tfvk_status load_data(model_run *m, tfvk_error *err)
 {
-    const run_options *r = m->options;
+    const short_run *r = m->options;
     const model_spec *s = m->log.spec;
     const tfvk_settings *settings = &s->blueprint->settings;
     m->log.data = r->tokens ? r->tokens : r->data.count ? *r->data.items : "the built-in text";
@@ -163,11 +164,11 @@ static tfvk_status dump(model_run *m, batch_plan *p, tfvk_error *err)
 
 static tfvk_status perform(model_run *m, tfvk_error *err)
 {
-    const run_options *r = m->options;
+    const short_run *r = m->options;
     const model_spec *s = m->log.spec;
     const model_use use = r->mode != MODE_TRAIN ? inference_on(&m->log.device->target)
                           : r->dump             ? FOR_GRADIENTS
-                                                : FOR_TRAINING;
+                                                : training_with(r->optimizer.muon);
     if (!(m->log.losses = ARENA_NEW(&m->memory, double, m->log.steps)))
         return FAIL_MEMORY(err);
     TRY(load_data(m, err));
@@ -182,7 +183,7 @@ static tfvk_status perform(model_run *m, tfvk_error *err)
     gpu_set_peak(m->log.device->gpu, 0);
     TRY(model_create(&desc, m->log.device->gpu, &m->log.device->target, &m->model, err));
     m->plans.model = &m->model;
-    if (use == FOR_TRAINING)
+    if (use >= FOR_ADAMW)
         TRY(trainer_create(&m->plans, r->optimizer.muon, r->seed, &m->trainer, err));
 
     batch_plan *p = NULL;
@@ -216,7 +217,7 @@ static tfvk_status plan_only(model_run *m, json_t **result, tfvk_error *err)
 static tfvk_status run_one(const request *req, device_job *job, const model_spec *s,
                            bool *overflowed, tfvk_error *err)
 {
-    const run_options *r = job->context;
+    const short_run *r = job->context;
     if (!r->dry && !r->tokens)
         TRY(tune_quickly(job->device,
                          &(planned_work){.blueprint = s->blueprint,
@@ -247,7 +248,7 @@ static tfvk_status run_one(const request *req, device_job *job, const model_spec
 
 static tfvk_status run_all(const request *req, device_job *job, tfvk_error *err)
 {
-    const run_options *r = job->context;
+    const short_run *r = job->context;
     if (r->dump && job->models->list.count > 1)
         return FAIL_INPUT(err, "--dump takes one model, not %zu", job->models->list.count);
     LIST_EACH (s, job->models->list) {
@@ -265,7 +266,7 @@ static tfvk_status run_all(const request *req, device_job *job, tfvk_error *err)
 
 static tfvk_status run(request *req, tfvk_error *err)
 {
-    run_options r;
+    short_run r;
     TRY(parse_options(req, &r, err));
     return on_one_device(req,
                          &(device_task){.work = run_all,
@@ -296,7 +297,7 @@ const command run_command = {
     .example = "tfvk run --block simplified --data input.txt --steps 300",
     .groups = {{"Run", own_options},
                MODEL_OPTION_GROUPS,
-               {"Optimizer", update_options},
+               {"Optimizer", .places = IN_OPTIMIZER},
                {"Device", device_options}},
     .run = run,
 };

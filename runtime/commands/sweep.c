@@ -1,7 +1,7 @@
 #include "commands/commands.h"
-#include "commands/optimizer_options.h"
-#include "commands/results.h"
-#include "commands/study.h"
+#include "config/run_options.h"
+#include "job/results.h"
+#include "study/study.h"
 
 #include <math.h>
 
@@ -35,34 +35,33 @@ static tfvk_status parse_seeds(const request *req, study *w, tfvk_error *err)
 static void keep_sample(study *w, uint64_t wanted)
 {
     const model_specs *set = w->job->models;
-    const size_t each = w->entrants.items->cells.count,
+    const size_t each = w->candidates.items->trials.count,
                  points = (set->list.items[set->list.count - 1].combination + 1) * each;
-    size_t entrants = 0;
-    LIST_EACH (e, w->entrants) {
+    size_t candidates = 0;
+    LIST_EACH (e, w->candidates) {
         size_t kept = 0;
         for (size_t i = 0; i < each; i++) {
             const uint64_t ticket =
-                rng_seeded(e->cells.items[i]->spec->combination * each + i, "sample").state;
+                rng_seeded(e->trials.items[i]->spec->combination * each + i, "sample").state;
             size_t ahead = 0;
             for (size_t other = 0; other < points; other++)
                 ahead += rng_seeded(other, "sample").state < ticket;
             if (ahead < wanted)
-                e->cells.items[kept++] = e->cells.items[i];
+                e->trials.items[kept++] = e->trials.items[i];
         }
-        if ((e->cells.count = kept))
-            w->entrants.items[entrants++] = *e;
+        if ((e->trials.count = kept))
+            w->candidates.items[candidates++] = *e;
     }
-    w->entrants.count = entrants;
+    w->candidates.count = candidates;
 }
 
 static tfvk_status fit_into_seconds(study *w, tfvk_error *err)
 {
-    double seconds = 0;
     timing *times;
-    TRY(option_number(w->req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
     TRY(study_time_all(w, &times, err));
-    for (size_t i = 0; i < w->all_cells.count; i++)
-        w->all_cells.items[i]->steps = steps_in(seconds, times[i].step_seconds.value);
+    for (size_t i = 0; i < w->all_trials.count; i++)
+        set_steps(w->all_trials.items[i],
+                  steps_in(w->data.options.seconds, times[i].step_seconds.value));
     return TFVK_OK;
 }
 
@@ -81,7 +80,7 @@ static tfvk_status prepare(study *w, const request *req, device_job *job, tfvk_e
         if (s->combination == 0)
             TRY(refuse_leak(req, &w->data.set, job->device, s, err));
     TRY(study_choose_kernels(w, err));
-    return option_text(req, "seconds") ? fit_into_seconds(w, err) : TFVK_OK;
+    return w->data.options.seconds > 0 ? fit_into_seconds(w, err) : TFVK_OK;
 }
 
 // The best first.
@@ -97,18 +96,15 @@ static void insert_by_loss(json_t *results, json_t *result)
 
 static tfvk_status rank(study *w, json_t *results, tfvk_error *err)
 {
-    const cell **best = ARENA_NEW(&w->memory, const cell *, w->entrants.count);
+    const trial **best = ARENA_NEW(&w->memory, const trial *, w->candidates.count);
     timing *times;
     if (!best)
         return FAIL_MEMORY(err);
-    for (size_t i = 0; i < w->entrants.count; i++)
-        best[i] = best_cell(&w->entrants.items[i]);
-    TRY(study_time(w, "timing", best, w->entrants.count, &times, err));
-    for (size_t i = 0; i < w->entrants.count; i++) {
-        json_t *result = entrant_json(w, &w->entrants.items[i], best[i], times[i]);
-        if (option_text(w->req, "seconds"))
-            json_object_set_new(json_object_get(result, "recipe"), "seconds",
-                                json_text(option_text(w->req, "seconds")));
+    for (size_t i = 0; i < w->candidates.count; i++)
+        best[i] = best_trial(&w->candidates.items[i]);
+    TRY(study_time(w, "timing", best, w->candidates.count, &times, err));
+    for (size_t i = 0; i < w->candidates.count; i++) {
+        json_t *result = candidate_json(w, &w->candidates.items[i], best[i], times[i]);
         insert_by_loss(results, result);
     }
     JSON_EACH (result, results)
@@ -134,12 +130,10 @@ static tfvk_status sweep_on(const request *req, device_job *job, tfvk_error *err
 
 static tfvk_status run_sweep(request *req, tfvk_error *err)
 {
-    study w = {.data = {.req = req},
-               .folder = option_text(req, "out") ? option_text(req, "out") : "sweep",
+    study w = {.folder = option_text(req, "out") ? option_text(req, "out") : "sweep",
                .tunes = option_text(req, "search") != NULL};
-    TRY(study_check_folder(&w, err));
     const label kept = study_kept_precision(&w);
-    tfvk_status status = study_add_pretraining(&w, req, err);
+    tfvk_status status = study_open(&w, req, err);
     if (status == TFVK_OK)
         status = on_one_device(req,
                                &(device_task){.work = sweep_on,
@@ -176,12 +170,12 @@ const command sweep_command = {
     .name = "sweep",
     .summary = "Trains blocks over settings, rates and seeds, and ranks each at its own best rate",
     .example = "tfvk sweep --data input.txt --tokenizer char --lr 1e-3,4e-3 --seeds 3 --steps 2000",
-    .groups = {{"Data", data_options},
+    .groups = {{"Data", .places = IN_DATA | IN_PAIRS | IN_FORMAT},
                {"Sweep", sweep_options},
                {"Pretraining", pretraining_options},
-               {"Schedule", schedule_options},
+               {"Schedule", .places = IN_SCHEDULE},
                MODEL_OPTION_GROUPS,
-               {"Optimizer", update_options},
+               {"Optimizer", .places = IN_OPTIMIZER},
                {"Device", device_options}},
     .run = run_sweep,
     .uses_mpi = true,

@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "commands/data_options.h"
+#include "job/data.h"
 
 // Zero is an empty one.
 typedef struct tokenizing {
@@ -125,7 +125,9 @@ static tfvk_status write_ids(tokenizing *job, const char *out, tfvk_error *err)
 static tfvk_status tokenize_files(tokenizing *job, tfvk_error *err)
 {
     const char *name = option_text(job->req, "tokenizer"), *out = option_text(job->req, "out");
-    TRY(parse_reading_options(job->req, &job->reading, err));
+    run_options options;
+    TRY(run_options_parse(job->req, 0, NULL, &options, err));
+    job->reading = reading_options_of(&options, job->req->listener);
     TRY(tokenizer_open(name ? name : "byte", &job->tokenizer, err));
     return out ? write_ids(job, out, err) : give_ids(job, err);
 }
@@ -145,7 +147,6 @@ static const option tokenize_options[] = {
     {"tokenizer", "NAME|PATH",
      "byte, char, word, a tokenizer.json, a vocab.json, a model or an earlier .bin (byte)"},
     {"out", "FILE", "write all the ids into one .bin, for --data"},
-    FORMAT_OPTIONS,
     {0},
 };
 
@@ -153,7 +154,7 @@ const command tokenize_command = {
     .name = "tokenize",
     .summary = "Gives each file's token ids, or writes them for training; - is standard input",
     .example = "tfvk tokenize --tokenizer gpt2/tokenizer.json --out train.bin train.jsonl.gz",
-    .groups = {{"Tokens", tokenize_options}},
+    .groups = {{"Tokens", tokenize_options, IN_FORMAT}},
     .run = tokenize,
     .operands = "FILE...",
 };

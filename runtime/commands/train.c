@@ -1,11 +1,15 @@
+#include "base/spelling.h"
 #include "commands/commands.h"
-#include "commands/optimizer_options.h"
-#include "commands/quick_tuning.h"
-#include "commands/resume.h"
-#include "commands/training_events.h"
+#include "config/run_options.h"
+#include "job/quick_tuning.h"
+#include "job/resume.h"
+#include "job/training_events.h"
+#include "train/migration.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+#define FINE_TUNING_RATE 1e-4
 
 typedef struct training_job {
     training_data data; // First, since fit_to_data is given the job.
@@ -18,6 +22,8 @@ static tfvk_status take_start(void *context, checkpoint *saved, tfvk_error *err)
 {
     training_job *j = context;
     j->start_tensors = &saved->tensors;
+    if (j->data.resumed)
+        migrate_groups(j->data.resumed, &saved->blueprint);
     return fit_head_to_data(&j->data, saved, err);
 }
 
@@ -30,10 +36,9 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
     run->resumes = j->saved_run != NULL;
     run->hooks = training_events_hooks(&events);
     if (j->saved_run)
-        TRY(check_same_run(json_object_get(j->saved_run, "recipe"), run->recipe, err));
+        TRY(continue_recipe(json_object_get(j->saved_run, "recipe"), run->recipe, err));
     else
         add_model_options(req, run->recipe);
-    json_object_set(run->recipe, "seconds", json_at_path(j->saved_run, "recipe.seconds"));
     tell_about_start(&j->data, s->saved);
     tell_training_start(req->listener, s, run);
     TRY(tell_progress(req->listener, 0, "compiling kernels", err));
@@ -46,10 +51,10 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
     if (status == TFVK_OK && outcome.stopped)
         status =
             FAIL(err, TFVK_ERR_CANCELLED,
-                 error_names_flags() ? "interrupted at step %" PRIu64
-                                       ", and saved; to go on, run `tfvk train --out %s --resume`"
-                                     : "interrupted at step %" PRIu64
-                                       ", and saved in %s; --resume goes on from there",
+                 spells_as_flags() ? "interrupted at step %" PRIu64
+                                     ", and saved; to go on, run `tfvk train --out %s --resume`"
+                                   : "interrupted at step %" PRIu64
+                                     ", and saved in %s; --resume goes on from there",
                  outcome.state.step, run->folder);
     if (status == TFVK_OK)
         json_array_append_new(results, outcome_json(s, run, &outcome));
@@ -57,50 +62,47 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
     return status;
 }
 
-// The steps are fixed before the first, so the schedule fits them and the run can be resumed.
-static tfvk_status fit_into_seconds(const request *req, device_job *job, run_choice chosen,
-                                    double seconds, training *run, tfvk_error *err)
+// Also in place of an earlier plan.
+static tfvk_status plan_run(const request *req, device_job *job, training *run, tfvk_error *err)
 {
     training_job *j = job->context;
-    double step_seconds;
-    TRY(tell_progress(req->listener, 0, "timing the steps", err));
-    TRY(training_time_steps(run, trial_seconds(seconds), &step_seconds, err));
-    const argument steps = {
-        .name = "steps",
-        .value = arena_format(&job->memory, "%" PRIu64, steps_in(seconds, step_seconds))};
-    request counted;
-    TRY(request_vary(req, "seconds", &steps, 1, &job->memory, &counted, err));
     json_decref(run->recipe);
-    TRY(plan_training(&j->data, &counted, job->device, job->models->list.items, chosen, run, err));
-    json_object_set_new(run->recipe, "seconds", json_text(option_text(req, "seconds")));
-    return TFVK_OK;
+    return plan_training(&j->data, j->data.options, job->device, job->models->list.items,
+                         req->ranks, run, err);
 }
 
-static tfvk_status widen_if_needed(const request *req, device_job *job, run_choice chosen,
-                                   training *run, tfvk_error *err)
+// The steps are fixed before the first, so the schedule fits them and the run can be resumed.
+static tfvk_status fit_into_seconds(const request *req, device_job *job, run_options *o,
+                                    training *run, tfvk_error *err)
 {
-    training_job *j = job->context;
+    double step_seconds;
+    TRY(tell_progress(req->listener, 0, "timing the steps", err));
+    TRY(training_time_steps(run, trial_seconds(o->seconds), &step_seconds, err));
+    GIVE(o, steps, steps_in(o->seconds, step_seconds));
+    return plan_run(req, job, run, err);
+}
+
+static tfvk_status widen_if_needed(const request *req, device_job *job, training *run,
+                                   tfvk_error *err)
+{
     bool overflows = false;
     if (may_widen(job->device))
         TRY(training_overflows(run, &overflows, err));
     if (!overflows)
         return TFVK_OK;
     TRY(device_widen(job->device, rank_of(req->ranks) ? NULL : req->listener, err));
-    json_decref(run->recipe);
-    return plan_training(&j->data, req, job->device, job->models->list.items, chosen, run, err);
+    return plan_run(req, job, run, err);
 }
 
 // A resumed run has been through all this, and keeps the precision and the kernels that it had.
-static tfvk_status prepare_new_run(const request *req, device_job *job, run_choice chosen,
+static tfvk_status prepare_new_run(const request *req, device_job *job, run_options *o,
                                    training *run, tfvk_error *err)
 {
-    double seconds = 0;
-    TRY(option_number(req, "seconds", MIN_SECONDS, MAX_SECONDS, &seconds, err));
-    TRY(widen_if_needed(req, job, chosen, run, err));
+    TRY(widen_if_needed(req, job, run, err));
     TRY(refuse_leak(req, run->data, job->device, job->models->list.items, err));
-    const double steps = seconds == 0 ? (double)run->optimizer.steps * run->accumulate
-                         : seconds >= LEAST_TUNED_SECONDS ? INFINITY
-                                                          : 0;
+    const double steps = o->seconds == 0 ? (double)run->optimizer.steps * run->accumulate
+                         : o->seconds >= LEAST_TUNED_SECONDS ? INFINITY
+                                                             : 0;
     TRY(tune_quickly(job->device,
                      &(planned_work){.blueprint = run->blueprint,
                                      .shape = training_largest_batch(run),
@@ -108,23 +110,24 @@ static tfvk_status prepare_new_run(const request *req, device_job *job, run_choi
                                      .ranks = req->ranks,
                                      .listener = req->listener},
                      NULL, err));
-    return seconds > 0 ? fit_into_seconds(req, job, chosen, seconds, run, err) : TFVK_OK;
+    return o->seconds > 0 ? fit_into_seconds(req, job, o, run, err) : TFVK_OK;
 }
 
 static tfvk_status train_one(const request *req, device_job *job, tfvk_error *err)
 {
     training_job *j = job->context;
+    run_options *o = &j->data.options;
     if (job->models->list.count > 1)
         return FAIL_INPUT(err, "train takes one model, not %zu; `tfvk sweep` compares several",
                           job->models->list.count);
     const model_spec *s = job->models->list.items;
-    run_choice chosen = {.rate = s->saved ? 1e-4 : 1e-3, .ranks = req->ranks};
-    TRY(option_number(req, "lr", 0, MAX_RATE, &chosen.rate, err));
-    TRY(option_integer(req, "seed", 0, INT64_MAX, &chosen.seed, err));
-    training run;
-    tfvk_status status = plan_training(&j->data, req, job->device, s, chosen, &run, err);
+    if (s->saved && !IS_GIVEN(o, lr))
+        o->lr = FINE_TUNING_RATE;
+
+    training run = {0};
+    tfvk_status status = plan_run(req, job, &run, err);
     if (status == TFVK_OK && !j->saved_run)
-        status = prepare_new_run(req, job, chosen, &run, err);
+        status = prepare_new_run(req, job, o, &run, err);
     if (status == TFVK_OK)
         status = carry_out(req, j, s, &run, job->results, err);
     json_decref(run.recipe);
@@ -151,15 +154,12 @@ static tfvk_status choose_folder(const request *req, path *out, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status start_or_resume(const request *req, training_job *j, request *resumed,
-                                   tfvk_error *err)
+static tfvk_status start_or_resume(request *req, training_job *j, tfvk_error *err)
 {
     TRY(choose_folder(req, &j->folder, err));
     const path last = option_text(req, "resume") ? resumable_folder(j->folder.text) : (path){""};
     if (*last.text) {
         TRY(run_file_read(last.text, &j->saved_run, err));
-        TRY(resume_request(req, last.text, json_object_get(j->saved_run, "recipe"), resumed, err));
-        req = resumed;
         j->data.resumed = json_object_get(j->saved_run, "recipe");
     } else if (option_text(req, "resume") &&
                path_exists(path_format("%s/best", j->folder.text).text)) {
@@ -175,22 +175,30 @@ static tfvk_status start_or_resume(const request *req, training_job *j, request 
         tell_note(req->listener, "%s has no saved run yet, so it starts from the beginning",
                   j->folder.text);
     }
-    j->data.req = req;
-    return on_one_device(
-        req,
-        &(device_task){.work = train_one,
-                       .wants_speed = true,
-                       .context = j,
-                       .defaults = {.adapt = fit_to_data, .adapt_saved = take_start, .context = j}},
-        err);
+    run_options *o = &j->data.options;
+    TRY(j->saved_run ? resumed_options(req, j->data.resumed, &req->memory, o, err)
+                     : run_options_parse(req, OF_MODEL, &req->memory, o, err));
+    const label kept = j->saved_run ? choice_name(PRECISION_NAMES, o->precision) : (label){""};
+    const model_defaults defaults = {
+        .resumed = j->saved_run ? last.text : NULL,
+        .resumed_shape = {.rows = (uint32_t)o->batch, .length = (uint32_t)o->context},
+        .adapt = fit_to_data,
+        .adapt_saved = take_start,
+        .context = j};
+    return on_one_device(req,
+                         &(device_task){.work = train_one,
+                                        .wants_speed = true,
+                                        .kept_precision = kept.text,
+                                        .recompute = o->recompute,
+                                        .context = j,
+                                        .defaults = defaults},
+                         err);
 }
 
 static tfvk_status train(request *req, tfvk_error *err)
 {
-    training_job j = {0};
-    request resumed = {0};
-    const tfvk_status status = start_or_resume(req, &j, &resumed, err);
-    arena_free(&resumed.memory);
+    training_job j = {.data.req = req};
+    const tfvk_status status = start_or_resume(req, &j, err);
     json_decref(j.saved_run);
     dataset_free(&j.data.set);
     return status;
@@ -211,11 +219,11 @@ const command train_command = {
     .summary = "Trains a model on text or pairs, or with --model fine-tunes one",
     .example =
         "tfvk train --block simplified --data input.txt --tokenizer char --steps 2000 --out run",
-    .groups = {{"Data", data_options},
+    .groups = {{"Data", .places = IN_DATA | IN_PAIRS | IN_FORMAT},
                {"Run", train_options},
-               {"Schedule", schedule_options},
+               {"Schedule", .places = IN_SCHEDULE},
                MODEL_OPTION_GROUPS,
-               {"Optimizer", update_options},
+               {"Optimizer", .places = IN_OPTIMIZER},
                {"Device", device_options}},
     .run = train,
     .uses_mpi = true,

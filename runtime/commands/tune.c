@@ -1,8 +1,8 @@
+#include "bench/tuner.h"
 #include "commands/commands.h"
-#include "commands/device_job.h"
-#include "commands/results.h"
-#include "lower/tuning.h"
-#include "profile/tuner.h"
+#include "compiler/codegen/tuning.h"
+#include "job/device_job.h"
+#include "job/results.h"
 
 static json_t *problem_json(const tuned_problem *p)
 {
@@ -22,7 +22,7 @@ static json_t *report_json(const model_spec *s, const target *t, const tuned_pro
     LIST_EACH (p, *problems)
         json_array_append_new(choices, problem_json(p));
     json_t *rejected = json_array();
-    LIST_EACH (wrong, t->verdicts->wrong)
+    LIST_EACH (wrong, t->record->wrong)
         json_array_append_new(rejected, json_pack("{s:s, s:o}", "variant", method_text(*wrong).text,
                                                   "cause", json_text(first_use_fault(t, *wrong))));
     json_t *result = workload_json(s, t);

@@ -1,6 +1,7 @@
 #include "data/column_names.h"
 
 #include "base/numbers.h"
+#include "base/spelling.h"
 #include "io/encoding.h"
 
 label cell_text(bytes cell)

@@ -1,7 +1,7 @@
 #include "data/corpus.h"
 
 #include "base/numbers.h"
-#include "data/grammar.h"
+#include "data/tasks/grammar.h"
 
 enum { BLOCK_IDS = 1 << 13, SAMPLED_BLOCKS = 128, MAX_SURVEYED_IDS = 1 << 26 };
 

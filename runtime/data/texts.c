@@ -1,4 +1,5 @@
 // Running text and documents. Each core encodes a chunk, and the chunks' ids are joined in order.
+#include "base/spelling.h"
 #include "base/system.h"
 #include "data/data_file.h"
 #include "io/encoding.h"
@@ -67,7 +68,7 @@ static void encode_chunk(void *context, size_t index)
 {
     const text_reader *r = context;
     worker *w = &r->workers[index];
-    error_name_flags(r->names_flags);
+    spell_as_flags(r->names_flags);
     w->ids.count = 0;
     const bool opens = r->file->options->opens_running_text && !w->chunk.follows_a_cut;
     w->status = r->file->format == DATA_JSONL
@@ -225,7 +226,7 @@ tfvk_status read_text(data_file *f, tokenizer *t, corpus *into, tfvk_error *err)
     text_reader r = {.file = f,
                      .into = into,
                      .worker_count = t->subwords ? core_count() : 1,
-                     .names_flags = error_names_flags()};
+                     .names_flags = spells_as_flags()};
     worker *workers = r.workers = calloc(r.worker_count, sizeof *workers);
     if (!workers)
         return FAIL_MEMORY(err);

@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/random.h"
-#include "graph/step.h"
-#include "plugin/task.h"
+#include "blocks/task.h"
+#include "compiler/graph/step.h"
 
 typedef struct batch_shape {
     uint32_t rows, length;

@@ -1,8 +1,8 @@
 #include "model/batch_plan.h"
 
 #include "base/numbers.h"
+#include "compiler/plan/first_use.h"
 #include "model/objective.h"
-#include "plan/first_use.h"
 
 #define MAX_TOKENS (UINT64_C(1) << 24)
 
@@ -18,7 +18,8 @@ static void bind_parameters(const model *m, const recorder *r)
         const parameter *now = &(i < r->parameters.count ? &r->parameters : declared)->items[i];
         if (i < MIN(declared->count, r->parameters.count) &&
             strcmp(now->name, declared->items[i].name) == 0 &&
-            shape_equal(now->shape, declared->items[i].shape))
+            shape_equal(now->shape, declared->items[i].shape) &&
+            (!r->training || now->frozen == declared->items[i].frozen))
             model_bind(m, i, r->graph, r->parameter_tensors.items[i]);
         else
             graph_fail(r->graph, "its parameters change with the batch or the length, from %s on",
@@ -40,12 +41,14 @@ static void record_gradients(batch_plan *p, const objective *goal)
     const size_t count = p->parameters.count;
     store_total(p, goal->aux_loss, model_aux_loss_span(p->model));
     tensor **gradients = graph_alloc(g, count, sizeof(tensor *));
-    derive_gradients(g, goal->seeds.items, goal->seeds.count, p->parameters.items, count,
+    derive_gradients(g, goal->known.items, goal->known.count, p->parameters.items, count,
                      gradients);
 
     // A parameter with no effect keeps the zeros that its gradient started with.
     for (size_t i = 0; i < count && !graph_failed(g); i++) {
-        tensor *stored = store_total(p, gradients[i], model_span(p->model, i, p->model->gradients));
+        if (!model_has(p->model, i, GRADIENTS))
+            continue;
+        tensor *stored = store_total(p, gradients[i], model_span(p->model, i, GRADIENTS));
         if (stored)
             stored->lends = !p->options.accumulates;
     }
@@ -131,12 +134,14 @@ static tfvk_status record_and_schedule(batch_plan *p, tfvk_error *err)
     graph *g = &p->plan.graph;
     g->precision = p->model->target->precision;
     recorder r = recorder_start(g, &b->block, &b->settings, p->options.gradients);
-    r.history = p->options.history;
-    r.stores_source = p->options.output == TO_HISTORY;
-    r.frozen = p->options.frozen;
+    r.cache = p->options.cache;
+    r.stores_source = p->options.output == TO_CACHE;
+    r.held = p->options.held;
     r.replays = p->options.replays;
     const network_inputs inputs = inputs_as_tensors(&p->inputs, g);
     const network net = record_network(&r, inputs);
+    if (p->options.gradients)
+        find_parameter_roles(&r);
     bind_parameters(p->model, &r);
     p->parameters = r.parameter_tensors;
     merge_products(g);
@@ -187,7 +192,7 @@ static tfvk_status schedule_on(gpu *device, const model *m, plan_options options
 {
     const target *t = m->target;
     const uint64_t share = MIN(t->device.memory_bytes / 2, gpu_room(&t->device));
-    const uint64_t state = model_bytes(m->blueprint, t->precision, FOR_TRAINING);
+    const uint64_t state = model_bytes(m->blueprint, t->precision, FOR_ADAMW);
     if (options.gradients && !t->recompute && t->device.type != GPU_SOFTWARE && state < share) {
         if (schedule_once(device, m, options, true, out, err) == TFVK_OK &&
             state + out->plan.schedule.bytes <= share)
@@ -220,9 +225,9 @@ static tfvk_status try_outline(const model *m, plan_options options, uint64_t ta
 {
     batch_plan trial;
     tfvk_status status = batch_plan_outline(m, options, &trial, err);
-    for (size_t i = 0;
-         options.history && !options.history->device && i < options.history->buffers.count; i++)
-        taken += options.history->buffers.items[i].size;
+    for (size_t i = 0; options.cache && !options.cache->device && i < options.cache->buffers.count;
+         i++)
+        taken += options.cache->buffers.items[i].size;
     if (status == TFVK_OK)
         status = check_memory(&trial, taken, err);
     batch_plan_destroy(&trial);
@@ -231,15 +236,15 @@ static tfvk_status try_outline(const model *m, plan_options options, uint64_t ta
 
 static void suggest_batch(const model *m, plan_options options, uint64_t taken, tfvk_error *err)
 {
-    while (!options.history && (options.shape.rows /= 2) > 0) {
+    while (!options.cache && (options.shape.rows /= 2) > 0) {
         tfvk_error ignored;
         if (try_outline(m, options, taken, &ignored) == TFVK_OK) {
             error_append(err, "; --batch %u would fit", options.shape.rows);
             return;
         }
     }
-    error_append(err, options.history ? "; decode fewer rows or tokens"
-                                      : "; no batch fits, so use a smaller model or context");
+    error_append(err, options.cache ? "; decode fewer rows or tokens"
+                                    : "; no batch fits, so use a smaller model or context");
 }
 
 static void suggest_room(const model *m, plan_options options, uint64_t taken, tfvk_error *err)

@@ -2,12 +2,12 @@
 // recorded once, then replayed.
 #pragma once
 
-#include "lower/nodes.h"
+#include "compiler/plan/plan.h"
 #include "model/inputs.h"
 #include "model/model.h"
-#include "plan/plan.h"
+#include "ops/ops.h"
 
-typedef enum batch_output { TO_LOSS, TO_LOGITS, TO_LAYERS, TO_HISTORY } batch_output;
+typedef enum batch_output { TO_LOSS, TO_LOGITS, TO_LAYERS, TO_CACHE } batch_output;
 
 // What is kept of the values inside the layers.
 typedef enum batch_watch {
@@ -25,10 +25,10 @@ typedef struct plan_options {
     bool scores;      // Keep each token's loss and, without gradients, whether its best guess hit.
     batch_output output;
     batch_watch watch;
-    history *history; // For decoding. A plan TO_HISTORY also stores what the encoder gives.
+    kv_cache *cache; // For decoding. A plan TO_CACHE also stores what the encoder gives.
     // For finite differences: values that have no gradient, such as the experts that were chosen,
     // are written here. A plan that `replays` reads them instead.
-    history *frozen;
+    kv_cache *held;
     bool replays;
 } plan_options;
 

@@ -99,7 +99,8 @@ static tfvk_status take_parameters(blueprint *b, const parameter_list *declared,
 
 static uint64_t start_hash_of(const parameter *p)
 {
-    uint64_t hash = p->decays;
+    const double rule[] = {p->decays, p->frozen, p->lr_scale};
+    uint64_t hash = hash_bytes(rule, sizeof rule);
     ARRAY_EACH (init, p->init, TFVK_MAX_INITS) {
         const double facts[] = {init->rows, init->mean, init->std};
         hash = mix_hashes(hash, hash_bytes(facts, sizeof facts));
@@ -110,7 +111,7 @@ static uint64_t start_hash_of(const parameter *p)
 static void record_on(recorder *r, uint32_t rows, uint32_t length)
 {
     tensor *ids = graph_tensor(r->graph, TFVK_SHAPE(rows * length));
-    const id_tensors tokens = {.length = length, .ids = ids, .users = ids};
+    const id_tensors tokens = {.length = length, .ids = ids, .token_index = ids};
     r->always_drops = true;
     record_network(
         r, (network_inputs){.batch = rows, .tokens = tokens, .source = tokens, .types = tokens});
@@ -139,6 +140,7 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
     record_on(&r, 1, 1);
+    find_parameter_roles(&r);
     tfvk_status status = graph_status(&g, err);
     b->traits = (block_traits){
         .fingerprint = r.fingerprint, .reach = r.reach, .adds_loss = r.losses.count > 0};
@@ -171,7 +173,7 @@ static tfvk_status let_block_reshape(blueprint *b, tfvk_error *err)
     return status;
 }
 
-// A deviation that is the same at the usual init_std is one that the block has left to tfvk.
+// Rescales the deviations that the block did not derive from init_std.
 static tfvk_status follow_init_std(blueprint *b, tfvk_error *err)
 {
     const int own = block_option_index(&b->block, "init_std");

@@ -1,8 +1,8 @@
 // A model without its numbers: a block, settings, and the parameters that follow. Needs no device.
 #pragma once
 
+#include "blocks/recorder.h"
 #include "model/settings.h"
-#include "plugin/recorder.h"
 
 // What recording the block has shown.
 typedef struct block_traits {

@@ -1,6 +1,6 @@
 #include "model/create.h"
 
-#include "model/decoder.h"
+#include "generate/decoder.h"
 
 // A model that is only given ids needs no tokenizer, so one that cannot be had is no error yet.
 static tfvk_status take_saved_tokenizer(model *m, const checkpoint *saved, tfvk_error *err)

@@ -1,8 +1,8 @@
 // The one way in which a model is made.
 #pragma once
 
+#include "checkpoint/checkpoint.h"
 #include "model/batch_plan.h"
-#include "model/checkpoint.h"
 
 typedef struct model_desc {
     const blueprint *blueprint;

@@ -1,6 +1,6 @@
 #include "model/device.h"
 
-#include "lower/tuning.h"
+#include "compiler/codegen/tuning.h"
 
 bool has_matrices_for(const gpu_info *info, precision format)
 {

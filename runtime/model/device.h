@@ -1,7 +1,7 @@
 // An open device, with all that is known of how to use it.
 #pragma once
 
-#include "plan/first_use.h"
+#include "compiler/plan/first_use.h"
 
 struct tfvk_device {
     gpu *gpu;

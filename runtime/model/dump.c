@@ -1,7 +1,7 @@
 #include "model/dump.h"
 
 #include "base/numbers.h"
-#include "model/checkpoint.h"
+#include "checkpoint/checkpoint.h"
 
 enum { LOGITS, LOSS, FIRST_GRADIENT };
 

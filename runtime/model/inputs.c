@@ -11,12 +11,13 @@ tfvk_status inputs_create(gpu *device, const tfvk_settings *settings, batch_shap
     const uint64_t words[INPUT_PART_COUNT] = {
         [INPUT_HEADER] = STEP_HEADER_WORDS + (uint64_t)shape.rows,
         [INPUT_IDS] = tokens,
-        [INPUT_USERS] = gradients ? settings->vocab + 1 + tokens : 0,
+        [INPUT_TOKEN_INDEX] = gradients ? settings->vocab + 1 + tokens : 0,
         [INPUT_SOURCE_HEADER] = source_tokens ? STEP_HEADER_WORDS + (uint64_t)shape.rows : 0,
         [INPUT_SOURCE_IDS] = source_tokens,
-        [INPUT_SOURCE_USERS] = gradients && source_tokens ? settings->vocab + 1 + source_tokens : 0,
+        [INPUT_SOURCE_TOKEN_INDEX] =
+            gradients && source_tokens ? settings->vocab + 1 + source_tokens : 0,
         [INPUT_TYPES] = settings->token_types ? tokens : 0,
-        [INPUT_TYPE_USERS] =
+        [INPUT_TYPE_TOKEN_INDEX] =
             gradients && settings->token_types ? settings->token_types + 1 + tokens : 0,
         [INPUT_POSITIONS] = shape.length,
         [INPUT_TARGETS] = tokens,
@@ -58,13 +59,13 @@ network_inputs inputs_as_tensors(const step_inputs *in, graph *g)
         .batch = in->shape.rows,
         .tokens = {.length = in->shape.length,
                    .ids = parts[INPUT_IDS],
-                   .users = parts[INPUT_USERS]},
+                   .token_index = parts[INPUT_TOKEN_INDEX]},
         .source = {.length = in->shape.source_length,
                    .ids = parts[INPUT_SOURCE_IDS],
-                   .users = parts[INPUT_SOURCE_USERS]},
+                   .token_index = parts[INPUT_SOURCE_TOKEN_INDEX]},
         .types = {.length = in->shape.length,
                   .ids = parts[INPUT_TYPES],
-                  .users = parts[INPUT_TYPE_USERS]},
+                  .token_index = parts[INPUT_TYPE_TOKEN_INDEX]},
         .positions = parts[INPUT_POSITIONS],
         .targets = parts[INPUT_TARGETS],
         .target_count = graph_external(g, TFVK_SHAPE(1), in->parts[INPUT_TARGET_COUNT]),
@@ -77,7 +78,7 @@ static void *part_of(const step_inputs *in, void *slot, input_part part)
     return (char *)slot + in->parts[part].offset;
 }
 
-// Fills a part of ids, and the part of users that follows it.
+// Fills a part of ids, and the part of token_index that follows it.
 static void put_ids(const step_inputs *in, void *slot, input_part part, const uint32_t *ids,
                     uint32_t length, uint32_t bound)
 {

@@ -1,9 +1,9 @@
 // The buffer that carries a step to the device: its parts, and filling them from a batch.
 #pragma once
 
+#include "compiler/plan/staging.h"
 #include "model/batch.h"
 #include "model/network.h"
-#include "plan/staging.h"
 
 typedef struct step_options {
     uint32_t seed;      // Dropout's.
@@ -15,12 +15,12 @@ typedef struct step_options {
 typedef enum input_part {
     INPUT_HEADER,
     INPUT_IDS,
-    INPUT_USERS, // And the same three for the source.
+    INPUT_TOKEN_INDEX, // And the same three for the source.
     INPUT_SOURCE_HEADER,
     INPUT_SOURCE_IDS,
-    INPUT_SOURCE_USERS,
+    INPUT_SOURCE_TOKEN_INDEX,
     INPUT_TYPES,
-    INPUT_TYPE_USERS,
+    INPUT_TYPE_TOKEN_INDEX,
     INPUT_POSITIONS,
     INPUT_TARGETS,
     INPUT_TARGET_COUNT,

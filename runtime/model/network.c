@@ -39,15 +39,15 @@ static tensor *embed(const frame *f, id_tensors in)
     // Spread over the batch first, so that the addition fuses into the lookup.
     if (positions && batch > 1)
         positions = op_expand(g, positions, TFVK_SHAPE(batch, in.length, s->d_model));
-    tensor *x = op_embedding(g, f->tokens, in.ids, in.users, batch, in.length);
+    tensor *x = op_embedding(g, f->tokens, in.ids, in.token_index, batch, in.length);
     if (s->positions == TFVK_POSITIONS_SINUSOIDAL)
         x = op_scale(g, x, sqrt(s->d_model));
     if (positions)
         x = op_add(g, x, positions);
     if (f->types && !g->scope.on_source)
         x = op_add(g, x,
-                   op_embedding(g, f->types, f->inputs.types.ids, f->inputs.types.users, batch,
-                                in.length));
+                   op_embedding(g, f->types, f->inputs.types.ids, f->inputs.types.token_index,
+                                batch, in.length));
     if (s->embed_norm)
         x = record_norm(r, text_format("%sembed.norm", r->stack).text, x);
     return record_dropout(r, x);
@@ -61,7 +61,7 @@ static tensor *record_stack(frame *f, const char *stack, id_tensors in, bool on_
     r->tokens = (stack_tokens){.batch = f->inputs.batch,
                                .length = in.length,
                                .ids = in.ids,
-                               .users = in.users,
+                               .token_index = in.token_index,
                                .positions = f->inputs.positions};
     tensor *x = record_embedded(r, embed(f, in));
     for (uint32_t i = 0; i < r->settings->layers; i++) {

@@ -1,11 +1,11 @@
 // What surrounds a block's layers: embeddings, positions, the stacks, the final norm and the head.
 #pragma once
 
-#include "plugin/recorder.h"
+#include "blocks/recorder.h"
 
 typedef struct id_tensors {
     uint32_t length;
-    tensor *ids, *users; // As op_embedding takes them.
+    tensor *ids, *token_index; // As op_embedding takes them.
 } id_tensors;
 
 typedef struct network_inputs {

@@ -3,18 +3,19 @@
 typedef struct builder {
     recorder *recorder;
     tensor *aux_gradient; // The same for each auxiliary loss.
-    seed_list seeds;
+    gradient_list known;
 
     // The chunk of the logits that the block changed last.
     tensor *before, *after;
     size_t first_node, first_loss;
 } builder;
 
-static void seed_losses(builder *b, size_t first, seed_list *seeds)
+static void add_loss_gradients(builder *b, size_t first, gradient_list *known)
 {
     const recorder *r = b->recorder;
     for (size_t i = first; i < r->losses.count; i++)
-        GRAPH_PUSH(r->graph, *seeds, (seed){.of = r->losses.items[i], .gradient = b->aux_gradient});
+        GRAPH_PUSH(r->graph, *known,
+                   (known_gradient){.of = r->losses.items[i], .gradient = b->aux_gradient});
 }
 
 static tensor *change_logits(void *context, tensor *logits, uint32_t first_row)
@@ -53,18 +54,19 @@ static tensor *derive_logits(void *context, tensor *gradient)
         return NULL;
     const scope outer = g->scope;
     const tensor_list read = read_from_outside(b);
-    seed_list seeds = {0};
-    GRAPH_PUSH(g, seeds, (seed){.of = b->after, .gradient = gradient});
-    seed_losses(b, b->first_loss, &seeds);
+    gradient_list known = {0};
+    GRAPH_PUSH(g, known, (known_gradient){.of = b->after, .gradient = gradient});
+    add_loss_gradients(b, b->first_loss, &known);
     tensor **gradients = graph_alloc(g, read.count, sizeof(tensor *));
-    derive_gradients_since(g, b->first_node, seeds.items, seeds.count, read.items, read.count,
+    derive_gradients_since(g, b->first_node, known.items, known.count, read.items, read.count,
                            gradients);
     g->scope = outer;
     if (graph_failed(g))
         return NULL;
     for (size_t i = 1; i < read.count; i++)
         if (gradients[i])
-            GRAPH_PUSH(g, b->seeds, (seed){.of = read.items[i], .gradient = gradients[i]});
+            GRAPH_PUSH(g, b->known,
+                       (known_gradient){.of = read.items[i], .gradient = gradients[i]});
     return gradients[0] ? gradients[0] : op_zeros(g, b->before->shape);
 }
 
@@ -83,7 +85,7 @@ objective record_objective(recorder *r, const network *net, const network_inputs
     builder b = {.recorder = r,
                  .aux_gradient = op_mul(g, options.loss_scale, inputs->target_share)};
     r->losses.count = net->loss_count; // The chunks add those of the logits again.
-    seed_losses(&b, 0, &b.seeds);
+    add_loss_gradients(&b, 0, &b.known);
     options.targets = inputs->targets;
     options.bias = net->head_bias;
     options.squared = gives_number(r->settings);
@@ -92,11 +94,13 @@ objective record_objective(recorder *r, const network *net, const network_inputs
             (logit_rule){.forward = change_logits, .backward = derive_logits, .context = &b};
 
     objective out = {.head = op_head_loss(g, net->hidden, net->head_weight, options)};
-    out.seeds = b.seeds;
-    GRAPH_PUSH(g, out.seeds, (seed){.of = net->hidden, .gradient = out.head.dx});
-    GRAPH_PUSH(g, out.seeds, (seed){.of = net->head_weight, .gradient = out.head.dweight});
+    out.known = b.known;
+    GRAPH_PUSH(g, out.known, (known_gradient){.of = net->hidden, .gradient = out.head.dx});
+    GRAPH_PUSH(g, out.known,
+               (known_gradient){.of = net->head_weight, .gradient = out.head.dweight});
     if (net->head_bias)
-        GRAPH_PUSH(g, out.seeds, (seed){.of = net->head_bias, .gradient = out.head.dbias});
+        GRAPH_PUSH(g, out.known,
+                   (known_gradient){.of = net->head_bias, .gradient = out.head.dbias});
     if (r->losses.count)
         out.aux_loss = op_mul(g, sum_of(g, &r->losses), inputs->target_count);
     return out;

@@ -8,8 +8,8 @@ static bool are_same(const plan_options *a, const plan_options *b)
 {
     return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 && a->gradients == b->gradients &&
            a->accumulates == b->accumulates && a->logits == b->logits && a->scores == b->scores &&
-           a->output == b->output && a->watch == b->watch && a->history == b->history &&
-           a->frozen == b->frozen && a->replays == b->replays;
+           a->output == b->output && a->watch == b->watch && a->cache == b->cache &&
+           a->held == b->held && a->replays == b->replays;
 }
 
 static void discard(batch_plan *p)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
+#include "blocks/task.h"
 #include "io/json.h"
-#include "plugin/task.h"
 
 typedef struct setting {
     const char *name;

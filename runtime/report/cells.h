@@ -1,7 +1,7 @@
 // Numbers in a table's cells. One that is not known leaves its cell empty.
 #pragma once
 
-#include "profile/statistics.h"
+#include "bench/statistics.h"
 #include "report/table.h"
 
 void number_cell(table *t, const char *format, double value); // The format takes one double.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "profile/statistics.h"
+#include "bench/statistics.h"
 
 typedef enum chart_kind {
     BARS,   // For each row, a bar with its interval for each series.

@@ -31,22 +31,12 @@ path settings_summary(const json_t *settings)
     return summary;
 }
 
-path without_depth(const char *spec)
+// Results of 0.1 have KEY_verdict in place of KEY_conclusion.
+bool is_baseline_of(const measurement *m, const char *key)
 {
-    path kept = {""};
-    char separator = ':';
-    for (const char *part = spec; *part; part += *part != '\0') {
-        const int length = (int)strcspn(part, ":,");
-        if (part == spec) {
-            kept = path_format("%.*s", length, part);
-        } else if (strncmp(part, "depth=", strlen("depth=")) != 0 &&
-                   strncmp(part, "layers=", strlen("layers=")) != 0) {
-            kept = path_format("%s%c%.*s", kept.text, separator, length, part);
-            separator = ',';
-        }
-        part += length;
-    }
-    return kept;
+    const char *said = json_text_at(m->json, text_format("%s_conclusion", key).text);
+    return !strcmp(*said ? said : json_text_at(m->json, text_format("%s_verdict", key).text),
+                   "baseline");
 }
 
 // `keys` are separated by bars. JSON_REAL stands for any number.

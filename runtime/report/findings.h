@@ -1,8 +1,8 @@
 // The results of any number of files, checked and named for a report.
 #pragma once
 
+#include "bench/statistics.h"
 #include "io/json.h"
-#include "profile/statistics.h"
 
 enum { RESULTS_FORMAT_VERSION = 1 };
 
@@ -45,8 +45,8 @@ estimate estimate_at(const json_t *object, const char *key);
 // "heads=8 layers=2", from an object of settings.
 path settings_summary(const json_t *settings);
 
-// A block as typed, less its `depth` and `layers` keys.
-path without_depth(const char *spec);
+// Whether the speedup at that key is against itself.
+bool is_baseline_of(const measurement *m, const char *key);
 
 // Only such results may share a ratio.
 bool are_comparable(const measurement *a, const measurement *b);

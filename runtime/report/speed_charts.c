@@ -148,17 +148,46 @@ static int by_x(const void *a, const void *b)
            (((const mark *)a)->x < ((const mark *)b)->x);
 }
 
+// In every result of the block that gives the option, it is the number of layers.
+static bool sets_depth(const comparison *c, const measurement *m, const char *key)
+{
+    bool sets = true;
+    LIST_EACH (other, *c) {
+        const json_t *config = json_object_get((*other)->json, "config");
+        const json_t *value = json_object_get(json_object_get(config, "options"), key);
+        if (!strcmp(json_text_at((*other)->json, "block"), json_text_at(m->json, "block")))
+            sets &= !value || json_equal(value, json_object_get(config, "layers"));
+    }
+    const json_t *own = json_at_path(m->json, "config.options");
+    return names_match(key, "layers") || (sets && json_object_get(own, key));
+}
+
+// The block as it was typed, less the keys that set its depth.
+static path without_depth(const comparison *c, const measurement *m)
+{
+    const char *part = json_text_at(m->json, "spec");
+    path kept = path_format("%.*s", (int)strcspn(part, ":,"), part);
+    for (char separator = ':'; *(part += strcspn(part, ":,"));) {
+        part++;
+        if (sets_depth(c, m, text_format("%.*s", (int)strcspn(part, "=:,"), part).text))
+            continue;
+        kept = path_format("%s%c%.*s", kept.text, separator, (int)strcspn(part, ":,"), part);
+        separator = ',';
+    }
+    return kept;
+}
+
 path depth_series(const comparison *c, const measurement *m)
 {
     json_t *others = json_copy(json_object_get(m->json, "varied"));
     json_object_del(others, "layers");
     const path settings = settings_summary(others);
     json_decref(others);
-    return on_device(c,
-                     path_format("%s%s%s", without_depth(json_text_at(m->json, "spec")).text,
-                                 *settings.text ? " " : "", settings.text)
-                         .text,
-                     m);
+    return on_device(
+        c,
+        path_format("%s%s%s", without_depth(c, m).text, *settings.text ? " " : "", settings.text)
+            .text,
+        m);
 }
 
 void page_depth_chart(page *p, chart *lines)

@@ -48,9 +48,7 @@ static void ratio_cell(table *t, estimate ratio)
 
 estimate own_speedup(const measurement *m, const char *key)
 {
-    const bool is_baseline =
-        !strcmp(json_text_at(m->json, text_format("%s_verdict", key).text), "baseline");
-    return m->timed && !is_baseline ? estimate_at(m->json, key) : exactly(NAN);
+    return m->timed && !is_baseline_of(m, key) ? estimate_at(m->json, key) : exactly(NAN);
 }
 
 // Against the very same model on the first device that timed it.

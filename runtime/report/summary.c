@@ -51,12 +51,6 @@ static podium race_devices(const comparison *c)
     return best;
 }
 
-static bool is_baseline(const measurement *m)
-{
-    return !strcmp(json_text_at(m->json, "speedup_verdict"), "baseline");
-}
-
-// From paired samples where the two were timed together.
 static estimate lead_of(podium race)
 {
     if (!race.first || !race.second)
@@ -65,9 +59,9 @@ static estimate lead_of(podium race)
         race.first->device == race.second->device &&
         !strcmp(json_text_at(race.first->json, "date"), json_text_at(race.second->json, "date"));
     estimate paired = exactly(NAN);
-    if (together && is_baseline(race.second))
+    if (together && is_baseline_of(race.second, "speedup"))
         paired = own_speedup(race.first, "speedup");
-    else if (together && is_baseline(race.first))
+    else if (together && is_baseline_of(race.first, "speedup"))
         paired = estimate_ratio((estimate){1, 1, 1}, own_speedup(race.second, "speedup"));
     return isnan(paired.value) ? estimate_ratio(race.first->speed, race.second->speed) : paired;
 }
@@ -92,9 +86,9 @@ static podium race_blocks(const comparison *c, const char *device)
 
 static const char *doubt_of(estimate lead)
 {
-    return is_inconclusive(lead)                     ? " That lead is inconclusive."
-           : strcmp(speedup_verdict(lead), "faster") ? " That is too little to matter."
-                                                     : "";
+    return is_inconclusive(lead)                        ? " That lead is inconclusive."
+           : strcmp(speedup_conclusion(lead), "faster") ? " That is too little to matter."
+                                                        : "";
 }
 
 static void say_what_blocks_save(page *p, const comparison *c, const char *device)

@@ -14,9 +14,9 @@ static bool is_spoiled(const batch_plan *p, const tensor *kept, size_t parameter
     float *values = malloc(count * sizeof *values);
     tfvk_error ignored;
     bool spoiled = false;
-    if (values && (kept ? plan_read(&p->plan, kept, values, &ignored)
-                        : model_read(p->model, parameter_index, p->model->gradients, values,
-                                     &ignored)) == TFVK_OK)
+    if (values &&
+        (kept ? plan_read(&p->plan, kept, values, &ignored)
+              : model_read(p->model, parameter_index, GRADIENTS, values, &ignored)) == TFVK_OK)
         for (size_t i = 0; i < count; i++)
             spoiled |= !(fabsf(values[i]) < TOO_LARGE);
     free(values);

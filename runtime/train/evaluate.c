@@ -1,7 +1,7 @@
 #include "train/evaluate.h"
 
 #include "base/numbers.h"
-#include "model/logits.h"
+#include "generate/logits.h"
 
 #include <math.h>
 

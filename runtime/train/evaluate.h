@@ -1,10 +1,10 @@
 // A model's score on a whole corpus.
 #pragma once
 
+#include "data/dataset.h"
+#include "distributed/ranks.h"
 #include "model/plan_cache.h"
-#include "train/dataset.h"
 #include "train/metrics.h"
-#include "train/ranks.h"
 
 typedef struct tally {
     double pairs, exact;

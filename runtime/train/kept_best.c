@@ -1,7 +1,7 @@
 #include "train/kept_best.h"
 
 #include "base/folder.h"
-#include "model/checkpoint.h"
+#include "checkpoint/checkpoint.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 #include "train/layer_statistics.h"
 
-#include "graph/padded.h"
+#include "compiler/graph/padded.h"
 #include "model/network.h"
 
 #include <math.h>
@@ -104,45 +104,70 @@ static tfvk_status measure_activations(measuring *m, tfvk_error *err)
 
 // ---- Parameters --------------------------------------------------------------------------------
 
-static tfvk_status read_rows(measuring *m, size_t index, const gpu_span *buffers, size_t first,
-                             tfvk_shape shape, float **values, tfvk_error *err)
+// A few runs of a parameter's rows, or all of a small one.
+typedef struct row_sample {
+    uint64_t runs, rows; // `rows` are all that it has.
+    tfvk_shape run;
+} row_sample;
+
+static row_sample sample_of(const parameter *p)
 {
-    const uint64_t offset = first * quads_of(shape.dims[1]) * 4 * sizeof(float);
-    *values = ARENA_NEW(&m->scratch, float, shape_elements(shape));
-    return *values ? read_padded(gpu_subspan(model_span(m->model, index, buffers), offset, 0),
-                                 shape, *values, err)
-                   : FAIL_MEMORY(err);
+    const uint64_t rows = shape_rows(p->shape),
+                   run_rows = DIV_UP(SAMPLED_ELEMENTS, shape_cols(p->shape));
+    const uint64_t runs = rows > SAMPLED_RUNS * run_rows ? SAMPLED_RUNS : 1;
+    return (row_sample){
+        .runs = runs,
+        .rows = rows,
+        .run = TFVK_SHAPE((uint32_t)(runs > 1 ? run_rows : rows), shape_cols(p->shape))};
 }
 
-// The last update follows from the optimizer's state. Each row stands for `stands_for` rows.
-static tfvk_status add_rows(measuring *m, size_t index, size_t first, tfvk_shape shape,
-                            double stands_for, tfvk_error *err)
+static tfvk_status read_sample(const model *m, size_t index, bank_part part, arena *memory,
+                               float **values, tfvk_error *err)
 {
-    const optimizer *o = m->job->optimizer;
-    const optimizer_options *options = m->job->options;
+    const row_sample s = sample_of(&m->blueprint->parameters.items[index]);
+    if (!(*values = ARENA_NEW(memory, float, s.runs *shape_elements(s.run))))
+        return FAIL_MEMORY(err);
+    for (uint64_t i = 0; i < s.runs; i++) {
+        const uint64_t offset = i * s.rows / s.runs * quads_of(s.run.dims[1]) * 4 * sizeof(float);
+        TRY(read_padded(gpu_subspan(model_span(m, index, part), offset, 0), s.run,
+                        *values + i * shape_elements(s.run), err));
+    }
+    return TFVK_OK;
+}
+
+static bool is_measured(const model *m, size_t index)
+{
+    return m->blueprint->parameters.items[index].layer && model_has(m, index, GRADIENTS);
+}
+
+tfvk_status sample_weights(const model *m, weight_samples *out, tfvk_error *err)
+{
+    arena_free(&out->memory);
+    if (!(out->values = ARENA_NEW(&out->memory, float *, m->blueprint->parameters.count)))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < m->blueprint->parameters.count; i++)
+        if (is_measured(m, i))
+            TRY(read_sample(m, i, WEIGHTS, &out->memory, &out->values[i], err));
+    return TFVK_OK;
+}
+
+static tfvk_status add_step_sums(measuring *m, size_t index, tfvk_error *err)
+{
     const parameter *p = &m->model->blueprint->parameters.items[index];
-    const gpu_span *buffers[] = {m->model->weights, m->model->gradients, o->means, o->squares};
-    enum { WEIGHT, GRADIENT, MEAN, SQUARE };
-    float *values[COUNT_OF(buffers)];
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        TRY(read_rows(m, index, buffers[i], first, shape, &values[i], err));
-    const bool is_muon = takes_muon(o, p);
-    const double rate = (is_muon ? muon_rate_at : rate_at)(options, m->job->step - 1),
-                 decay = p->decays ? options->weight_decay : 0;
+    const row_sample s = sample_of(p);
+    const float *before = m->job->before->values[index];
+    float *weights, *gradients;
+    TRY(read_sample(m->model, index, WEIGHTS, &m->scratch, &weights, err));
+    TRY(read_sample(m->model, index, GRADIENTS, &m->scratch, &gradients, err));
+    const double stands_for = (double)s.rows / (double)(s.runs * s.run.dims[0]);
     layer_sums *sums = &m->layers[p->layer - 1];
-    for (size_t i = 0, count = shape_elements(shape); i < count; i++) {
-        const double weight = values[WEIGHT][i],
-                     gradient = values[GRADIENT][i] / m->state.loss_scale;
-        const double direction =
-            is_muon
-                ? values[SQUARE][i]
-                : values[MEAN][i] / m->state.correction1 /
-                      (sqrt((double)values[SQUARE][i] / m->state.correction2) + options->epsilon);
-        const double update = rate * (direction + decay * weight);
+    for (size_t i = 0, count = s.runs * shape_elements(s.run); i < count; i++) {
+        const double gradient = gradients[i] / m->state.loss_scale,
+                     update = (double)weights[i] - before[i];
         sums->elements += stands_for;
         sums->gradients += stands_for * gradient * gradient;
-        sums->weights += p->decays ? stands_for * weight * weight : 0;
-        sums->updates += p->decays ? stands_for * update * update : 0;
+        sums->weights += p->is_matrix ? stands_for * weights[i] * weights[i] : 0;
+        sums->updates += p->is_matrix ? stands_for * update * update : 0;
     }
     return TFVK_OK;
 }
@@ -153,7 +178,7 @@ static tfvk_status add_gain(measuring *m, size_t index, tfvk_error *err)
     const parameter *p = &m->model->blueprint->parameters.items[index];
     const uint32_t count = (uint32_t)shape_elements(p->shape);
     float *values = ARENA_NEW(&m->scratch, float, count);
-    TRY(values ? model_read(m->model, index, m->model->weights, values, err) : FAIL_MEMORY(err));
+    TRY(values ? model_read(m->model, index, WEIGHTS, values, err) : FAIL_MEMORY(err));
     json_t *list = json_array();
     ARRAY_EACH (value, values, count)
         json_array_append_new(list, json_number(*value));
@@ -168,16 +193,11 @@ static tfvk_status measure_parameter(measuring *m, size_t index, tfvk_error *err
 {
     const blueprint *b = m->model->blueprint;
     const tfvk_shape shape = b->parameters.items[index].shape;
-    const uint64_t elements = shape_elements(shape), rows = shape_rows(shape);
+    const uint64_t elements = shape_elements(shape);
     if (elements == 1 || (elements == b->settings.heads && elements < b->settings.d_model))
         TRY(add_gain(m, index, err));
-    const uint64_t run_rows = DIV_UP(SAMPLED_ELEMENTS, shape_cols(shape)),
-                   runs = rows > SAMPLED_RUNS * run_rows ? SAMPLED_RUNS : 1;
-    const tfvk_shape run = TFVK_SHAPE((uint32_t)(runs > 1 ? run_rows : rows), shape_cols(shape));
-    for (uint64_t i = 0; m->job->optimizer && i < runs; i++)
-        TRY(add_rows(m, index, i * rows / runs, run, (double)rows / (double)(runs * run.dims[0]),
-                     err));
-    return TFVK_OK;
+    return m->job->before->values && is_measured(m->model, index) ? add_step_sums(m, index, err)
+                                                                  : TFVK_OK;
 }
 
 static tfvk_status measure(measuring *m, tfvk_error *err)

@@ -1,21 +1,21 @@
 #include "train/outline.h"
 
-#include "model/decoder.h"
+#include "generate/decoder.h"
 
-model_use use_in(run_mode mode, const target *t)
+model_use use_in(run_mode mode, muon_options muon, const target *t)
 {
-    return mode == MODE_TRAIN ? FOR_TRAINING : inference_on(t);
+    return mode == MODE_TRAIN ? training_with(muon) : inference_on(t);
 }
 
 tfvk_status step_outline_create(const blueprint *b, const target *t, run_mode mode,
                                 muon_options muon, batch_shape shape, step_outline *out,
                                 tfvk_error *err)
 {
-    *out = (step_outline){.mode = mode, .target = *t, .history.capacity = shape.length};
+    *out = (step_outline){.mode = mode, .target = *t, .cache.capacity = shape.length};
     out->target.need_not_fit = true;
-    TRY(model_outline(b, &out->target, use_in(mode, t), &out->model, err));
+    TRY(model_outline(b, &out->target, use_in(mode, muon, t), &out->model, err));
     if (mode == MODE_DECODE)
-        return decoder_outline(&out->model, shape, &out->history, &out->batch_plan, err);
+        return decoder_outline(&out->model, shape, &out->cache, &out->batch_plan, err);
     TRY(batch_plan_outline(&out->model,
                            (plan_options){.shape = shape, .gradients = mode == MODE_TRAIN},
                            &out->batch_plan, err));
@@ -26,7 +26,7 @@ void step_outline_destroy(step_outline *o)
 {
     optimizer_destroy(&o->update);
     batch_plan_destroy(&o->batch_plan);
-    history_free(&o->history);
+    kv_cache_free(&o->cache);
     model_destroy(&o->model);
 }
 
@@ -46,9 +46,9 @@ step_cost step_outline_cost(const step_outline *o)
     add_work(&o->batch_plan.plan.schedule, &cost);
     add_work(&o->update.plan.schedule, &cost);
     cost.peak_bytes = cost.activation_bytes + o->batch_plan.inputs.whole.size +
-                      model_exact_bytes(&o->model, use_in(o->mode, &o->target)) +
-                      o->update.plan.schedule.bytes + (trains ? sizeof(adamw_hyper) : 0);
-    LIST_EACH (kept, o->history.buffers)
+                      model_exact_bytes(&o->model) + o->update.plan.schedule.bytes +
+                      (trains ? sizeof(adamw_hyper) : 0);
+    LIST_EACH (kept, o->cache.buffers)
         cost.peak_bytes += kept->size;
     return cost;
 }

@@ -2,19 +2,19 @@
 #pragma once
 
 #include "model/batch_plan.h"
-#include "train/optimizer.h"
+#include "optim/optimizer.h"
 
 typedef enum run_mode { MODE_TRAIN, MODE_INFER, MODE_DECODE } run_mode;
 #define MODE_NAMES "train|infer|decode"
 
-model_use use_in(run_mode mode, const target *t);
+model_use use_in(run_mode mode, muon_options muon, const target *t);
 
 // Must stay in place.
 typedef struct step_outline {
     run_mode mode;
     target target;
     model model;
-    history history;
+    kv_cache cache;
     batch_plan batch_plan;
     optimizer update; // Empty but in training.
 } step_outline;

@@ -1,7 +1,7 @@
 #include "train/run_state.h"
 
 #include "base/numbers.h"
-#include "lower/tuning.h"
+#include "compiler/codegen/tuning.h"
 
 #include <math.h>
 
@@ -31,7 +31,7 @@ static path tensors_file(const char *folder, const char *name)
 }
 
 typedef struct snapshot {
-    const optimizer *optimizer;
+    const model *model;
     const run_state *state;
     json_t *recipe, *other_variants;
 } snapshot;
@@ -40,7 +40,7 @@ static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error
 {
     // As bits, which no printing and parsing can round.
     uint32_t words[STATE_WORDS];
-    TRY(gpu_read(gpu_subspan(s->optimizer->model->scalars, 0, sizeof words), words, err));
+    TRY(gpu_read(gpu_subspan(s->model->scalars, 0, sizeof words), words, err));
     json_t *scalars = json_array();
     for (size_t i = 0; i < STATE_WORDS; i++)
         json_array_append_new(scalars, json_count(words[i]));
@@ -50,7 +50,7 @@ static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error
                   json_number(s->state->seconds), "loss", json_number(s->state->loss), "log_bytes",
                   json_count(s->state->log_bytes), "recipe", s->recipe, "validations",
                   validations_json(s->state), "optimizer", scalars, "variants",
-                  tuning_json(s->optimizer->model->target));
+                  tuning_json(s->model->target));
     if (json_array_size(s->other_variants))
         json_object_set(file, "other_variants", s->other_variants);
     const tfvk_status status =
@@ -62,19 +62,18 @@ static tfvk_status write_state(const snapshot *s, const char *folder, tfvk_error
 static tfvk_status write_snapshot(void *context, const char *folder, tfvk_error *err)
 {
     const snapshot *s = context;
-    const optimizer *o = s->optimizer;
-    TRY(checkpoint_write(o->model, folder, err));
-    TRY(parameters_write(o->model, o->means, tensors_file(folder, "means").text, err));
-    TRY(parameters_write(o->model, o->squares, tensors_file(folder, "squares").text, err));
+    TRY(checkpoint_write(s->model, folder, err));
+    TRY(parameters_write(s->model, MEANS, tensors_file(folder, "means").text, err));
+    TRY(parameters_write(s->model, SQUARES, tensors_file(folder, "squares").text, err));
     return write_state(s, folder, err);
 }
 
-tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants,
+tfvk_status save_run(const model *m, const run_state *s, json_t *recipe, json_t *other_variants,
                      const char *folder, tfvk_error *err)
 {
     return checkpoint_replace(
         folder, write_snapshot,
-        &(snapshot){.optimizer = o, .state = s, .recipe = recipe, .other_variants = other_variants},
+        &(snapshot){.model = m, .state = s, .recipe = recipe, .other_variants = other_variants},
         err);
 }
 
@@ -138,11 +137,11 @@ tfvk_status restore_run(const char *folder, const model *m, target *t, arena *ta
     }
     json_decref(file);
     TRY(status);
-    return parameters_read(m, m->weights, tensors_file(folder, "model").text, err);
+    return weights_read(m, tensors_file(folder, "model").text, err);
 }
 
-tfvk_status restore_optimizer(const char *folder, const optimizer *o, tfvk_error *err)
+tfvk_status restore_moments(const char *folder, const model *m, tfvk_error *err)
 {
-    TRY(parameters_read(o->model, o->means, tensors_file(folder, "means").text, err));
-    return parameters_read(o->model, o->squares, tensors_file(folder, "squares").text, err);
+    TRY(moments_read(m, MEANS, tensors_file(folder, "means").text, err));
+    return moments_read(m, SQUARES, tensors_file(folder, "squares").text, err);
 }

@@ -1,8 +1,8 @@
 // How far a run has come: what DIR/last holds beyond a checkpoint.
 #pragma once
 
-#include "model/checkpoint.h"
-#include "train/optimizer.h"
+#include "checkpoint/checkpoint.h"
+#include "optim/optimizer.h"
 
 typedef struct validation {
     uint64_t step;
@@ -23,7 +23,7 @@ const validation *best_validation(const run_state *s); // NULL before the first.
 json_t *validations_json(const run_state *s);
 
 // Replaces a folder as a whole, by a checkpoint and all this. The recipe is for whoever resumes.
-tfvk_status save_run(const optimizer *o, const run_state *s, json_t *recipe, json_t *other_variants,
+tfvk_status save_run(const model *m, const run_state *s, json_t *recipe, json_t *other_variants,
                      const char *folder, tfvk_error *err);
 
 // The folder's training.json, whose "recipe" is the one that was saved. The caller releases it.
@@ -33,4 +33,4 @@ tfvk_status run_file_read(const char *folder, json_t **out, tfvk_error *err);
 // optimizer is then made for those, and takes its moments.
 tfvk_status restore_run(const char *folder, const model *m, target *t, arena *target_memory,
                         run_state *out, tfvk_error *err);
-tfvk_status restore_optimizer(const char *folder, const optimizer *o, tfvk_error *err);
+tfvk_status restore_moments(const char *folder, const model *m, tfvk_error *err);

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
-#include "train/exchange.h"
+#include "distributed/exchange.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,13 +10,15 @@
 static tfvk_status record_clearing(const model *m, gpu_program **out, tfvk_error *err)
 {
     arena memory = {0};
-    gpu_command *fills = ARENA_NEW(&memory, gpu_command, m->banks.count + 1);
-    for (size_t i = 0; fills && i <= m->banks.count; i++)
-        fills[i] = (gpu_command){
-            .kind = GPU_FILL, .spans = {i < m->banks.count ? m->gradients[i] : model_loss_span(m)}};
+    LIST(gpu_command) fills = {0};
+    bool listed =
+        LIST_PUSH(&memory, fills, (gpu_command){.kind = GPU_FILL, .spans = {model_loss_span(m)}});
+    ARRAY_EACH (span, m->buffers[GRADIENTS], m->layout.banks.count)
+        listed &= !span->buffer ||
+                  LIST_PUSH(&memory, fills, (gpu_command){.kind = GPU_FILL, .spans = {*span}});
     const tfvk_status status =
-        fills ? gpu_program_create(m->device, fills, m->banks.count + 1, false, out, err)
-              : FAIL_MEMORY(err);
+        listed ? gpu_program_create(m->device, fills.items, fills.count, false, out, err)
+               : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;
 }

@@ -1,9 +1,9 @@
 // Steps of training. The host queues one while the device runs the one before.
 #pragma once
 
+#include "distributed/ranks.h"
 #include "model/plan_cache.h"
-#include "train/optimizer.h"
-#include "train/ranks.h"
+#include "optim/optimizer.h"
 
 typedef struct step_result {
     uint64_t step;   // From 0.

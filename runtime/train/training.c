@@ -2,15 +2,15 @@
 
 #include "base/numbers.h"
 #include "base/system.h"
+#include "data/sampler.h"
+#include "distributed/exchange.h"
+#include "distributed/shared_tuning.h"
 #include "model/create.h"
 #include "model/text.h"
 #include "train/diagnose.h"
-#include "train/exchange.h"
 #include "train/kept_best.h"
 #include "train/layer_statistics.h"
 #include "train/log_file.h"
-#include "train/sampler.h"
-#include "train/shared_tuning.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -26,6 +26,7 @@ typedef struct run_context {
     trainer trainer;
     sampler sampler;
     token_batch *parts;
+    weight_samples before_step; // Of the last step before a validation.
     log_file log;
     split being_scored;
     uint64_t saved_step;
@@ -61,7 +62,7 @@ static path in_folder(const run_context *s, const char *name)
 static tfvk_status agree(const run_context *s, tfvk_error *err)
 {
     json_t *banks = json_array();
-    LIST_EACH (each, s->model.banks)
+    LIST_EACH (each, s->model.layout.banks)
         json_array_append_new(banks, json_count(each->rows));
     json_t *facts = json_pack("{s:s, s:o, s:o}", "version", TFVK_VERSION, "step",
                               json_count(s->state->step), "layout of parameters", banks);
@@ -80,7 +81,7 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
                              .saved = p->start,
                              .tokenizer = p->data->has_tokenizer ? &p->data->tokenizer : NULL,
                              .class_names = p->data->class_names,
-                             .use = FOR_TRAINING,
+                             .use = training_with(p->optimizer.muon),
                              .seed = p->seed,
                              .largest = largest};
     TRY(model_create(&desc, p->device, &s->target, &s->model, err));
@@ -124,7 +125,7 @@ static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_erro
     const training *p = s->run;
     TRY(trainer_create(&s->plans, p->optimizer.muon, p->seed, &s->trainer, err));
     if (p->resumes)
-        TRY(restore_optimizer(resumable_folder(p->folder).text, &s->trainer.optimizer, err));
+        TRY(restore_moments(resumable_folder(p->folder).text, &s->model, err));
     s->trainer.step = s->state->step;
     s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
     s->trainer.ranks = p->ranks;
@@ -171,6 +172,11 @@ static tfvk_status fill_parts(run_context *s, uint64_t step, step_work *out, tfv
     return TFVK_OK;
 }
 
+static bool validates_after(const training *p, uint64_t steps)
+{
+    return steps % p->eval_every == 0 || steps == p->optimizer.steps;
+}
+
 static tfvk_status queue_step(run_context *s, tfvk_error *err)
 {
     const training *p = s->run;
@@ -181,6 +187,8 @@ static tfvk_status queue_step(run_context *s, tfvk_error *err)
     if ((s->outcome->stopped = shared[1] > 0))
         return TFVK_OK;
     work.targets = (uint64_t)shared[0];
+    if (leads(s) && validates_after(p, s->trainer.step + 1))
+        TRY(sample_weights(&s->model, &s->before_step, err));
     TRY(trainer_submit_gradients(&s->trainer, work, err));
     return trainer_submit_update(&s->trainer, &p->optimizer, err);
 }
@@ -287,7 +295,7 @@ static bool validation_is_due(const run_context *s)
     if (state->step == 0)
         return s->run->scores_start && count == 0;
     return (count == 0 || state->step > state->validations.items[count - 1].step) &&
-           (state->step % s->run->eval_every == 0 || state->step == s->run->optimizer.steps);
+           validates_after(s->run, state->step);
 }
 
 static tfvk_status validate(run_context *s, tfvk_error *err)
@@ -318,11 +326,11 @@ static tfvk_status validate(run_context *s, tfvk_error *err)
     const statistics_job measured = {.plans = &s->plans,
                                      .data = s->run->data,
                                      .length = s->run->length,
-                                     .optimizer = s->steps_taken ? &s->trainer.optimizer : NULL,
-                                     .options = &s->run->optimizer,
-                                     .step = state->step};
+                                     .before = &s->before_step};
     json_t *layers = NULL;
     TRY(leads(s) ? layer_statistics(&measured, &layers, err) : TFVK_OK);
+    arena_free(&s->before_step.memory);
+    s->before_step.values = NULL;
     return log_append(&s->log,
                       json_pack("{s:o, s:o, s:o, s:o?}", "step", json_count(v.step), "valid_loss",
                                 json_number(v.loss), "seconds", json_number(v.seconds), "layers",
@@ -338,8 +346,8 @@ static tfvk_status save_if_due(run_context *s, tfvk_error *err)
     if (!due || step == s->saved_step || !leads(s))
         return TFVK_OK;
     s->saved_step = step;
-    TRY(save_run(&s->trainer.optimizer, s->state, p->recipe, s->other_variants,
-                 in_folder(s, "last").text, err));
+    TRY(save_run(&s->model, s->state, p->recipe, s->other_variants, in_folder(s, "last").text,
+                 err));
     s->saved_validations = s->state->validations.count;
     forget_kept_best(p->folder);
     return TFVK_OK;
@@ -348,7 +356,7 @@ static tfvk_status save_if_due(run_context *s, tfvk_error *err)
 static tfvk_status test_the_best(run_context *s, tfvk_error *err)
 {
     if (leads(s))
-        TRY(parameters_read(&s->model, s->model.weights, best_weights(s->run->folder).text, err));
+        TRY(weights_read(&s->model, best_weights(s->run->folder).text, err));
     TRY(exchange_weights(s->run->ranks, &s->model, err));
     // A classifier's test often has no labels, so its metrics are those of validation.
     for (split which = s->run->data->texts ? SPLIT_VALID : SPLIT_TEST;
@@ -384,6 +392,7 @@ static void end_run(run_context *s)
 {
     log_close(&s->log);
     json_decref(s->other_variants);
+    arena_free(&s->before_step.memory);
     sampler_free(&s->sampler);
     trainer_destroy(&s->trainer);
     plan_cache_clear(&s->plans);

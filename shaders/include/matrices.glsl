@@ -2,7 +2,7 @@
 // 16-bit operands and fp32 sums, in full subgroups of LANES. Tests emulate this file.
 //
 // Matrices move to and from the kernel's `shared uvec4 tiles[]` or `shared uint words[]`, in whose
-// units starts and pitches are. Operands lie there with the depth running along each row, which
+// units starts and strides are. Operands lie there with the depth running along each row, which
 // every vendor loads fast, unless they are `turned`. sums[e] is one of a lane's ELEMENTS; which one
 // is the driver's choice.
 #extension GL_KHR_shader_subgroup_vote : require
@@ -22,10 +22,10 @@ const uint ELEMENTS = MATRIX_M * MATRIX_N / LANES;
 #endif
 
 #define LAYOUT(by_rows) (by_rows ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
-#define load_a(matrix, array, start, pitch, turned) coopMatLoad(matrix, array, start, pitch, LAYOUT(!(turned)))
-#define load_b(matrix, array, start, pitch, turned) coopMatLoad(matrix, array, start, pitch, LAYOUT((turned)))
-#define load_sums(sums, array, start, pitch) coopMatLoad(sums, array, start, pitch, gl_CooperativeMatrixLayoutRowMajor)
-#define store_sums(sums, array, start, pitch) coopMatStore(sums, array, start, pitch, gl_CooperativeMatrixLayoutRowMajor)
+#define load_a(matrix, array, start, stride, turned) coopMatLoad(matrix, array, start, stride, LAYOUT(!(turned)))
+#define load_b(matrix, array, start, stride, turned) coopMatLoad(matrix, array, start, stride, LAYOUT((turned)))
+#define load_sums(sums, array, start, stride) coopMatLoad(sums, array, start, stride, gl_CooperativeMatrixLayoutRowMajor)
+#define store_sums(sums, array, start, stride) coopMatStore(sums, array, start, stride, gl_CooperativeMatrixLayoutRowMajor)
 
 // From one float for each row, or for each column.
 #define load_by_row(sums, array, start) coopMatLoad(sums, array, start, 0, gl_CooperativeMatrixLayoutColumnMajor)

@@ -1,4 +1,4 @@
-// How every built-in kernel gets its operands; runtime/lower/launch.h is the host's side.
+// How every built-in kernel gets its operands; runtime/compiler/codegen/launch.h is the host's side.
 //
 // A tensor is rows of quads (four elements). Its last quad is padded with zeros, which kernels both
 // rely on and keep. Each operand that the launch names becomes a function, whatever its format:
@@ -17,16 +17,13 @@
 // Some kernels first put the same quad of other tensors into shown[], which spares a second load.
 // If the epilogue has SUMS, it leaves their terms in sum_terms[], for the kernel to add up.
 //
-// Define ARGUMENTS, a list of up to ten 32-bit fields, before including this.
+// A launch with a BATCH runs once for each of its matrices, and the functions above reach the
+// workgroup's own. The launch's named arguments are fields of `launch`.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_samplerless_texture_functions : require
 
-#ifndef ARGUMENTS
-#define ARGUMENTS
-#endif
-
 struct Launch {
-    uint operands[12]; // By binding: the pitch, above a 7-bit offset; both in elements.
+    uint operands[12]; // By binding: the stride, above a 7-bit offset; both in elements.
     uint rows, cols;   // The size of the result that this dispatch computes,
     uint first_row, first_col; // and where it lies in the whole tensor.
     uint immediates[6];
@@ -48,6 +45,9 @@ uint quads_of(uint cols) { return (cols + 3) >> 2; }
 // Dispatches are folded into two axes, so the last few groups may have nothing to do.
 uint group_index() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
 
+uint batch_index() { return gl_WorkGroupID.z % BATCH; }
+uint layer_index() { return gl_WorkGroupID.z / BATCH; }
+
 // Which of a quad's lanes are real columns.
 bvec4 within(uint quad, uint cols) { return lessThan(4 * quad + QUAD_LANES, uvec4(cols)); }
 vec4 padded(vec4 value, uint quad) { return mix(vec4(0), value, within(quad, launch.cols)); }
@@ -55,7 +55,7 @@ float sum_of(vec4 v) { return (v.x + v.y) + (v.z + v.w); }
 
 // In units of `width` elements.
 uint start_of(uint binding, uint width) { return (launch.operands[binding] & 127) / width; }
-uint pitch_of(uint binding, uint width) { return (launch.operands[binding] >> 7) / width; }
+uint stride_of(uint binding, uint width) { return (launch.operands[binding] >> 7) / width; }
 
 // From a row with one number for each of `heads` heads, which are `width` columns wide.
 #define HEAD_AT(heads, width, col) min((launch.first_col + (col)) / width, heads - 1)

@@ -1,4 +1,4 @@
-// What changes from step to step: step_header in runtime/graph/step.h, then each row's length.
+// What changes from step to step: step_header in runtime/compiler/graph/step.h, then each row's length.
 layout(binding = STEP_BINDING) readonly buffer Step {
     uint causal;
     uint seed;

@@ -5,7 +5,7 @@
 #define SCOPE gl_ScopeWorkgroup
 
 #define SLICE(name, mode, end, corner, shape) \
-    sliceTensorLayoutNV(setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2, mode), (end).x, name##_shift + (end).y), name##_pitch, 1), \
+    sliceTensorLayoutNV(setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2, mode), (end).x, name##_shift + (end).y), name##_stride, 1), \
                         (corner).x, (shape).x, name##_shift + (corner).y, (shape).y)
 
 #define load_tile(matrix, name, mode, end, corner, shape) \

@@ -12,11 +12,11 @@ uvec2 pair_fetch(uint index, uint pairs)
 }
 
 // Takes the same octet of two rows, and writes word `pair` of eight rows from `start` on.
-void put_transposed(uint start, uint pitch, uint pair, uvec4 even, uvec4 odd)
+void put_transposed(uint start, uint stride, uint pair, uvec4 even, uvec4 odd)
 {
     UNROLLED (uint i = 0; i < 4; i++) {
         const u16vec2 upper = unpack16(even[i]), lower = unpack16(odd[i]);
-        tiles[start + 2 * i * pitch + pair / 4][pair % 4] = pack32(u16vec2(upper.x, lower.x));
-        tiles[start + (2 * i + 1) * pitch + pair / 4][pair % 4] = pack32(u16vec2(upper.y, lower.y));
+        tiles[start + 2 * i * stride + pair / 4][pair % 4] = pack32(u16vec2(upper.x, lower.x));
+        tiles[start + (2 * i + 1) * stride + pair / 4][pair % 4] = pack32(u16vec2(upper.y, lower.y));
     }
 }

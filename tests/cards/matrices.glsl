@@ -53,16 +53,16 @@ MatrixSum multiply_add(MatrixA a, MatrixB b, MatrixSum sums)
 
 // The depths 2k and 2k + 1 of one row of A, or one column of B.
 #define half_at(array, row_start, index) bitfieldExtract(array##_read(row_start, (index) / 2), int((index) % 2 * 16), 16)
-#define depth_pair(array, start, pitch, turned, outer, k) \
-    (turned ? half_at(array, (start) + 2 * (k) * (pitch), outer) | half_at(array, (start) + (2 * (k) + 1) * (pitch), outer) << 16 \
-            : array##_read((start) + (outer) * (pitch), k))
+#define depth_pair(array, start, stride, turned, outer, k) \
+    (turned ? half_at(array, (start) + 2 * (k) * (stride), outer) | half_at(array, (start) + (2 * (k) + 1) * (stride), outer) << 16 \
+            : array##_read((start) + (outer) * (stride), k))
 
-#define LOAD_OPERAND(matrix, array, start, pitch, turned, count, line) \
+#define LOAD_OPERAND(matrix, array, start, stride, turned, count, line) \
     UNROLLED (uint q_ = 0; q_ < count * STEP_QUADS; q_++) \
-        matrix.quads[q_] = uvec2(depth_pair(array, start, pitch, (turned), line(q_ / STEP_QUADS), q_ % STEP_QUADS * 2), \
-                                 depth_pair(array, start, pitch, (turned), line(q_ / STEP_QUADS), q_ % STEP_QUADS * 2 + 1))
-#define load_a(matrix, array, start, pitch, turned) LOAD_OPERAND(matrix, array, start, pitch, turned, 2, emulated_row)
-#define load_b(matrix, array, start, pitch, turned) LOAD_OPERAND(matrix, array, start, pitch, turned, 4, emulated_col)
+        matrix.quads[q_] = uvec2(depth_pair(array, start, stride, (turned), line(q_ / STEP_QUADS), q_ % STEP_QUADS * 2), \
+                                 depth_pair(array, start, stride, (turned), line(q_ / STEP_QUADS), q_ % STEP_QUADS * 2 + 1))
+#define load_a(matrix, array, start, stride, turned) LOAD_OPERAND(matrix, array, start, stride, turned, 2, emulated_row)
+#define load_b(matrix, array, start, stride, turned) LOAD_OPERAND(matrix, array, start, stride, turned, 4, emulated_col)
 
 // As on a card whose sums and operands lie alike. Here a lane needs other lanes' sums for that.
 #ifdef IN_REGISTERS
@@ -89,9 +89,9 @@ MatrixA as_operand(MatrixSum sums)
 #endif
 
 #define EACH_SUM UNROLLED (uint e_ = 0; e_ < ELEMENTS; e_++)
-#define load_sums(sums, array, start, pitch) \
-    EACH_SUM sums[e_] = uintBitsToFloat(array##_read((start) + emulated_row(e_ % 2) * (pitch), emulated_col(e_ / 2)))
-#define store_sums(sums, array, start, pitch) \
-    EACH_SUM array##_word((start) + emulated_row(e_ % 2) * (pitch), emulated_col(e_ / 2)) = floatBitsToUint(sums[e_])
+#define load_sums(sums, array, start, stride) \
+    EACH_SUM sums[e_] = uintBitsToFloat(array##_read((start) + emulated_row(e_ % 2) * (stride), emulated_col(e_ / 2)))
+#define store_sums(sums, array, start, stride) \
+    EACH_SUM array##_word((start) + emulated_row(e_ % 2) * (stride), emulated_col(e_ / 2)) = floatBitsToUint(sums[e_])
 #define load_by_row(sums, array, start) EACH_SUM sums[e_] = uintBitsToFloat(array##_read(start, emulated_row(e_ % 2)))
 #define load_by_col(sums, array, start) load_sums(sums, array, start, 0)

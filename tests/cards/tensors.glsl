@@ -14,7 +14,7 @@ shared float wide_tile[LARGEST_TILE];
 #define PLACE(corner, shape) ((corner) + uvec2(i_ / (shape).y, i_ % (shape).y))
 #define IS_INSIDE(end, corner, shape) all(lessThan(PLACE(corner, shape), end))
 #define ELEMENT(name, corner, shape) \
-    name##_memory[name##_base() + PLACE(corner, shape).x * name##_pitch + name##_shift + PLACE(corner, shape).y]
+    name##_memory[name##_base() + PLACE(corner, shape).x * name##_stride + name##_shift + PLACE(corner, shape).y]
 
 #define LOAD_AS(order, matrix, name, mode, end, corner, shape) do { \
     barrier(); \

@@ -1,11 +1,11 @@
 #include "fuzz/targets.h"
 
+#include "checkpoint/checkpoint.h"
+#include "compiler/codegen/spirv.h"
 #include "data/data_file.h"
-#include "data/published.h"
+#include "data/tasks/published.h"
 #include "io/encoding.h"
-#include "model/checkpoint.h"
 #include "report/report.h"
-#include "spirv/interface.h"
 #include "support/test.h"
 #include "text/sources.h"
 

@@ -179,7 +179,7 @@ def test_a_list_that_could_be_one_number_gets_a_warning(given, is_doubtful):
 
 
 def edited(beyond_one_token=1.0, in_backward=1.0):
-    half = tfvk.Operation("half", lambda x: x * 0.5, lambda dy, x: dy * 0.5 * in_backward)
+    half = ops.Operation("half", lambda x: x * 0.5, lambda dy, x: dy * 0.5 * in_backward)
 
     @tfvk.block(name="mine")
     def mine(x, layer):

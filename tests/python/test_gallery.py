@@ -83,9 +83,9 @@ def test_a_fingerprint_follows_the_mathematics_alone():
 def test_a_changed_block_is_noticed(text_file):
     before, after = variant(ops.tanh), variant(ops.sigmoid)
     tfvk.train(block=before, data=text_file, out="run", steps=2, **SMALL)
-    tfvk.eval(model="run/last", block=before, data=text_file)
+    tfvk.eval(model="run/last", block=before, data=__file__)
     for use in [
-        lambda: tfvk.eval(model="run/last", block=after, data=text_file),
+        lambda: tfvk.eval(model="run/last", block=after, data=__file__),
         lambda: tfvk.Model(after, checkpoint="run/last"),
         lambda: tfvk.train(out="run", resume=True, block=after, steps=3),
     ]:

@@ -5,8 +5,8 @@
 #include "support/test.h"
 
 #include "base/random.h"
+#include "compiler/codegen/target.h"
 #include "gpu/gpu.h"
-#include "lower/target.h"
 
 typedef struct fixture {
     gpu *device;

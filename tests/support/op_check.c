@@ -1,6 +1,6 @@
 #include "support/op_check.h"
 
-#include "passes/passes.h"
+#include "compiler/passes/passes.h"
 
 // Against the largest wanted value: a few roundings of fp32 sums, or of 16-bit operands.
 // bf16 has three bits fewer than f16.
@@ -59,7 +59,7 @@ static void check_gradient(trial *t, size_t input, const float *got, const char 
 static path describe(const fixture *fx, const op_case *c)
 {
     path text = path_format("%s %s", shape_text(c->inputs[0]).text, shape_text(c->inputs[1]).text);
-    for (family kind = 0; kind < FAMILY_COUNT; kind++)
+    for (choice_kind kind = 0; kind < CHOICE_COUNT; kind++)
         if (fx->target.forced[kind])
             text = path_format("%s, %s", text.text, fx->target.forced[kind]->name);
     return text;
@@ -86,7 +86,8 @@ size_t check_op(fixture *fx, const op_case *c)
     tensor *gradients[CASE_MAX_INPUTS] = {0};
     gpu_span gradient_spans[CASE_MAX_INPUTS];
     if (differentiated)
-        derive_gradients(r.graph, &(seed){.of = y, .gradient = rig_input(&r, y->shape, t.dy)}, 1,
+        derive_gradients(r.graph,
+                         &(known_gradient){.of = y, .gradient = rig_input(&r, y->shape, t.dy)}, 1,
                          inputs, count, gradients);
     for (size_t i = 0; i < differentiated; i++)
         gradient_spans[i] = rig_output(&r, gradients[i]);

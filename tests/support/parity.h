@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lower/target.h"
+#include "compiler/codegen/target.h"
 
 double logit_tolerance(precision used); // Relative.
 

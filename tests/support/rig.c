@@ -1,6 +1,6 @@
 #include "support/rig.h"
 
-#include "graph/padded.h"
+#include "compiler/graph/padded.h"
 #include "ops/ops.h"
 
 enum { GUARD_BYTES = 4 * GPU_ALIGNMENT };

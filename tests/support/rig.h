@@ -2,8 +2,8 @@
 // that is not written, a read past an end and a stray write all show.
 #pragma once
 
-#include "graph/step.h"
-#include "plan/plan.h"
+#include "compiler/graph/step.h"
+#include "compiler/plan/plan.h"
 #include "support/fixture.h"
 
 typedef struct step_spec {

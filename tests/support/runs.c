@@ -1,6 +1,6 @@
 #include "support/runs.h"
 
-#include "data/grammar.h"
+#include "data/tasks/grammar.h"
 #include "io/encoding.h"
 
 path text_folder(void)

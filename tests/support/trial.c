@@ -1,6 +1,6 @@
 #include "support/trial.h"
 
-#include "model/decoder.h"
+#include "generate/decoder.h"
 #include "model/dump.h"
 #include "support/parity.h"
 
@@ -14,7 +14,7 @@ void open_case(trial *s, fixture *fx, const char *name, double dropout)
     ASSERT_OK(token_batch_read(parity_file(name, "tokens.safetensors").text,
                                &s->saved.blueprint.settings, &fx->memory, &s->tokens, &err));
     const model_desc desc = {
-        .blueprint = &s->saved.blueprint, .saved = &s->saved, .use = FOR_TRAINING};
+        .blueprint = &s->saved.blueprint, .saved = &s->saved, .use = FOR_ADAMW};
     ASSERT_OK(model_create(&desc, fx->device, &fx->target, &s->model, &err));
     s->plans.model = &s->model;
 }

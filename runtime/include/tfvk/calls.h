@@ -6,6 +6,30 @@
 #ifndef TFVK_CALLS_H
 #define TFVK_CALLS_H
 
+// Declares a call, with its slot in the runtime's table. A new call takes the next slot, and
+// tools/generate writes the rest of it into host.h. A name that ends in _ is for this file alone.
+#define TFVK_CALL(slot) static inline
+
+TFVK_CALL(0) void tfvk_refuse_(tfvk_rec *rec, const char *format, va_list values);
+TFVK_CALL(1) void tfvk_note_(tfvk_rec *rec, const char *format, va_list values);
+TFVK_CALL(2) double tfvk_option_(tfvk_rec *rec, const char *name, double whole);
+TFVK_CALL(3) uint64_t tfvk_count_(tfvk_rec *rec, const tfvk_settings *settings, size_t size);
+TFVK_CALL(21) void tfvk_blame_(tfvk_rec *rec, const char *file, int line);
+TFVK_CALL(22)
+tfvk_tensor tfvk_map_(tfvk_rec *rec, const char *name, tfvk_tensor a, tfvk_tensor b, tfvk_tensor c);
+
+static inline tfvk_tensor tfvk_at_line_(tfvk_rec *rec, const char *file, int line,
+                                        tfvk_tensor result)
+{
+    if (!result.id)
+        tfvk_blame_(rec, file, line);
+    return result;
+}
+
+#define TFVK_FIRST_(first, ...) first
+#define TFVK_AT_LINE_(function, ...)                                                               \
+    tfvk_at_line_(TFVK_FIRST_(__VA_ARGS__, 0), __FILE__, __LINE__, (function)(__VA_ARGS__))
+
 // ---- Options and settings -----------------------------------------------------------------------
 
 // Refuses the settings or options. Say what is wrong and what would work.
@@ -13,7 +37,7 @@ TFVK_PRINTF_(2) static inline void tfvk_fail(tfvk_rec *rec, const char *format, 
 {
     va_list values;
     va_start(values, format);
-    rec->host->refuse(rec, format, values);
+    tfvk_refuse_(rec, format, values);
     va_end(values);
 }
 
@@ -22,63 +46,49 @@ TFVK_PRINTF_(2) static inline void tfvk_note(tfvk_rec *rec, const char *format, 
 {
     va_list values;
     va_start(values, format);
-    rec->host->note(rec, format, values);
+    tfvk_note_(rec, format, values);
     va_end(values);
 }
 
 // The value of one of the block's options.
 static inline double tfvk_option(tfvk_rec *rec, const char *name)
 {
-    return rec->host->option(rec, name, 1);
+    return tfvk_option_(rec, name, 1);
 }
 
 // An amount as a count. A share is taken of `whole`.
 static inline double tfvk_option_amount(tfvk_rec *rec, const char *name, double whole)
 {
-    return rec->host->option(rec, name, whole);
+    return tfvk_option_(rec, name, whole);
 }
 
 // The parameters of a whole model of this block at other settings; 0 after a failure.
 static inline uint64_t tfvk_count(tfvk_rec *rec, const tfvk_settings *settings)
 {
-    return rec->host->count(rec, settings, sizeof *settings);
+    return tfvk_count_(rec, settings, sizeof *settings);
 }
 
 // ---- Layers with parameters ---------------------------------------------------------------------
 
 // Declares a trainable tensor. The runtime owns its storage, gradient and optimizer state.
-static inline tfvk_tensor tfvk_param(tfvk_rec *rec, const tfvk_param_desc *desc)
-{
-    return rec->host->param(rec, desc);
-}
+TFVK_CALL(5) tfvk_tensor tfvk_param(tfvk_rec *rec, const tfvk_param_desc *desc);
 
 // x W^T + bias, with W [out, in]. The bias is [out], or the null tensor.
-static inline tfvk_tensor tfvk_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight,
-                                      tfvk_tensor bias)
-{
-    return rec->host->linear(rec, x, weight, bias);
-}
+TFVK_CALL(6)
+tfvk_tensor tfvk_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight, tfvk_tensor bias);
 
 // A linear layer with its own parameters: NAME.weight, normal with deviation `std`, and, where the
 // settings have biases, NAME.bias, zero.
-static inline tfvk_tensor tfvk_dense(tfvk_rec *rec, const char *name, tfvk_tensor x,
-                                     uint32_t channels, double std)
-{
-    return rec->host->dense(rec, name, x, channels, std);
-}
+TFVK_CALL(7)
+tfvk_tensor tfvk_dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_t channels,
+                       double std);
 
 // The settings' norm over the channels. Declares NAME.weight and, where it has one, NAME.bias.
-static inline tfvk_tensor tfvk_norm(tfvk_rec *rec, const char *name, tfvk_tensor x)
-{
-    return rec->host->norm(rec, name, x);
-}
+TFVK_CALL(8) tfvk_tensor tfvk_norm(tfvk_rec *rec, const char *name, tfvk_tensor x);
 
 // softmax(Q K^T + mask) V for each head. The mask, the scale, rotary positions and dropout come
 // from the settings, unless `desc` gives them. The result has q's heads, as wide as v's.
-static inline tfvk_tensor tfvk_attention(tfvk_rec *rec, const tfvk_attention_desc *desc)
-{
-    return rec->host->attention(rec, desc);
-}
+TFVK_CALL(9) tfvk_tensor tfvk_attention(tfvk_rec *rec, const tfvk_attention_desc *desc);
 
 // How many channels an activation takes to give `channels`.
 static inline uint32_t tfvk_activation_inputs(uint32_t activation, uint32_t channels)
@@ -87,115 +97,73 @@ static inline uint32_t tfvk_activation_inputs(uint32_t activation, uint32_t chan
 }
 
 // A gated activation halves the channels: act(first half) * second half.
-static inline tfvk_tensor tfvk_activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
-{
-    return rec->host->activate(rec, x, activation);
-}
+TFVK_CALL(10) tfvk_tensor tfvk_activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation);
 
 // At the settings' rate, in training only.
-static inline tfvk_tensor tfvk_dropout(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->dropout(rec, x);
-}
+TFVK_CALL(14) tfvk_tensor tfvk_dropout(tfvk_rec *rec, tfvk_tensor x);
 
 // A LayerNorm or an RMSNorm, with or without parameters, and whole or head by head. Since ABI 2.
-static inline tfvk_tensor tfvk_normalize(tfvk_rec *rec, tfvk_tensor x, const tfvk_norm_desc *desc)
-{
-    return rec->host->normalize(rec, x, desc);
-}
+TFVK_CALL(31) tfvk_tensor tfvk_normalize(tfvk_rec *rec, tfvk_tensor x, const tfvk_norm_desc *desc);
 
 // Each head of x [..., heads * in] by its own part of a weight [heads, out, in]. Since ABI 2.
-static inline tfvk_tensor tfvk_head_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight)
-{
-    return rec->host->head_linear(rec, x, weight);
-}
+TFVK_CALL(32) tfvk_tensor tfvk_head_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight);
 
 // Each head of x [..., heads * width] times its own gain, of [heads]. Since ABI 3.
-static inline tfvk_tensor tfvk_head_scale(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains)
-{
-    return rec->host->head_scale(rec, x, gains);
-}
+TFVK_CALL(46) tfvk_tensor tfvk_head_scale(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains);
 
 // ---- Shapes -------------------------------------------------------------------------------------
 
 // All zeros after a failure.
-static inline tfvk_shape tfvk_shape_of(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->shape_of(rec, x);
-}
+TFVK_CALL(4) tfvk_shape tfvk_shape_of(tfvk_rec *rec, tfvk_tensor x);
 
 // The same elements in the same order.
-static inline tfvk_tensor tfvk_reshape(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape)
-{
-    return rec->host->reshape(rec, x, shape);
-}
+TFVK_CALL(15) tfvk_tensor tfvk_reshape(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape);
 
 // `count` channels, starting at `first`.
-static inline tfvk_tensor tfvk_slice(tfvk_rec *rec, tfvk_tensor x, uint32_t first, uint32_t count)
-{
-    return rec->host->slice(rec, x, first, count);
-}
+TFVK_CALL(16) tfvk_tensor tfvk_slice(tfvk_rec *rec, tfvk_tensor x, uint32_t first, uint32_t count);
 
 // Joins tensors that differ only in their channels.
-static inline tfvk_tensor tfvk_concat(tfvk_rec *rec, const tfvk_tensor *parts, uint32_t count)
-{
-    return rec->host->concat(rec, parts, count);
-}
+TFVK_CALL(17) tfvk_tensor tfvk_concat(tfvk_rec *rec, const tfvk_tensor *parts, uint32_t count);
 
 // Repeats x along the dimensions where it has 1, or none. Since ABI 2.
-static inline tfvk_tensor tfvk_broadcast(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape)
-{
-    return rec->host->broadcast(rec, x, shape);
-}
+TFVK_CALL(24) tfvk_tensor tfvk_broadcast(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape);
 
 // ---- Elementwise --------------------------------------------------------------------------------
 // Operands broadcast as NumPy's do, and these fuse into the kernel that makes them. All but the
 // first three are since ABI 2.
 
-static inline tfvk_tensor tfvk_add(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
-{
-    return rec->host->add(rec, a, b);
-}
+TFVK_CALL(11) tfvk_tensor tfvk_add(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b);
 
-static inline tfvk_tensor tfvk_mul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
-{
-    return rec->host->mul(rec, a, b);
-}
+TFVK_CALL(12) tfvk_tensor tfvk_mul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b);
 
-static inline tfvk_tensor tfvk_scale(tfvk_rec *rec, tfvk_tensor x, double factor)
-{
-    return rec->host->scale(rec, x, factor);
-}
+TFVK_CALL(13) tfvk_tensor tfvk_scale(tfvk_rec *rec, tfvk_tensor x, double factor);
 
 // A tensor of fixed values, row by row.
-static inline tfvk_tensor tfvk_constants(tfvk_rec *rec, tfvk_shape shape, const double *values)
-{
-    return rec->host->constants(rec, shape, values);
-}
+TFVK_CALL(23) tfvk_tensor tfvk_constants(tfvk_rec *rec, tfvk_shape shape, const double *values);
 
 static inline tfvk_tensor tfvk_constant(tfvk_rec *rec, double value)
 {
     const tfvk_shape one = {1, {1}};
-    return rec->host->constants(rec, one, &value);
+    return tfvk_constants(rec, one, &value);
 }
 
 // These three take an operation by its name. The macros below are the usual way to call them.
 static inline tfvk_tensor tfvk_map1(tfvk_rec *rec, const char *name, tfvk_tensor x)
 {
     const tfvk_tensor none = {0};
-    return rec->host->map(rec, name, x, none, none);
+    return tfvk_map_(rec, name, x, none, none);
 }
 
 static inline tfvk_tensor tfvk_map2(tfvk_rec *rec, const char *name, tfvk_tensor a, tfvk_tensor b)
 {
     const tfvk_tensor none = {0};
-    return rec->host->map(rec, name, a, b, none);
+    return tfvk_map_(rec, name, a, b, none);
 }
 
 static inline tfvk_tensor tfvk_map3(tfvk_rec *rec, const char *name, tfvk_tensor a, tfvk_tensor b,
                                     tfvk_tensor c)
 {
-    return rec->host->map(rec, name, a, b, c);
+    return tfvk_map_(rec, name, a, b, c);
 }
 
 #define tfvk_sub(rec, a, b) tfvk_map2(rec, "sub", a, b)
@@ -231,174 +199,111 @@ static inline tfvk_tensor tfvk_map3(tfvk_rec *rec, const char *name, tfvk_tensor
 
 // ---- Over channels, since ABI 2 -----------------------------------------------------------------
 
-// These three give [..., 1].
-static inline tfvk_tensor tfvk_channel_sum(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->channel_sum(rec, x);
-}
+// These two give [..., 1].
+TFVK_CALL(25) tfvk_tensor tfvk_channel_sum(tfvk_rec *rec, tfvk_tensor x);
 
-static inline tfvk_tensor tfvk_channel_mean(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->channel_mean(rec, x);
-}
+TFVK_CALL(26) tfvk_tensor tfvk_channel_mean(tfvk_rec *rec, tfvk_tensor x);
 
-static inline tfvk_tensor tfvk_channel_max(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->top_k(rec, x, 1, NULL);
-}
-
-static inline tfvk_tensor tfvk_softmax(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->softmax(rec, x);
-}
+TFVK_CALL(27) tfvk_tensor tfvk_softmax(tfvk_rec *rec, tfvk_tensor x);
 
 // The k largest channels, the largest first, and where they are. Of equal ones the first wins.
 // An index is a whole number in a tensor like any other. `indices` may be NULL.
-static inline tfvk_tensor tfvk_top_k(tfvk_rec *rec, tfvk_tensor x, uint32_t k, tfvk_tensor *indices)
+TFVK_CALL(28)
+tfvk_tensor tfvk_top_k(tfvk_rec *rec, tfvk_tensor x, uint32_t k, tfvk_tensor *indices);
+
+// [..., 1]
+static inline tfvk_tensor tfvk_channel_max(tfvk_rec *rec, tfvk_tensor x)
 {
-    return rec->host->top_k(rec, x, k, indices);
+    return tfvk_top_k(rec, x, 1, NULL);
 }
 
 // y[..., i] = x[..., indices[..., i]], or 0 for an index outside x.
-static inline tfvk_tensor tfvk_gather(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor indices)
-{
-    return rec->host->gather(rec, x, indices);
-}
+TFVK_CALL(29) tfvk_tensor tfvk_gather(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor indices);
 
 // Adds each value to a row of zeros, at its index. The values broadcast to the indices.
-static inline tfvk_tensor tfvk_scatter(tfvk_rec *rec, tfvk_tensor values, tfvk_tensor indices,
-                                       uint32_t channels)
-{
-    return rec->host->scatter(rec, values, indices, channels);
-}
+TFVK_CALL(30)
+tfvk_tensor tfvk_scatter(tfvk_rec *rec, tfvk_tensor values, tfvk_tensor indices, uint32_t channels);
 
 // ---- Over tokens, since ABI 2 -------------------------------------------------------------------
 // These take [batch, length, channels], as the layer's input has them. Padding never reaches a
 // token, and in decoding each keeps what it needs of the tokens before.
 
 // These two give [batch, length, 1]. Positions count from 0.
-static inline tfvk_tensor tfvk_positions(tfvk_rec *rec)
-{
-    return rec->host->positions(rec);
-}
+TFVK_CALL(33) tfvk_tensor tfvk_positions(tfvk_rec *rec);
 
-static inline tfvk_tensor tfvk_token_ids(tfvk_rec *rec)
-{
-    return rec->host->token_ids(rec);
-}
+TFVK_CALL(34) tfvk_tensor tfvk_token_ids(tfvk_rec *rec);
 
 // The rows of a table [entries, channels] that ids [..., 1] name, or the nearest that there are.
-static inline tfvk_tensor tfvk_lookup(tfvk_rec *rec, tfvk_tensor table, tfvk_tensor ids)
-{
-    return rec->host->lookup(rec, table, ids);
-}
+TFVK_CALL(35) tfvk_tensor tfvk_lookup(tfvk_rec *rec, tfvk_tensor table, tfvk_tensor ids);
 
 // y[t] = x[t - by], or 0 outside the sequence. `by` may be negative where tokens see both ways.
-static inline tfvk_tensor tfvk_shift(tfvk_rec *rec, tfvk_tensor x, int32_t by)
-{
-    return rec->host->shift(rec, x, by);
-}
+TFVK_CALL(36) tfvk_tensor tfvk_shift(tfvk_rec *rec, tfvk_tensor x, int32_t by);
 
 // y[t] = the sum over j of filter[j] * x[t - j], with a filter of [taps, channels].
-static inline tfvk_tensor tfvk_convolve(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor filter)
-{
-    return rec->host->convolve(rec, x, filter);
-}
+TFVK_CALL(37) tfvk_tensor tfvk_convolve(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor filter);
 
 // h[t] = a[t] * h[t - 1] + b[t], from h = 0. `a` broadcasts to `b`.
-static inline tfvk_tensor tfvk_scan(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
-{
-    return rec->host->scan(rec, a, b);
-}
+TFVK_CALL(38) tfvk_tensor tfvk_scan(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b);
 
 // y[t] = x[0] + ... + x[t].
 static inline tfvk_tensor tfvk_running_sum(tfvk_rec *rec, tfvk_tensor x)
 {
     const tfvk_tensor none = {0};
-    return rec->host->scan(rec, none, x);
+    return tfvk_scan(rec, none, x);
 }
 
 // y[t] is the mean of x over the tokens that t sees: those up to t, or in an encoder all but the
 // padding. Since ABI 3.
-static inline tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->running_mean(rec, x);
-}
+TFVK_CALL(47) tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x);
 
 // [channels]: the mean over all of the batch's tokens. That mixes rows, so it is for losses.
-static inline tfvk_tensor tfvk_token_mean(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->token_mean(rec, x);
-}
+TFVK_CALL(39) tfvk_tensor tfvk_token_mean(tfvk_rec *rec, tfvk_tensor x);
 
 // ---- Across layers, since ABI 2 -----------------------------------------------------------------
 
 // From here on, the parameters that this layer declares are those of an earlier layer, which must
 // have the same names and shapes. The layer's own index ends that.
-static inline void tfvk_share(tfvk_rec *rec, uint32_t layer)
-{
-    rec->host->share(rec, layer);
-}
+TFVK_CALL(40) void tfvk_share(tfvk_rec *rec, uint32_t layer);
 
 // Hands x on to later layers, and returns it.
-static inline tfvk_tensor tfvk_keep(tfvk_rec *rec, const char *name, tfvk_tensor x)
-{
-    return rec->host->keep(rec, name, x);
-}
+TFVK_CALL(41) tfvk_tensor tfvk_keep(tfvk_rec *rec, const char *name, tfvk_tensor x);
 
 // What that layer kept under the name.
-static inline tfvk_tensor tfvk_recall(tfvk_rec *rec, const char *name, uint32_t layer)
-{
-    return rec->host->recall(rec, name, layer);
-}
+TFVK_CALL(42) tfvk_tensor tfvk_recall(tfvk_rec *rec, const char *name, uint32_t layer);
 
 // Adds to the loss that training minimizes, and returns x. It is one number, or one for each token,
 // whose mean is taken. Logs show it apart, as aux_loss, and scores leave it out.
-static inline tfvk_tensor tfvk_add_loss(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->add_loss(rec, x);
-}
+TFVK_CALL(43) tfvk_tensor tfvk_add_loss(tfvk_rec *rec, tfvk_tensor x);
 
 // ---- Routed experts, since ABI 2 ----------------------------------------------------------------
 
 // Sends each token of x to the experts that `chosen` [..., k] names. The result is [tokens * k,
 // channels], in an order of tfvk's. On those rows, tfvk_dense gives each expert its own parameters,
 // and tfvk_linear takes a weight [experts, out, in] and a bias [experts, out].
-static inline tfvk_tensor tfvk_route(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor chosen,
-                                     tfvk_tensor gates, uint32_t experts)
-{
-    return rec->host->route(rec, x, chosen, gates, experts);
-}
+TFVK_CALL(44)
+tfvk_tensor tfvk_route(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor chosen, tfvk_tensor gates,
+                       uint32_t experts);
 
 // Ends that: sums each token's rows, times their `gates`, which are shaped like `chosen`.
-static inline tfvk_tensor tfvk_combine(tfvk_rec *rec, tfvk_tensor rows)
-{
-    return rec->host->combine(rec, rows);
-}
+TFVK_CALL(45) tfvk_tensor tfvk_combine(tfvk_rec *rec, tfvk_tensor rows);
 
 // ---- Custom operations --------------------------------------------------------------------------
 
 // Records a custom operation on up to TFVK_MAX_OPERANDS inputs.
-static inline tfvk_tensor tfvk_apply(tfvk_rec *rec, const tfvk_operation *operation,
-                                     const tfvk_tensor *inputs, uint32_t count)
-{
-    return rec->host->apply(rec, operation, inputs, count);
-}
+TFVK_CALL(18)
+tfvk_tensor tfvk_apply(tfvk_rec *rec, const tfvk_operation *operation, const tfvk_tensor *inputs,
+                       uint32_t count);
 
 // Inside the forward of an operation that mixes tokens: x [batch, length, channels] with the tokens
 // that came before it. In decoding that is [batch, capacity, channels], in which the new tokens
 // start at the kernel's tfvk_position(); at any other time it is x. If such an operation asks for
 // no history, decoding runs the whole prefix again for each token.
-static inline tfvk_tensor tfvk_history(tfvk_rec *rec, tfvk_tensor x)
-{
-    return rec->host->history(rec, x);
-}
+TFVK_CALL(20) tfvk_tensor tfvk_history(tfvk_rec *rec, tfvk_tensor x);
 
 // Inside a custom operation: runs a kernel, and puts its results in `outputs`.
-static inline void tfvk_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *desc,
-                                 tfvk_tensor *outputs)
-{
-    rec->host->dispatch(rec, desc, outputs);
-}
+TFVK_CALL(19)
+void tfvk_dispatch(tfvk_rec *rec, const tfvk_dispatch_desc *desc, tfvk_tensor *outputs);
+
+#include "host.h"
 
 #endif

@@ -116,6 +116,8 @@ typedef struct tfvk_init {
 // Weight decay applies to parameters of two dimensions, and to no others, unless a flag says so.
 #define TFVK_PARAM_NO_DECAY 1U
 #define TFVK_PARAM_DECAY 2U // Since ABI 2.
+// It keeps its initial values, and costs no gradient and no optimizer state. Since ABI 3.
+#define TFVK_PARAM_FROZEN 4U
 
 typedef struct tfvk_param_desc {
     uint32_t struct_size;
@@ -123,6 +125,7 @@ typedef struct tfvk_param_desc {
     const char *name; // Unique in the layer. The checkpoint's key is "layers.N." and this.
     tfvk_shape shape;
     tfvk_init init[TFVK_MAX_INITS]; // Consecutive runs of rows; rows that none takes start at 0.
+    double lr_scale;                // Multiplies its learning rate; 0 stands for 1. Since ABI 3.
 } tfvk_param_desc;
 
 #define TFVK_PARAM(...) (&(tfvk_param_desc){.struct_size = sizeof(tfvk_param_desc), __VA_ARGS__})
@@ -314,61 +317,7 @@ typedef struct tfvk_block {
 
 // ---- Calls -------------------------------------------------------------------------------------
 
-// The runtime's side of calls.h. It only grows.
-typedef struct tfvk_host {
-    void (*refuse)(tfvk_rec *, const char *, va_list);
-    void (*note)(tfvk_rec *, const char *, va_list);
-    double (*option)(tfvk_rec *, const char *, double);
-    uint64_t (*count)(tfvk_rec *, const tfvk_settings *, size_t);
-    tfvk_shape (*shape_of)(tfvk_rec *, tfvk_tensor);
-    tfvk_tensor (*param)(tfvk_rec *, const tfvk_param_desc *);
-    tfvk_tensor (*linear)(tfvk_rec *, tfvk_tensor, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*dense)(tfvk_rec *, const char *, tfvk_tensor, uint32_t, double);
-    tfvk_tensor (*norm)(tfvk_rec *, const char *, tfvk_tensor);
-    tfvk_tensor (*attention)(tfvk_rec *, const tfvk_attention_desc *);
-    tfvk_tensor (*activate)(tfvk_rec *, tfvk_tensor, uint32_t);
-    tfvk_tensor (*add)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*mul)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*scale)(tfvk_rec *, tfvk_tensor, double);
-    tfvk_tensor (*dropout)(tfvk_rec *, tfvk_tensor);
-    tfvk_tensor (*reshape)(tfvk_rec *, tfvk_tensor, tfvk_shape);
-    tfvk_tensor (*slice)(tfvk_rec *, tfvk_tensor, uint32_t, uint32_t);
-    tfvk_tensor (*concat)(tfvk_rec *, const tfvk_tensor *, uint32_t);
-    tfvk_tensor (*apply)(tfvk_rec *, const tfvk_operation *, const tfvk_tensor *, uint32_t);
-    void (*dispatch)(tfvk_rec *, const tfvk_dispatch_desc *, tfvk_tensor *);
-    tfvk_tensor (*history)(tfvk_rec *, tfvk_tensor);
-
-    // Since ABI 2.
-    void (*blame)(tfvk_rec *, const char *, int);
-    tfvk_tensor (*map)(tfvk_rec *, const char *, tfvk_tensor, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*constants)(tfvk_rec *, tfvk_shape, const double *);
-    tfvk_tensor (*broadcast)(tfvk_rec *, tfvk_tensor, tfvk_shape);
-    tfvk_tensor (*channel_sum)(tfvk_rec *, tfvk_tensor);
-    tfvk_tensor (*channel_mean)(tfvk_rec *, tfvk_tensor);
-    tfvk_tensor (*softmax)(tfvk_rec *, tfvk_tensor);
-    tfvk_tensor (*top_k)(tfvk_rec *, tfvk_tensor, uint32_t, tfvk_tensor *);
-    tfvk_tensor (*gather)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*scatter)(tfvk_rec *, tfvk_tensor, tfvk_tensor, uint32_t);
-    tfvk_tensor (*normalize)(tfvk_rec *, tfvk_tensor, const tfvk_norm_desc *);
-    tfvk_tensor (*head_linear)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*positions)(tfvk_rec *);
-    tfvk_tensor (*token_ids)(tfvk_rec *);
-    tfvk_tensor (*lookup)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*shift)(tfvk_rec *, tfvk_tensor, int32_t);
-    tfvk_tensor (*convolve)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*scan)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*token_mean)(tfvk_rec *, tfvk_tensor);
-    void (*share)(tfvk_rec *, uint32_t);
-    tfvk_tensor (*keep)(tfvk_rec *, const char *, tfvk_tensor);
-    tfvk_tensor (*recall)(tfvk_rec *, const char *, uint32_t);
-    tfvk_tensor (*add_loss)(tfvk_rec *, tfvk_tensor);
-    tfvk_tensor (*route)(tfvk_rec *, tfvk_tensor, tfvk_tensor, tfvk_tensor, uint32_t);
-    tfvk_tensor (*combine)(tfvk_rec *, tfvk_tensor);
-
-    // Since ABI 3.
-    tfvk_tensor (*head_scale)(tfvk_rec *, tfvk_tensor, tfvk_tensor);
-    tfvk_tensor (*running_mean)(tfvk_rec *, tfvk_tensor);
-} tfvk_host;
+typedef struct tfvk_host tfvk_host;
 
 // Valid until the callback that was given it returns.
 struct tfvk_rec {
@@ -380,6 +329,5 @@ struct tfvk_rec {
 #endif
 
 #include "calls.h"
-#include "lines.h"
 
 #endif

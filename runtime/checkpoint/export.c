@@ -1,0 +1,147 @@
+// A checkpoint, as a folder that transformers loads.
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/classes.h"
+#include "checkpoint/family.h"
+#include "generate/generation.h"
+#include "text/tokenizer_export.h"
+
+#include <stdlib.h>
+
+// Which part of which parameter one of their tensors holds.
+typedef struct exported_piece {
+    size_t parameter, first;
+    uint32_t flags;
+} exported_piece;
+
+typedef struct exporter {
+    const checkpoint *saved;
+    const tokenizer *tokenizer;
+    precision format;
+    json_t *config, *generation;
+    LIST(stored_tensor) tensors;
+    LIST(exported_piece) pieces; // By tensor.
+    arena memory;
+} exporter;
+
+static tfvk_status list_pieces(exporter *e, const tfvk_family *f, size_t index, tfvk_error *err)
+{
+    const blueprint *b = &e->saved->blueprint;
+    const size_t before = e->tensors.count;
+    for (const tfvk_module *rule = f->modules; rule->ours; rule++) {
+        origin o = {0};
+        if (e->tensors.count == before || rule->flags & TFVK_COPY)
+            TRY(origin_by_rule(b, &b->parameters.items[index], rule, &e->memory, &o, err));
+        LIST_EACH (each, o.pieces)
+            if (!LIST_PUSH(&e->memory, e->tensors, each->wanted) ||
+                !LIST_PUSH(
+                    &e->memory, e->pieces,
+                    (exported_piece){.parameter = index, .first = each->first, .flags = o.flags}))
+                return FAIL_MEMORY(err);
+    }
+    return e->tensors.count > before ? TFVK_OK
+                                     : FAIL_INPUT(err, "transformers' %s has no place for %s",
+                                                  f->model_type, b->parameters.items[index].name);
+}
+
+static tfvk_status give_values(void *context, size_t index, float *values, tfvk_error *err)
+{
+    const exporter *e = context;
+    const stored_tensor *t = &e->tensors.items[index];
+    const exported_piece own = e->pieces.items[index];
+    float *ours = own.flags & TFVK_TRANSPOSED ? calloc(t->count, sizeof *ours) : values;
+    const tfvk_status status =
+        ours ? origin_read(&e->saved->origins[own.parameter], own.first, t->count, ours, err)
+             : FAIL_MEMORY(err);
+    for (size_t i = 0; status == TFVK_OK && i < t->count; i++) {
+        const float value = ours[ours == values ? i : i % t->dims[1] * t->dims[0] + i / t->dims[1]];
+        values[i] = own.flags & TFVK_LESS_ONE ? value - 1 : value;
+    }
+    if (ours != values)
+        free(ours);
+    return status;
+}
+
+// So that the model gets from a text the ids that it was trained on.
+static text_frame frame_for(const checkpoint *saved, const tokenizer *t)
+{
+    const tfvk_settings *s = &saved->blueprint.settings;
+    if (is_encoder(s))
+        return s->task == TFVK_TASK_CLASSIFY ? BETWEEN_MARKS : WITH_TYPED_MASKS;
+    if (expects_separator(saved->framing, t))
+        return THEN_SEPARATOR;
+    return saved->trained_on && tokenizer_role(t, ROLE_START) != NO_TOKEN ? OPENED : OWN_FRAME;
+}
+
+// A config that names no tokens would get those of the family's best-known model.
+static void name_tokens(exporter *e)
+{
+    static const char *const keys[] = {"bos_token_id", "eos_token_id"};
+    const tokenizer *t = e->tokenizer;
+    const bool has_end = t && (tokenizer_ends_texts(t) || frame_for(e->saved, t) == THEN_SEPARATOR);
+    const uint32_t end = has_end ? tokenizer_role(t, ROLE_END) : NO_TOKEN;
+    e->generation = e->saved->generation ? json_deep_copy(e->saved->generation) : json_object();
+    json_object_del(e->generation, "_from_model_config");
+    if (!generation_has_ends(e->generation) && end != NO_TOKEN)
+        json_object_set_new(e->generation, "eos_token_id", json_count(end));
+    ARRAY_EACH (key, keys, COUNT_OF(keys)) {
+        json_t *id = json_object_get(e->generation, *key);
+        json_object_set(e->config, *key, id ? id : json_null());
+    }
+}
+
+static tfvk_status write_folder(void *context, const char *folder, tfvk_error *err)
+{
+    exporter *e = context;
+    const tfvk_settings *s = &e->saved->blueprint.settings;
+    if (e->tokenizer)
+        TRY(tokenizer_export(e->tokenizer,
+                             (exported_use){.frame = frame_for(e->saved, e->tokenizer),
+                                            .context = s->context,
+                                            .has_types = s->token_types > 1},
+                             folder, err));
+    TRY(json_write_file(path_format("%s/config.json", folder).text, e->config, err));
+    if (json_object_size(e->generation) && s->task == TFVK_TASK_CAUSAL)
+        TRY(json_write_file(path_format("%s/" GENERATION_FILE, folder).text, e->generation, err));
+    return safetensors_write(path_format("%s/model.safetensors", folder).text,
+                             &(tensor_file){.tensors = e->tensors.items,
+                                            .count = e->tensors.count,
+                                            .source = give_values,
+                                            .context = e,
+                                            .format = e->format,
+                                            .metadata = {"format", "pt"}},
+                             err);
+}
+
+static tfvk_status export_to(exporter *e, const char *folder, const tfvk_family **written,
+                             tfvk_error *err)
+{
+    // With the older files of a tokenizer, which would contradict the new ones.
+    static const char *const own_files[] = {
+        "config.json",       GENERATION_FILE,         "model.safetensors",
+        "tokenizer.json",    "tokenizer_config.json", "special_tokens_map.json",
+        "added_tokens.json", "chat_template.jinja",   NULL};
+    static const char *const dtypes[PRECISION_COUNT] = {"float32", "float16", "bfloat16"};
+    const blueprint *b = &e->saved->blueprint;
+    const tfvk_family *f;
+    TRY_IN(family_write_config(b, &f, &e->config, err), err, "cannot export %s",
+           e->saved->folder.text);
+    *written = f;
+    for (size_t i = 0; i < b->parameters.count; i++)
+        TRY(list_pieces(e, f, i, err));
+    json_object_set_new(e->config, "torch_dtype", json_text(dtypes[e->format]));
+    name_tokens(e);
+    if (e->saved->class_names)
+        class_names_export(e->saved->class_names, &b->settings, e->config);
+    return folder_replace(folder, own_files, write_folder, e, err);
+}
+
+tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, precision format,
+                              const char *folder, const tfvk_family **written, tfvk_error *err)
+{
+    exporter e = {.saved = saved, .tokenizer = t, .format = format};
+    const tfvk_status status = export_to(&e, folder, written, err);
+    json_decref(e.config);
+    json_decref(e.generation);
+    arena_free(&e.memory);
+    return status;
+}

@@ -1,0 +1,314 @@
+#include "checkpoint/origins.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+stored_tensor stored_like(const char *name, tfvk_shape shape)
+{
+    stored_tensor t = {.name = name, .rank = shape.rank, .count = shape_elements(shape)};
+    for (uint32_t i = 0; i < shape.rank; i++)
+        t.dims[i] = shape.dims[i];
+    return t;
+}
+
+// ---- What a rule asks for ----------------------------------------------------------------------
+
+static path numbered(const char *pattern, char mark, uint32_t number)
+{
+    const char *at = strchr(pattern, mark);
+    return at ? path_format("%.*s%u%s", (int)(at - pattern), pattern, number, at + 1)
+              : path_format("%s", pattern);
+}
+
+static uint64_t size_named(const blueprint *b, const char *name, uint64_t otherwise)
+{
+    const int option = name ? block_option_index(&b->block, name) : -1;
+    int64_t share = option < 0 ? 0 : (int64_t)b->block.values[option].number;
+    if (option < 0 && name && setting_named(name))
+        parse_integer(setting_text(setting_named(name), &b->settings).text, 0, UINT32_MAX, &share,
+                      &(tfvk_error){0});
+    return share > 0 ? (uint64_t)share : otherwise;
+}
+
+static uint64_t share_of(const blueprint *b, const tfvk_module *rule, size_t index)
+{
+    return size_named(b, rule->shares[index], size_named(b, rule->shares[0], 1));
+}
+
+static tfvk_shape without_first(tfvk_shape shape)
+{
+    memmove(shape.dims, shape.dims + 1, --shape.rank * sizeof *shape.dims);
+    return shape;
+}
+
+tfvk_status origin_by_rule(const blueprint *b, const parameter *p, const tfvk_module *rule,
+                           arena *memory, origin *out, tfvk_error *err)
+{
+    const path module = numbered(rule->ours, '#', p->layer - 1);
+    const char *rest =
+        strncmp(p->name, module.text, strlen(module.text)) ? "-" : p->name + strlen(module.text);
+    const bool is_bias = !strcmp(rest, ".bias") || (!*rest && text_ends_with(p->name, ".bias"));
+    *out = (origin){.flags = rule->flags & (is_bias ? TFVK_COPY : UINT32_MAX)};
+    if (*rest && !is_bias && strcmp(rest, ".weight") != 0)
+        return TFVK_OK;
+
+    const bool by_expert = strchr(*rule->theirs, '*') && p->shape.rank > 1;
+    const tfvk_shape whole = by_expert ? without_first(p->shape) : p->shape;
+    uint64_t shares = 0, count = 0, first = 0;
+    for (; count < TFVK_MAX_PIECES && rule->theirs[count]; count++)
+        shares += share_of(b, rule, count);
+    if (!shares || whole.dims[0] % shares || (out->flags & TFVK_TRANSPOSED && whole.rank != 2))
+        return FAIL_INPUT(err, "the plugin's rule for %s does not fit its shape, %s", p->name,
+                          shape_text(p->shape).text);
+    for (uint64_t i = 0; i < count * (by_expert ? p->shape.dims[0] : 1); i++) {
+        tfvk_shape own = whole;
+        own.dims[0] = (uint32_t)(whole.dims[0] / shares * share_of(b, rule, i % count));
+        const path stem = numbered(numbered(rule->theirs[i % count], '#', p->layer - 1).text, '*',
+                                   (uint32_t)(i / count));
+        const char *name = arena_format(memory, "%s.%s", stem.text, is_bias ? "bias" : "weight");
+        const piece next = {.wanted = stored_like(name, out->flags & TFVK_TRANSPOSED
+                                                            ? TFVK_SHAPE(own.dims[1], own.dims[0])
+                                                            : own),
+                            .first = first};
+        if (!name || !LIST_PUSH(memory, out->pieces, next))
+            return FAIL_MEMORY(err);
+        first += shape_elements(own);
+    }
+    return TFVK_OK;
+}
+
+// ---- Finding it in a file ----------------------------------------------------------------------
+
+typedef struct search {
+    const safetensors *file;
+    const tfvk_family *family;
+    const blueprint *blueprint;
+    bool has_new_head;
+    bool *used; // By tensor.
+    arena *memory;
+} search;
+
+// Older files call a norm's weight gamma and its bias beta, and a bare tensor has no such ending.
+static const stored_tensor *find_theirs(const search *s, const char *name)
+{
+    const size_t prefix = strlen(s->family->prefix);
+    const char *ending = strrchr(name, '.');
+    const bool is_bias = !strcmp(ending, ".bias");
+    const char *const endings[] = {ending, is_bias ? ".beta" : ".gamma", is_bias ? "_bias" : ""};
+    const char *const starts[] = {name,
+                                  strncmp(name, s->family->prefix, prefix) ? name : name + prefix};
+    const stored_tensor *found = NULL;
+    ARRAY_EACH (start, starts, COUNT_OF(starts))
+        for (size_t i = 0; i < COUNT_OF(endings) && !found && *start <= ending; i++)
+            found = safetensors_find(
+                s->file, path_format("%.*s%s", (int)(ending - *start), *start, endings[i]).text);
+    return found;
+}
+
+// NULL if all are there.
+static const piece *first_missing(const origin *o)
+{
+    LIST_EACH (each, o->pieces)
+        if (!each->found)
+            return each;
+    return NULL;
+}
+
+static bool is_found(const origin *o)
+{
+    return o->pieces.count && !first_missing(o);
+}
+
+// By the first rule that fits the file, or else by the first for this parameter.
+static tfvk_status find_origin(const search *s, const parameter *p, origin *out, tfvk_error *err)
+{
+    *out = (origin){0};
+    if (!s->family) {
+        const piece own = {.wanted = stored_like(p->name, p->shape),
+                           .found = safetensors_find(s->file, p->name)};
+        return LIST_PUSH(s->memory, out->pieces, own) ? TFVK_OK : FAIL_MEMORY(err);
+    }
+    for (const tfvk_module *rule = s->family->modules; rule->ours && !is_found(out); rule++) {
+        origin o;
+        TRY(origin_by_rule(s->blueprint, p, rule, s->memory, &o, err));
+        LIST_EACH (each, o.pieces)
+            each->found = find_theirs(s, each->wanted.name);
+        if (!out->pieces.count || is_found(&o))
+            *out = o;
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status use_origin(const search *s, const origin *o, const char *name, tfvk_error *err)
+{
+    if (!o->pieces.count)
+        return FAIL_INPUT(err, "its plugin does not say which tensor holds %s", name);
+    if (first_missing(o))
+        return FAIL_INPUT(err, "tensor %s is missing, and config.json calls for it",
+                          first_missing(o)->wanted.name);
+    LIST_EACH (each, o->pieces) {
+        const stored_tensor *found = each->found, *wanted = &each->wanted;
+        if (found->rank != wanted->rank ||
+            memcmp(found->dims, wanted->dims, sizeof wanted->dims) != 0)
+            return FAIL_INPUT(err, "tensor %s is %s, and config.json calls for %s", found->name,
+                              stored_shape_text(found).text, stored_shape_text(wanted).text);
+        s->used[found - s->file->tensors.items] = true;
+    }
+    return TFVK_OK;
+}
+
+// A star stands for any text.
+static bool matches(const char *name, const char *pattern)
+{
+    const char *after_star = NULL, *star_end = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_end = name;
+        } else if (*name == *pattern) {
+            name++;
+            pattern++;
+        } else if (after_star) {
+            name = ++star_end;
+            pattern = after_star;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
+static bool matches_any(const char *name, const char *patterns)
+{
+    for (uint32_t i = 0; *choice_name(patterns, i).text; i++)
+        if (matches(name, choice_name(patterns, i).text))
+            return true;
+    return false;
+}
+
+static tfvk_status check_unused(const search *s, listener *warnings, tfvk_error *err)
+{
+    const tfvk_family *f = s->family;
+    tfvk_error left_out = {0};
+    LIST_EACH (t, s->file->tensors) {
+        if (s->used[t - s->file->tensors.items] || (f && matches_any(t->name, f->derived_tensors)))
+            continue;
+        if (!matches_any(t->name, f                 ? f->other_heads
+                                  : s->has_new_head ? "head.*|classifier.*"
+                                                    : ""))
+            return FAIL_INPUT(err, "tensor %s is no part of the model in config.json", t->name);
+        error_append(&left_out, "%s%s", *left_out.message ? ", " : "", t->name);
+    }
+    if (*left_out.message && !s->has_new_head)
+        tell_warning(warnings, "tensors of another head are left out: %s", left_out.message);
+    return TFVK_OK;
+}
+
+// ---- A tied head that is stored all the same ---------------------------------------------------
+
+static tfvk_status have_same_values(const origin *a, const origin *b, tfvk_shape shape,
+                                    arena *memory, bool *same, tfvk_error *err)
+{
+    const size_t count = shape_elements(shape), run = (size_t)shape_cols(shape) * 16;
+    float *values = ARENA_NEW(memory, float, 2 * run);
+    if (!values)
+        return FAIL_MEMORY(err);
+    *same = true;
+    for (size_t first = 0; *same && first < count; first += run) {
+        const size_t size = MIN(run, count - first);
+        TRY(origin_read(a, first, size, values, err));
+        TRY(origin_read(b, first, size, values + run, err));
+        for (size_t i = 0; i < size; i++)
+            *same &= values[i] == values[run + i];
+    }
+    return TFVK_OK;
+}
+
+// The embedding is the first parameter. Its origin may turn out to be the head's.
+static tfvk_status settle_head(const search *s, blueprint *b, listener *warnings, origin *embedding,
+                               tfvk_error *err)
+{
+    const parameter as_head = {.name = "head.weight", .shape = b->parameters.items->shape};
+    origin head = {0};
+    TRY(find_origin(s, b->parameters.items, embedding, err));
+    if (s->family && b->settings.tie_embeddings)
+        TRY(find_origin(s, &as_head, &head, err));
+    if (!is_found(&head))
+        return TFVK_OK;
+    *embedding = is_found(embedding) ? *embedding : head;
+    bool same;
+    TRY(use_origin(s, &head, as_head.name, err));
+    TRY(use_origin(s, embedding, b->parameters.items->name, err));
+    TRY(have_same_values(embedding, &head, as_head.shape, s->memory, &same, err));
+    if (same)
+        return TFVK_OK;
+    tell_warning(warnings,
+                 "config.json ties the head to the embedding, but %s has other values, so "
+                 "they stay apart",
+                 head.pieces.items->found->name);
+    tfvk_settings untied = b->settings;
+    untied.tie_embeddings = false;
+    return blueprint_remake(b, untied, err);
+}
+
+tfvk_status origins_find(const safetensors *file, const tfvk_family *f, blueprint *b,
+                         bool has_new_head, listener *warnings, arena *memory, origin **out,
+                         tfvk_error *err)
+{
+    const search s = {.file = file,
+                      .family = f,
+                      .blueprint = b,
+                      .has_new_head = has_new_head,
+                      .memory = memory,
+                      .used = ARENA_NEW(memory, bool, file->tensors.count)};
+    origin *all = *out = ARENA_NEW(memory, origin, b->parameters.count + 1);
+    if (!s.used || !all)
+        return FAIL_MEMORY(err);
+    TRY(settle_head(&s, b, warnings, all, err));
+    for (size_t i = 0; i < b->parameters.count; i++) {
+        const parameter *p = &b->parameters.items[i];
+        TRY(i ? find_origin(&s, p, &all[i], err) : TFVK_OK);
+        if (has_new_head &&
+            matches_any(p->name,
+                        is_found(&all[i]) ? "classifier.weight|classifier.bias" : "classifier.*"))
+            all[i] = (origin){0};
+        else
+            TRY(use_origin(&s, &all[i], p->name, err));
+    }
+    return check_unused(&s, warnings, err);
+}
+
+// ---- Reading -----------------------------------------------------------------------------------
+
+static tfvk_status read_piece(const stored_tensor *t, uint32_t flags, size_t first, size_t count,
+                              float *values, tfvk_error *err)
+{
+    for (size_t i = 0, run = flags & TFVK_TRANSPOSED ? 1 : count; i < count; i += run) {
+        const size_t at = first + i, stored = flags & TFVK_TRANSPOSED
+                                                  ? at % t->dims[0] * t->dims[1] + at / t->dims[0]
+                                                  : at;
+        TRY(stored_floats_at(t, stored, run, values + i, err));
+        for (size_t j = i; j < i + run; j++) {
+            if (!isfinite(values[j]))
+                return FAIL_INPUT(err, "tensor %s of the checkpoint is damaged: element %zu is %g",
+                                  t->name, stored + j - i, (double)values[j]);
+            if (flags & TFVK_LESS_ONE)
+                values[j] += 1;
+        }
+    }
+    stored_release(t);
+    return TFVK_OK;
+}
+
+tfvk_status origin_read(const origin *o, size_t first, size_t count, float *values, tfvk_error *err)
+{
+    LIST_EACH (each, o->pieces) {
+        const size_t start = MAX(first, each->first),
+                     end = MIN(first + count, each->first + each->found->count);
+        if (start < end)
+            TRY(read_piece(each->found, o->flags, start - each->first, end - start,
+                           values + (start - first), err));
+    }
+    return TFVK_OK;
+}

@@ -1,0 +1,70 @@
+// Parameter groups, and the banks that they are laid out in.
+#pragma once
+
+#include "compiler/codegen/target.h"
+#include "model/blueprint.h"
+
+typedef enum model_use {
+    FOR_NARROW_INFERENCE, // Matrices are held in 16 bits alone.
+    FOR_INFERENCE,
+    FOR_GRADIENTS,
+    FOR_ADAMW,
+    FOR_MUON // For the layers' matrices, with AdamW for the rest.
+} model_use;
+
+static inline model_use inference_on(const target *t)
+{
+    return t->precision == PRECISION_F32 ? FOR_INFERENCE : FOR_NARROW_INFERENCE;
+}
+
+typedef enum update_rule { NOT_TRAINED, BY_CALLER, BY_ADAMW, BY_MUON } update_rule;
+
+// Parameters that are trained and stored alike.
+typedef struct parameter_group {
+    update_rule rule;
+    double lr_scale;
+    bool decays;
+    bool only_narrow; // Held in 16 bits alone.
+    tfvk_shape shape; // Of each of them, for Muon, which takes them as one stack.
+} parameter_group;
+
+parameter_group group_of(const parameter *p, model_use use);
+
+// A shape in Muon's stack. Zeros extend its first dimension to the next bindable offset.
+tfvk_shape stacked_shape(tfvk_shape shape);
+
+enum { BANK_COLS = 1024 };
+
+// Many parameters side by side. Their weights, gradients and moments each have a buffer.
+typedef struct bank {
+    uint32_t rows; // Of BANK_COLS floats.
+    update_rule rule;
+    bool only_narrow;
+} bank;
+
+// The part of a group that lies in one bank.
+typedef struct segment {
+    parameter_group group;
+    uint32_t bank;
+    uint64_t offset, size; // In bytes of fp32, as a parameter's offset is.
+} segment;
+
+typedef struct parameter_home {
+    uint32_t bank;
+    uint64_t offset;
+} parameter_home;
+
+typedef struct parameter_layout {
+    LIST(bank) banks;
+    LIST(segment) segments;
+    parameter_home *homes; // By parameter.
+} parameter_layout;
+
+tfvk_status lay_out_parameters(const parameter_list *parameters, const target *t, model_use use,
+                               arena *memory, parameter_layout *out, tfvk_error *err);
+
+typedef enum bank_part { WEIGHTS, NARROW_WEIGHTS, GRADIENTS, MEANS, SQUARES, BANK_PARTS } bank_part;
+
+// The bytes that one element takes in that buffer; 0 if the bank has none.
+uint32_t part_bytes(const bank *b, bank_part part, precision format);
+uint32_t bytes_per_element(const bank *b, precision format); // In all of them.
