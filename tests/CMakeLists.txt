@@ -100,7 +100,7 @@ wrap(test_search clock_seconds samples_compile sample_time first_use_check first
 set_tests_properties(test_parity test_matmul test_attention test_check test_gallery test_families
     test_random_graphs PROPERTIES COST 100)
 set_tests_properties(test_matmul test_attention test_elementwise test_embedding test_norm test_loss
-    test_adamw test_channels test_experts test_fusion PROPERTIES LABELS operations)
+    test_adamw test_channels test_experts test_fusion test_recurrence PROPERTIES LABELS operations)
 if(NOT WIN32)
     wrap(test_card_commands gpu_describe first_use_open compile_launches)
     set_tests_properties(test_card_kernels test_card_steps test_card_commands

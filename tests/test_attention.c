@@ -139,9 +139,15 @@ static void sink_tokens_and_a_bias_match_both_ways_and_in_pieces(void **state)
                 .step = {.bidirectional = true, .lengths = {90, 20, 50, 1, 89}, .dropout = 0.3}});
 }
 
+static void skipped_variants_are_counted(void **state)
+{
+    count_skipped_variants(*state, CHOICE_ATTENTION);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        DEVICE_TEST(skipped_variants_are_counted),
         DEVICE_TEST(any_length_matches),
         DEVICE_TEST(any_head_size_matches),
         DEVICE_TEST(f16_matches),

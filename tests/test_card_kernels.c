@@ -1,7 +1,9 @@
 // The matrix kernels, at the shapes and tilings that real cards get.
 #include "compiler/plan/probes.h"
+#include "support/batched.h"
 #include "support/cards.h"
 #include "support/cases.h"
+#include "support/recurrence.h"
 
 // The formats differ only in their conversions, so each card takes one.
 static precision precision_for(card which)
@@ -231,6 +233,23 @@ static void attention_options_and_experts_match(void **state)
     }
 }
 
+static void batched_products_and_recurrences_match(void **state)
+{
+    for (card which = RADEON; which < CARD_COUNT; which++) {
+        play_card(*state, which, precision_for(which));
+        ASSERT_OK(target_force(&((fixture *)*state)->target, "recurrence=cooperative", &err));
+        check_recurrence(*state, (recurrence_spec){.heads = 2,
+                                                   .key_heads = 1,
+                                                   .d_key = 20,
+                                                   .d_value = 24,
+                                                   .delta = true,
+                                                   .by_channel = which == GEFORCE,
+                                                   .lengths = {37, 18}});
+    }
+    check_head_linear(*state, 70, 3, 21, 40);
+    check_stacked(*state, 3, 35, 18, 41);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +264,7 @@ int main(void)
         DEVICE_TEST(attention_matches_with_odd_heads_groups_and_dropout),
         DEVICE_TEST(peaks_follow_scores_that_rise_by_hundreds),
         DEVICE_TEST(attention_options_and_experts_match),
+        DEVICE_TEST(batched_products_and_recurrences_match),
     };
     prepare_for_cards();
     return RUN_DEVICE_TESTS(tests);

@@ -5,8 +5,9 @@
 #include "support/parity.h"
 #include "support/runs.h"
 
-static const char *const families[] = {"llama",  "mistral",     "qwen2",   "qwen3",
-                                       "gemma2", "gemma3_text", "mixtral", "qwen3_moe"};
+static const char *const families[] = {"llama",   "mistral",     "qwen2",   "qwen3",
+                                       "gemma2",  "gemma3_text", "mixtral", "qwen3_moe",
+                                       "smollm3", "lfm2",        "mamba2",  "qwen3_5_text"};
 
 static label case_of(const char *name)
 {
@@ -48,19 +49,25 @@ static void inference_in_16_bits_matches_and_holds_only_16_bit_weights(void **st
 static void each_passes_the_checks_from_scratch(void **state)
 {
     (void)state;
-    static const char *const blocks[] = {"llama:kv_heads=2",
-                                         "mistral:sliding_window=5",
-                                         "qwen2",
-                                         "qwen3:kv_heads=1",
-                                         "gemma2:sliding_window=5",
-                                         "gemma3_text:sliding_window=5,layer_types=sf",
-                                         "mixtral:experts=3",
-                                         "qwen3_moe:experts=3,decoder_sparse_step=2"};
+    static const char *const blocks[] = {
+        "llama:kv_heads=2",
+        "mistral:sliding_window=5",
+        "qwen2",
+        "qwen3:kv_heads=1",
+        "gemma2:sliding_window=5",
+        "gemma3_text:sliding_window=5,layer_types=sf",
+        "mixtral:experts=3",
+        "qwen3_moe:experts=3,decoder_sparse_step=2",
+        "smollm3:no_rope_layers=10",
+        "lfm2:layer_types=cf",
+        "mamba2:state_size=8,n_groups=2",
+        "qwen3_5_text:layer_types=lf,partial_rotary_factor=0.5,linear_num_key_heads=1,linear_num_"
+        "value_heads=2,linear_key_head_dim=8,linear_value_head_dim=8"};
     ARRAY_EACH (block, blocks, COUNT_OF(blocks))
         assert_int_equal(
             json_array_size(value_at(
                 tfvk_results("check --batch 2 --block %s %s", *block, device_flag()), "0.checks")),
-            9);
+            10);
 }
 
 static void assert_same_values(const stored_tensor *got, const stored_tensor *want)

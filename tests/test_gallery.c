@@ -4,17 +4,28 @@
 #include "support/parity.h"
 
 static const char *const gallery[] = {
-    "gated-attention", "differential",   "value-residual", "dyt",
-    "canon",           "sliding-window", "alibi",          "latent-attention",
-    "experts",         "shared-layers",  "u-net",          "min-gru",
+    "gated-attention",
+    "differential",
+    "value-residual",
+    "dyt",
+    "canon",
+    "sliding-window",
+    "alibi",
+    "latent-attention",
+    "experts",
+    "shared-layers",
+    "u-net",
+    "min-gru",
+    "gated-deltanet",
+    "kimi-delta",
+    "mamba",
+    "hyper-connections",
+    "attention-residuals",
+    "forgetting",
+    "engram",
+    "multi-token",
+    "sparse-attention",
 };
-
-static int find_the_examples(void **state)
-{
-    set_command_environment(
-        path_format("TFVK_PLUGIN_PATH='%s'", built_file("lib/tfvk/examples").text).text);
-    return open_fixture(state);
-}
 
 static void assert_matches(const char *block, const char *flags, precision used)
 {
@@ -54,7 +65,7 @@ static void each_passes_the_checks(void **state)
     ARRAY_EACH (block, gallery, COUNT_OF(gallery)) {
         const json_t *results =
             tfvk_results("check --batch 2 --block %s %s", *block, device_flag());
-        assert_int_equal(json_array_size(value_at(results, "0.checks")), 9);
+        assert_int_equal(json_array_size(value_at(results, "0.checks")), 10);
     }
 }
 
@@ -107,5 +118,5 @@ int main(void)
         DEVICE_TEST(a_window_bounds_the_work_and_the_cache),
         DEVICE_TEST(the_balancing_loss_is_logged_apart),
     };
-    return cmocka_run_group_tests(tests, find_the_examples, close_fixture) != 0;
+    return RUN_DEVICE_TESTS(tests);
 }

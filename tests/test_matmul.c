@@ -211,9 +211,15 @@ static void a_launch_with_too_many_operands_is_refused(void **state)
     graph_free(&g);
 }
 
+static void skipped_variants_are_counted(void **state)
+{
+    count_skipped_variants(*state, CHOICE_MATMUL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        DEVICE_TEST(skipped_variants_are_counted),
         DEVICE_TEST(every_variant_matches_in_every_form_at_ragged_sizes),
         DEVICE_TEST(every_variant_matches_in_f16),
         DEVICE_TEST(every_variant_matches_in_bf16),

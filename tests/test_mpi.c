@@ -129,7 +129,7 @@ static void ranks_that_disagree_say_on_what(void **state)
 {
     (void)state;
     static const char *const differences[][2] = {
-        {"--lr 0.5", "rank 1: its lr is 0.5, and rank 0 has 0.001"},
+        {"--beta1 0.5", "rank 1: its beta1 is 0.5, and rank 0 has 0.9"},
         {"--layers 1", "rank 1: its"},
         {"--data $TEXT/test.txt", "its data_hash"}};
     set_variable("TEXT", text_folder().text);
@@ -197,13 +197,14 @@ static void dropout_draws_the_same_masks_on_any_number_of_ranks(void **state)
         pairs = path_format("%s%0*d\t%0*d\n", pairs.text, 1 + i * 7 % 37, i, 1 + i * 5 % 19, i);
     const path flags[] = {
         path_format("--accumulate 2 --data '%s'", text_folder().text),
-        path_format("--task seq2seq --context 48 --data '%s'",
+        path_format("--task seq2seq --block standard:context=48 --data '%s'",
                     write_scratch("pairs.tsv", pairs.text, strlen(pairs.text)).text)};
     ARRAY_EACH (each, flags, COUNT_OF(flags)) {
         double losses[2][STEPS];
         for (int ranks = 1; ranks <= 2; ranks++) {
             use_ranks(ranks, ":");
-            tfvk_results(RUN "--overwrite --dropout 0.3 %s", text_folder().text,
+            tfvk_results("train " SMALL_MODEL
+                         "--batch 8 --steps 20 --out '%s' %s --overwrite --dropout 0.3 %s",
                          scratch_file("dropped").text, device_flag(), each->text);
             assert_int_equal(logged_losses("dropped", losses[ranks - 1], STEPS), STEPS);
         }

@@ -12,23 +12,35 @@ static void check_case(const char *name, const char *flags, precision used, bool
     assert_dump_matches(dump.text, name, used, gradients);
 }
 
+static label variant_flag(const variant *v, choice_kind kind)
+{
+    return text_format("--variant %s=%s", choice_name(CHOICE_NAMES, kind).text, v->name);
+}
+
+// The kinds of choice are independent, so each round forces the next variant of every kind. The
+// sizes of a kernel are slow to compile, so they share out the cases that their kind ran whole.
 static void every_case_passes_with_each_variant_forced(void **state)
 {
-    fixture *fx = *state;
-    size_t sizes = 0;
-    for (choice_kind kind = 0; kind < CHOICE_COUNT; kind++) {
-        EACH_VARIANT (&fx->target, kind) {
-            const label flag = text_format("--variant %s=%s", choice_name(CHOICE_NAMES, kind).text,
-                                           fx->target.forced[kind]->name);
-            print_message("%s\n", flag.text);
-            // Each size of a kernel is slow to compile, so they share out the cases that their kind
-            // ran whole.
-            const bool is_size = strchr(flag.text + strlen("--"), '-') != NULL;
-            for (size_t i = is_size ? sizes++ % 3 : 0; i < COUNT_OF(parity_cases);
-                 i += is_size ? 3 : 1)
-                check_case(parity_cases[i], flag.text, PRECISION_F32, true);
+    target *t = &((fixture *)*state)->target;
+    bool is_done[CHOICE_COUNT] = {0};
+    for (size_t sizes = 0; !is_done[CHOICE_MATMUL];) {
+        is_done[CHOICE_MATMUL] = !force_next_variant(t, CHOICE_MATMUL);
+        const variant *product = t->forced[CHOICE_MATMUL];
+        const bool is_size = !is_done[CHOICE_MATMUL] && strchr(product->name, '-');
+        path flags = path_format(
+            "%s", is_done[CHOICE_MATMUL] ? "" : variant_flag(product, CHOICE_MATMUL).text);
+        for (choice_kind kind = CHOICE_MATMUL + 1; kind < CHOICE_COUNT && !is_size; kind++) {
+            is_done[kind] = is_done[kind] || !force_next_variant(t, kind);
+            if (!is_done[kind])
+                flags = path_format("%s %s", flags.text, variant_flag(t->forced[kind], kind).text);
         }
+        print_message("%s\n", flags.text);
+        for (size_t i = is_size ? sizes++ % 3 : 0; *flags.text && i < COUNT_OF(parity_cases);
+             i += is_size ? 3 : 1)
+            check_case(parity_cases[i], flags.text, PRECISION_F32, true);
     }
+    for (choice_kind kind = 0; kind < CHOICE_COUNT; kind++)
+        assert_true(is_done[kind] || !force_next_variant(t, kind));
 }
 
 static void every_case_passes_in_16_bits(void **state)

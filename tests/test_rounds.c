@@ -158,8 +158,6 @@ static void sampling_goes_on_while_a_speedup_is_inconclusive(void **state)
     assert_in_range(json_array_size(value_at(results, "1.step_seconds")), 120, 128);
     assert_string_equal(json_string_value(value_at(results, "1.speedup_conclusion")),
                         "inconclusive");
-    assert_string_equal(json_string_value(value_at(results, "1.speedup_conclusion")),
-                        "no difference");
     assert_contains(world.warnings.text, "are noisy");
 
     results = bench((struct pretence){noisy}, "infer", (tfvk_argument){"seconds", "2"});

@@ -8,8 +8,10 @@ static arena memory;
 // Every token is its own position.
 static void count_up(dataset *d, uint32_t task, uint32_t count)
 {
-    *d = (dataset){
-        .task = task, .roles = {NO_TOKEN, NO_TOKEN, NO_TOKEN, count, NO_TOKEN}, .vocab = count};
+    *d = (dataset){.task = task,
+                   .roles = {NO_TOKEN, NO_TOKEN, NO_TOKEN, count, NO_TOKEN},
+                   .vocab = count,
+                   .window_start = NO_TOKEN};
     for (uint32_t i = 0; i < count; i++)
         ASSERT_OK(ids_push(&d->splits[SPLIT_TRAIN].ids, i, &err));
 }

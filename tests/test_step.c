@@ -91,8 +91,8 @@ static void dropout_is_off_in_inference(void **state)
     batch_plan *p = &s.batch_plan;
     ASSERT_OK(batch_plan_create(&s.model, (plan_options){.shape = s.tokens.shape, .logits = true},
                                 p, &err));
-    ASSERT_OK(batch_plan_submit(p, &s.tokens, (step_options){.seed = 1}, &err));
-    ASSERT_OK(dump_results(p, scratch_file("dump").text, &err));
+    ASSERT_OK(
+        dump_results(p, &s.tokens, (step_options){.seed = 1}, scratch_file("dump").text, &err));
     assert_dump_matches(scratch_file("dump").text, "standard-pre", PRECISION_F32, false);
     close_case(&s);
 }

@@ -1,6 +1,7 @@
 // The kernels for VK_NV_cooperative_matrix2. They run with their tile loads emulated, which takes a
 // driver that has the rest of that extension, as lavapipe 26 does.
 #include "compiler/codegen/source.h"
+#include "support/batched.h"
 #include "support/cards.h"
 #include "support/cases.h"
 #include "support/system.h"
@@ -29,6 +30,7 @@ static void products_match_in_every_form(void **state)
     play_tensors(fx);
     check_forms(fx, 37, 35, 77);
     check_forms(fx, 32, 48, 64); // Whole tiles.
+    check_stacked(fx, 3, 35, 18, 41);
     check_form(fx, (product_spec){.rows = 19, .cols = 3, .depth = 7, .b_transposed = true});
     ASSERT_OK(
         target_force(&fx->target, "matmul=tensor:rows=8,cols=16,depth=16,band=2,splits=3", &err));

@@ -38,9 +38,12 @@ static void tuning_keeps_the_results_and_is_remembered(void **state)
     assert_int_equal(json_array_size(value_at(results, "0.rejected")), 0);
     size_t i;
     json_t *each;
-    json_array_foreach (value_at(results, "0.choices"), i, each)
-        assert_true(number_at(each, "seconds") <= number_at(each, "default_seconds"));
     tuning_load(&fx->target, &fx->memory);
+    json_array_foreach (value_at(results, "0.choices"), i, each) {
+        const choice *kept = target_tuned(&fx->target, json_text_at(each, "problem"));
+        assert_non_null(kept);
+        assert_contains(json_text_at(each, "variant"), kept->method.variant->name);
+    }
     assert_true(i > 10 && fx->target.tuned.count == i);
     assert_near("the loss",
                 number_at(tfvk_results("run " MODEL " --steps 3 %s", device_flag()), "0.loss_last"),

@@ -1,4 +1,4 @@
-foreach(name llama mistral qwen2 qwen3)
+foreach(name llama mistral qwen2 qwen3 smollm3 lfm2 mamba2 qwen3_5_text)
     tfvk_add_plugin(${name} SOURCES ${name}.c decoder.c rope.c)
 endforeach()
 foreach(name gemma2 gemma3_text)

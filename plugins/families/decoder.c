@@ -4,9 +4,8 @@
 
 enum { MAX_NAME = 64 };
 
-// As tfvk_dense, with a bias where the family has one.
-static tfvk_tensor dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_t channels,
-                         double std, bool has_bias)
+tfvk_tensor dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_t channels, double std,
+                  bool has_bias)
 {
     if (!has_bias)
         return tfvk_dense(rec, name, x, channels, std);
@@ -21,44 +20,58 @@ static tfvk_tensor dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_
                        tfvk_param(rec, TFVK_PARAM(.name = bias, .shape = TFVK_SHAPE(channels))));
 }
 
-// As tfvk_standard_output.
-static tfvk_tensor output(tfvk_rec *rec, const tfvk_layer *layer, const char *name, tfvk_tensor x,
-                          bool has_bias)
+tfvk_tensor output(tfvk_rec *rec, const tfvk_layer *layer, const char *name, tfvk_tensor x,
+                   bool has_bias)
 {
     const tfvk_settings *s = layer->settings;
     return tfvk_dropout(
         rec, dense(rec, name, x, s->d_model, TFVK_INIT_STD / sqrt(2 * s->layers), has_bias));
 }
 
-tfvk_tensor grouped_attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
-                              attention_style style)
+uint32_t kv_heads_of(tfvk_rec *rec, const tfvk_settings *s)
 {
-    const tfvk_settings *s = layer->settings;
     const uint32_t kv_heads = count_of(rec, "kv_heads") ? count_of(rec, "kv_heads") : s->heads;
     if (s->heads % kv_heads)
         tfvk_fail(rec, "%u heads of keys and values do not divide %u heads", kv_heads, s->heads);
-    const uint32_t q_width = s->heads * s->d_head, kv_width = kv_heads * s->d_head;
-    const tfvk_tensor qkv =
-        dense(rec, "attn.qkv", x, q_width + 2 * kv_width, TFVK_INIT_STD, style.qkv_bias);
-    tfvk_attention_desc heads = {.struct_size = sizeof heads,
-                                 .window = style.window,
-                                 .scale = style.scale,
-                                 .soft_cap = style.soft_cap};
-    heads.q = tfvk_slice(rec, qkv, 0, q_width);
-    heads.k = tfvk_slice(rec, qkv, q_width, kv_width);
-    heads.v = tfvk_slice(rec, qkv, q_width + kv_width, kv_width);
+    return kv_heads;
+}
+
+tfvk_tensor attend_in_style(tfvk_rec *rec, const tfvk_settings *s, tfvk_attention_desc heads,
+                            attention_style style)
+{
+    heads.struct_size = sizeof heads;
+    heads.window = style.window;
+    heads.scale = style.scale;
+    heads.soft_cap = style.soft_cap;
+    heads.no_rope = style.no_rope;
     if (style.norms_heads) {
         heads.q = tfvk_normalize(
             rec, heads.q, TFVK_NORM(.name = "attn.q_norm", .kind = s->norm, .heads = s->heads));
         heads.k = tfvk_normalize(
-            rec, heads.k, TFVK_NORM(.name = "attn.k_norm", .kind = s->norm, .heads = kv_heads));
+            rec, heads.k,
+            TFVK_NORM(.name = "attn.k_norm", .kind = s->norm, .heads = kv_heads_of(rec, s)));
     }
     double scalings[MAX_ROPE_PAIRS];
-    if (s->positions == TFVK_POSITIONS_ROPE && style.local_rope_base > 0)
+    if (s->positions == TFVK_POSITIONS_ROPE && !style.no_rope) {
+        heads.rope_share = style.rope_share;
         heads.rope_base = style.local_rope_base;
-    else if (s->positions == TFVK_POSITIONS_ROPE)
-        set_rope(rec, s, scalings, &heads);
-    return output(rec, layer, "attn.out", tfvk_attention(rec, &heads), style.out_bias);
+        if (style.local_rope_base == 0)
+            set_rope(rec, s, scalings, &heads);
+    }
+    return tfvk_attention(rec, &heads);
+}
+
+tfvk_tensor grouped_attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
+                              attention_style style)
+{
+    const tfvk_settings *s = layer->settings;
+    const uint32_t q_width = s->heads * s->d_head, kv_width = kv_heads_of(rec, s) * s->d_head;
+    const tfvk_tensor qkv =
+        dense(rec, "attn.qkv", x, q_width + 2 * kv_width, TFVK_INIT_STD, style.qkv_bias);
+    tfvk_attention_desc heads = {.q = tfvk_slice(rec, qkv, 0, q_width)};
+    heads.k = tfvk_slice(rec, qkv, q_width, kv_width);
+    heads.v = tfvk_slice(rec, qkv, q_width + kv_width, kv_width);
+    return output(rec, layer, "attn.out", attend_in_style(rec, s, heads, style), style.out_bias);
 }
 
 tfvk_tensor gated_ffn(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x, bool bias)
@@ -69,16 +82,16 @@ tfvk_tensor gated_ffn(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x, boo
     return output(rec, layer, "ffn.down", tfvk_activate(rec, up, s->activation), bias);
 }
 
-bool layer_slides(tfvk_rec *rec, bool otherwise)
+bool takes_second(tfvk_rec *rec, const char *pattern, bool otherwise)
 {
-    enum { UNSET, FULL, SLIDING };
-    const uint32_t type = count_of(rec, "layer_types");
-    return type == UNSET ? otherwise : type == SLIDING;
+    enum { UNSET, FIRST, SECOND };
+    const uint32_t choice = count_of(rec, pattern);
+    return choice == UNSET ? otherwise : choice == SECOND;
 }
 
 uint32_t layer_window(tfvk_rec *rec, bool otherwise)
 {
-    return layer_slides(rec, otherwise) ? count_of(rec, "sliding_window") : 0;
+    return takes_second(rec, "layer_types", otherwise) ? count_of(rec, "sliding_window") : 0;
 }
 
 tfvk_tensor spare_padding(tfvk_rec *rec, const tfvk_layer *layer)

@@ -11,19 +11,31 @@ typedef struct attention_style {
     bool norms_heads; // Of the queries and the keys.
     uint32_t window;
     double scale, soft_cap;
+    bool no_rope;
+    double rope_share;      // Of each head; 0 for all of it.
     double local_rope_base; // In place of the options' rotary positions; or 0.
 } attention_style;
 
 // The options that these read are in DECODER_OPTIONS.
 tfvk_tensor grouped_attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
                               attention_style style);
+// Its middle: the heads' norms, rotary positions and attention.
+tfvk_tensor attend_in_style(tfvk_rec *rec, const tfvk_settings *s, tfvk_attention_desc heads,
+                            attention_style style);
+uint32_t kv_heads_of(tfvk_rec *rec, const tfvk_settings *s);
+// As tfvk_dense and tfvk_standard_output, with a bias where the family has one.
+tfvk_tensor dense(tfvk_rec *rec, const char *name, tfvk_tensor x, uint32_t channels, double std,
+                  bool has_bias);
+tfvk_tensor output(tfvk_rec *rec, const tfvk_layer *layer, const char *name, tfvk_tensor x,
+                   bool has_bias);
 tfvk_tensor gated_ffn(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x, bool bias);
 
 // For the hook `embedded`. As in PyTorch, looking the padding token up does not train it.
 tfvk_tensor spare_padding(tfvk_rec *rec, const tfvk_layer *layer);
 
-// By `layer_types`, or `otherwise` where that is unset. A layer that does not slide has no window.
-bool layer_slides(tfvk_rec *rec, bool otherwise);
+// Whether this layer takes a pattern's second choice, or `otherwise` where the pattern is unset.
+bool takes_second(tfvk_rec *rec, const char *pattern, bool otherwise);
+// By `layer_types`. A layer that does not slide has no window.
 uint32_t layer_window(tfvk_rec *rec, bool otherwise);
 
 static inline bool is_on(tfvk_rec *rec, const char *option)
@@ -65,7 +77,7 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
 
 // ---- Keys --------------------------------------------------------------------------------------
 
-#define SIZE_KEYS(vocab, context, d_model, layers, heads, kv_heads, d_head, d_ff, eps)             \
+#define SHAPE_KEYS(vocab, context, d_model, layers, heads, kv_heads, d_head)                       \
     TFVK_KEY(.theirs = "vocab_size", .ours = "vocab", .usual = (vocab)),                           \
         TFVK_KEY(.theirs = "max_position_embeddings", .ours = "context", .usual = (context)),      \
         TFVK_KEY(.theirs = "hidden_size", .ours = "d_model", .usual = (d_model)),                  \
@@ -73,7 +85,9 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
         TFVK_KEY(.theirs = "num_attention_heads", .ours = "heads", .usual = (heads)),              \
         TFVK_KEY(.theirs = "num_key_value_heads", .ours = "kv_heads", .usual = (kv_heads),         \
                  .if_unset = "heads"),                                                             \
-        TFVK_KEY(.theirs = "head_dim", .ours = "d_head", .usual = (d_head), .if_null = ""),        \
+        TFVK_KEY(.theirs = "head_dim", .ours = "d_head", .usual = (d_head), .if_null = "")
+#define SIZE_KEYS(vocab, context, d_model, layers, heads, kv_heads, d_head, d_ff, eps)             \
+    SHAPE_KEYS(vocab, context, d_model, layers, heads, kv_heads, d_head),                          \
         TFVK_KEY(.theirs = "intermediate_size", .ours = "d_ff", .usual = (d_ff)),                  \
         TFVK_KEY(.theirs = "rms_norm_eps", .ours = "norm_eps", .usual = (eps)),                    \
         TFVK_KEY(.theirs = "tie_word_embeddings", .ours = "tie_embeddings"),                       \
@@ -82,10 +96,11 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
 #define GATED_ACTIVATIONS                                                                          \
     "silu=swiglu|swish=swiglu|gelu=geglu|gelu_pytorch_tanh=geglu-tanh|gelu_new=geglu-tanh"
 
+#define PADDING_KEY(id)                                                                            \
+    TFVK_KEY(.theirs = "pad_token_id", .ours = "pad_token_id", .usual = (id), .if_null = "-1")
 #define LLAMA_KEYS                                                                                 \
     TFVK_KEY(.theirs = "hidden_act", .ours = "activation", .values = GATED_ACTIVATIONS),           \
-        TFVK_KEY(.theirs = "pad_token_id", .ours = "pad_token_id", .if_null = "-1"),               \
-        ROPE_KEYS("rope_parameters", "|" ORIGINAL_CONTEXT)
+        PADDING_KEY(NULL), ROPE_KEYS("rope_parameters", "|" ORIGINAL_CONTEXT)
 
 #define SAME_KEY(name) TFVK_KEY(.theirs = (name), .ours = (name))
 
@@ -98,27 +113,28 @@ static inline uint32_t count_of(tfvk_rec *rec, const char *option)
 
 #define LAYER "model.layers.#."
 
-#define NORM_MODULE(our_name, their_name, offset)                                                  \
-    TFVK_MODULE(.ours = (our_name), .theirs = {their_name}, .flags = (offset))
+#define MODULE(our_name, ...) TFVK_MODULE(.ours = "layers.#." our_name, .theirs = {__VA_ARGS__})
+#define FLAGGED_MODULE(our_name, their_name, its_flags)                                            \
+    TFVK_MODULE(.ours = (our_name), .theirs = {their_name}, .flags = (its_flags))
 
 // `offset` is TFVK_LESS_ONE where their norms multiply by 1 + weight.
 #define DECODER_MODULES(offset)                                                                    \
     TFVK_MODULE(.ours = "embed.tokens", .theirs = {"model.embed_tokens"}),                         \
-        NORM_MODULE("layers.#.norm1", LAYER "input_layernorm", offset),                            \
+        FLAGGED_MODULE("layers.#.norm1", LAYER "input_layernorm", offset),                         \
         TFVK_MODULE(.ours = "layers.#.attn.qkv", .shares = {"heads", "kv_heads", "kv_heads"},      \
                     .theirs = {LAYER "self_attn.q_proj", LAYER "self_attn.k_proj",                 \
                                LAYER "self_attn.v_proj"}),                                         \
-        NORM_MODULE("layers.#.attn.q_norm", LAYER "self_attn.q_norm", offset),                     \
-        NORM_MODULE("layers.#.attn.k_norm", LAYER "self_attn.k_norm", offset),                     \
+        FLAGGED_MODULE("layers.#.attn.q_norm", LAYER "self_attn.q_norm", offset),                  \
+        FLAGGED_MODULE("layers.#.attn.k_norm", LAYER "self_attn.k_norm", offset),                  \
         TFVK_MODULE(.ours = "layers.#.attn.out", .theirs = {LAYER "self_attn.o_proj"}),            \
         TFVK_MODULE(.ours = "layers.#.ffn.up",                                                     \
                     .theirs = {LAYER "mlp.gate_proj", LAYER "mlp.up_proj"}),                       \
         TFVK_MODULE(.ours = "layers.#.ffn.down", .theirs = {LAYER "mlp.down_proj"}),               \
-        NORM_MODULE("final_norm", "model.norm", offset),                                           \
+        FLAGGED_MODULE("final_norm", "model.norm", offset),                                        \
         TFVK_MODULE(.ours = "head", .theirs = {"lm_head"})
 
 #define LLAMA_MODULES                                                                              \
-    DECODER_MODULES(0), NORM_MODULE("layers.#.norm2", LAYER "post_attention_layernorm", 0)
+    DECODER_MODULES(0), FLAGGED_MODULE("layers.#.norm2", LAYER "post_attention_layernorm", 0)
 
 // For a family's tables, which are the arrays `keys` and `modules`.
 #define DECODER_FAMILY(...)                                                                        \

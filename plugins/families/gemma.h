@@ -25,7 +25,7 @@ tfvk_tensor gemma_logits(tfvk_rec *rec, const tfvk_layer *layer);
     SIZE_KEYS(vocab, context, "2304", "26", "8", "4", "256", "9216", "1e-6"),                      \
         TFVK_KEY(.theirs = "hidden_activation", .ours = "activation",                              \
                  .values = GATED_ACTIVATIONS),                                                     \
-        TFVK_KEY(.theirs = "pad_token_id", .ours = "pad_token_id", .usual = "0", .if_null = "-1"), \
+        PADDING_KEY("0"),                                                                          \
         TFVK_KEY(.theirs = "query_pre_attn_scalar", .ours = "query_pre_attn_scalar",               \
                  .usual = "256", .if_unset = "d_head"),                                            \
         TFVK_KEY(.theirs = "final_logit_softcapping", .ours = "final_logit_softcapping",           \
@@ -35,6 +35,6 @@ tfvk_tensor gemma_logits(tfvk_rec *rec, const tfvk_layer *layer);
 
 #define GEMMA_MODULES                                                                              \
     DECODER_MODULES(TFVK_LESS_ONE),                                                                \
-        NORM_MODULE("layers.#.attn.norm", LAYER "post_attention_layernorm", TFVK_LESS_ONE),        \
-        NORM_MODULE("layers.#.norm2", LAYER "pre_feedforward_layernorm", TFVK_LESS_ONE),           \
-        NORM_MODULE("layers.#.ffn.norm", LAYER "post_feedforward_layernorm", TFVK_LESS_ONE)
+        FLAGGED_MODULE("layers.#.attn.norm", LAYER "post_attention_layernorm", TFVK_LESS_ONE),     \
+        FLAGGED_MODULE("layers.#.norm2", LAYER "pre_feedforward_layernorm", TFVK_LESS_ONE),        \
+        FLAGGED_MODULE("layers.#.ffn.norm", LAYER "post_feedforward_layernorm", TFVK_LESS_ONE)

@@ -3,8 +3,8 @@
 
 static tfvk_tensor attention(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
 {
-    const bool slides =
-        layer_slides(rec, (layer->index + 1) % count_of(rec, "sliding_window_pattern") != 0);
+    const bool slides = takes_second(
+        rec, "layer_types", (layer->index + 1) % count_of(rec, "sliding_window_pattern") != 0);
     return gemma_attention(
         rec, layer, x,
         (attention_style){.norms_heads = true,

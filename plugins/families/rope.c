@@ -48,7 +48,10 @@ static double yarn_gain(tfvk_rec *rec, double factor)
 void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PAIRS],
               tfvk_attention_desc *heads)
 {
-    const uint32_t type = (uint32_t)tfvk_option(rec, "rope_type"), pairs = s->d_head / 2;
+    const uint32_t type = (uint32_t)tfvk_option(rec, "rope_type");
+    const uint32_t width = heads->rope_share > 0 ? (uint32_t)(heads->rope_share * s->d_head + 1e-6)
+                                                 : s->d_head,
+                   pairs = width / 2;
     const double base = heads->rope_base = tfvk_option(rec, "rope_theta"),
                  context = option_or(rec, "rope_context", s->context),
                  factor = option_or(rec, "rope_factor", type == YARN ? s->context / context : 0);
@@ -64,13 +67,16 @@ void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PA
     for (uint32_t i = 0; i < pairs; i++) {
         const double turns = context * pow(base, -(double)i / pairs) / TURN;
         const double share = type == LLAMA3 ? llama3_share(rec, turns)
-                             : type == YARN ? yarn_share(rec, i, s->d_head, context, base)
+                             : type == YARN ? yarn_share(rec, i, width, context, base)
                                             : 0;
         scalings[i] = 1 / (share + (1 - share) / factor);
     }
     heads->rope_pairs = pairs;
     heads->rope_pair_scalings = scalings;
     if (type == YARN) {
+        if (width < s->d_head && yarn_gain(rec, factor) != 1)
+            tfvk_fail(rec, "rope_type yarn, in rope_parameters or rope_scaling, needs a "
+                           "partial_rotary_factor or an attention_factor of 1");
         const double gain = yarn_gain(rec, factor), usual = s->attn_scale ? 1 / sqrt(s->d_head) : 1;
         heads->scale = gain * gain * (heads->scale > 0 ? heads->scale : usual);
     }

@@ -38,7 +38,7 @@ void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PA
     TFVK_KEY(.theirs = "rope_scaling." member "|" object "." member, .ours = (option))
 
 // `other_context` has any further names of the original context, each after a bar.
-#define ROPE_KEYS(object, other_context)                                                           \
+#define ANGLE_KEYS(object, other_context)                                                          \
     TFVK_KEY(.theirs = "rope_theta|rope_scaling.rope_theta|" object ".rope_theta",                 \
              .ours = "rope_theta"),                                                                \
         TFVK_KEY(.theirs = "rope_scaling.rope_type|rope_scaling.type|" object ".rope_type|" object \
@@ -55,6 +55,8 @@ void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PA
         ROPE_KEY(object, "mscale", "mscale"),                                                      \
         ROPE_KEY(object, "mscale_all_dim", "mscale_all_dim"),                                      \
         TFVK_KEY(.theirs = "rope_scaling.truncate|" object ".truncate", .values = "true"),         \
-        TFVK_KEY(.theirs = "partial_rotary_factor|" object ".partial_rotary_factor",               \
-                 .values = "1"),                                                                   \
         TFVK_KEY(.theirs = "rope_interleaved", .values = "false")
+#define SHARE_KEY(object, ...)                                                                     \
+    TFVK_KEY(.theirs = "partial_rotary_factor|" object ".partial_rotary_factor", __VA_ARGS__)
+#define ROPE_KEYS(object, other_context)                                                           \
+    ANGLE_KEYS(object, other_context), SHARE_KEY(object, .values = "1")

@@ -3,21 +3,24 @@
 
 #include <tfvk/standard.h>
 
-static tfvk_tensor attend_less_in_later_layers(tfvk_rec *rec, const tfvk_layer *layer,
-                                               tfvk_tensor x, tfvk_attention_desc *heads)
+static tfvk_tensor attend(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
+                          tfvk_attention_desc *heads)
 {
     (void)x;
     const tfvk_settings *s = layer->settings;
-    heads->scale = (s->attn_scale ? 1 / sqrt(s->d_head) : 1) / (layer->index + 1);
+    if (tfvk_option(rec, "scale_by_layer") != 0)
+        heads->scale = (s->attn_scale ? 1 / sqrt(s->d_head) : 1) / (layer->index + 1);
+    if (tfvk_option(rec, "documents") != 0)
+        heads->segments = tfvk_documents(rec);
     return tfvk_attention(rec, heads);
 }
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    const bool scales = tfvk_option(rec, "scale_by_layer") != 0;
     return tfvk_standard_layer(rec, layer,
                                (tfvk_parts){.layout = (uint32_t)tfvk_option(rec, "layout"),
-                                            .attend = scales ? attend_less_in_later_layers : NULL});
+                                            .attend = attend,
+                                            .kv_heads = (uint32_t)tfvk_option(rec, "kv_heads")});
 }
 
 static const tfvk_option_desc options[] = {
@@ -26,6 +29,10 @@ static const tfvk_option_desc options[] = {
                 .help = "norms before each part (GPT-2), after it (BERT), or one for both (GPT-J)"),
     TFVK_OPTION(.name = "scale_by_layer", .type = TFVK_OPTION_CHOICE, .choices = "false|true",
                 .help = "also divide scores by the layer's number, as some GPT-2s do"),
+    TFVK_OPTION(.name = "kv_heads", .type = TFVK_OPTION_INTEGER, .min = 1, .max = 1 << 22,
+                .help = "heads of keys and values (as many as of queries)"),
+    TFVK_OPTION(.name = "documents", .type = TFVK_OPTION_CHOICE, .choices = "false|true",
+                .help = "a token sees only its own document"),
 };
 
 static const tfvk_family *const families[] = {&gpt2_family, &bert_family, &bert_classifier_family,

@@ -3,7 +3,7 @@
 Each command is a function, `Model` works on NumPy arrays, and `block` makes a block of a function.
 """
 
-from tfvk import ops, standard
+from tfvk import ops, recurrent, standard
 from tfvk._block import Block, Layer, Reshaping, block
 from tfvk._call import Event
 from tfvk._commands import (
@@ -70,6 +70,7 @@ __all__ = [
     "ops",
     "params",
     "prepare",
+    "recurrent",
     "report",
     "run",
     "standard",

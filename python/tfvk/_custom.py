@@ -115,6 +115,16 @@ def history(x: Tensor) -> Tensor:
     return record("history", handle_of(x))
 
 
+def state(*shape: int) -> Tensor:
+    """Inside an operation: zeros, or in decoding what `set_state` was given in the step before."""
+    return record("state", c_shape(shape))
+
+
+def set_state(value: Tensor) -> Tensor:
+    """Gives the operation's latest state its next value."""
+    return record("set_state", handle_of(value))
+
+
 def _check_count(what: str, count: int) -> None:
     if count > c.MAX_OPERANDS:
         raise InputError(f"{what} are at most {c.MAX_OPERANDS}, not {count}")

@@ -102,6 +102,12 @@ def take_bytes(memory: c_void_p, size: int = -1) -> bytes:
         library.tfvk_free(memory)
 
 
+def signed(name: str, value: int) -> int:
+    if not -(2**31) <= value < 2**31:
+        raise InputError(f"the {name}, {value}, is out of range")
+    return value
+
+
 def unsigned(name: str, value: SupportsIndex, bits: int = 32) -> int:
     """Refuses a number that ctypes would wrap around."""
     number = operator.index(value)

@@ -163,6 +163,26 @@ class tfvk_attention_desc(Sized):
         rope_share=c_double,
         rope_scaling=c_double,
         rope_pair_scalings=POINTER(c_double),
+        key_bias=tfvk_tensor,
+        segments=tfvk_tensor,
+        pool=c_uint32,
+        block=c_uint32,
+        chosen=tfvk_tensor,
+        reserved=c_uint32,
+    )
+
+
+class tfvk_recurrence_desc(Sized):
+    _fields_ = fields(
+        q=tfvk_tensor,
+        k=tfvk_tensor,
+        v=tfvk_tensor,
+        log_decay=tfvk_tensor,
+        beta=tfvk_tensor,
+        heads=c_uint32,
+        key_heads=c_uint32,
+        unit_keys=c_uint32,
+        scale=c_double,
     )
 
 
@@ -269,6 +289,7 @@ class tfvk_parts(Structure):
         attend=tfvk_attend,
         ffn=tfvk_part,
         activate=tfvk_part,
+        kv_heads=c_uint32,
     )
 
 
@@ -431,6 +452,19 @@ class tfvk_host(Structure):
         combine=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
         head_scale=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
         running_mean=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        transpose=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_int32, c_int32),
+        sum=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, c_int32),
+        matmul=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor),
+        recurrence=CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_recurrence_desc)),
+        block_weights=CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_attention_desc)),
+        documents=CFUNCTYPE(tfvk_tensor, c_void_p),
+        embedding_table=CFUNCTYPE(tfvk_tensor, c_void_p),
+        head_weight=CFUNCTYPE(tfvk_tensor, c_void_p),
+        targets=CFUNCTYPE(tfvk_tensor, c_void_p, c_uint32),
+        cross_entropy=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor, tfvk_tensor, tfvk_tensor),
+        step=CFUNCTYPE(tfvk_tensor, c_void_p),
+        state=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_shape),
+        set_state=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
     )
 
 

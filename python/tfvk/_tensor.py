@@ -61,6 +61,15 @@ class Tensor:
     def __rpow__(self, other: "Operand") -> "Tensor":
         return elementwise("pow", other, self)
 
+    def __mod__(self, other: "Operand") -> "Tensor":
+        return elementwise("mod", self, other)
+
+    def __floordiv__(self, other: "Operand") -> "Tensor":
+        return elementwise("floor_div", self, other)
+
+    def __xor__(self, other: "Operand") -> "Tensor":
+        return elementwise("xor", self, other)
+
     def __neg__(self) -> "Tensor":
         return self * -1
 
@@ -87,7 +96,9 @@ class Tensor:
 
     __hash__ = object.__hash__
 
-    def __matmul__(self, weight: "Transposed") -> "Tensor":
+    def __matmul__(self, weight: "Transposed | Tensor") -> "Tensor":
+        if isinstance(weight, Tensor) and len(weight.shape) > 2:
+            return record("matmul", self, weight)
         if not isinstance(weight, Transposed):
             raise TypeError("a weight is [outputs, inputs], so write x @ weight.T")
         return record("linear", self, weight.weight, 0)

@@ -1,16 +1,16 @@
 """The operations that a block records. tfvk/calls.h explains each, under the same name."""
 
-from collections.abc import Callable, Sequence
-from ctypes import POINTER, c_double, c_int32
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import POINTER, c_double
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tfvk import _structs as c
-from tfvk._custom import Kernel, Operation, history
+from tfvk._custom import Kernel, Operation, history, set_state, state
 from tfvk._errors import InputError
-from tfvk._library import bridge, c_text, unsigned
+from tfvk._library import bridge, c_text, signed, unsigned
 from tfvk._recorder import current_recorder
 from tfvk._settings import Activation, Norm, choice_index
 from tfvk._tensor import (
@@ -24,6 +24,10 @@ from tfvk._tensor import (
     record,
 )
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# `sum` and `hash` are left out, so that `import *` does not hide Python's own.
 __all__ = [
     "Init",
     "Kernel",
@@ -33,6 +37,7 @@ __all__ = [
     "activation_inputs",
     "add_loss",
     "attention",
+    "block_weights",
     "broadcast",
     "channel_max",
     "channel_mean",
@@ -43,25 +48,32 @@ __all__ = [
     "constant",
     "convolve",
     "cos",
+    "cross_entropy",
     "dense",
+    "documents",
     "dropout",
+    "embedding_table",
     "exp",
     "floor",
     "gather",
     "head_linear",
     "head_scale",
+    "head_weight",
     "history",
     "keep",
     "linear",
     "log",
     "lookup",
+    "matmul",
     "maximum",
     "minimum",
+    "mul_mod",
     "norm",
     "normalize",
     "param",
     "positions",
     "recall",
+    "recurrence",
     "route",
     "rsqrt",
     "running_mean",
@@ -69,6 +81,7 @@ __all__ = [
     "scan",
     "scatter",
     "select",
+    "set_state",
     "share",
     "shift",
     "sigmoid",
@@ -77,11 +90,15 @@ __all__ = [
     "softmax",
     "softplus",
     "sqrt",
+    "state",
+    "step",
     "stop_gradient",
     "tanh",
+    "targets",
     "token_ids",
     "token_mean",
     "top_k",
+    "transpose",
 ]
 
 
@@ -157,55 +174,86 @@ def head_linear(x: Tensor, weight: Tensor) -> Tensor:
 
 
 def head_scale(x: Tensor, gains: Tensor) -> Tensor:
-    """Each head of x times its own gain, of [heads]."""
+    """Each head of x times its own gain, of [heads] or [batch, length, heads]."""
     return record("head_scale", handle_of(x), handle_of(gains))
 
 
-def attention(
+class AttentionOptions(TypedDict, total=False):
+    """The fields of tfvk_attention_desc."""
+
+    cross: bool
+    heads: int
+    window: int
+    sink_tokens: int
+    sinks: Tensor | None
+    alibi: bool
+    bias: Tensor | None
+    bias_ahead: int
+    scale: float
+    soft_cap: float
+    no_rope: bool
+    rope_base: float
+    rope_share: float
+    rope_scaling: float
+    rope_pair_scalings: Sequence[float] | None
+    key_bias: Tensor | None
+    segments: Tensor | None
+    pool: int
+    block: int
+    chosen: Tensor | None
+
+
+def _attention_desc(options: Mapping[str, Any], **tensors: Tensor) -> c.tfvk_attention_desc:
+    desc = c.tfvk_attention_desc(**{name: handle_of(x) for name, x in tensors.items()})
+    for name, value in options.items():
+        kind = AttentionOptions.__annotations__.get(name)
+        if kind is None:
+            raise TypeError(f"attention has no option `{name}`")
+        if kind == Tensor | None:
+            setattr(desc, name, optional_handle(value))
+        elif kind in (bool, int, float):
+            setattr(desc, name, unsigned(name, value) if kind is int else kind(value))
+        elif value is not None:
+            desc.rope_pairs = len(value)
+            desc.rope_pair_scalings = (c_double * len(value))(*value)
+    return desc
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, **options: "Unpack[AttentionOptions]") -> Tensor:
+    """softmax(Q Kᵀ + mask) V for each head. The keywords are the fields of tfvk_attention_desc."""
+    return record("attention", _attention_desc(options, q=q, k=k, v=v))
+
+
+def block_weights(q: Tensor, k: Tensor, **options: "Unpack[AttentionOptions]") -> Tensor:
+    """[batch, length, heads, blocks]: the weights that attention with `pool` gives each block."""
+    return record("block_weights", _attention_desc(options, q=q, k=k))
+
+
+def recurrence(
     q: Tensor,
     k: Tensor,
     v: Tensor,
     *,
-    cross: bool = False,
+    log_decay: Tensor | None = None,
+    beta: Tensor | None = None,
     heads: int = 0,
-    window: int = 0,
-    sink_tokens: int = 0,
-    sinks: Tensor | None = None,
-    alibi: bool = False,
-    bias: Tensor | None = None,
-    bias_ahead: int = 0,
-    scale: float = 0,
-    soft_cap: float = 0,
-    no_rope: bool = False,
-    rope_base: float = 0,
-    rope_share: float = 0,
-    rope_scaling: float = 0,
-    rope_pair_scalings: Sequence[float] | None = None,
+    key_heads: int = 0,
+    unit_keys: bool = False,
+    scale: float = 1,
 ) -> Tensor:
-    """softmax(Q Kᵀ + mask) V for each head. The keywords are the fields of tfvk_attention_desc."""
-    desc = c.tfvk_attention_desc(
+    """S[t] = a[t] S[t - 1] + k[t] v[t]ᵀ and y[t] = q[t] S[t]. `beta` turns the delta rule on."""
+    desc = c.tfvk_recurrence_desc(
         q=handle_of(q),
         k=handle_of(k),
         v=handle_of(v),
-        cross=bool(cross),
+        log_decay=optional_handle(log_decay),
+        beta=optional_handle(beta),
         heads=unsigned("heads", heads),
-        window=unsigned("window", window),
-        sink_tokens=unsigned("sink_tokens", sink_tokens),
-        sinks=optional_handle(sinks),
-        alibi=bool(alibi),
-        bias=optional_handle(bias),
-        bias_ahead=unsigned("bias_ahead", bias_ahead),
+        key_heads=unsigned("key_heads", key_heads),
+        unit_keys=bool(unit_keys),
         scale=scale,
-        soft_cap=soft_cap,
-        no_rope=bool(no_rope),
-        rope_base=rope_base,
-        rope_share=rope_share,
-        rope_scaling=rope_scaling,
     )
-    if rope_pair_scalings is not None:
-        desc.rope_pairs = len(rope_pair_scalings)
-        desc.rope_pair_scalings = (c_double * desc.rope_pairs)(*rope_pair_scalings)
-    return record("attention", desc)
+    return record("recurrence", desc)
 
 
 def activate(x: Tensor, activation: Activation) -> Tensor:
@@ -232,6 +280,21 @@ def concat(parts: Sequence[Tensor]) -> Tensor:
 def broadcast(x: Tensor, *shape: int) -> Tensor:
     """Repeats x along the dimensions where it has 1, or none."""
     return record("broadcast", handle_of(x), c_shape(shape))
+
+
+def transpose(x: Tensor, first: int = -2, second: int = -1) -> Tensor:
+    """Swaps two axes."""
+    return record("transpose", handle_of(x), signed("axis", first), signed("axis", second))
+
+
+def sum(x: Tensor, axis: int) -> Tensor:
+    """Along any axis, which stays with a size of 1."""
+    return record("sum", handle_of(x), signed("axis", axis))
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """[..., m, k] times [..., k, n], for small matrices that each token has of its own."""
+    return record("matmul", handle_of(a), handle_of(b))
 
 
 # ---- Elementwise
@@ -276,6 +339,16 @@ def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
 def select(condition: Tensor, a: Operand, b: Operand) -> Tensor:
     """a where the condition is not 0, and b elsewhere."""
     return elementwise("select", condition, a, b)
+
+
+def mul_mod(a: Operand, b: Operand, modulus: Operand) -> Tensor:
+    """a * b % modulus, exactly, for whole numbers up to 2^24. `%`, `//` and `^` are exact too."""
+    return elementwise("mul_mod", a, b, modulus)
+
+
+def hash(a: Operand, b: Operand, modulus: Operand = 2**24) -> Tensor:
+    """A hash of two whole numbers, below the modulus."""
+    return elementwise("hash", a, b, modulus)
 
 
 # ---- Over channels
@@ -327,6 +400,11 @@ def token_ids() -> Tensor:
     return record("token_ids")
 
 
+def documents() -> Tensor:
+    """[batch, length, 1]: how many documents have ended before each token."""
+    return record("documents")
+
+
 def lookup(table: Tensor, ids: Tensor) -> Tensor:
     """The rows of a table [entries, channels] that ids [..., 1] name."""
     return record("lookup", handle_of(table), handle_of(ids))
@@ -334,9 +412,7 @@ def lookup(table: Tensor, ids: Tensor) -> Tensor:
 
 def shift(x: Tensor, by: int = 1) -> Tensor:
     """y[t] = x[t - by], or 0 outside the sequence."""
-    if c_int32(by).value != by:
-        raise InputError(f"a shift by {by} is too long")
-    return record("shift", handle_of(x), by)
+    return record("shift", handle_of(x), signed("shift", by))
 
 
 def convolve(x: Tensor, taps: Tensor) -> Tensor:
@@ -384,6 +460,34 @@ def recall(name: str, layer: int) -> Tensor:
 def add_loss(x: Tensor) -> Tensor:
     """Adds one number, or the mean of one for each token, to the loss that training minimizes."""
     return record("add_loss", handle_of(x))
+
+
+# ---- For further losses
+
+
+def embedding_table() -> Tensor:
+    """The model's own, [vocab, d_model]."""
+    return record("embedding_table")
+
+
+def head_weight() -> Tensor:
+    """The model's own, [vocab, d_model]."""
+    return record("head_weight")
+
+
+def targets(ahead: int = 0) -> Tensor:
+    """[batch, length, 1]: the target of the token that far on, or -1. It is for losses alone."""
+    return record("targets", unsigned("ahead", ahead))
+
+
+def cross_entropy(x: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
+    """[1]: the mean loss of the logits x Wᵀ, over the targets that are not negative."""
+    return record("cross_entropy", handle_of(x), handle_of(weight), handle_of(targets))
+
+
+def step() -> Tensor:
+    """[1]: the steps that the model has been trained for."""
+    return record("step")
 
 
 # ---- Routed experts

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from tfvk import _structs as c
 from tfvk._block import Layer
 from tfvk._errors import Refused
-from tfvk._library import bridge, c_text, text_of
+from tfvk._library import bridge, c_text, text_of, unsigned
 from tfvk._recorder import current_recorder, recording
 from tfvk._settings import choice_index, struct_from
 from tfvk._tensor import Tensor, handle_of, optional_handle
@@ -30,6 +30,7 @@ def layer(
     attend: Attend | None = None,
     ffn: Part | None = None,
     activate: Part | None = None,
+    kv_heads: int = 0,
 ) -> Tensor:
     """x += attention(norm(name, x)), and then x += ffn(norm(name, x)).
 
@@ -42,6 +43,7 @@ def layer(
         attend=_attend(attend),
         ffn=_part(ffn),
         activate=_part(activate),
+        kv_heads=unsigned("kv_heads", kv_heads),
     )
     return _call("layer", x, layer, parts)
 

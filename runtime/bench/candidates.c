@@ -32,6 +32,8 @@ static const candidate quick[] = {
     {PRODUCT("tiled-128", "")},
     {PRODUCT("tiled-64", "")},
     {ATTENTION("tiled", "rows=32")},
+    {CHOICE_RECURRENCE, "cooperative", ""},
+    {CHOICE_RECURRENCE, "tiled", ""},
 };
 
 // Whole methods first, and then each number of the best in turn.

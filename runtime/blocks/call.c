@@ -38,9 +38,11 @@ static lineage inherited(const call *c)
 {
     ARRAY_EACH (t, c->given, c->given_count)
         if (lineage_of(c->recorder, *t).name)
-            return (lineage){
-                .hash = c->hash, .name = lineage_of(c->recorder, *t).name, .derived = true};
-    return (lineage){.hash = c->hash};
+            return (lineage){.hash = c->hash,
+                             .name = lineage_of(c->recorder, *t).name,
+                             .derived = true,
+                             .id_bound = c->id_bound};
+    return (lineage){.hash = c->hash, .id_bound = c->id_bound};
 }
 
 tfvk_tensor call_end(call *c, tensor *result)

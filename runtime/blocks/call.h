@@ -12,6 +12,7 @@ typedef struct call {
     graph *graph;
     const char *name; // In calls.h, without its prefix.
     uint64_t hash;
+    double id_bound; // For the result's lineage.
     const tensor *given[MAX_NAMED_TENSORS];
     uint32_t given_count;
     bool too_late; // The graph had failed before.

@@ -203,9 +203,8 @@ tfvk_status catalog_find(const catalog *c, const char *name, const plugin **out,
     LIST_EACH (p, c->plugins)
         error_append(err, "%s %s", p == c->plugins.items ? "" : ",", (*p)->block.name);
     error_append(
-        err,
-        ". `tfvk blocks` also lists the examples. For another, give --block PATH" LIBRARY_SUFFIX
-        " or set TFVK_PLUGIN_PATH");
+        err, ". `tfvk blocks --examples` lists more. For another, give --block PATH" LIBRARY_SUFFIX
+             " or set TFVK_PLUGIN_PATH");
     return TFVK_ERR_INPUT;
 }
 

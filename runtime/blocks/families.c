@@ -44,7 +44,9 @@ static tfvk_status import_modules(plugin *p, tfvk_family *f, tfvk_error *err)
         tfvk_module *m = &modules[i];
         TRY(READ_SIZED(tfvk_module, shares, m,
                        (const char *)f->modules + i * f->modules->struct_size, err));
-        TRY(check_flags("tfvk_module", m->flags, TFVK_TRANSPOSED | TFVK_LESS_ONE | TFVK_COPY, err));
+        TRY(check_flags("tfvk_module", m->flags,
+                        TFVK_TRANSPOSED | TFVK_LESS_ONE | TFVK_COPY | TFVK_FILTER | TFVK_BARE,
+                        err));
         if (!m->ours || !*m->theirs)
             return FAIL_INPUT(err, "module %zu lacks our name or theirs", i);
     }
@@ -59,7 +61,8 @@ static tfvk_status import_family(plugin *p, const tfvk_family *given, tfvk_error
     if (!f.model_type || !f.architectures)
         return FAIL_INPUT(err, "it lacks a model_type or architectures");
     const char **optional[] = {&f.prefix,          &f.fixed,       &f.harmless_keys,
-                               &f.derived_tensors, &f.other_heads, &f.forced_tokenizer};
+                               &f.derived_tensors, &f.other_heads, &f.forced_tokenizer,
+                               &f.text_part_of};
     ARRAY_EACH (text, optional, COUNT_OF(optional))
         **text = **text ? **text : "";
     TRY(import_keys(p, &f, err));

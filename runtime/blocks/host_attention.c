@@ -32,6 +32,10 @@ static void take_options(call *c, const tfvk_attention_desc *d)
         {"rope_scaling", d->rope_scaling, 1e-6, 1e6, true},
         {"rope_pairs", d->rope_pairs, 1, UINT32_MAX, true},
         {"rope_pair_scalings", d->rope_pair_scalings != NULL, 1, 1, true},
+        {"key_bias", d->key_bias.id != 0, 1, 1, true},
+        {"segments", d->segments.id != 0, 1, 1, true},
+        {"pool", d->pool, 1, MAX_WINDOW, true},
+        {"block", d->block, 1, MAX_WINDOW, true},
     };
     ARRAY_EACH (o, options, COUNT_OF(options)) {
         call_number(c, o->name, o->value);
@@ -43,6 +47,16 @@ static void take_options(call *c, const tfvk_attention_desc *d)
         if (o->value != 0 && d->no_rope && strncmp(o->name, "rope", strlen("rope")) == 0)
             graph_fail(c->graph, "attention has both no_rope and %s", o->name);
     }
+    if (d->pool &&
+        (d->window || d->alibi || d->bias.id || d->key_bias.id || d->segments.id || d->block))
+        graph_fail(c->graph, "pooled keys are not tokens, so they take no window, alibi, bias, "
+                             "key_bias, segments or block");
+    if (!d->block != !d->chosen.id)
+        graph_fail(c->graph, "attention's block and chosen go together");
+    if (d->reserved)
+        graph_fail(
+            c->graph,
+            "its tfvk_attention_desc sets a field that this tfvk does not have; update tfvk");
     if (d->sink_tokens && !d->window)
         graph_fail(c->graph, "attention's sink_tokens need a window");
     if (d->bias_ahead && !d->bias.id)
@@ -125,65 +139,124 @@ static tensor *angles_for(recorder *r, const rotary *how)
     return table;
 }
 
-static tensor *attend(call *c, const tfvk_attention_desc *d, tensor *q, tensor *k, tensor *v,
-                      attention_options options)
+// A call of attention, with its tensors.
+typedef struct attending {
+    tfvk_attention_desc desc;
+    tensor *q, *k, *v;
+    attention_options options;
+} attending;
+
+// Marks each query's chosen blocks, among all that its keys can have.
+static tensor *mark_blocks(call *c, const attending *a, tensor *chosen)
+{
+    const recorder *r = c->recorder;
+    const uint32_t kv_heads = MAX(a->k->place.cols / a->options.d_head, 1),
+                   blocks = DIV_UP(position_count(r), a->desc.block);
+    const tfvk_shape wanted =
+        TFVK_SHAPE(a->q->shape.dims[0], a->q->shape.dims[1], kv_heads, chosen->place.cols);
+    if (!shape_equal(chosen->shape, wanted))
+        return graph_fail(c->graph,
+                          "chosen is [batch, length, heads of keys, any number], such as %s",
+                          shape_text(wanted).text);
+    tensor *marks = op_scatter(c->graph, op_number(c->graph, 1), chosen, blocks);
+    return op_reshape(c->graph, marks, shape_with_cols(a->q->shape, kv_heads * blocks));
+}
+
+static bool take_call(call *c, const tfvk_attention_desc *given, bool needs_values, attending *a)
+{
+    const recorder *r = c->recorder;
+    tfvk_attention_desc *d = &a->desc;
+    tfvk_error fault;
+    call_accepts(c, READ_SIZED(tfvk_attention_desc, cross, d, given, &fault), &fault);
+    take_options(c, d);
+    a->q = take_sequence(c, d->q, false);
+    a->k = take_sequence(c, d->k, d->cross);
+    a->v = needs_values ? take_sequence(c, d->v, d->cross) : NULL;
+    if (a->q && d->heads && a->q->place.cols % d->heads)
+        graph_fail(c->graph, "q's %u channels do not make %u heads", a->q->place.cols, d->heads);
+    if (!a->q || !a->k || graph_failed(c->graph))
+        return false;
+
+    const uint32_t d_head = d->heads ? a->q->place.cols / d->heads : r->settings->d_head;
+    a->options = (attention_options){
+        .d_head = d_head,
+        .scale = d->scale > 0              ? d->scale
+                 : r->settings->attn_scale ? 1 / sqrt(d_head)
+                                           : 1,
+        .dropout = r->training && r->settings->dropout > 0,
+        .other_length = d->cross || d->pool || is_decoding(r),
+        .unmasked = d->cross || !is_causal(r),
+        .rule = {.window = d->window,
+                 .sink_tokens = d->sink_tokens,
+                 .cap = (float)d->soft_cap,
+                 .alibi = d->alibi != 0,
+                 .bias_ahead = d->bias_ahead,
+                 .block = d->block,
+                 .pool = d->pool},
+    };
+    tensor **extras = a->options.extras;
+    extras[DISTANCE_BIAS] = call_optional(c, d->bias);
+    extras[SINKS] = call_optional(c, d->sinks);
+    extras[KEY_BIAS] = d->key_bias.id ? call_tokens(c, d->key_bias) : NULL;
+    extras[SEGMENTS] = d->segments.id ? call_tokens(c, d->segments) : NULL;
+    tensor *chosen = call_optional(c, d->chosen);
+    extras[CHOSEN_BLOCKS] = chosen ? mark_blocks(c, a, chosen) : NULL;
+    return !graph_failed(c->graph);
+}
+
+static tensor *as_keys(recorder *r, const tfvk_attention_desc *d, tensor *x, precision format)
+{
+    if (!x)
+        return NULL;
+    const recent_tokens seen = {.span = d->window, .pinned = d->sink_tokens, .format = format};
+    x = d->cross ? record_source_cache(r, x, format) : record_recent(r, x, seen);
+    return d->pool ? op_pool(r->graph, x, d->pool) : x;
+}
+
+// Turns the queries and keys, and in decoding joins the keys' side to the KV cache.
+static void prepare(call *c, attending *a)
 {
     recorder *r = c->recorder;
     graph *g = c->graph;
+    const tfvk_attention_desc *d = &a->desc;
     if (uses_rope(r, d)) {
-        const rotary how = rotary_of(c, d, options.d_head);
+        const rotary how = rotary_of(c, d, a->options.d_head);
         tensor *angles = angles_for(r, &how);
-        q = op_rope(g, q, angles, how.turned);
-        k = op_rope(g, k, angles, how.turned);
+        a->q = op_rope(g, a->q, angles, how.turned);
+        a->k = op_rope(g, a->k, angles, how.turned);
     }
-    const recent_tokens seen = {
-        .span = d->window, .pinned = d->sink_tokens, .format = g->precision};
-    k = d->cross ? record_source_cache(r, k, g->precision) : record_recent(r, k, seen);
-    v = d->cross ? record_source_cache(r, v, g->precision) : record_recent(r, v, seen);
-    options.keys_wrap = recent_tokens_wrap(r, seen);
-
-    const bool on_source = g->scope.on_source;
+    a->k = as_keys(r, d, a->k, g->precision);
+    a->v = as_keys(r, d, a->v, g->precision);
+    for (attention_extra each = KEY_BIAS; each <= SEGMENTS; each++)
+        a->options.extras[each] = as_keys(r, d, a->options.extras[each], PRECISION_F32);
+    a->options.keys_wrap =
+        recent_tokens_wrap(r, (recent_tokens){.span = d->window, .pinned = d->sink_tokens});
+    r->reach = MAX(r->reach, 2 * MAX(d->pool, d->block));
     g->scope.part = d->cross ? "cross" : "attn";
-    g->scope.on_source |= d->cross != 0;
-    tensor *result = op_attention(g, q, k, v, options);
-    g->scope.on_source = on_source;
-    return result;
 }
 
 tfvk_tensor host_attention(tfvk_rec *rec, const tfvk_attention_desc *given)
 {
     call c = call_start(rec, "attention");
-    const recorder *r = c.recorder;
-    tfvk_attention_desc d;
-    tfvk_error fault;
-    call_accepts(&c, READ_SIZED(tfvk_attention_desc, cross, &d, given, &fault), &fault);
-    take_options(&c, &d);
-    tensor *q = take_sequence(&c, d.q, false);
-    tensor *k = take_sequence(&c, d.k, d.cross);
-    tensor *v = take_sequence(&c, d.v, d.cross);
-    tensor *bias = call_optional(&c, d.bias);
-    tensor *sinks = call_optional(&c, d.sinks);
-    if (q && d.heads && q->place.cols % d.heads)
-        graph_fail(c.graph, "q's %u channels do not make %u heads", q->place.cols, d.heads);
-    if (!q || graph_failed(c.graph))
+    attending a;
+    if (!take_call(&c, given, true, &a))
         return call_end(&c, NULL);
+    prepare(&c, &a);
+    const bool on_source = c.graph->scope.on_source;
+    c.graph->scope.on_source |= a.desc.cross != 0;
+    tensor *result = op_attention(c.graph, a.q, a.k, a.v, a.options);
+    c.graph->scope.on_source = on_source;
+    return call_end(&c, result);
+}
 
-    const uint32_t d_head = d.heads ? q->place.cols / d.heads : r->settings->d_head;
-    const attention_options options = {
-        .d_head = d_head,
-        .scale = d.scale > 0               ? d.scale
-                 : r->settings->attn_scale ? 1 / sqrt(d_head)
-                                           : 1,
-        .dropout = r->training && r->settings->dropout > 0,
-        .other_length = d.cross || is_decoding(r),
-        .unmasked = d.cross || !is_causal(r),
-        .rule = {.window = d.window,
-                 .sink_tokens = d.sink_tokens,
-                 .cap = (float)d.soft_cap,
-                 .alibi = d.alibi != 0,
-                 .bias_ahead = d.bias_ahead},
-        .bias = bias,
-        .sinks = sinks,
-    };
-    return call_end(&c, attend(&c, &d, q, k, v, options));
+tfvk_tensor host_block_weights(tfvk_rec *rec, const tfvk_attention_desc *given)
+{
+    call c = call_start(rec, "block_weights");
+    attending a;
+    if (!take_call(&c, given, false, &a) || !a.desc.pool || a.desc.sinks.id || a.desc.soft_cap != 0)
+        return call_end(
+            &c, graph_fail(c.graph, "block_weights needs pool, and takes no sinks or soft_cap"));
+    prepare(&c, &a);
+    return call_end(
+        &c, record_without_gradient(c.recorder, op_block_weights(c.graph, a.q, a.k, a.options)));
 }

@@ -50,5 +50,18 @@
     X(route) \
     X(combine) \
     X(head_scale) \
-    X(running_mean)
+    X(running_mean) \
+    X(transpose) \
+    X(sum) \
+    X(matmul) \
+    X(recurrence) \
+    X(block_weights) \
+    X(documents) \
+    X(embedding_table) \
+    X(head_weight) \
+    X(targets) \
+    X(cross_entropy) \
+    X(step) \
+    X(state) \
+    X(set_state)
 // clang-format on

@@ -79,6 +79,8 @@ tfvk_tensor host_apply(tfvk_rec *rec, const tfvk_operation *custom, const tfvk_t
     const size_t cached = r->cached;
     if (!graph_failed(g))
         run_callback(use, use->operation.forward);
+    if (r->state)
+        graph_fail(g, "operation %s asks for a state, and never sets it", c.name);
     c.too_late |= graph_failed(g); // A call inside it has said what failed.
     if (is_decoding(r) && use->operation.flags & TFVK_MIXES_TOKENS && r->cached == cached)
         r->cache->incomplete = true;
@@ -146,4 +148,33 @@ tfvk_tensor host_history(tfvk_rec *rec, tfvk_tensor x)
     if (!c.graph->scope.custom)
         graph_fail(c.graph, "tfvk_history works only inside a custom operation");
     return call_end(&c, record_recent(c.recorder, call_tensor(&c, x), (recent_tokens){0}));
+}
+
+tfvk_tensor host_state(tfvk_rec *rec, tfvk_shape shape)
+{
+    call c = call_start(rec, "state");
+    recorder *r = c.recorder;
+    graph *g = c.graph;
+    if (!g->scope.custom || shape.rank < 2 || shape.dims[0] != r->tokens.batch)
+        graph_fail(g, "tfvk_state works only inside a custom operation, for a shape [batch, ...]");
+    r->state = is_decoding(r) ? kv_cache_tensor(r->cache, g, r->cached++, shape, PRECISION_F32)
+                              : graph_tensor(g, shape);
+    if (!r->state || !is_decoding(r))
+        return call_end(&c, op_zeros(g, shape));
+    tensor *position =
+        op_reshape(g, op_token_facts(g, TOKEN_POSITION, r->tokens.ids, 1, 1), TFVK_SHAPE(1));
+    return call_end(&c, op_map(g, "select", position, r->state, op_number(g, 0)));
+}
+
+tfvk_tensor host_set_state(tfvk_rec *rec, tfvk_tensor next)
+{
+    call c = call_start(rec, "set_state");
+    recorder *r = c.recorder;
+    tensor *t = call_tensor(&c, next);
+    if (t && (!r->state || !shape_equal(t->shape, r->state->shape)))
+        graph_fail(c.graph, "tfvk_set_state follows tfvk_state, and takes a tensor of that shape");
+    if (r->state && r->state->storage.buffer)
+        op_store(c.graph, t, r->state->storage);
+    r->state = NULL;
+    return call_end(&c, t);
 }

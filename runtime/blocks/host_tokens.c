@@ -17,6 +17,7 @@ tfvk_tensor host_token_ids(tfvk_rec *rec)
     stack_tokens *own = &c.recorder->tokens;
     if (!own->ids_as_floats)
         own->ids_as_floats = record_token_facts(c.recorder, TOKEN_ID);
+    c.id_bound = c.recorder->settings->vocab - 1;
     return call_end(&c, own->ids_as_floats);
 }
 
@@ -40,6 +41,7 @@ tfvk_tensor host_shift(tfvk_rec *rec, tfvk_tensor x, int32_t by)
     recorder *r = c.recorder;
     call_number(&c, "by", by);
     tensor *t = call_tokens(&c, x);
+    c.id_bound = lineage_of(r, t).id_bound;
     if (llabs(by) > MAX_SHIFT)
         graph_fail(c.graph, "a shift is by at most %d tokens, not %d", MAX_SHIFT, by);
     if (by < 0 && is_causal(r))
@@ -72,6 +74,13 @@ tfvk_tensor host_scan(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
     call c = call_start(rec, "scan");
     tensor *gates = call_optional(&c, a);
     return call_end(&c, record_scan(c.recorder, gates, call_tokens(&c, b)));
+}
+
+tfvk_tensor host_documents(tfvk_rec *rec)
+{
+    call c = call_start(rec, "documents");
+    tensor *ends = record_token_facts(c.recorder, TOKEN_ENDS_DOCUMENT);
+    return call_end(&c, op_map(c.graph, "sub", record_scan(c.recorder, NULL, ends), ends, NULL));
 }
 
 // Decoding keeps the running sum, so a token costs the same however many came before.

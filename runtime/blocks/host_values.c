@@ -2,11 +2,31 @@
 #include "base/numbers.h"
 #include "blocks/host.h"
 
+#include <math.h>
+
 // ---- Elementwise -------------------------------------------------------------------------------
 
 static bool is_two(const tensor *t)
 {
     return t->content && shape_equal(t->shape, TFVK_SHAPE(1)) && *t->content == 2;
+}
+
+// The most that a sum or a product of ids and whole numbers can be; 0 for any other value.
+static double id_bound_of(const call *c, const char *name, tensor *const *in)
+{
+    double bounds[2];
+    bool has_ids = false;
+    if (!is_choice(name, "add|sub|mul"))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        const bool is_whole = in[i]->content && shape_elements(in[i]->shape) == 1 &&
+                              *in[i]->content == floorf(*in[i]->content);
+        bounds[i] = is_whole ? fabsf(*in[i]->content) : lineage_of(c->recorder, in[i]).id_bound;
+        has_ids |= !is_whole;
+        if (!is_whole && bounds[i] == 0)
+            return 0;
+    }
+    return !has_ids ? 0 : strcmp(name, "mul") ? bounds[0] + bounds[1] : bounds[0] * bounds[1];
 }
 
 tfvk_tensor host_map(tfvk_rec *rec, const char *name, tfvk_tensor a, tfvk_tensor b,
@@ -28,6 +48,11 @@ tfvk_tensor host_map(tfvk_rec *rec, const char *name, tfvk_tensor a, tfvk_tensor
     }
     if (graph_failed(c.graph))
         return call_end(&c, NULL);
+    if ((c.id_bound = id_bound_of(&c, name, in)) > 0x1p24)
+        return call_end(&c, graph_fail(c.graph,
+                                       "this arithmetic on ids can reach %.0f, and fp32 holds "
+                                       "whole numbers only up to 16,777,216; use mul_mod or hash",
+                                       c.id_bound));
     if (op == ELEMENTWISE_ADD || op == ELEMENTWISE_MUL) // The order of their operands is no matter.
         c.hash = mix_hashes(named, lineage_of(c.recorder, in[0]).hash +
                                        lineage_of(c.recorder, in[1]).hash);
@@ -135,6 +160,37 @@ tfvk_tensor host_concat(tfvk_rec *rec, const tfvk_tensor *parts, uint32_t count)
     ARRAY_EACH (part, parts, count)
         GRAPH_PUSH(c.graph, tensors, call_tensor(&c, *part));
     return call_end(&c, op_concat(c.graph, tensors.items, tensors.count, ALONG_COLS));
+}
+
+static uint32_t dimension_of(call *c, const tensor *t, int32_t index)
+{
+    const int64_t rank = t ? t->shape.rank : 1, found = index < 0 ? index + rank : index;
+    if (found < 0 || found >= rank)
+        graph_fail(c->graph, "a tensor of %d dimensions has no axis %d", (int)rank, index);
+    call_number(c, "axis", (double)found + 1);
+    return (uint32_t)found;
+}
+
+tfvk_tensor host_transpose(tfvk_rec *rec, tfvk_tensor x, int32_t first, int32_t second)
+{
+    call c = call_start(rec, "transpose");
+    tensor *t = call_tensor(&c, x);
+    const uint32_t one = dimension_of(&c, t, first), other = dimension_of(&c, t, second);
+    return call_end(&c, op_transpose(c.graph, t, one, other));
+}
+
+tfvk_tensor host_sum(tfvk_rec *rec, tfvk_tensor x, int32_t along)
+{
+    call c = call_start(rec, "sum");
+    tensor *t = call_tensor(&c, x);
+    return call_end(&c, op_sum_along(c.graph, t, dimension_of(&c, t, along)));
+}
+
+tfvk_tensor host_matmul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
+{
+    call c = call_start(rec, "matmul");
+    tensor *left = call_tensor(&c, a);
+    return call_end(&c, op_token_matmul(c.graph, left, call_tensor(&c, b)));
 }
 
 // ---- Over channels -----------------------------------------------------------------------------

@@ -20,7 +20,8 @@ static tensor *find_declared(const recorder *r, const char *name)
 {
     const uint32_t layer = r->graph->scope.layer;
     for (size_t i = r->parameters.count; i-- > 0;) {
-        if (layer && !r->reuses_parameters && r->parameters.items[i].layer != layer)
+        if (layer && !r->reuses_parameters && r->parameters.items[i].layer &&
+            r->parameters.items[i].layer != layer)
             break;
         if (strcmp(r->parameters.items[i].name, name) == 0)
             return r->parameter_tensors.items[i];
@@ -106,6 +107,29 @@ tensor *record_parameter(recorder *r, const tfvk_param_desc *desc)
     GRAPH_PUSH(g, r->parameters, p);
     GRAPH_PUSH(g, r->parameter_tensors, t);
     return t;
+}
+
+tensor *record_table(recorder *r, const char *name, uint32_t rows)
+{
+    return record_parameter(r, TFVK_PARAM(.name = name,
+                                          .shape = TFVK_SHAPE(rows, r->settings->d_model),
+                                          .init = {{.std = 0.02}}));
+}
+
+tensor *record_head_weight(recorder *r)
+{
+    if (r->settings->tie_embeddings || r->head_weight)
+        return r->head_weight ? r->head_weight : r->token_table;
+    const recorder inside = *r;
+    const scope outer = r->graph->scope;
+    r->prefix = "";
+    r->reuses_parameters = false;
+    r->graph->scope = (scope){.part = "head"};
+    r->head_weight = record_table(r, "head.weight", r->settings->vocab);
+    r->prefix = inside.prefix;
+    r->reuses_parameters = inside.reuses_parameters;
+    r->graph->scope = outer;
+    return r->head_weight;
 }
 
 tensor *record_norm_like(recorder *r, const tfvk_norm_desc *desc, tensor *x)

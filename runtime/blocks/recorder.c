@@ -9,6 +9,7 @@ recorder recorder_start(graph *g, const block_spec *block, const tfvk_settings *
                       .block = block,
                       .settings = settings,
                       .training = training,
+                      .loss_options.chunk_bytes = UINT64_MAX,
                       .prefix = ""};
 }
 

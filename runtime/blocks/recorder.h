@@ -25,6 +25,7 @@ typedef struct lineage {
     uint64_t hash;    // Of the calls that led to it.
     const char *name; // Its own, or if it is `derived`, that of one that it comes from; or NULL.
     bool derived;
+    double id_bound; // If it is ids, or sums and whole multiples of them: the most that it can be.
 } lineage;
 
 typedef struct angle_table {
@@ -73,7 +74,11 @@ struct recorder {
     parameter_list parameters; // In the graph's memory, in order of declaration.
     tensor_list parameter_tensors;
     tensor_list losses; // The auxiliary ones, each [1].
-    uint32_t reach;     // The longest window or filter.
+    bool reads_step;
+    tensor *token_table, *head_weight; // The second is NULL until it is asked for.
+    tensor *targets;                   // The step's words.
+    head_loss_options loss_options;    // For a block's own cross-entropy.
+    uint32_t reach;                    // The longest window or filter.
 
     LIST(lineage) lineages; // By tensor id.
     uint64_t fingerprint;   // A hash of all that the block's results depend on.
@@ -95,6 +100,7 @@ struct recorder {
     row_run logit_rows; // If it is the one for the logits.
 
     kv_cache *cache;    // Only for decoding.
+    tensor *state;      // Where a custom operation's latest state is kept.
     size_t cached;      // How many of its buffers have been asked for.
     bool stores_source; // Keys and values of the source are made here, and not read from it.
 
@@ -128,6 +134,9 @@ tensor *record_without_gradient(recorder *r, tensor *x);
 
 void record_names_of_layer(recorder *r, uint32_t index); // Sets the prefix.
 tensor *record_parameter(recorder *r, const tfvk_param_desc *desc);
+tensor *record_table(recorder *r, const char *name, uint32_t rows); // Of d_model channels.
+tensor *record_head_weight(recorder *r); // At any time, also inside a layer.
+
 // After the last layer: sets what follows from how each parameter is read.
 void find_parameter_roles(recorder *r);
 tensor *record_norm(recorder *r, const char *name, tensor *x);

@@ -27,6 +27,7 @@ static const check checks[] = {
      .needs_order = true},
     {.name = "gradients", .claim = "gradients match finite differences", .run = check_gradients},
     {.name = "used", .claim = "no parameter is unused", .run = check_used},
+    {.name = "precision", .claim = "16 bits give what fp32 does", .run = check_precision},
 };
 
 static tfvk_status run_check(subject *t, const check *which, tfvk_error *err)

@@ -28,7 +28,8 @@ typedef struct check_job {
     gpu *device;
     const target *target;
     uint32_t batch;
-    uint32_t length; // The context grows to this, if it must.
+    uint32_t length;     // The context grows to this, if it must.
+    uint32_t run_length; // 16 bits are checked at this, if it is longer.
     // Causality is also checked at these, by the logits alone. None is past the context.
     const uint32_t *other_lengths;
     size_t other_count;

@@ -49,4 +49,5 @@ tfvk_status check_rows(subject *t, tfvk_error *err);
 tfvk_status check_padding(subject *t, tfvk_error *err);
 tfvk_status check_decoding(subject *t, tfvk_error *err);
 tfvk_status check_gradients(subject *t, tfvk_error *err);
+tfvk_status check_precision(subject *t, tfvk_error *err);
 tfvk_status check_used(subject *t, tfvk_error *err);

@@ -52,7 +52,8 @@ static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, 
         return FAIL_INPUT(err, "%s is a whole run; give its best or its last folder",
                           out->folder.text);
     json_t *config;
-    TRY(json_read_within(file.text, MIB, &config, err));
+    TRY(json_read_from_python(file.text, MIB, &config, err));
+    family_take_text_part(c, &config);
     tfvk_status status = config_parse(config, c, warnings, &out->blueprint, &out->family, err);
     if (status == TFVK_OK)
         status = class_names_read(config, &out->blueprint.settings, &out->class_names, err);
@@ -62,6 +63,7 @@ static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, 
         error_prefix(err, "%s", file.text);
     else
         status = generation_read(out->folder.text, config, &out->generation, err);
+    out->steps = out->family ? 0 : (uint64_t)json_integer_value(json_object_get(config, "steps"));
     out->trained_on = json_incref(json_object_get(config, "trained_on"));
     if (out->family)
         out->training_keys = family_training_keys(out->family, config);

@@ -25,6 +25,7 @@ typedef struct checkpoint {
     json_t *class_names;       // As class_names_read gives them.
     json_t *trained_on;        // The marks of the files; or NULL.
     framing framing;
+    uint64_t steps;      // Of training, if its block reads them.
     bool has_new_head;   // A classifier's, which the tensors lack.
     label training_keys; // As family_training_keys gives them.
     path folder;

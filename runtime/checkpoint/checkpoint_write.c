@@ -74,6 +74,8 @@ tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err
     if (m->framing != FRAMED_AS_IN_0_2)
         json_object_set_new(config, "framing",
                             json_text(choice_name(FRAMING_NAMES, m->framing).text));
+    if (m->blueprint->traits.reads_step)
+        json_object_set_new(config, "steps", json_count(*m->steps));
     if (json_array_size(m->trained_on))
         json_object_set(config, "trained_on", m->trained_on);
     const tfvk_status status =

@@ -34,7 +34,7 @@ static tfvk_status parse_option(const char *key, const json_t *value, block_spec
 static tfvk_status parse_setting(const char *key, const json_t *value, settings_draft *draft,
                                  tfvk_error *err)
 {
-    if (is_choice(key, "format|format_version|block|options|labels|framing|trained_on"))
+    if (is_choice(key, "format|format_version|block|options|labels|framing|trained_on|steps"))
         return TFVK_OK;
     const setting *which = setting_named(key);
     if (!which)

@@ -48,14 +48,12 @@ static tfvk_status give_values(void *context, size_t index, float *values, tfvk_
     const exporter *e = context;
     const stored_tensor *t = &e->tensors.items[index];
     const exported_piece own = e->pieces.items[index];
-    float *ours = own.flags & TFVK_TRANSPOSED ? calloc(t->count, sizeof *ours) : values;
+    float *ours = own.flags & REORDERED ? calloc(t->count, sizeof *ours) : values;
     const tfvk_status status =
         ours ? origin_read(&e->saved->origins[own.parameter], own.first, t->count, ours, err)
              : FAIL_MEMORY(err);
-    for (size_t i = 0; status == TFVK_OK && i < t->count; i++) {
-        const float value = ours[ours == values ? i : i % t->dims[1] * t->dims[0] + i / t->dims[1]];
-        values[i] = own.flags & TFVK_LESS_ONE ? value - 1 : value;
-    }
+    for (size_t i = 0; status == TFVK_OK && i < t->count; i++)
+        values[their_index(t, own.flags, i)] = own.flags & TFVK_LESS_ONE ? ours[i] - 1 : ours[i];
     if (ours != values)
         free(ours);
     return status;

@@ -18,6 +18,10 @@ tfvk_status family_read_config(const plugin *owner, const tfvk_family *f, const 
 // The keys that ask for training of a kind that tfvk does not do, with their values; or "".
 label family_training_keys(const tfvk_family *f, const json_t *config);
 
+// Replaces the config of a model that also sees images by that of its text part, if tfvk reads
+// that.
+void family_take_text_part(const catalog *c, json_t **config);
+
 // The first of the block's families that can state this model, or else why none can.
 tfvk_status family_write_config(const blueprint *b, const tfvk_family **f, json_t **out,
                                 tfvk_error *err);

@@ -36,6 +36,28 @@ const tfvk_family *family_for_classifier(const plugin *owner, const tfvk_family 
     return f;
 }
 
+void family_take_text_part(const catalog *c, json_t **config)
+{
+    json_t *inner = json_object_get(*config, "text_config"), *value;
+    const char *key;
+    LIST_EACH (p, c->plugins) {
+        LIST_EACH (f, (*p)->families) {
+            if (!json_is_object(inner) || !*f->text_part_of ||
+                strcmp(f->text_part_of, json_text_at(*config, "model_type")) != 0)
+                continue;
+            json_object_foreach (*config, key, value)
+                if (is_choice(key, REFUSED_KEYS "|tie_word_embeddings") &&
+                    !json_object_get(inner, key))
+                    json_object_set(inner, key, value);
+            json_object_set_new(inner, "model_type", json_text(f->model_type));
+            json_incref(inner);
+            json_decref(*config);
+            *config = inner;
+            return;
+        }
+    }
+}
+
 tfvk_status family_find(const catalog *c, const json_t *config, const plugin **owner,
                         const tfvk_family **out, tfvk_error *err)
 {

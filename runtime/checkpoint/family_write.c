@@ -16,7 +16,7 @@ static json_t *layers_json(const blueprint *b, const tfvk_key *key, const tfvk_o
     for (uint32_t layer = 0; layer < b->settings.layers; layer++) {
         const uint32_t chosen = (uint32_t)option_number_in(option, value, layer, 1) - 1;
         if (!(key->flags & TFVK_KEY_LAYER_LIST))
-            json_array_append_new(list, json_text(choice_name(option->choices, chosen).text));
+            json_array_append_new(list, value_of_text(choice_name(option->choices, chosen).text));
         else if (chosen)
             json_array_append_new(list, json_count(layer));
     }

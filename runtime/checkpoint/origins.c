@@ -42,6 +42,21 @@ static tfvk_shape without_first(tfvk_shape shape)
     return shape;
 }
 
+static tfvk_shape their_shape(tfvk_shape ours, uint32_t flags)
+{
+    return flags & TFVK_TRANSPOSED ? TFVK_SHAPE(ours.dims[1], ours.dims[0])
+           : flags & TFVK_FILTER   ? TFVK_SHAPE(ours.dims[1], 1, ours.dims[0])
+                                   : ours;
+}
+
+size_t their_index(const stored_tensor *theirs, uint32_t flags, size_t ours)
+{
+    const size_t width = theirs->count / theirs->dims[0], col = ours / theirs->dims[0];
+    return flags & REORDERED
+               ? ours % theirs->dims[0] * width + (flags & TFVK_FILTER ? width - 1 - col : col)
+               : ours;
+}
+
 tfvk_status origin_by_rule(const blueprint *b, const parameter *p, const tfvk_module *rule,
                            arena *memory, origin *out, tfvk_error *err)
 {
@@ -58,7 +73,7 @@ tfvk_status origin_by_rule(const blueprint *b, const parameter *p, const tfvk_mo
     uint64_t shares = 0, count = 0, first = 0;
     for (; count < TFVK_MAX_PIECES && rule->theirs[count]; count++)
         shares += share_of(b, rule, count);
-    if (!shares || whole.dims[0] % shares || (out->flags & TFVK_TRANSPOSED && whole.rank != 2))
+    if (!shares || whole.dims[0] % shares || (out->flags & REORDERED && whole.rank != 2))
         return FAIL_INPUT(err, "the plugin's rule for %s does not fit its shape, %s", p->name,
                           shape_text(p->shape).text);
     for (uint64_t i = 0; i < count * (by_expert ? p->shape.dims[0] : 1); i++) {
@@ -66,10 +81,11 @@ tfvk_status origin_by_rule(const blueprint *b, const parameter *p, const tfvk_mo
         own.dims[0] = (uint32_t)(whole.dims[0] / shares * share_of(b, rule, i % count));
         const path stem = numbered(numbered(rule->theirs[i % count], '#', p->layer - 1).text, '*',
                                    (uint32_t)(i / count));
-        const char *name = arena_format(memory, "%s.%s", stem.text, is_bias ? "bias" : "weight");
-        const piece next = {.wanted = stored_like(name, out->flags & TFVK_TRANSPOSED
-                                                            ? TFVK_SHAPE(own.dims[1], own.dims[0])
-                                                            : own),
+        const char *name = arena_format(memory, "%s%s", stem.text,
+                                        is_bias                  ? ".bias"
+                                        : out->flags & TFVK_BARE ? ""
+                                                                 : ".weight");
+        const piece next = {.wanted = stored_like(name, their_shape(own, out->flags)),
                             .first = first};
         if (!name || !LIST_PUSH(memory, out->pieces, next))
             return FAIL_MEMORY(err);
@@ -92,17 +108,18 @@ typedef struct search {
 // Older files call a norm's weight gamma and its bias beta, and a bare tensor has no such ending.
 static const stored_tensor *find_theirs(const search *s, const char *name)
 {
-    const size_t prefix = strlen(s->family->prefix);
-    const char *ending = strrchr(name, '.');
+    const char *prefix = s->family->prefix, *dot = strrchr(name, '.'), *ending = dot ? dot : "";
     const bool is_bias = !strcmp(ending, ".bias");
     const char *const endings[] = {ending, is_bias ? ".beta" : ".gamma", is_bias ? "_bias" : ""};
-    const char *const starts[] = {name,
-                                  strncmp(name, s->family->prefix, prefix) ? name : name + prefix};
+    const path stem = path_format("%.*s", (int)(strlen(name) - strlen(ending)), name);
+    const char *bare =
+        stem.text + (strncmp(stem.text, prefix, strlen(prefix)) ? 0 : strlen(prefix));
+    const path nested = path_format("%slanguage_model.%s", prefix, bare);
+    const char *const stems[] = {stem.text, bare, nested.text};
     const stored_tensor *found = NULL;
-    ARRAY_EACH (start, starts, COUNT_OF(starts))
-        for (size_t i = 0; i < COUNT_OF(endings) && !found && *start <= ending; i++)
-            found = safetensors_find(
-                s->file, path_format("%.*s%s", (int)(ending - *start), *start, endings[i]).text);
+    ARRAY_EACH (each, stems, COUNT_OF(stems))
+        for (size_t i = 0; i < COUNT_OF(endings) && !found; i++)
+            found = safetensors_find(s->file, path_format("%s%s", *each, endings[i]).text);
     return found;
 }
 
@@ -284,10 +301,8 @@ tfvk_status origins_find(const safetensors *file, const tfvk_family *f, blueprin
 static tfvk_status read_piece(const stored_tensor *t, uint32_t flags, size_t first, size_t count,
                               float *values, tfvk_error *err)
 {
-    for (size_t i = 0, run = flags & TFVK_TRANSPOSED ? 1 : count; i < count; i += run) {
-        const size_t at = first + i, stored = flags & TFVK_TRANSPOSED
-                                                  ? at % t->dims[0] * t->dims[1] + at / t->dims[0]
-                                                  : at;
+    for (size_t i = 0, run = flags & REORDERED ? 1 : count; i < count; i += run) {
+        const size_t stored = their_index(t, flags, first + i);
         TRY(stored_floats_at(t, stored, run, values + i, err));
         for (size_t j = i; j < i + run; j++) {
             if (!isfinite(values[j]))

@@ -32,4 +32,8 @@ tfvk_status origins_find(const safetensors *file, const tfvk_family *f, blueprin
 tfvk_status origin_read(const origin *o, size_t first, size_t count, float *values,
                         tfvk_error *err);
 
+// The rules under which their elements lie in another order, and where one of ours then is.
+#define REORDERED (TFVK_TRANSPOSED | TFVK_FILTER)
+size_t their_index(const stored_tensor *theirs, uint32_t flags, size_t ours);
+
 stored_tensor stored_like(const char *name, tfvk_shape shape);

@@ -47,6 +47,7 @@ static tfvk_status check_all(const request *req, device_job *job, tfvk_error *er
         checking.saved = s->saved;
         checking.batch = s->shape.rows;
         checking.length = length_to_check(req, s);
+        checking.run_length = s->shape.length;
         check_report report;
         TRY(check_block(&checking, &report, err));
         add_result(req, job->results, report_json(s, checking.target, &report));

@@ -8,24 +8,48 @@
 typedef struct project {
     path folder, prefix; // In Python, the "folder" is the file, without its .py.
     const char *name;
+    label example; // Or empty.
 } project;
+
+// Steps over `word`, if the text goes on with it.
+static bool takes(bytes *rest, const char *word)
+{
+    if (!bytes_start_with(*rest, bytes_of(word)))
+        return false;
+    *rest = (bytes){rest->data + strlen(word), rest->size - strlen(word)};
+    return true;
+}
 
 static void write_filled_in(const project *p, bytes text, FILE *stream)
 {
-    static const char name[] = "@NAME@", prefix[] = "@PREFIX@";
-    for (const char *at = (const char *)text.data, *end = at + text.size; at < end;) {
-        const size_t left = (size_t)(end - at);
-        if (left >= strlen(name) && !memcmp(at, name, strlen(name))) {
+    const label quoted = text_format("\"%s\"", p->example.text);
+    while (text.size) {
+        if (takes(&text, "@NAME@")) {
             fputs(p->name, stream);
-            at += strlen(name);
-        } else if (left >= strlen(prefix) && !memcmp(at, prefix, strlen(prefix))) {
+        } else if (*p->example.text && takes(&text, text_format("name = %s", quoted.text).text)) {
+            fprintf(stream, "name = \"%s\"", p->name);
+        } else if (*p->example.text && takes(&text, text_format("name=%s", quoted.text).text)) {
+            fprintf(stream, "name=\"%s\"", p->name);
+        } else if (takes(&text, "@PREFIX@")) {
             for (const char *c = p->prefix.text; *c; c++) // Inside CMake's quotes.
                 fprintf(stream, strchr("\\\"$", *c) ? "\\%c" : "%c", *c);
-            at += strlen(prefix);
         } else {
-            fputc(*at++, stream);
+            fputc(*text.data++, stream);
+            text.size--;
         }
     }
+}
+
+static path example_file(const project *p, const char *name)
+{
+    return path_format("%s/share/tfvk/examples/%s", p->prefix.text, name);
+}
+
+// The block's source: the example's, or else the template's.
+static path source_of(const project *p, const char *template, const char *suffix)
+{
+    return *p->example.text ? example_file(p, text_format("%s%s", p->example.text, suffix).text)
+                            : path_format("%s", template);
 }
 
 static tfvk_status copy_template(const project *p, const char *source, path target, json_t *files,
@@ -57,11 +81,19 @@ static tfvk_status write_project(const project *p, const char *kind, arena *memo
     TRY(folder_create(p->folder.text, err));
     LIST_EACH (source, templates) {
         const char *own = own_name(*source);
-        const path target = strcmp(own, "block.c")
-                                ? path_format("%s/%s", p->folder.text, own)
-                                : path_format("%s/%s.c", p->folder.text, p->name);
-        TRY(copy_template(p, *source, target, files, err));
+        TRY(strcmp(own, "block.c")
+                ? copy_template(p, *source, path_format("%s/%s", p->folder.text, own), files, err)
+                : copy_template(p, source_of(p, *source, ".c").text,
+                                path_format("%s/%s.c", p->folder.text, p->name), files, err));
     }
+    name_list examples = {0};
+    TRY(*p->example.text ? folder_list(memory, example_file(p, "").text, "", &examples, err)
+                         : TFVK_OK);
+    LIST_EACH (file, examples)
+        if (bytes_start_with(bytes_of(own_name(*file)), bytes_of(p->example.text)) &&
+            (text_ends_with(*file, ".comp") || text_ends_with(*file, ".glsl")))
+            TRY(copy_template(p, *file, path_format("%s/%s", p->folder.text, own_name(*file)),
+                              files, err));
     return TFVK_OK;
 }
 
@@ -81,9 +113,24 @@ static tfvk_status write_python(const project *p, path target, json_t *files, tf
         return FAIL_INPUT(err, "%s exists; choose another name", target.text);
     TRY(folder_create(path_format("%.*s", (int)(p->name - p->folder.text), p->folder.text).text,
                       err));
-    return copy_template(
-        p, path_format("%s/share/tfvk/templates/python/block.py", p->prefix.text).text, target,
-        files, err);
+    const path template = path_format("%s/share/tfvk/templates/python/block.py", p->prefix.text);
+    return copy_template(p, source_of(p, template.text, ".py").text, target, files, err);
+}
+
+static tfvk_status find_example(const char *typed, const char *suffix, arena *memory, project *p,
+                                tfvk_error *err)
+{
+    name_list sources = {0};
+    TRY(folder_list(memory, example_file(p, "").text, suffix, &sources, err));
+    error_set(err, TFVK_ERR_INPUT, "--from: there is no example %s%s; choose one of", typed,
+              suffix);
+    LIST_EACH (source, sources) {
+        p->example = text_format("%.*s", (int)strcspn(own_name(*source), "."), own_name(*source));
+        if (names_match(p->example.text, typed))
+            return TFVK_OK;
+        error_append(err, "%s %s", source == sources.items ? "" : ",", p->example.text);
+    }
+    return TFVK_ERR_INPUT;
 }
 
 static tfvk_status new_project(request *req, tfvk_error *err)
@@ -94,7 +141,11 @@ static tfvk_status new_project(request *req, tfvk_error *err)
         *strrchr(typed.text, '.') = '\0';
     project p;
     TRY(refuse_together(req, "python", "with-kernel", err));
+    TRY(refuse_together(req, "from", "with-kernel", err));
     TRY(name_project(typed.text, &p, err));
+    if (option_text(req, "from"))
+        TRY(find_example(option_text(req, "from"), in_python ? ".py" : ".c", &req->memory, &p,
+                         err));
     const path plugin_file = in_python
                                  ? path_format("%s.py", p.folder.text)
                                  : path_format("%s/build/%s" LIBRARY_SUFFIX, p.folder.text, p.name);
@@ -111,6 +162,7 @@ static tfvk_status new_project(request *req, tfvk_error *err)
 }
 
 static const option new_options[] = {
+    {"from", "EXAMPLE", "start from a block of the gallery, such as gated-deltanet"},
     {"python", NULL, "write NAME.py, which needs no compiler"},
     {"with-kernel", NULL, "add an operation of its own in GLSL, with its backward"},
     {0},

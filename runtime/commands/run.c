@@ -156,10 +156,10 @@ static tfvk_status decode(model_run *m, tfvk_error *err)
 static tfvk_status dump(model_run *m, batch_plan *p, tfvk_error *err)
 {
     float loss;
-    TRY(batch_plan_submit(p, &m->tokens, (step_options){.seed = (uint32_t)m->options->seed}, err));
+    TRY(dump_results(p, &m->tokens, (step_options){.seed = (uint32_t)m->options->seed},
+                     m->options->dump, err));
     TRY(batch_plan_read_loss(p, &loss, err));
-    TRY(run_log_step(&m->log, loss, NAN, false, err));
-    return dump_results(p, m->options->dump, err);
+    return run_log_step(&m->log, loss, NAN, false, err);
 }
 
 static tfvk_status perform(model_run *m, tfvk_error *err)

@@ -90,14 +90,14 @@ static tfvk_status submit(decoder *d, plan_options options, uint32_t first, uint
                              err);
 }
 
-static tfvk_status run_with_history(decoder *d, uint32_t first, batch_plan **last, tfvk_error *err)
+// A state can take a token only once, so the chunks stop before the last. A source comes in with
+// the first chunk, which may then have token 0 twice: position 0 starts every state afresh.
+static tfvk_status run_with_cache(decoder *d, uint32_t first, batch_plan **last, tfvk_error *err)
 {
-    // The chunks take the last token too, since a source comes in with the first of them.
     const uint32_t chunk = MIN(MAX_NEW_TOKENS, d->cache.capacity);
-    const bool is_prompt = d->position - first > 1 || (first == 0 && d->seen.shape.source_length);
-    for (; is_prompt && first < d->position; first += chunk)
-        TRY(submit(d, options_for(d, TO_CACHE, chunk), first, MIN(chunk, d->position - first), last,
-                   err));
+    const uint32_t end = MAX(d->position - 1, d->seen.shape.source_length ? 1 : 0);
+    for (; first < end; first += chunk)
+        TRY(submit(d, options_for(d, TO_CACHE, chunk), first, MIN(chunk, end - first), last, err));
     return submit(d, options_for(d, TO_LOGITS, 1), d->position - 1, 1, last, err);
 }
 
@@ -114,7 +114,7 @@ tfvk_status decoder_feed(decoder *d, const uint32_t *ids, uint32_t count, float 
 
     batch_plan *p;
     if (!d->cache.incomplete) {
-        TRY(run_with_history(d, first, &p, err));
+        TRY(run_with_cache(d, first, &p, err));
         return plan_read(&p->plan, p->logits, logits, err);
     }
     TRY(submit(d, options_for(d, TO_LOGITS, d->position), 0, d->position, &p, err));

@@ -19,6 +19,9 @@ tfvk_status json_parse_as_python(bytes content, json_t **out, tfvk_error *err);
 tfvk_status json_read_if_there(const char *name, json_t **out, tfvk_error *err); // Or gives NULL.
 tfvk_status json_read_file(const char *name, json_t **out, tfvk_error *err);
 tfvk_status json_read_within(const char *name, uint64_t most_bytes, json_t **out, tfvk_error *err);
+// Also as json_parse_as_python.
+tfvk_status json_read_from_python(const char *name, uint64_t most_bytes, json_t **out,
+                                  tfvk_error *err);
 tfvk_status json_read_array(const char *name, json_t **out,
                             tfvk_error *err); // In place of an object.
 tfvk_status json_write_file(const char *name, const json_t *value, tfvk_error *err);

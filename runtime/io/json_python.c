@@ -1,5 +1,6 @@
 // What Python's json module writes and reads, though it is not JSON.
 #include "base/buffer.h"
+#include "base/file.h"
 #include "io/json.h"
 
 #define ESCAPE_SIZE (sizeof "\\ud83d" - 1)
@@ -47,4 +48,20 @@ tfvk_status json_parse_as_python(bytes content, json_t **out, tfvk_error *err)
         status = json_parse_with_zeros(buffer_bytes(&plain), out, err);
     buffer_free(&plain);
     return status;
+}
+
+tfvk_status json_read_from_python(const char *name, uint64_t most_bytes, json_t **out,
+                                  tfvk_error *err)
+{
+    const tfvk_status status = json_read_within(name, most_bytes, out, err);
+    input_file file;
+    tfvk_error again;
+    if (status != TFVK_ERR_INPUT || file_open_within(name, most_bytes, &file, &again) != TFVK_OK)
+        return status;
+    buffer plain = {0};
+    const bool is_read = rewrite(file.content, &plain, &again) == TFVK_OK &&
+                         json_parse_object(buffer_bytes(&plain), out, &again) == TFVK_OK;
+    buffer_free(&plain);
+    file_close(&file);
+    return is_read ? TFVK_OK : status;
 }

@@ -32,6 +32,8 @@ tfvk_status refuse_faults(const request *req, const dataset *data, const tfvk_de
     tfvk_status status = batch_lengths(data, s->shape.length, &memory, &lengths, err);
     const bool takes_it =
         blueprint_make(&s->blueprint->block, &settings, false, &smaller, err) == TFVK_OK;
+    const label wanted =
+        text_format("%s%s", checks, device->target.precision == PRECISION_F32 ? "" : "|precision");
     const check_job job = {.blueprint = takes_it ? &smaller : s->blueprint,
                            .device = device->gpu,
                            .target = &device->target,
@@ -39,7 +41,8 @@ tfvk_status refuse_faults(const request *req, const dataset *data, const tfvk_de
                            .length = MIN(s->shape.length, CHECKED_LENGTH),
                            .other_lengths = lengths.items,
                            .other_count = lengths.count,
-                           .only = checks,
+                           .run_length = s->shape.length,
+                           .only = wanted.text,
                            .memory = &memory,
                            .listener = req->listener};
     if (status == TFVK_OK)
@@ -55,7 +58,8 @@ tfvk_status refuse_leak(const request *req, const dataset *data, const tfvk_devi
     const path shipped = path_format("%s/" TFVK_PLUGIN_FOLDER "/", install_prefix().text);
     const bool is_shipped =
         bytes_start_with(bytes_of(s->blueprint->block.plugin->path), bytes_of(shipped.text));
-    return is_shipped || is_encoder(&s->blueprint->settings)
-               ? TFVK_OK
-               : refuse_faults(req, data, device, s, "causal", err);
+    const bool has_nothing_to_check =
+        is_encoder(&s->blueprint->settings) && device->target.precision == PRECISION_F32;
+    return is_shipped || has_nothing_to_check ? TFVK_OK
+                                              : refuse_faults(req, data, device, s, "causal", err);
 }

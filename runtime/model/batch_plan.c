@@ -61,21 +61,25 @@ static const tensor *keep(tensor *t)
     return t;
 }
 
-static void record_loss(batch_plan *p, recorder *r, const network *net,
-                        const network_inputs *inputs)
+static head_loss_options loss_options_of(batch_plan *p)
 {
     const model *m = p->model;
     graph *g = &p->plan.graph;
     const gpu_info *device = &m->target->device;
     const uint64_t bindable = MIN(device->max_binding, device->max_allocation) - KIB;
-    const objective goal = record_objective(
-        r, net, inputs,
-        (head_loss_options){
-            .loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
-            .gradients = p->options.gradients,
-            .logits = p->options.logits,
-            .chunk_bytes = MIN(bindable, g->roomy ? ROOMY_LOGITS_CHUNK : LOGITS_CHUNK),
-        });
+    return (head_loss_options){.loss_scale = graph_external(g, TFVK_SHAPE(1), m->scalars),
+                               .gradients = p->options.gradients,
+                               .chunk_bytes =
+                                   MIN(bindable, g->roomy ? ROOMY_LOGITS_CHUNK : LOGITS_CHUNK)};
+}
+
+static void record_loss(batch_plan *p, recorder *r, const network *net,
+                        const network_inputs *inputs)
+{
+    const model *m = p->model;
+    head_loss_options options = r->loss_options;
+    options.logits = p->options.logits;
+    const objective goal = record_objective(r, net, inputs, options);
     const head_loss head = goal.head;
     store_total(p, head.loss, model_loss_span(m));
     p->logits = keep(head.logits);
@@ -137,6 +141,7 @@ static tfvk_status record_and_schedule(batch_plan *p, tfvk_error *err)
     r.cache = p->options.cache;
     r.stores_source = p->options.output == TO_CACHE;
     r.held = p->options.held;
+    r.loss_options = loss_options_of(p);
     r.replays = p->options.replays;
     const network_inputs inputs = inputs_as_tensors(&p->inputs, g);
     const network net = record_network(&r, inputs);
@@ -310,6 +315,8 @@ tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options 
                               tfvk_error *err)
 {
     p->targets = step.targets = step.targets ? step.targets : batch_target_count(b);
+    step.number = (uint32_t)*p->model->steps;
+    step.separator = tokenizer_role(&p->model->tokenizer, ROLE_END);
     TRY(inputs_post(&p->inputs, b, step, err));
     return gpu_submit(p->plan.program, err);
 }

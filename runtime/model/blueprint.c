@@ -114,7 +114,8 @@ static void record_on(recorder *r, uint32_t rows, uint32_t length)
     const id_tensors tokens = {.length = length, .ids = ids, .token_index = ids};
     r->always_drops = true;
     record_network(
-        r, (network_inputs){.batch = rows, .tokens = tokens, .source = tokens, .types = tokens});
+        r, (network_inputs){
+               .batch = rows, .tokens = tokens, .source = tokens, .types = tokens, .targets = ids});
 }
 
 tfvk_status blueprint_digest(const blueprint *b, uint32_t rows, uint32_t length, uint64_t *out,
@@ -142,8 +143,10 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     record_on(&r, 1, 1);
     find_parameter_roles(&r);
     tfvk_status status = graph_status(&g, err);
-    b->traits = (block_traits){
-        .fingerprint = r.fingerprint, .reach = r.reach, .adds_loss = r.losses.count > 0};
+    b->traits = (block_traits){.fingerprint = r.fingerprint,
+                               .reach = r.reach,
+                               .adds_loss = r.losses.count > 0,
+                               .reads_step = r.reads_step};
     if (status == TFVK_OK)
         status = take_parameters(b, &r.parameters, err);
     graph_free(&g);

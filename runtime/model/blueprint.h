@@ -8,7 +8,7 @@
 typedef struct block_traits {
     uint64_t fingerprint; // Of its mathematics. It must not change with tfvk's version.
     uint32_t reach;       // Its longest window or filter.
-    bool adds_loss;
+    bool adds_loss, reads_step;
 } block_traits;
 
 // Zero is an empty blueprint. It keeps its plugin loaded.

@@ -39,6 +39,7 @@ tfvk_status model_create(const model_desc *desc, gpu *device, const target *t, m
     out->class_names = json_deep_copy(desc->class_names || !desc->saved ? desc->class_names
                                                                         : desc->saved->class_names);
     out->trained_on = desc->saved ? json_deep_copy(desc->saved->trained_on) : NULL;
+    *out->steps = desc->saved ? desc->saved->steps : 0;
     out->framing = desc->saved ? desc->saved->framing : JOINED;
     out->has_tokenizer = desc->tokenizer != NULL;
     TRY(desc->tokenizer ? tokenizer_copy(desc->tokenizer, &out->tokenizer, err)

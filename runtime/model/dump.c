@@ -3,6 +3,9 @@
 #include "base/numbers.h"
 #include "checkpoint/checkpoint.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 enum { LOGITS, LOSS, FIRST_GRADIENT };
 
 // Reads a tensor of ids, if the file has it. With `cols` of 0 it is one number for each row.
@@ -79,9 +82,47 @@ tfvk_status token_batch_read(const char *file, const tfvk_settings *settings, ar
     return status;
 }
 
+typedef struct dumped_run {
+    batch_plan *plan;
+    double loss_scale;
+} dumped_run;
+
+static tfvk_status find_overflow(const model *m, bool *overflows, tfvk_error *err)
+{
+    for (size_t i = 0; i < m->blueprint->parameters.count && !*overflows; i++) {
+        const size_t count = shape_elements(m->blueprint->parameters.items[i].shape);
+        float *values = calloc(count, sizeof *values);
+        const tfvk_status status =
+            values ? model_read(m, i, GRADIENTS, values, err) : FAIL_MEMORY(err);
+        for (size_t at = 0; status == TFVK_OK && at < count; at++)
+            *overflows |= !isfinite(values[at]);
+        free(values);
+        TRY(status);
+    }
+    return TFVK_OK;
+}
+
+// In f16 it lowers the loss scale until the gradients fit, as training would.
+static tfvk_status run_without_overflow(dumped_run *run, const token_batch *tokens,
+                                        step_options step, tfvk_error *err)
+{
+    const model *m = run->plan->model;
+    for (run->loss_scale = model_initial_loss_scale(m);; run->loss_scale /= 4) {
+        bool overflows = false;
+        TRY(gpu_write(m->scalars, &(model_scalars){.optimizer.loss_scale = (float)run->loss_scale},
+                      err));
+        TRY(batch_plan_submit(run->plan, tokens, step, err));
+        TRY(run->plan->options.gradients && run->loss_scale > 1 ? find_overflow(m, &overflows, err)
+                                                                : TFVK_OK);
+        if (!overflows)
+            return TFVK_OK;
+    }
+}
+
 static tfvk_status read_result(void *context, size_t index, float *values, tfvk_error *err)
 {
-    const batch_plan *p = context;
+    const dumped_run *run = context;
+    const batch_plan *p = run->plan;
     if (index == LOGITS)
         return plan_read(&p->plan, p->logits, values, err);
     if (index == LOSS)
@@ -89,12 +130,14 @@ static tfvk_status read_result(void *context, size_t index, float *values, tfvk_
 
     if (index == FIRST_GRADIENT + p->model->blueprint->parameters.count)
         return batch_plan_read_aux_loss(p, values, err);
-    return model_read_gradient(p->model, index - FIRST_GRADIENT, model_initial_loss_scale(p->model),
-                               values, err);
+    return model_read_gradient(p->model, index - FIRST_GRADIENT, run->loss_scale, values, err);
 }
 
-tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)
+tfvk_status dump_results(batch_plan *p, const token_batch *tokens, step_options step,
+                         const char *file, tfvk_error *err)
 {
+    dumped_run run = {.plan = p};
+    TRY(run_without_overflow(&run, tokens, step, err));
     const parameter_list *parameters = &p->model->blueprint->parameters;
     const size_t count = FIRST_GRADIENT + (p->options.gradients ? parameters->count : 0);
     const bool has_aux_loss = p->options.gradients && p->model->blueprint->traits.adds_loss;
@@ -111,10 +154,8 @@ tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err)
         tensors[LOSS] = stored_like("loss", TFVK_SHAPE(1));
         tensors[count] = stored_like("aux_loss", TFVK_SHAPE(1));
     }
-    const tensor_file content = {.tensors = tensors,
-                                 .count = count + has_aux_loss,
-                                 .source = read_result,
-                                 .context = (void *)p};
+    const tensor_file content = {
+        .tensors = tensors, .count = count + has_aux_loss, .source = read_result, .context = &run};
     const tfvk_status status = named ? safetensors_write(file, &content, err) : FAIL_MEMORY(err);
     arena_free(&memory);
     return status;

@@ -10,4 +10,5 @@ tfvk_status token_batch_read(const char *file, const tfvk_settings *settings, ar
 
 // After running a plan that keeps its logits: writes `logits`, `loss` and, if it has them,
 // `grad.NAME`.
-tfvk_status dump_results(const batch_plan *p, const char *file, tfvk_error *err);
+tfvk_status dump_results(batch_plan *p, const token_batch *tokens, step_options step,
+                         const char *file, tfvk_error *err);

@@ -100,6 +100,8 @@ static void put_header(const step_inputs *in, step_header *header, bool causal, 
     header->causal = causal;
     header->position = step.position;
     header->first_row = step.first_row;
+    header->number = step.number;
+    header->separator = step.separator;
     header->first_token = step.first_row * length;
     header->loss_weight = 1 / (float)MAX(step.targets, 1);
     step_set_dropout(header, in->settings->dropout, step.seed);
@@ -117,7 +119,10 @@ tfvk_status inputs_post(step_inputs *in, const token_batch *b, step_options step
     put_ids(in, slot, INPUT_IDS, b->ids, shape.length, s->vocab);
     if (shape.source_length) {
         put_header(in, part_of(in, slot, INPUT_SOURCE_HEADER), false,
-                   (step_options){.seed = step.seed, .first_row = step.first_row},
+                   (step_options){.seed = step.seed,
+                                  .first_row = step.first_row,
+                                  .number = step.number,
+                                  .separator = step.separator},
                    shape.source_length, b->source_lengths);
         put_ids(in, slot, INPUT_SOURCE_IDS, b->source_ids, shape.source_length, s->vocab);
     }

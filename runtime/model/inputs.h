@@ -10,6 +10,7 @@ typedef struct step_options {
     uint32_t first_row; // In a batch that ranks share, so that dropout ignores how they share it.
     uint64_t targets;   // What the loss is divided by; 0 for the batch's own count.
     uint32_t position;  // In decoding, of the batch's first token.
+    uint32_t number, separator; // As in step_header. batch_plan_submit sets them.
 } step_options;
 
 typedef enum input_part {

@@ -66,7 +66,8 @@ tfvk_status model_allocate(const blueprint *b, gpu *device, const target *t, mod
                            model *out, tfvk_error *err)
 {
     *out = (model){.device = device, .target = t};
-    if (!(out->blueprint = ARENA_NEW(&out->memory, blueprint, 1)))
+    if (!(out->steps = ARENA_NEW(&out->memory, uint64_t, 1)) ||
+        !(out->blueprint = ARENA_NEW(&out->memory, blueprint, 1)))
         return FAIL_MEMORY(err);
     TRY(blueprint_copy(b, out->blueprint, err));
     TRY(lay_out_parameters(&out->blueprint->parameters, t, use, &out->memory, &out->layout, err));

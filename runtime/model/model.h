@@ -21,6 +21,7 @@ typedef struct model {
     parameter_layout layout;
     gpu_span *buffers[BANK_PARTS]; // By bank. The moments are there once it has an optimizer.
     gpu_span scalars;
+    uint64_t *steps;     // That it has been trained for. A block can read them.
     json_t *generation;  // As generation_config.json has it; or NULL.
     json_t *class_names; // As class_names_read gives them.
     json_t *trained_on;  // The marks of the files; or NULL.

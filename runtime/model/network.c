@@ -16,13 +16,6 @@ uint32_t layer_count(const tfvk_settings *settings)
     return settings->task == TFVK_TASK_SEQ2SEQ ? 2 * settings->layers : settings->layers;
 }
 
-static tensor *matrix(recorder *r, const char *name, uint32_t rows)
-{
-    return record_parameter(r, TFVK_PARAM(.name = name,
-                                          .shape = TFVK_SHAPE(rows, r->settings->d_model),
-                                          .init = {{.std = 0.02}}));
-}
-
 static tensor *embed(const frame *f, id_tensors in)
 {
     recorder *r = f->recorder;
@@ -86,7 +79,7 @@ static void record_vocabulary_head(frame *f, tensor *x)
     recorder *r = f->recorder;
     const tfvk_settings *s = r->settings;
     f->result.hidden = s->head_transform ? transform(r, x) : x;
-    f->result.head_weight = s->tie_embeddings ? f->tokens : matrix(r, "head.weight", s->vocab);
+    f->result.head_weight = record_head_weight(r);
     if (s->head_bias)
         f->result.head_bias =
             record_parameter(r, TFVK_PARAM(.name = "head.bias", .shape = TFVK_SHAPE(s->vocab)));
@@ -101,7 +94,7 @@ static void record_classifier(frame *f, tensor *x)
         x = op_map(r->graph, "tanh", record_dense(r, "classifier.pool", x, s->d_model, 0.02), NULL,
                    NULL);
     f->result.hidden = record_dropout(r, x);
-    f->result.head_weight = matrix(r, "classifier.weight", logit_count(s));
+    f->result.head_weight = record_table(r, "classifier.weight", logit_count(s));
     if (s->head_bias)
         f->result.head_bias = record_parameter(
             r, TFVK_PARAM(.name = "classifier.bias", .shape = TFVK_SHAPE(logit_count(s))));
@@ -123,15 +116,37 @@ static tensor *whole_logits(recorder *r, const network *net)
     return op_reshape(g, record_logits(r, rows, 0, false), logits->shape);
 }
 
+// No check could find this leak by changing the tokens.
+static void refuse_seen_targets(graph *g, const tensor *logits)
+{
+    bool *from_targets = graph_alloc(g, g->tensors.count + 1, sizeof *from_targets);
+    if (!from_targets || !logits)
+        return;
+    LIST_EACH (n, g->nodes) {
+        bool is_from = (*n)->op->lower == lower_token_facts &&
+                       *(const token_fact *)(*n)->attributes == TOKEN_TARGET;
+        ARRAY_EACH (input, (*n)->inputs, (*n)->input_count)
+            is_from |= from_targets[(*input)->id];
+        ARRAY_EACH (output, (*n)->outputs, (*n)->output_count)
+            from_targets[(*output)->id] = is_from;
+    }
+    if (from_targets[logits->id])
+        graph_fail(g, "its logits depend on the targets, which may go only into a loss");
+}
+
 network record_network(recorder *r, network_inputs inputs)
 {
     const tfvk_settings *s = r->settings;
     graph *g = r->graph;
     g->scope = (scope){.part = "embed"};
-    frame f = {.recorder = r, .inputs = inputs, .tokens = matrix(r, "embed.tokens", s->vocab)};
-    f.positions =
-        s->positions == TFVK_POSITIONS_LEARNED ? matrix(r, "embed.positions", s->context) : NULL;
-    f.types = s->token_types ? matrix(r, "embed.types", s->token_types) : NULL;
+    frame f = {
+        .recorder = r, .inputs = inputs, .tokens = record_table(r, "embed.tokens", s->vocab)};
+    r->token_table = f.tokens;
+    r->targets = inputs.targets;
+    f.positions = s->positions == TFVK_POSITIONS_LEARNED
+                      ? record_table(r, "embed.positions", s->context)
+                      : NULL;
+    f.types = s->token_types ? record_table(r, "embed.types", s->token_types) : NULL;
 
     if (s->task == TFVK_TASK_SEQ2SEQ)
         r->encoded = record_stack(&f, "encoder.", inputs.source, true);
@@ -143,5 +158,6 @@ network record_network(recorder *r, network_inputs inputs)
     (s->task == TFVK_TASK_CLASSIFY ? record_classifier : record_vocabulary_head)(&f, x);
     f.result.loss_count = r->losses.count;
     f.result.logits = whole_logits(r, &f.result);
+    refuse_seen_targets(g, f.result.logits);
     return f.result;
 }

@@ -15,5 +15,7 @@
 #include "ops/matmul/matmul.h"
 #include "ops/norm/norm.h"
 #include "ops/positions/positions.h"
+#include "ops/recurrence/recurrence.h"
+#include "ops/small/small.h"
 #include "ops/sum/sum.h"
 #include "ops/tokens/tokens.h"

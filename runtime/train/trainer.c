@@ -77,6 +77,7 @@ tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, 
         TRY(optimizer_submit(&t->optimizer, options, t->step, err));
     TRY(exchange_weights(t->ranks, t->plans->model, err));
     t->step++;
+    ++*t->plans->model->steps;
     return staging_post(&t->results, err);
 }
 

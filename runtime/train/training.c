@@ -127,6 +127,7 @@ static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_erro
     if (p->resumes)
         TRY(restore_moments(resumable_folder(p->folder).text, &s->model, err));
     s->trainer.step = s->state->step;
+    *s->model.steps = MAX(*s->model.steps, s->state->step);
     s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
     s->trainer.ranks = p->ranks;
     s->sampler = (sampler){.data = p->data,
@@ -358,6 +359,7 @@ static tfvk_status test_the_best(run_context *s, tfvk_error *err)
     if (leads(s))
         TRY(weights_read(&s->model, best_weights(s->run->folder).text, err));
     TRY(exchange_weights(s->run->ranks, &s->model, err));
+    *s->model.steps -= s->state->step - best_validation(s->state)->step;
     // A classifier's test often has no labels, so its metrics are those of validation.
     for (split which = s->run->data->texts ? SPLIT_VALID : SPLIT_TEST;
          which < SPLIT_COUNT && !s->outcome->stopped; which++)

@@ -82,7 +82,7 @@ bool locate(bool owns_keys)
     own_count = owns_keys ? launch.keys : launch.tokens;
     position = step.position;
     causal = step.causal != 0;
-    visible_keys = step.lengths[launch.first_row + sequence];
+    visible_keys = step.lengths[launch.first_row + sequence] / POOL;
     return true;
 }
 
@@ -93,17 +93,17 @@ uint keys_from(uint key) { return key < SINK_TOKENS ? key : max(key, window_star
 
 uint keys_end()
 {
-    return min(visible_keys, causal ? position + own_first + OWN_TILE : max(window_end(), SINK_TOKENS));
+    return min(visible_keys, causal ? (position + own_first + OWN_TILE) / POOL : max(window_end(), SINK_TOKENS));
 }
 
-uint queries_start() { return causal ? own_first : own_first < SINK_TOKENS ? 0 : window_start(); }
+uint queries_start() { return causal ? own_first * POOL : own_first < SINK_TOKENS ? 0 : window_start(); }
 uint queries_end() { return own_first < SINK_TOKENS ? launch.tokens : min(launch.tokens, window_end()); }
 
 #define EACH_KEY_TILE for (other_first = keys_from(0); other_first < keys_end(); other_first = keys_from(other_first + OTHER_TILE))
 #define EACH_QUERY_TILE for (other_first = queries_start(); other_first < queries_end(); other_first += OTHER_TILE)
 
-// 1 / the sum of a row's weights. With a window, a token of padding may see no key at all.
-float share_of(float total) { return 1 / (WINDOW == 0 ? total : max(total, 1e-30)); }
+// 1 / the sum of a row's weights. Under some masks, a token may see no key at all.
+float share_of(float total) { return 1 / (WINDOW == 0 && !IRREGULAR ? total : max(total, 1e-30)); }
 
 #ifdef BIAS_GRADIENT
 void store_bias_edges()
@@ -114,4 +114,17 @@ void store_bias_edges()
 }
 #else
 void store_bias_edges() {}
+#endif
+
+#ifdef SUMS_GRADIENTS
+// The sum of the scores' gradients in one of the own side's rows. The last head pads the row.
+void store_gradient_sum(uint row, float sum)
+{
+    if (split > 0 || own_first + row >= own_count)
+        return;
+    const uint at = sequence * own_count + own_first + row;
+    gradient_sums(at, head, sum);
+    for (uint col = head + 1; head + 1 == launch.heads && col % 4 != 0; col++)
+        gradient_sums(at, col, 0);
+}
 #endif

@@ -1,8 +1,8 @@
 // attention.comp on matrix units. See include/attention_cooperative.glsl.
 //
-// Method     the online softmax needs no exact row maximum, only one that keeps the weights in range. So a
-//            row's row maximum is raised only when a score passes it by HEADROOM, which is rare after the
-//            first strip, and in all other strips no lane needs another's scores.
+// Method     the online softmax needs no exact row maximum, only one that keeps the weights in range.
+//            So it is raised only when a score passes it by HEADROOM, which is rare after the first
+//            strip, and in all other strips no lane needs another's scores.
 #include "attention.glsl"
 
 const bool OWNS_KEYS = false;
@@ -10,32 +10,12 @@ const uint OWN[] = {Q, Q}, OTHER[] = {K, V}, DOTS = 1, SUMS = 1, FIRST_SUMMED = 
 #include "attention_cooperative.glsl"
 
 const float HEADROOM = 8;        // In powers of 2.
-const float LOWEST_PEAK = -1e30; // Still far above a masked score.
+const float LOWEST_MAXIMUM = -1e30; // Still far above a masked score.
 
 MatrixSum row_maxima[ROW_TILES];  // Of each row, times EXPONENT_SCALE.
 MatrixSum totals[ROW_TILES]; // Of the weights, by column, until the end.
 
 void result(uint sum, uint token, uint quad, vec4 value) { y(row_of(token), first_quad(DY) + quad, value); }
-
-vec4 combine(vec4 a, vec4 b, bool take_max) { return take_max ? max(a, b) : a + b; }
-
-// Gives every element its row's maximum or sum.
-void across_rows(inout MatrixSum values, bool take_max)
-{
-    const uint by_row = LOG_TOTALS + first_own_row(0);
-    store_sums(values, words, scratch(), STRIP_PITCH);
-    subgroup_barrier();
-    if (lane() < MATRIX_M) {
-        const uint start = scratch() + lane() * STRIP_PITCH;
-        vec4 whole = get_quad(start);
-        UNROLLED (uint quad = 1; quad < MATRIX_N / 4; quad++)
-            whole = combine(whole, get_quad(start + 4 * quad), take_max);
-        whole = combine(whole, whole.zwxy, take_max);
-        put_float(by_row + lane(), combine(whole, whole.yxwz, take_max).x);
-    }
-    subgroup_barrier();
-    load_by_row(values, words, by_row);
-}
 
 void find_scores(uint strip, out MatrixSum scores[SCORES])
 {
@@ -139,7 +119,7 @@ void main()
             row_maxima[r][e] = sinks(0, head) * LOG2_E;
             totals[r][e] = 1.0 / MATRIX_N;
 #else
-            row_maxima[r][e] = LOWEST_PEAK;
+            row_maxima[r][e] = LOWEST_MAXIMUM;
 #endif
         }
     }

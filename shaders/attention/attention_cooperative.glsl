@@ -109,6 +109,26 @@ void adjust(uint strip, inout MatrixSum scores[SCORES])
     }
 }
 
+vec4 combine(vec4 a, vec4 b, bool take_max) { return take_max ? max(a, b) : a + b; }
+
+// Gives every element its row's maximum or sum.
+void across_rows(inout MatrixSum values, bool take_max)
+{
+    const uint by_row = LOG_TOTALS + first_own_row(0);
+    store_sums(values, words, scratch(), STRIP_PITCH);
+    subgroup_barrier();
+    if (lane() < MATRIX_M) {
+        const uint start = scratch() + lane() * STRIP_PITCH;
+        vec4 whole = get_quad(start);
+        UNROLLED (uint quad = 1; quad < MATRIX_N / 4; quad++)
+            whole = combine(whole, get_quad(start + 4 * quad), take_max);
+        whole = combine(whole, whole.zwxy, take_max);
+        put_float(by_row + lane(), combine(whole, whole.yxwz, take_max).x);
+    }
+    subgroup_barrier();
+    load_by_row(values, words, by_row);
+}
+
 // ---- The mask ----
 
 // A key is seen by the queries from some edge on, and a query sees the keys up to one.
@@ -128,7 +148,7 @@ void apply_window(uint first, inout MatrixSum scores[SCORES])
 {
     const uvec2 own_ends = own_first + uvec2(0, OWN_TILE - 1), other_ends = first + uvec2(0, STRIP - 1);
     const uvec2 queries = OWNS_KEYS ? other_ends : own_ends, keys = OWNS_KEYS ? own_ends : other_ends;
-    if (is_allowed(queries.x, keys.y) && is_near(queries.x, keys.y) && is_near(queries.y, keys.x))
+    if (!IRREGULAR && is_allowed(queries.x, keys.y) && is_near(queries.x, keys.y) && is_near(queries.y, keys.x))
         return;
     UNROLLED (uint i = 0; i < SCORES; i++) {
         EACH_ELEMENT(e) {
@@ -142,7 +162,7 @@ void apply_window(uint first, inout MatrixSum scores[SCORES])
 void apply_mask(uint strip, inout MatrixSum scores[SCORES])
 {
     const uint first = other_first + strip;
-    if (WINDOW > 0) {
+    if (WINDOW > 0 || IRREGULAR) {
         apply_window(first, scores);
         return;
     }

@@ -25,6 +25,31 @@ MatrixSum stats_matrix(uint part, uint strip, uint r, uint c)
     return values;
 }
 
+#ifdef SUMS_GRADIENTS
+MatrixSum row_sums[ROW_TILES];
+
+void clear_gradient_sums()
+{
+    EACH_ROW_TILE(r)
+        row_sums[r] = zero_sums();
+}
+
+// This overwrites the staged statistics.
+void store_gradient_sums()
+{
+    barrier();
+    EACH_ROW_TILE(r) {
+        across_rows(row_sums[r], false);
+        EACH_ELEMENT(e)
+            if (element_col(e) == 0)
+                store_gradient_sum(own_row(r, e), row_sums[r][e]);
+    }
+}
+#else
+void clear_gradient_sums() {}
+void store_gradient_sums() {}
+#endif
+
 // Puts the scores' gradients as the weights of sum 0. The keys' kernel also gets the weights of the
 // forward pass, for sum 1.
 void differentiate(uint strip)
@@ -47,6 +72,9 @@ void differentiate(uint strip)
             const float weight = exp2(exponent - log_totals[e]), keep = kept(query, key);
             const float gradient = weight * (d[i][e] * keep - deltas[e]);
             note_score_gradient(query, key, gradient);
+#ifdef SUMS_GRADIENTS
+            row_sums[r][e] += gradient;
+#endif
             d[i][e] = gradient * score.y;
             p[i][e] = weight * keep;
         }

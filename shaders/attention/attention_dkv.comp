@@ -14,6 +14,7 @@ void main()
     clear(DV);
 
     for (; head < (kv_head + 1) * launch.group; head++) {
+        clear_gradient_sums();
         EACH_QUERY_TILE {
             float scores[SCORES], d[SCORES];
             dot_rows(K, Q, scores);
@@ -23,7 +24,7 @@ void main()
                 const vec3 row_stats = stats(row_of(query), head).xyz;
                 UNROLLED (uint r = 0; r < ROWS; r++) {
                     const uint i = r * COLS + c;
-                    const vec2 both = differentiate(query, own_first + own_row(r), scores[i], d[i], row_stats);
+                    const vec2 both = differentiate(r, query, own_first + own_row(r), scores[i], d[i], row_stats);
                     scores[i] = both.x;
                     d[i] = both.y;
                 }
@@ -31,6 +32,7 @@ void main()
             accumulate(DV, scores, DY);
             accumulate(DK, d, Q);
         }
+        store_gradient_sums();
     }
     store_scaled(DK, launch.scale);
     store_scaled(DV, 1);

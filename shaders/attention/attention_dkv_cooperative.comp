@@ -14,6 +14,7 @@ void main()
     begin();
 
     for (; head < (kv_head + 1) * launch.group; head++) {
+        clear_gradient_sums();
         prefetch(queries_start());
         EACH_QUERY_TILE {
             barrier();
@@ -23,6 +24,7 @@ void main()
             prefetch(other_first + OTHER_TILE);
             take_tile();
         }
+        store_gradient_sums();
     }
     store(DK, launch.scale);
     store(DV, 1);

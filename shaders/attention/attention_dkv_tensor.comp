@@ -15,6 +15,7 @@ void main()
     Sums(OWN_TILE, VALUE_SHARE) value_sums = Sums(OWN_TILE, VALUE_SHARE)(0);
 
     for (; head < (kv_head + 1) * launch.group; head++) {
+        clear_gradient_sums();
         for (other_first = tile_of(queries_start()); other_first < queries_end(); other_first += OTHER_TILE) {
             stage_stats(other_first);
             Scores products, d;
@@ -24,6 +25,7 @@ void main()
             accumulate(value_sums, with_dropout(weights), dy, DY, VALUE_SHARE);
             accumulate(key_sums, through_cap(gradients_of(weights, d), products), q, Q, KEY_SHARE);
         }
+        store_gradient_sums();
     }
 
     key_sums = key_sums * launch.scale;

@@ -14,15 +14,17 @@ void main()
     begin(DY);
     clear(0);
 
+    clear_gradient_sums();
     EACH_KEY_TILE {
         float scores[SCORES], d[SCORES];
         dot_rows(Q, K, scores);
         dot_rows(DY, V, d);
         UNROLLED (uint i = 0; i < SCORES; i++)
-            scores[i] = differentiate(own_first + own_row(i / COLS), other_first + other_row(i % COLS),
+            scores[i] = differentiate(i / COLS, own_first + own_row(i / COLS), other_first + other_row(i % COLS),
                                       scores[i], d[i], row_stats[i / COLS]).y;
         accumulate(0, scores, K);
     }
+    store_gradient_sums();
     store_scaled(0, launch.scale);
     store_bias_edges();
 }

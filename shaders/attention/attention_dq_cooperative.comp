@@ -16,6 +16,7 @@ void main()
     begin();
     stage_stats(own_first, OWN_TILE);
 
+    clear_gradient_sums();
     EACH_KEY_TILE {
         barrier();
         stage();
@@ -23,6 +24,7 @@ void main()
         prefetch(keys_from(other_first + OTHER_TILE));
         take_tile();
     }
+    store_gradient_sums();
     store(0, launch.scale);
     store_bias_edges();
 }

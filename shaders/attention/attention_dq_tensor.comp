@@ -40,6 +40,7 @@ void main()
     first_edge = last_edge = Scores(0);
 #endif
 
+    clear_gradient_sums();
     EACH_TILE_OF_KEYS {
         Scores products, d;
         dot_rows(products, queries, k, K, KEY_WIDTH);
@@ -52,6 +53,7 @@ void main()
         accumulate(sums, through_cap(d, products), k, K, KEY_SHARE);
     }
 
+    store_gradient_sums();
     sums = sums * launch.scale;
     store_own(sums, dq, Q, KEY_SHARE);
 #ifdef BIAS_GRADIENT

@@ -4,19 +4,43 @@
 //   CAPPED                score = cap * tanh(score / cap)
 //   ALIBI                 score -= the head's slope * distance
 //   BIASED                score += bias [heads, DISTANCES]
+//   KEY_BIASED            score += key_bias [keys, heads], in fp32
+//   SEGMENTED             a query sees only the keys with its own number in segments [keys]
+//   CHOOSES               and those in the blocks of BLOCK tokens that chosen [queries, BLOCKS] marks
+//   POOL                  a key stands for this many tokens, and is seen once its last one is
 //   SINKS                 sinks [heads] is one more score in each row, which has no value
 #include "activations.glsl"
 
-#ifdef BIASED
+#if defined(BIASED) || defined(KEY_BIASED)
 const bool ADJUSTED = true;
 #else
 const bool ADJUSTED = CAPPED || ALIBI;
 #endif
 
 int distance_of(uint query, uint key) { return int(position + query) - int(key); }
-bool is_allowed(uint query, uint key) { return key < visible_keys && (key <= position + query || !causal); }
+bool is_allowed(uint query, uint key) { return key < visible_keys && (key * POOL + POOL - 1 <= position + query || !causal); }
 bool is_near(uint query, uint key) { return WINDOW == 0 || abs(distance_of(query, key)) < WINDOW; }
-bool sees(uint query, uint key) { return is_allowed(query, key) && (is_near(query, key) || key < SINK_TOKENS); }
+
+bool is_wanted(uint query, uint key)
+{
+    bool wanted = true;
+#ifdef SEGMENTED
+    wanted = segments(key_row_of(key), 0) == segments(key_row_of(position + query), 0);
+#endif
+#ifdef CHOOSES
+    wanted = wanted && chosen(row_of(query), kv_head * BLOCKS + min(key / BLOCK, BLOCKS - 1)) != 0;
+#endif
+    return wanted;
+}
+
+bool sees(uint query, uint key) { return is_allowed(query, key) && (is_near(query, key) || key < SINK_TOKENS) && is_wanted(query, key); }
+
+// The corners of a tile say nothing of such a mask, so each score is tested alone.
+#if defined(SEGMENTED) || defined(CHOOSES)
+const bool IRREGULAR = true;
+#else
+const bool IRREGULAR = POOL > 1;
+#endif
 
 // A geometric series down to 2^-8. Heads past a power of 2 take slopes between those of the others.
 float alibi_slope()
@@ -41,6 +65,9 @@ vec2 score_of(uint query, uint key, float product)
         score.x -= alibi_slope() * abs(distance_of(query, key));
 #ifdef BIASED
     score.x += bias(head, bias_entry(query, key));
+#endif
+#ifdef KEY_BIASED
+    score.x += key_bias(key_row_of(key), head);
 #endif
     return score;
 }

@@ -64,7 +64,7 @@ bool needs_mask()
 {
     const uvec2 own = own_first + uvec2(0, OWN_TILE - 1), other = other_first + uvec2(0, OTHER_TILE - 1);
     const uvec2 queries = OWNS_KEYS ? other : own, keys = OWNS_KEYS ? own : other;
-    return RING || !is_allowed(queries.x, keys.y) || !is_near(queries.x, keys.y) || !is_near(queries.y, keys.x);
+    return RING || IRREGULAR || !is_allowed(queries.x, keys.y) || !is_near(queries.x, keys.y) || !is_near(queries.y, keys.x);
 }
 
 // A weight is exp2 of this, over the row's total.
@@ -121,10 +121,35 @@ Scores weights_of(Scores products)
     return weights;
 }
 
+#ifdef SUMS_GRADIENTS
+Scores row_sums;
+
+void clear_gradient_sums() { row_sums = Scores(0); }
+
+float store_first_column(const in uint r, const in uint c, const in float sum)
+{
+    if (c == 0)
+        store_gradient_sum(r, sum);
+    return sum;
+}
+
+void store_gradient_sums()
+{
+    coopMatReduceNV(row_sums, row_sums, gl_CooperativeMatrixReduceRowNV, added);
+    coopMatPerElementNV(row_sums, row_sums, store_first_column);
+}
+#else
+void clear_gradient_sums() {}
+void store_gradient_sums() {}
+#endif
+
 // Of the scores. `d` is dy . v.
 Scores gradients_of(Scores weights, Scores d)
 {
     coopMatPerElementNV(d, with_dropout(d), gradient, weights);
+#ifdef SUMS_GRADIENTS
+    row_sums = row_sums + d;
+#endif
     return d;
 }
 

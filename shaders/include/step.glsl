@@ -7,7 +7,8 @@ layout(binding = STEP_BINDING) readonly buffer Step {
     float loss_weight;
     uint position;
     uint first_row, first_token;
-    uint reserved[8];
+    uint number, separator;
+    uint reserved[6];
     uint lengths[];
 } step;
 

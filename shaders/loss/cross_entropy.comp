@@ -8,6 +8,7 @@
 
 #include "per_row.glsl"
 #include "step.glsl"
+#include "targets.glsl"
 
 const float LOWEST = -3e38;
 
@@ -41,7 +42,7 @@ bvec4 is_target(uint quad, uint target) { return equal(4 * quad + QUAD_LANES, uv
 void main()
 {
     const uint row = team_row();
-    const uint target = targets(0, launch.first_target + launch.first_row + row);
+    const uint target = target_of(row);
 
     // One loop finds the row maximum and the sum of exponentials, by rescaling as the row maximum rises.
     float row_max = LOWEST, total = 0, chosen = 0;

@@ -7,13 +7,14 @@
 
 #include "per_row.glsl"
 #include "step.glsl"
+#include "targets.glsl"
 
 void main()
 {
     const uint row = team_row();
     if (!team_stores() || team_member() != 0)
         return;
-    const uint target = targets(0, launch.first_target + launch.first_row + row);
+    const uint target = target_of(row);
     const float error = target == ~0u ? 0 : logits(row, 0).x - uintBitsToFloat(target);
     const float weight = WITH_GRADIENT ? step.loss_weight * loss_scale(0, 0).x : 0;
     losses(row, 0, vec4(error * error, 0, 0, 0));

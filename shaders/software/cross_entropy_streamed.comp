@@ -6,6 +6,7 @@
 #include "addresses.glsl"
 #include "operands.glsl"
 #include "step.glsl"
+#include "targets.glsl"
 
 const float LOWEST = -3e38;
 const uint RUNS = 8, SPAN = RUNS * LANES;
@@ -18,7 +19,7 @@ void main()
     const uint row = group_index(), lane = gl_SubgroupInvocationID;
     if (row >= launch.rows)
         return;
-    const uint target = targets(0, launch.first_target + launch.first_row + row);
+    const uint target = target_of(row);
     const uint64_t own_row = logits_address + 4 * uint64_t(row * launch.stride);
 
     // The last span moves back to stay inside the row, and leaves out what the one before has had.

@@ -23,6 +23,29 @@ GEMMA = {"sliding_window": 4, "query_pre_attn_scalar": 3, "final_logit_softcappi
 EXPERTS = {"num_experts_per_tok": 2, "router_aux_loss_coef": 0.5}
 QWEN_WINDOW = {"use_sliding_window": True, "sliding_window": 5}
 
+NOT_IN_MAMBA = ["intermediate_size", "num_attention_heads", "num_key_value_heads", "rms_norm_eps"]
+QWEN_3_5 = {"linear_num_key_heads": 2, "linear_num_value_heads": 4, "full_attention_interval": 2}
+QWEN_3_5 |= {"linear_key_head_dim": 8, "linear_value_head_dim": 6, "partial_rotary_factor": 0.5}
+# The modules that only some families have.
+HYBRID_MODULES = {
+    "norm1": "operator_norm|norm",
+    "norm2": "ffn_norm",
+    "attn.q_norm": "self_attn.q_layernorm",
+    "attn.k_norm": "self_attn.k_layernorm",
+    "attn.out": "self_attn.out_proj|mixer.out_proj",
+    "attn.in": "conv.in_proj|mixer.in_proj|linear_attn.in_proj_qkv",
+    "attn.conv": "conv.conv|mixer.conv1d|linear_attn.conv1d",
+    "attn.conv_out": "conv.out_proj",
+    "attn.dt_bias": "mixer.dt_bias|linear_attn.dt_bias",
+    "attn.A_log": "mixer.A_log|linear_attn.A_log",
+    "attn.D": "mixer.D",
+    "attn.norm": "mixer.norm|linear_attn.norm",
+    "attn.decay": "linear_attn.in_proj_a",
+    "attn.beta": "linear_attn.in_proj_b",
+    "attn.linear_gate": "linear_attn.in_proj_z",
+    "attn.linear_out": "linear_attn.out_proj",
+    "ffn.down": "feed_forward.w2",
+}
 # Each has its config, and how it is saved.
 CASES = {
     "llama": (
@@ -50,23 +73,55 @@ CASES = {
         | {"num_experts": 4, "output_router_logits": True, **EXPERTS},
         {"save_original_format": False},
     ),
+    "smollm3": ({"no_rope_layer_interval": 2, **QWEN_WINDOW}, {}),
+    "lfm2": (
+        {
+            "full_attn_idxs": [1],
+            "conv_bias": True,
+            "norm_eps": 1e-3,
+            "rms_norm_eps": None,
+            "block_multiple_of": 5,
+        },
+        {},
+    ),
+    "mamba2": (
+        {"num_heads": 4, "state_size": 6, "n_groups": 2, "chunk_size": 4, "use_bias": True}
+        | dict.fromkeys(NOT_IN_MAMBA),
+        {},
+    ),
+    "qwen3_5_text": (QWEN_3_5, {}),
 }
 
 
 def gradients(model):
-    theirs = {name.removeprefix("model."): p.grad for name, p in model.named_parameters()}
+    theirs = {
+        name.removeprefix("model.").removeprefix("backbone."): p.grad
+        for name, p in model.named_parameters()
+    }
     found = {}
 
     def take(ours, *names):
         for key in (".weight", ".bias", ""):
             if names[0] + key in theirs:
                 pieces = [theirs.pop(name + key) for name in names]
-                found[ours + (key or ".weight")] = torch.cat(pieces)
+                whole = torch.cat(pieces)
+                whole = (
+                    whole[:, 0].T.flip(0) if ours.endswith("conv") and whole.ndim == 3 else whole
+                )
+                found[ours + (key or ".weight" * (whole.ndim > 1))] = whole
 
-    take("final_norm", "norm")
+    for name in "norm", "embedding_norm", "norm_f":
+        take("final_norm", name)
     take("head", "lm_head")
     for layer in (f"layers.{i}." for i in range(model.config.num_hidden_layers)):
         is_gemma = f"{layer}pre_feedforward_layernorm.weight" in theirs
+        for ours, names in HYBRID_MODULES.items():
+            for name in names.split("|"):
+                take(layer + ours, layer + name)
+        take(f"{layer}ffn.up", f"{layer}feed_forward.w1", f"{layer}feed_forward.w3")
+        if model.config.model_type == "qwen3_5_text":
+            take(f"{layer}attn.q_and_gate", f"{layer}self_attn.q_proj")
+            take(f"{layer}attn.kv", f"{layer}self_attn.k_proj", f"{layer}self_attn.v_proj")
         for ours, names in {
             "norm1": ["input_layernorm"],
             "attn.qkv": [f"self_attn.{each}_proj" for each in "qkv"],
@@ -83,7 +138,7 @@ def gradients(model):
             "ffn.experts.down": ["mlp.experts.down_proj"],
         }.items():
             take(layer + ours, *(layer + name for name in names))
-    found["embed.tokens"] = theirs.pop("embed_tokens.weight")
+    found["embed.tokens"] = theirs.pop("embed_tokens.weight", theirs.pop("embeddings.weight", None))
     assert not theirs, theirs
     return found
 
@@ -101,7 +156,9 @@ def as_transformers_4(file):
 def write_case(name, settings, dtype=torch.bfloat16, as_4=False, **saving):
     folder = HERE / name
     shutil.rmtree(folder, ignore_errors=True)
-    config = transformers.AutoConfig.for_model(name, **SIZES | settings)
+    config = transformers.AutoConfig.for_model(
+        name, **{k: v for k, v in (SIZES | settings).items() if v is not None}
+    )
     fresh = randomized(transformers.AutoModelForCausalLM.from_config(config))
     fresh.to(dtype).save_pretrained(folder, **saving)
     if as_4:

@@ -244,12 +244,217 @@ class MinGru(Standard):
         return self.dense("attn.out", torch.stack(states[1:], 1), WIDTH)
 
 
+def short_conv(model, x, bias=False):
+    kernel = model.param("attn.conv.weight", 4, x.shape[-1]).flip(0).T[:, None]
+    added = model.param("attn.conv.bias", x.shape[-1]) if bias else None
+    return F.silu(F.conv1d(F.pad(x.mT, (3, 0)), kernel, added, groups=x.shape[-1]).mT)
+
+
+def delta_rule(model, x, step):
+    """Gives [batch, length, heads, d_head]. `step` is for each head, or for each of its channels."""
+    qkv = short_conv(model, model.dense("attn.in", x, 3 * HEADS * D_HEAD))
+    q, k, v = qkv.unflatten(-1, (3, HEADS, D_HEAD)).unbind(2)
+    q, k = (each * (each.square().sum(-1, keepdim=True) + 1e-6).rsqrt() for each in (q, k))
+    step = F.softplus(step + model.param("attn.dt_bias", step.shape[-1], mean=-2))
+    decay = (
+        -model.param("attn.A_log", HEADS).exp()[:, None] * step.unflatten(-1, (HEADS, -1))
+    ).exp()
+    beta = model.dense("attn.beta", x, HEADS).sigmoid()[..., None, None]
+    state, results = torch.zeros(D_HEAD, D_HEAD), []
+    for t in range(CONTEXT):
+        key = k[:, t, :, :, None]
+        state = (torch.eye(D_HEAD) - beta[:, t] * key @ key.mT) @ (decay[:, t, :, :, None] * state)
+        state = state + beta[:, t] * key @ v[:, t, :, None]
+        results.append((q[:, t, :, None] @ state)[:, :, 0] / math.sqrt(D_HEAD))
+    return model.rms_norm("attn.norm", torch.stack(results, 1)).flatten(2)
+
+
+class GatedDeltanet(Standard):
+    layers, options = 3, (("attention_every", 2),)
+
+    def attention(self, x):
+        if self.index == 1:
+            return super().attention(x)
+        y = delta_rule(self, x, self.dense("attn.decay", x, HEADS))
+        return self.dense("attn.out", y * F.silu(self.dense("attn.gate", x, HEADS * D_HEAD)), WIDTH)
+
+
+class KimiDelta(Standard):
+    def low_rank(self, name, x):
+        return self.dense(
+            f"attn.{name}_up", self.dense(f"attn.{name}_down", x, D_HEAD), HEADS * D_HEAD
+        )
+
+    def attention(self, x):
+        y = delta_rule(self, x, self.low_rank("decay", x))
+        return self.dense("attn.out", y * self.low_rank("gate", x).sigmoid(), WIDTH)
+
+
+class Mamba(Standard):
+    options = (("state", 5),)
+
+    def attention(self, x):
+        heads, width = 2 * HEADS, 2 * HEADS * D_HEAD
+        u, b, c = short_conv(self, self.dense("attn.in", x, width + 10), True).split(
+            [width, 5, 5], -1
+        )
+        dt = F.softplus(
+            self.dense("attn.dt", x, heads) + self.param("attn.dt_bias", heads, mean=-2)
+        ).mT
+        # The paper's dual form: attention with a decay in place of the softmax.
+        total = (-self.param("attn.A_log", heads).exp()[:, None] * dt).cumsum(-1)
+        decay = (
+            (total[..., None] - total[:, :, None]).masked_fill(self.distance < 0, -math.inf).exp()
+        )
+        u = by_head(u, heads)
+        y = (decay * (c @ b.mT)[:, None]) @ (dt[..., None] * u) + self.param("attn.D", heads)[
+            :, None, None
+        ] * u
+        y = self.rms_norm("attn.norm", joined(y) * F.silu(self.dense("attn.gate", x, width)))
+        return self.dense("attn.out", y, WIDTH)
+
+
+class HyperConnections(Standard):
+    def connect(self, name, streams, part):
+        flat = F.rms_norm(streams.flatten(2), [4 * WIDTH], eps=1e-5)
+        gains = self.param(f"hyper.{name}.gains", 3).repeat_interleave(torch.tensor([4, 4, 16]))
+        z = F.linear(flat, self.param(f"hyper.{name}.weight", 24, 4 * WIDTH)) * gains
+        pre, post, mix = (z + self.param(f"hyper.{name}.bias", 24)).split([4, 4, 16], -1)
+        mix = mix.unflatten(-1, (4, 4)).softmax(-1) + 1e-6
+        for axis in [-2] + [-1, -2] * 19:
+            mix = mix / (mix.sum(axis, keepdim=True) + 1e-6)
+        y = part(((pre.sigmoid() + 1e-6)[..., None] * streams).sum(2))
+        return mix.mT @ streams + 2 * post.sigmoid()[..., None] * y[:, :, None]
+
+    def embedded(self, x):
+        return x[:, :, None].expand(-1, -1, 4, -1)
+
+    def layer(self, x):
+        x = self.connect("attn", x, lambda x: self.attention(self.norm("norm1", x)))
+        return self.connect("ffn", x, lambda x: self.ffn(self.norm("norm2", x)))
+
+    def final_norm(self, x):
+        return super().final_norm(x.sum(2))
+
+
+class AttentionResiduals(Standard):
+    layers, options = 3, (("groups", 2),)
+
+    def read(self, name, partial):
+        values = torch.stack([*self.kept.setdefault("ended", []), partial])
+        if len(values) == 1:
+            return partial
+        keys = F.rms_norm(values, [WIDTH], self.param(f"residual.{name}.gain", WIDTH, mean=1), 1e-6)
+        return (
+            (keys @ self.param(f"residual.{name}.query", WIDTH)).softmax(0)[..., None] * values
+        ).sum(0)
+
+    def layer(self, partial):
+        x = self.read("attn", partial)
+        if self.index % 2 == 0:
+            self.kept["ended"].append(partial)
+            partial = 0
+        partial = partial + self.attention(self.norm("norm1", x))
+        return partial + self.ffn(self.norm("norm2", self.read("ffn", partial)))
+
+    def final_norm(self, x):
+        return super().final_norm(self.read("head", x))
+
+
+class Forgetting(Standard):
+    def attend(self, x, q, k, v):
+        self.total = F.logsigmoid(self.dense("attn.forget", x, HEADS)).cumsum(1).mT
+        return super().attend(x, q, k, v)
+
+    def weigh(self, scores):
+        return super().weigh(scores + self.total[..., None] - self.total[:, :, None])
+
+
+def scrambled(x):
+    for shift, factor in [(16, 0x7FEB352D), (15, 0x846CA68B)]:
+        x = (x ^ x >> shift) * factor & 0xFFFFFFFF
+    return x ^ x >> 16
+
+
+class Engram(Standard):
+    options = (("rows", 29),)
+
+    def lookup(self, table):
+        place = table
+        for back in range(2 + table // 4):
+            place = (
+                scrambled(scrambled(place + 0x9E3779B9) ^ F.pad(self.ids, (back, -back))) % 2**24
+            )
+        return self.param(f"engram.table{table}", 29, 2)[place % 29]
+
+    def layer(self, x):
+        if self.index == 1:
+            memory = torch.cat([self.lookup(table) for table in range(8)], -1)
+            key = self.rms_norm("engram.key_norm", self.dense("engram.key", memory, WIDTH))
+            fit = (key * self.rms_norm("engram.query_norm", x)).sum(-1, keepdim=True) / math.sqrt(
+                WIDTH
+            )
+            gate = (fit.abs().clamp_min(1e-6).sqrt() * fit.sign()).sigmoid()
+            value = gate * self.dense("engram.value", memory, WIDTH)
+            kernel = self.param("engram.conv", 4 * WIDTH).view(4, WIDTH).flip(0).T[:, None]
+            normed = F.pad(self.rms_norm("engram.conv_norm", value).mT, (9, 0))
+            x = x + value + F.silu(F.conv1d(normed, kernel, dilation=3, groups=WIDTH).mT)
+        return super().layer(x)
+
+
+class MultiToken(Standard):
+    layers = 3
+
+    def layer(self, x):
+        if self.index < 2:
+            return super().layer(x)
+        table = self.weights["embed.tokens"]
+        both = [
+            self.norm("next.state_norm", x),
+            self.norm("next.token_norm", table[self.targets.clamp(0)]),
+        ]
+        y = self.norm(
+            "next.norm", super().layer(self.dense("next.join", torch.cat(both, -1), WIDTH))
+        )
+        self.aux_loss = 0.3 * F.cross_entropy(
+            (y @ table.T)[:, :-1].flatten(0, 1), self.targets[:, 1:].flatten()
+        )
+        return x
+
+
+class SparseAttention(Standard):
+    options = (("block", 4), ("chosen", 5), ("window", 6))
+
+    def attend(self, x, q, k, v):
+        q, k, v = (by_head(each, HEADS) for each in (q, k, v))
+        pooled_k, pooled_v = (each.unflatten(2, (-1, 4)).mean(3) for each in (k, v))
+        tokens, blocks = torch.arange(CONTEXT)[:, None], torch.arange(CONTEXT // 4)
+        ended = 4 * blocks + 3 <= tokens
+        weights = (q @ pooled_k.mT / 2).masked_fill(~ended, -1e30).softmax(-1) * ended
+        always = (blocks == 0) | (blocks == tokens // 4) | (blocks == tokens // 4 - 1)
+        chosen = torch.zeros_like(weights).scatter(
+            -1, weights.masked_fill(always, 2).topk(5).indices, 1
+        )
+        masks = [chosen.repeat_interleave(4, -1) == 0, self.distance >= 6]
+        maps = [
+            (q @ k.mT / 2).masked_fill(mask | (self.distance < 0), -math.inf).softmax(-1)
+            for mask in masks
+        ]
+        gates = (
+            by_head(self.dense("attn.gates", x, 3 * HEADS).sigmoid(), 3)
+            .transpose(0, 1)
+            .mT[..., None]
+        )
+        return joined((gates * torch.stack([weights @ pooled_v, maps[0] @ v, maps[1] @ v])).sum(0))
+
+
 def write_case(kind):
     name = "".join(f"-{c.lower()}" if c.isupper() else c for c in kind.__name__)[1:]
     torch.manual_seed(0)
     model = kind()
     ids = torch.randint(VOCAB, model.real.shape) * model.real
     targets = torch.randint(VOCAB, ids.shape).masked_fill(~model.real, -100)
+    model.ids, model.targets = ids, targets
     logits = model.logits(ids)
     loss = F.cross_entropy(logits.flatten(0, 1), targets.flatten())
     (loss + (model.aux_loss or 0)).backward()

@@ -59,7 +59,12 @@ def test_a_classifier_is_pretrained_as_a_masked_model(text_file):
     name = "layers.0.ffn.up.weight"
     assert first.settings.task == "masked"
     assert np.array_equal(first.weights[name], second.weights[name])
-    assert 0 <= result["valid_accuracy"] <= 1
+
+    options = SWEEP | {"steps": 60, "lr": 1e-2, "seeds": 1}
+    (tuned,) = tfvk.sweep(
+        block="standard", task="classify", data="task.tsv", pretrain=text_file, **options
+    )
+    assert tuned["valid_accuracy"] == 1
 
 
 def test_flags_of_pretraining_need_a_text(text_file):

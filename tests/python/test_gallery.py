@@ -14,8 +14,13 @@ from tfvk import ops, standard
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-NAMES = runpy.run_path(Path(__file__).parent.parent.parent / "plugins/examples/gallery.py")
-GALLERY = {block.name: block for block in NAMES.values() if isinstance(block, tfvk.Block)}
+SOURCES = sorted((Path(__file__).parents[2] / "plugins/examples").glob("*.py"))
+GALLERY = {
+    block.name: block
+    for source in SOURCES
+    for block in runpy.run_path(source).values()
+    if isinstance(block, tfvk.Block)
+}
 SMALL = {"preset": "check", "vocab": 256}
 
 
@@ -31,7 +36,7 @@ def fingerprint_of(block, **settings):
 
 
 def test_the_gallery_is_whole():
-    assert len(GALLERY) == 12
+    assert len(GALLERY) == 21
 
 
 @pytest.mark.parametrize("name", GALLERY)

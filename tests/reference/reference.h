@@ -32,7 +32,10 @@ typedef struct ref_attention_spec {
     size_t d_value; // 0 for d_head.
     size_t window, sink_tokens, distances, bias_ahead;
     double cap;
-    const double *slopes, *bias, *sinks; // Each may be NULL.
+    const double *slopes, *bias, *sinks, *key_bias, *segments; // Each may be NULL.
+    size_t block;
+    const double *chosen; // With a block: [tokens, kv_heads, blocks], not 0 for those it sees.
+    size_t pool;          // Each key and value is the mean of that many.
 } ref_attention_spec;
 
 void ref_attention(const ref_attention_spec *s, const double *q, const double *k, const double *v,

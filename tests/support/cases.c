@@ -33,27 +33,44 @@ size_t check_forms(fixture *fx, uint32_t rows, uint32_t cols, uint32_t depth)
     return launches;
 }
 
+// Sinks are [heads], and a bias for each key has three dimensions.
+static bool has_key_bias(const op_case *c)
+{
+    return c->inputs[3].rank == 3 || c->inputs[4].rank == 3;
+}
+
 static tensor *build_attention(rig *r, const op_case *c, tensor **in)
 {
     const ref_attention_spec *s = c->detail;
-    return op_attention(r->graph, in[0], in[1], in[2],
-                        (attention_options){.d_head = (uint32_t)s->d_head,
-                                            .scale = s->scale,
-                                            .dropout = s->dropout > 0,
-                                            .rule = {.window = (uint32_t)s->window,
-                                                     .sink_tokens = (uint32_t)s->sink_tokens,
-                                                     .cap = (float)s->cap,
-                                                     .alibi = s->slopes != NULL,
-                                                     .bias_ahead = (uint32_t)s->bias_ahead},
-                                            .bias = s->distances ? in[3] : NULL,
-                                            .sinks = in[s->distances ? 4 : 3]});
+    const uint32_t pool = (uint32_t)s->pool;
+    attention_options options = {.d_head = (uint32_t)s->d_head,
+                                 .scale = s->scale,
+                                 .dropout = s->dropout > 0,
+                                 .other_length = pool > 0,
+                                 .rule = {.window = (uint32_t)s->window,
+                                          .sink_tokens = (uint32_t)s->sink_tokens,
+                                          .cap = (float)s->cap,
+                                          .alibi = s->slopes != NULL,
+                                          .bias_ahead = (uint32_t)s->bias_ahead,
+                                          .block = (uint32_t)s->block,
+                                          .pool = pool}};
+    options.extras[DISTANCE_BIAS] = s->distances ? in[3] : NULL;
+    options.extras[has_key_bias(c) ? KEY_BIAS : SINKS] = in[s->distances ? 4 : 3];
+    if (s->segments)
+        options.extras[SEGMENTS] = rig_input(r, shape_with_cols(c->inputs[0], 1), s->segments);
+    if (s->block)
+        options.extras[CHOSEN_BLOCKS] = rig_input(
+            r, shape_with_cols(c->inputs[0], (uint32_t)(s->kv_heads * DIV_UP(s->length, s->block))),
+            s->chosen);
+    return op_attention(r->graph, in[0], pool ? op_pool(r->graph, in[1], pool) : in[1],
+                        pool ? op_pool(r->graph, in[2], pool) : in[2], options);
 }
 
 static void attend(const op_case *c, double *const *in, double *out)
 {
     ref_attention_spec s = *(const ref_attention_spec *)c->detail;
     s.bias = s.distances ? in[3] : NULL;
-    s.sinks = in[s.distances ? 4 : 3];
+    *(has_key_bias(c) ? &s.key_bias : &s.sinks) = in[s.distances ? 4 : 3];
     ref_attention(&s, in[0], in[1], in[2], out);
 }
 
@@ -62,6 +79,14 @@ void check_attention(fixture *fx, attention_spec a)
     for (uint32_t row = 0; row < a.batch; row++)
         a.step.lengths[row] = a.step.lengths[row] ? a.step.lengths[row] : a.length;
     static const double slopes[] = {0x1p-4, 0x1p-8, 0x1p-2};
+    const size_t tokens = (size_t)a.batch * a.length,
+                 marks = tokens * a.kv_heads * (a.rule.block ? DIV_UP(a.length, a.rule.block) : 1);
+    double *segments = test_alloc(fx, tokens, sizeof *segments),
+           *chosen = random_values(fx, marks, 1);
+    for (size_t i = 0; i < tokens; i++)
+        segments[i] = floor(sqrt((double)i / 40));
+    for (size_t i = 0; i < marks; i++)
+        chosen[i] = chosen[i] > 0;
     const ref_attention_spec spec = {.batch = a.batch,
                                      .length = a.length,
                                      .heads = a.heads,
@@ -79,14 +104,20 @@ void check_attention(fixture *fx, attention_spec a)
                                      .distances = a.distances,
                                      .bias_ahead = a.rule.bias_ahead,
                                      .cap = a.rule.cap,
-                                     .slopes = a.rule.alibi ? slopes : NULL};
-    const tfvk_shape sinks = a.sinks ? TFVK_SHAPE(a.heads) : (tfvk_shape){0};
+                                     .slopes = a.rule.alibi ? slopes : NULL,
+                                     .segments = a.segments ? segments : NULL,
+                                     .block = a.rule.block,
+                                     .chosen = chosen,
+                                     .pool = a.rule.pool};
+    const tfvk_shape last = a.key_bias ? TFVK_SHAPE(a.batch, a.length, a.heads)
+                            : a.sinks  ? TFVK_SHAPE(a.heads)
+                                       : (tfvk_shape){0};
     const tfvk_shape keys = TFVK_SHAPE(a.batch, a.length, a.kv_heads * a.d_head);
     CHECK_OP(fx, .build = build_attention, .reference = attend,
              .inputs = {shape_with_cols(keys, a.heads * a.d_head), keys,
                         a.d_value ? shape_with_cols(keys, a.kv_heads * a.d_value) : keys,
-                        a.distances ? TFVK_SHAPE(a.heads, a.distances) : sinks,
-                        a.distances ? sinks : (tfvk_shape){0}},
+                        a.distances ? TFVK_SHAPE(a.heads, a.distances) : last,
+                        a.distances ? last : (tfvk_shape){0}},
              .detail = &spec, .step = a.step, .forward_only = a.forward_only);
 }
 
@@ -111,6 +142,22 @@ void check_attention_options(fixture *fx)
                                          .rule = {.window = 37, .alibi = true, .bias_ahead = 5},
                                          .distances = 14,
                                          .step = {.bidirectional = true, .lengths = {33, 150}}});
+    check_attention(fx, (attention_spec){.batch = 2,
+                                         .length = 140,
+                                         .heads = 2,
+                                         .kv_heads = 1,
+                                         .d_head = 8,
+                                         .rule.block = 12,
+                                         .key_bias = true,
+                                         .segments = true,
+                                         .step = {.lengths = {140, 77}}});
+    check_attention(fx, (attention_spec){.batch = 2,
+                                         .length = 230,
+                                         .heads = 2,
+                                         .kv_heads = 2,
+                                         .d_head = 8,
+                                         .rule.pool = 3,
+                                         .step = {.lengths = {100, 230}}});
 }
 
 static size_t expert_of(const experts_spec *e, size_t pick)

@@ -20,13 +20,14 @@ typedef struct attention_spec {
     double scale;
     bool forward_only;
     uint32_t d_value;
-    score_rule rule;    // ALiBi needs 3 heads.
-    uint32_t distances; // Of a bias.
-    bool sinks;
+    score_rule rule;      // ALiBi needs 3 heads.
+    uint32_t distances;   // Of a bias.
+    bool sinks, key_bias; // Only one of the two.
+    bool segments;
 } attention_spec;
 
 void check_attention(fixture *fx, attention_spec a);
-void check_attention_options(fixture *fx); // Each of them, in two cases.
+void check_attention_options(fixture *fx); // Each of them, in a few cases.
 
 typedef struct experts_spec {
     uint32_t tokens, choices, experts, in, out;

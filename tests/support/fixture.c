@@ -52,6 +52,21 @@ int start_test(void **state)
     return 0;
 }
 
+void count_skipped_variants(const fixture *fx, choice_kind kind)
+{
+    target t = {.device = fx->target.device, .precision = PRECISION_F16};
+    int skipped = 0;
+    for (const variant *v = variants_of(kind); v->name; v++) {
+        if (variant_runs(v, &t))
+            continue;
+        skipped++;
+        print_message("skipped %s, which needs %s\n", v->name, variant_lack(v, &t));
+        assert_false(getenv("TFVK_TEST_MATRICES") && v->lacks == lacks_matrices);
+    }
+    print_message("Variants of %s that were skipped on %s: %d\n",
+                  choice_name(CHOICE_NAMES, kind).text, t.device.name, skipped);
+}
+
 int end_test(void **state)
 {
     fixture *fx = *state;

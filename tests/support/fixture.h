@@ -23,6 +23,10 @@ int close_fixture(void **state);
 int start_test(void **state);
 int end_test(void **state);
 
+// Names those that the device cannot run. With TFVK_TEST_MATRICES, it must have cooperative
+// matrices.
+void count_skipped_variants(const fixture *fx, choice_kind kind);
+
 #define DEVICE_TEST(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
 #define RUN_DEVICE_TESTS(tests) (cmocka_run_group_tests(tests, open_fixture, close_fixture) != 0)
 

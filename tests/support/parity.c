@@ -39,10 +39,21 @@ double logit_tolerance(precision used)
     return used == PRECISION_F32 ? 1e-4 : used == PRECISION_F16 ? 1e-2 : 5e-2;
 }
 
+// An operand is rounded by up to 2^-11 in f16 and 2^-8 in bf16, and a gradient passes about ten
+// such roundings. Some cases magnify them: a ReLU's input changes its sign, a softmax is sharp, or
+// a gain's gradient sums terms that nearly cancel.
+static double gradient_tolerance(const char *name, precision used)
+{
+    const bool magnifies =
+        uses_relu(name) || is_choice(name, "standard-wide-heads|simplified-first-norm");
+    return used == PRECISION_F32   ? 1e-3
+           : used == PRECISION_F16 ? (magnifies ? 48 : 10) * 0x1p-11
+                                   : (magnifies ? 24 : 10) * 0x1p-8;
+}
+
 void assert_dump_matches(const char *dump, const char *name, precision used, bool gradients)
 {
     const double forward_tolerance = logit_tolerance(used);
-    const double gradient_tolerance = used == PRECISION_F32 ? 1e-3 : 1e-1;
     safetensors got, want;
     ASSERT_OK(safetensors_open(dump, &got, &err));
     ASSERT_OK(safetensors_open(parity_file(name, "expected.safetensors").text, &want, &err));
@@ -62,7 +73,7 @@ void assert_dump_matches(const char *dump, const char *name, precision used, boo
         if (is_gradient(t) && used == PRECISION_BF16 && uses_relu(name))
             continue;
         assert_near(path_format("%s: the error of %s", name, t->name).text, distance(t, wanted), 0,
-                    is_gradient(t) ? gradient_tolerance * (size + 0.01 * largest)
+                    is_gradient(t) ? gradient_tolerance(name, used) * (size + 0.01 * largest)
                                    : forward_tolerance * size);
     }
     safetensors_close(&got);

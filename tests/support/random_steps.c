@@ -358,7 +358,7 @@ enum {
     CAP = 8,
     ALIBI = 16,
     BIAS = 32,
-    SINKS = 64,
+    HAS_SINKS = 64,
     DROPS = 128
 };
 enum { DISTANCES = 5 };
@@ -399,8 +399,9 @@ static tensor *record_attention(const recording *r)
                  .cap = (float)s.cap,
                  .alibi = s.slopes,
                  .bias_ahead = (uint32_t)s.bias_ahead},
-        .bias = s.distances ? op_slice(g, corner, ALONG_COLS, 0, DISTANCES) : NULL,
-        .sinks = r->s.bits & SINKS ? op_slice(g, r->in[GAIN], ALONG_COLS, 0, heads) : NULL};
+        .extras[DISTANCE_BIAS] = s.distances ? op_slice(g, corner, ALONG_COLS, 0, DISTANCES) : NULL,
+        .extras[SINKS] =
+            r->s.bits & HAS_SINKS ? op_slice(g, r->in[GAIN], ALONG_COLS, 0, heads) : NULL};
     return op_attention(g, r->a, op_slice(g, r->b, ALONG_COLS, 0, shared),
                         op_slice(g, r->a, ALONG_COLS, 0, shared), options);
 }
@@ -419,7 +420,7 @@ static void compute_attention(const computing *c)
     first_columns(c->a, c->rows, c->width, s.kv_heads * s.d_head, values);
     first_columns(c->in[WEIGHT], s.heads, c->width, DISTANCES, bias);
     s.bias = s.distances ? bias : NULL;
-    s.sinks = c->s.bits & SINKS ? c->in[GAIN] : NULL;
+    s.sinks = c->s.bits & HAS_SINKS ? c->in[GAIN] : NULL;
     s.salt = c->s.bits & DROPS ? ++*c->dropouts : 0;
     ref_attention(&s, c->a, keys, values, c->out);
 }

@@ -66,8 +66,7 @@ void assert_pass_matches(trial *s, const char *name)
         &s->model, (plan_options){.shape = s->tokens.shape, .gradients = true, .logits = true}, p,
         &err));
     ASSERT_OK(plan_poison(&p->plan, &err));
-    ASSERT_OK(batch_plan_submit(p, &s->tokens, (step_options){0}, &err));
-    ASSERT_OK(dump_results(p, scratch_file("dump").text, &err));
+    ASSERT_OK(dump_results(p, &s->tokens, (step_options){0}, scratch_file("dump").text, &err));
     assert_dump_matches(scratch_file("dump").text, name, s->model.target->precision, true);
     batch_plan_destroy(p);
 }

@@ -7,7 +7,7 @@
 const variant *variants_of(choice_kind kind)
 {
     static const variant *const lists[] = {matmul_variants, attention_variants, rows_variants,
-                                           loads_variants};
+                                           loads_variants, recurrence_variants};
     return lists[kind];
 }
 
@@ -129,7 +129,7 @@ tfvk_status target_force(target *t, const char *assignment, tfvk_error *err)
 
 const variant *core_variant(choice_kind kind)
 {
-    static const char *const core[CHOICE_COUNT] = {"tiled-32", "tiled", "team", "storage"};
+    static const char *const core[CHOICE_COUNT] = {"tiled-32", "tiled", "team", "storage", "tiled"};
     return variant_named(kind, core[kind]);
 }
 

@@ -14,9 +14,10 @@ typedef enum choice_kind {
     CHOICE_ATTENTION,
     CHOICE_ROWS,
     CHOICE_LOADS,
+    CHOICE_RECURRENCE,
     CHOICE_COUNT
 } choice_kind;
-#define CHOICE_NAMES "matmul|attention|rows|loads"
+#define CHOICE_NAMES "matmul|attention|rows|loads|recurrence"
 
 typedef struct target target;
 
@@ -29,7 +30,8 @@ typedef struct variant {
 } variant;
 
 // Each list ends with a variant that has no name.
-extern const variant matmul_variants[], attention_variants[], rows_variants[], loads_variants[];
+extern const variant matmul_variants[], attention_variants[], rows_variants[], loads_variants[],
+    recurrence_variants[];
 const variant *variants_of(choice_kind kind);
 
 // A variant, and how it is tiled.

@@ -8,6 +8,7 @@
 #define ACTIVATIONS .library = "activations.glsl"
 #define FUNCTIONS .library = "functions.glsl"
 #define DELICATE .delicate = true
+#define INTEGERS .library = "integers.glsl", DELICATE
 
 static const elementwise table[] = {
     {"add", "$a + $b", {"$d", "$d"}},
@@ -57,6 +58,12 @@ static const elementwise table[] = {
      {NULL, "mix(vec4(0), $d, bvec4($a))", "mix($d, vec4(0), bvec4($a))"},
      DELICATE},
     {"stop_gradient", "$a"},
+
+    {"mod", "whole_mod($a, $b)", INTEGERS},
+    {"floor_div", "whole_div($a, $b)", INTEGERS},
+    {"xor", "whole_xor($a, $b)", INTEGERS},
+    {"mul_mod", "whole_mul_mod($a, $b, $c)", INTEGERS},
+    {"hash", "whole_hash($a, $b, $c)", INTEGERS},
 };
 
 const elementwise *const ELEMENTWISE_ADD = &table[0];

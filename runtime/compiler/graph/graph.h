@@ -32,6 +32,11 @@ uint64_t tensor_bytes(const tensor *root); // Up to the next bindable offset.
 // For one that has not been placed in another's memory.
 void tensor_set_format(tensor *t, precision format);
 
+// An element of one of a node's inputs, by its place among that input's elements.
+typedef struct input_element {
+    uint32_t input, index;
+} input_element;
+
 // All that the rest of the runtime knows about an operation.
 typedef struct operation {
     const char *name;
@@ -51,6 +56,11 @@ typedef struct operation {
     uint32_t shown_inputs;
     // Optional: how many parts of each column sum the kernel would leave; 0 if it can take none.
     uint32_t (*sum_parts)(const node *n, const gpu_info *device);
+
+    // For compiler/passes/token_programs.c. Optional: finds a term of an element of the result, or
+    // returns false after its last.
+    bool (*find_term)(const node *n, uint32_t index, uint32_t term, input_element *out);
+    bool sums; // It adds its terms, each times the same element of a second input if it has one.
 
     // For compiler/passes/narrow.c, with a bit for each input or output. All others stay fp32.
     bool mixes;              // Its result is a mean of many values, so 16 bits will do for it.

@@ -15,7 +15,9 @@ typedef struct step_header {
     float loss_weight; // 1 / the number of targets.
     uint32_t position; // In decoding, the tokens before this step's, which the lengths count too.
     uint32_t first_row, first_token; // In the batch of all ranks, for dropout.
-    uint32_t reserved[8];
+    uint32_t number;                 // The steps that the model has been trained for.
+    uint32_t separator;              // The token that ends a document.
+    uint32_t reserved[6];
     uint32_t lengths[]; // For each row of the batch.
 } step_header;
 

@@ -28,6 +28,9 @@ void recompute_layers(graph *g);
 // Drops the nodes that nothing kept or stored depends on.
 void prune(graph *g);
 
+// Makes one kernel of each long run of small operations within a token.
+void make_token_programs(graph *g);
+
 // Moves elementwise operations and column sums into the epilogues of other kernels.
 void fuse(graph *g, const gpu_info *device);
 

@@ -108,7 +108,8 @@ TFVK_CALL(31) tfvk_tensor tfvk_normalize(tfvk_rec *rec, tfvk_tensor x, const tfv
 // Each head of x [..., heads * in] by its own part of a weight [heads, out, in]. Since ABI 2.
 TFVK_CALL(32) tfvk_tensor tfvk_head_linear(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight);
 
-// Each head of x [..., heads * width] times its own gain, of [heads]. Since ABI 3.
+// Each head of x [..., heads * width] times its own gain, of [heads] or [batch, length, heads].
+// Since ABI 3.
 TFVK_CALL(46) tfvk_tensor tfvk_head_scale(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains);
 
 // ---- Shapes -------------------------------------------------------------------------------------
@@ -127,6 +128,17 @@ TFVK_CALL(17) tfvk_tensor tfvk_concat(tfvk_rec *rec, const tfvk_tensor *parts, u
 
 // Repeats x along the dimensions where it has 1, or none. Since ABI 2.
 TFVK_CALL(24) tfvk_tensor tfvk_broadcast(tfvk_rec *rec, tfvk_tensor x, tfvk_shape shape);
+
+// In these two, a negative axis counts from the last. Since ABI 3.
+TFVK_CALL(48)
+tfvk_tensor tfvk_transpose(tfvk_rec *rec, tfvk_tensor x, int32_t first, int32_t second);
+
+// The axis stays, with a size of 1.
+TFVK_CALL(49) tfvk_tensor tfvk_sum(tfvk_rec *rec, tfvk_tensor x, int32_t axis);
+
+// [..., m, k] times [..., k, n], for matrices that each token has of its own, with m and k small.
+// Since ABI 3.
+TFVK_CALL(50) tfvk_tensor tfvk_matmul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b);
 
 // ---- Elementwise --------------------------------------------------------------------------------
 // Operands broadcast as NumPy's do, and these fuse into the kernel that makes them. All but the
@@ -194,6 +206,14 @@ static inline tfvk_tensor tfvk_map3(tfvk_rec *rec, const char *name, tfvk_tensor
 #define tfvk_greater_equal(rec, a, b) tfvk_less_equal(rec, b, a)
 #define tfvk_select(rec, condition, a, b) tfvk_map3(rec, "select", condition, a, b)
 
+// Exact arithmetic on ids, and on other whole numbers up to 2^24. A remainder is never negative.
+// The hash of two numbers is below the modulus, and never changes. Since ABI 3.
+#define tfvk_mod(rec, a, modulus) tfvk_map2(rec, "mod", a, modulus)
+#define tfvk_floor_div(rec, a, b) tfvk_map2(rec, "floor_div", a, b)
+#define tfvk_xor(rec, a, b) tfvk_map2(rec, "xor", a, b)
+#define tfvk_mul_mod(rec, a, b, modulus) tfvk_map3(rec, "mul_mod", a, b, modulus)
+#define tfvk_hash(rec, a, b, modulus) tfvk_map3(rec, "hash", a, b, modulus)
+
 // The same values, through which no gradient passes.
 #define tfvk_stop_gradient(rec, x) tfvk_map1(rec, "stop_gradient", x)
 
@@ -256,6 +276,18 @@ static inline tfvk_tensor tfvk_running_sum(tfvk_rec *rec, tfvk_tensor x)
 // padding. Since ABI 3.
 TFVK_CALL(47) tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x);
 
+// The recurrence with a matrix state that `desc` explains. The result is shaped like v. Since
+// ABI 3.
+TFVK_CALL(51) tfvk_tensor tfvk_recurrence(tfvk_rec *rec, const tfvk_recurrence_desc *desc);
+
+// [batch, length, heads, blocks]: the weights that attention with `pool` gives each block, for
+// choosing among them. It needs no v, and has no gradient. Since ABI 3.
+TFVK_CALL(52) tfvk_tensor tfvk_block_weights(tfvk_rec *rec, const tfvk_attention_desc *desc);
+
+// [batch, length, 1]: how many documents have ended before each token, for attention's `segments`.
+// A document ends with the tokenizer's end token. Since ABI 3.
+TFVK_CALL(53) tfvk_tensor tfvk_documents(tfvk_rec *rec);
+
 // [channels]: the mean over all of the batch's tokens. That mixes rows, so it is for losses.
 TFVK_CALL(39) tfvk_tensor tfvk_token_mean(tfvk_rec *rec, tfvk_tensor x);
 
@@ -274,6 +306,25 @@ TFVK_CALL(42) tfvk_tensor tfvk_recall(tfvk_rec *rec, const char *name, uint32_t 
 // Adds to the loss that training minimizes, and returns x. It is one number, or one for each token,
 // whose mean is taken. Logs show it apart, as aux_loss, and scores leave it out.
 TFVK_CALL(43) tfvk_tensor tfvk_add_loss(tfvk_rec *rec, tfvk_tensor x);
+
+// ---- For further losses, since ABI 3 ------------------------------------------------------------
+
+// The model's own tables, [vocab, d_model]. Where they are tied, they are one.
+TFVK_CALL(54) tfvk_tensor tfvk_embedding_table(tfvk_rec *rec);
+TFVK_CALL(55) tfvk_tensor tfvk_head_weight(tfvk_rec *rec);
+
+// [batch, length, 1]: the target of the token that is `ahead` further on, or -1 where there is
+// none. What is made from it may go only into a loss.
+TFVK_CALL(56) tfvk_tensor tfvk_targets(tfvk_rec *rec, uint32_t ahead);
+
+// [1]: the mean cross-entropy of the logits x W^T, over the targets that are not negative. The
+// logits are never all in memory.
+TFVK_CALL(57)
+tfvk_tensor
+    tfvk_cross_entropy(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight, tfvk_tensor targets);
+
+// [1]: the steps that the model has been trained for. Its checkpoints then keep that number.
+TFVK_CALL(58) tfvk_tensor tfvk_step(tfvk_rec *rec);
 
 // ---- Routed experts, since ABI 2 ----------------------------------------------------------------
 
@@ -297,8 +348,16 @@ tfvk_tensor tfvk_apply(tfvk_rec *rec, const tfvk_operation *operation, const tfv
 // Inside the forward of an operation that mixes tokens: x [batch, length, channels] with the tokens
 // that came before it. In decoding that is [batch, capacity, channels], in which the new tokens
 // start at the kernel's tfvk_position(); at any other time it is x. If such an operation asks for
-// no history, decoding runs the whole prefix again for each token.
+// no history and no state, decoding runs the whole prefix again for each token.
 TFVK_CALL(20) tfvk_tensor tfvk_history(tfvk_rec *rec, tfvk_tensor x);
+
+// In place of a history: a state of fixed shape, [batch, ...]. It is zeros, except in decoding,
+// where it is what tfvk_set_state was given in the step before. A kernel must leave the tokens from
+// tfvk_length() on out of it. Since ABI 3.
+TFVK_CALL(59) tfvk_tensor tfvk_state(tfvk_rec *rec, tfvk_shape shape);
+
+// Gives the operation's latest state its next value, and returns that.
+TFVK_CALL(60) tfvk_tensor tfvk_set_state(tfvk_rec *rec, tfvk_tensor next);
 
 // Inside a custom operation: runs a kernel, and puts its results in `outputs`.
 TFVK_CALL(19)

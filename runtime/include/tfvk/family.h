@@ -37,6 +37,9 @@ typedef struct tfvk_key {
 #define TFVK_TRANSPOSED 1U // Their weight is [in, out].
 #define TFVK_LESS_ONE 2U   // They store each value less 1.
 #define TFVK_COPY 4U       // Export writes it even if an earlier rule has written ours.
+// These two are since ABI 3.
+#define TFVK_FILTER 8U // Theirs is a Conv1d's [channels, 1, taps], and ours tfvk_convolve's.
+#define TFVK_BARE 16U  // Their name is whole, with no ".weight".
 
 #define TFVK_MAX_PIECES 3
 
@@ -74,6 +77,9 @@ typedef struct tfvk_family {
     const char *other_heads;     // They are left out, with a warning.
     // Set if transformers' AutoTokenizer uses this class for the type, whatever a folder says.
     const char *forced_tokenizer;
+    // Since ABI 3. A model type that has this one as its text_config, and its tensors after the
+    // prefix and "language_model.".
+    const char *text_part_of;
 } tfvk_family;
 
 #define TFVK_FAMILY(...)                                                                           \

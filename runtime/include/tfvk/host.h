@@ -57,6 +57,20 @@ struct tfvk_host {
     tfvk_tensor (*combine)(tfvk_rec *rec, tfvk_tensor rows);
     tfvk_tensor (*head_scale)(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains);
     tfvk_tensor (*running_mean)(tfvk_rec *rec, tfvk_tensor x);
+    tfvk_tensor (*transpose)(tfvk_rec *rec, tfvk_tensor x, int32_t first, int32_t second);
+    tfvk_tensor (*sum)(tfvk_rec *rec, tfvk_tensor x, int32_t axis);
+    tfvk_tensor (*matmul)(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b);
+    tfvk_tensor (*recurrence)(tfvk_rec *rec, const tfvk_recurrence_desc *desc);
+    tfvk_tensor (*block_weights)(tfvk_rec *rec, const tfvk_attention_desc *desc);
+    tfvk_tensor (*documents)(tfvk_rec *rec);
+    tfvk_tensor (*embedding_table)(tfvk_rec *rec);
+    tfvk_tensor (*head_weight)(tfvk_rec *rec);
+    tfvk_tensor (*targets)(tfvk_rec *rec, uint32_t ahead);
+    tfvk_tensor (*cross_entropy)(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight,
+                                 tfvk_tensor targets);
+    tfvk_tensor (*step)(tfvk_rec *rec);
+    tfvk_tensor (*state)(tfvk_rec *rec, tfvk_shape shape);
+    tfvk_tensor (*set_state)(tfvk_rec *rec, tfvk_tensor next);
 };
 
 static inline void tfvk_refuse_(tfvk_rec *rec, const char *format, va_list values)
@@ -306,6 +320,73 @@ static inline tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x)
     return rec->host->running_mean(rec, x);
 }
 
+static inline tfvk_tensor tfvk_transpose(tfvk_rec *rec, tfvk_tensor x, int32_t first,
+                                         int32_t second)
+{
+    return rec->host->transpose(rec, x, first, second);
+}
+
+static inline tfvk_tensor tfvk_sum(tfvk_rec *rec, tfvk_tensor x, int32_t axis)
+{
+    return rec->host->sum(rec, x, axis);
+}
+
+static inline tfvk_tensor tfvk_matmul(tfvk_rec *rec, tfvk_tensor a, tfvk_tensor b)
+{
+    return rec->host->matmul(rec, a, b);
+}
+
+static inline tfvk_tensor tfvk_recurrence(tfvk_rec *rec, const tfvk_recurrence_desc *desc)
+{
+    return rec->host->recurrence(rec, desc);
+}
+
+static inline tfvk_tensor tfvk_block_weights(tfvk_rec *rec, const tfvk_attention_desc *desc)
+{
+    return rec->host->block_weights(rec, desc);
+}
+
+static inline tfvk_tensor tfvk_documents(tfvk_rec *rec)
+{
+    return rec->host->documents(rec);
+}
+
+static inline tfvk_tensor tfvk_embedding_table(tfvk_rec *rec)
+{
+    return rec->host->embedding_table(rec);
+}
+
+static inline tfvk_tensor tfvk_head_weight(tfvk_rec *rec)
+{
+    return rec->host->head_weight(rec);
+}
+
+static inline tfvk_tensor tfvk_targets(tfvk_rec *rec, uint32_t ahead)
+{
+    return rec->host->targets(rec, ahead);
+}
+
+static inline tfvk_tensor tfvk_cross_entropy(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight,
+                                             tfvk_tensor targets)
+{
+    return rec->host->cross_entropy(rec, x, weight, targets);
+}
+
+static inline tfvk_tensor tfvk_step(tfvk_rec *rec)
+{
+    return rec->host->step(rec);
+}
+
+static inline tfvk_tensor tfvk_state(tfvk_rec *rec, tfvk_shape shape)
+{
+    return rec->host->state(rec, shape);
+}
+
+static inline tfvk_tensor tfvk_set_state(tfvk_rec *rec, tfvk_tensor next)
+{
+    return rec->host->set_state(rec, next);
+}
+
 // A call that fails reports its line of the plugin's source.
 #define tfvk_param(...) TFVK_AT_LINE_(tfvk_param, __VA_ARGS__)
 #define tfvk_linear(...) TFVK_AT_LINE_(tfvk_linear, __VA_ARGS__)
@@ -321,6 +402,9 @@ static inline tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x)
 #define tfvk_slice(...) TFVK_AT_LINE_(tfvk_slice, __VA_ARGS__)
 #define tfvk_concat(...) TFVK_AT_LINE_(tfvk_concat, __VA_ARGS__)
 #define tfvk_broadcast(...) TFVK_AT_LINE_(tfvk_broadcast, __VA_ARGS__)
+#define tfvk_transpose(...) TFVK_AT_LINE_(tfvk_transpose, __VA_ARGS__)
+#define tfvk_sum(...) TFVK_AT_LINE_(tfvk_sum, __VA_ARGS__)
+#define tfvk_matmul(...) TFVK_AT_LINE_(tfvk_matmul, __VA_ARGS__)
 #define tfvk_add(...) TFVK_AT_LINE_(tfvk_add, __VA_ARGS__)
 #define tfvk_mul(...) TFVK_AT_LINE_(tfvk_mul, __VA_ARGS__)
 #define tfvk_scale(...) TFVK_AT_LINE_(tfvk_scale, __VA_ARGS__)
@@ -331,9 +415,9 @@ static inline tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x)
 #define tfvk_map3(...) TFVK_AT_LINE_(tfvk_map3, __VA_ARGS__)
 #define tfvk_channel_sum(...) TFVK_AT_LINE_(tfvk_channel_sum, __VA_ARGS__)
 #define tfvk_channel_mean(...) TFVK_AT_LINE_(tfvk_channel_mean, __VA_ARGS__)
-#define tfvk_channel_max(...) TFVK_AT_LINE_(tfvk_channel_max, __VA_ARGS__)
 #define tfvk_softmax(...) TFVK_AT_LINE_(tfvk_softmax, __VA_ARGS__)
 #define tfvk_top_k(...) TFVK_AT_LINE_(tfvk_top_k, __VA_ARGS__)
+#define tfvk_channel_max(...) TFVK_AT_LINE_(tfvk_channel_max, __VA_ARGS__)
 #define tfvk_gather(...) TFVK_AT_LINE_(tfvk_gather, __VA_ARGS__)
 #define tfvk_scatter(...) TFVK_AT_LINE_(tfvk_scatter, __VA_ARGS__)
 #define tfvk_positions(...) TFVK_AT_LINE_(tfvk_positions, __VA_ARGS__)
@@ -344,14 +428,24 @@ static inline tfvk_tensor tfvk_running_mean(tfvk_rec *rec, tfvk_tensor x)
 #define tfvk_scan(...) TFVK_AT_LINE_(tfvk_scan, __VA_ARGS__)
 #define tfvk_running_sum(...) TFVK_AT_LINE_(tfvk_running_sum, __VA_ARGS__)
 #define tfvk_running_mean(...) TFVK_AT_LINE_(tfvk_running_mean, __VA_ARGS__)
+#define tfvk_recurrence(...) TFVK_AT_LINE_(tfvk_recurrence, __VA_ARGS__)
+#define tfvk_block_weights(...) TFVK_AT_LINE_(tfvk_block_weights, __VA_ARGS__)
+#define tfvk_documents(...) TFVK_AT_LINE_(tfvk_documents, __VA_ARGS__)
 #define tfvk_token_mean(...) TFVK_AT_LINE_(tfvk_token_mean, __VA_ARGS__)
 #define tfvk_keep(...) TFVK_AT_LINE_(tfvk_keep, __VA_ARGS__)
 #define tfvk_recall(...) TFVK_AT_LINE_(tfvk_recall, __VA_ARGS__)
 #define tfvk_add_loss(...) TFVK_AT_LINE_(tfvk_add_loss, __VA_ARGS__)
+#define tfvk_embedding_table(...) TFVK_AT_LINE_(tfvk_embedding_table, __VA_ARGS__)
+#define tfvk_head_weight(...) TFVK_AT_LINE_(tfvk_head_weight, __VA_ARGS__)
+#define tfvk_targets(...) TFVK_AT_LINE_(tfvk_targets, __VA_ARGS__)
+#define tfvk_cross_entropy(...) TFVK_AT_LINE_(tfvk_cross_entropy, __VA_ARGS__)
+#define tfvk_step(...) TFVK_AT_LINE_(tfvk_step, __VA_ARGS__)
 #define tfvk_route(...) TFVK_AT_LINE_(tfvk_route, __VA_ARGS__)
 #define tfvk_combine(...) TFVK_AT_LINE_(tfvk_combine, __VA_ARGS__)
 #define tfvk_apply(...) TFVK_AT_LINE_(tfvk_apply, __VA_ARGS__)
 #define tfvk_history(...) TFVK_AT_LINE_(tfvk_history, __VA_ARGS__)
+#define tfvk_state(...) TFVK_AT_LINE_(tfvk_state, __VA_ARGS__)
+#define tfvk_set_state(...) TFVK_AT_LINE_(tfvk_set_state, __VA_ARGS__)
 #define tfvk_dispatch(rec, ...)                                                                    \
     (tfvk_dispatch(rec, __VA_ARGS__), tfvk_blame_(rec, __FILE__, __LINE__))
 

@@ -168,10 +168,44 @@ typedef struct tfvk_attention_desc {
     double rope_share;   // Only this share of each head turns, from its first channel on.
     double rope_scaling; // Positions are divided by this,
     const double *rope_pair_scalings; // and by one of these for each pair of channels that turn.
+
+    // The rest is since ABI 3.
+    tfvk_tensor key_bias; // [batch, length, heads]: is added to each score of that key, in fp32.
+    tfvk_tensor segments; // [batch, length, 1]: a query sees only the keys with its own number.
+    // Each key and value is the mean of a block of this many tokens, taken after rotary positions.
+    // A query sees the blocks that have ended, and gets zeros if none has.
+    uint32_t pool;
+    // A query sees only the blocks of `block` tokens that `chosen` names for its head of keys. That
+    // is [batch, length, heads of keys, any number].
+    uint32_t block;
+    tfvk_tensor chosen;
+    uint32_t reserved; // A later field then starts past this size.
 } tfvk_attention_desc;
 
 #define TFVK_ATTENTION(...)                                                                        \
     (&(tfvk_attention_desc){.struct_size = sizeof(tfvk_attention_desc), __VA_ARGS__})
+
+// For each head, with a state S of keys by values that starts at zero:
+//
+//     S[t] = a[t] S[t - 1] + k[t] v[t]^T        y[t] = scale q[t] S[t]
+//
+// With the delta rule, beta[t] (v[t] - k[t] a[t] S[t - 1]) takes the place of v[t].
+// All are [batch, length, channels], head by head. Since ABI 3.
+typedef struct tfvk_recurrence_desc {
+    uint32_t struct_size;
+    tfvk_tensor q, k, v; // A head of q and k has at most 256 channels.
+    // log a, which counts as 0 if it is above. It has a channel for each head, or for each channel
+    // of each head's key. The null tensor is no decay.
+    tfvk_tensor log_decay;
+    tfvk_tensor beta;   // A channel for each head. It turns the delta rule on.
+    uint32_t heads;     // Of v; 0 takes the settings'.
+    uint32_t key_heads; // Of q and k, if each serves a group of those.
+    uint32_t unit_keys; // Not 0: each head of q and k is first scaled to a length of 1.
+    double scale;       // 0 stands for 1.
+} tfvk_recurrence_desc;
+
+#define TFVK_RECURRENCE(...)                                                                       \
+    (&(tfvk_recurrence_desc){.struct_size = sizeof(tfvk_recurrence_desc), __VA_ARGS__})
 
 // ---- Custom operations -------------------------------------------------------------------------
 

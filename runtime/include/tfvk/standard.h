@@ -33,6 +33,7 @@ typedef struct tfvk_parts {
     tfvk_attend attend;  // or only what lies between them.
     tfvk_part ffn;       // All of the FFN,
     tfvk_part activate;  // or only what lies between its two linear layers.
+    uint32_t kv_heads; // Of keys and values in the standard attention; 0 for as many as of queries.
 } tfvk_parts;
 
 // The linear layer that ends a part, then dropout. It starts smaller than the others, so that the
@@ -45,17 +46,27 @@ static inline tfvk_tensor tfvk_standard_output(tfvk_rec *rec, const tfvk_layer *
     return tfvk_dropout(rec, tfvk_dense(rec, name, x, s->d_model, std));
 }
 
+static inline tfvk_tensor tfvk_standard_grouped_attention(tfvk_rec *rec, const tfvk_layer *layer,
+                                                          tfvk_tensor x, tfvk_attend attend,
+                                                          uint32_t kv_heads)
+{
+    const tfvk_settings *s = layer->settings;
+    if (kv_heads && s->heads % kv_heads)
+        tfvk_fail(rec, "%u heads of keys and values do not divide %u heads", kv_heads, s->heads);
+    const uint32_t width = s->heads * s->d_head, kv_width = kv_heads ? kv_heads * s->d_head : width;
+    const tfvk_tensor qkv = tfvk_dense(rec, "attn.qkv", x, width + 2 * kv_width, TFVK_INIT_STD);
+    tfvk_attention_desc heads = {.struct_size = sizeof heads};
+    heads.q = tfvk_slice(rec, qkv, 0, width);
+    heads.k = tfvk_slice(rec, qkv, width, kv_width);
+    heads.v = tfvk_slice(rec, qkv, width + kv_width, kv_width);
+    const tfvk_tensor y = attend ? attend(rec, layer, x, &heads) : tfvk_attention(rec, &heads);
+    return tfvk_standard_output(rec, layer, "attn.out", y);
+}
+
 static inline tfvk_tensor tfvk_standard_attention(tfvk_rec *rec, const tfvk_layer *layer,
                                                   tfvk_tensor x, tfvk_attend attend)
 {
-    const uint32_t width = layer->settings->heads * layer->settings->d_head;
-    const tfvk_tensor qkv = tfvk_dense(rec, "attn.qkv", x, 3 * width, TFVK_INIT_STD);
-    tfvk_attention_desc heads = {.struct_size = sizeof heads};
-    heads.q = tfvk_slice(rec, qkv, 0, width);
-    heads.k = tfvk_slice(rec, qkv, width, width);
-    heads.v = tfvk_slice(rec, qkv, 2 * width, width);
-    const tfvk_tensor y = attend ? attend(rec, layer, x, &heads) : tfvk_attention(rec, &heads);
-    return tfvk_standard_output(rec, layer, "attn.out", y);
+    return tfvk_standard_grouped_attention(rec, layer, x, attend, 0);
 }
 
 static inline tfvk_tensor tfvk_standard_cross_attention(tfvk_rec *rec, const tfvk_layer *layer,
@@ -104,7 +115,8 @@ static inline tfvk_tensor tfvk_standard_layer(tfvk_rec *rec, const tfvk_layer *l
 
         if (part == ATTENTION)
             added = parts.attention ? parts.attention(rec, layer, input)
-                                    : tfvk_standard_attention(rec, layer, input, parts.attend);
+                                    : tfvk_standard_grouped_attention(rec, layer, input,
+                                                                      parts.attend, parts.kv_heads);
         else if (part == CROSS_ATTENTION)
             added = tfvk_standard_cross_attention(rec, layer, input);
         else

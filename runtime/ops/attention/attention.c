@@ -37,24 +37,42 @@ static tensor *join_bias_gradient(graph *g, tensor *inner, tensor *edges, tfvk_s
 static void backward(graph *g, const node *n, tensor *const *dy, tensor **dx)
 {
     const attention *a = n->attributes;
-    tensor *q = n->inputs[0], *k = n->inputs[1], *v = n->inputs[2];
-    tensor *bias = a->has_bias ? n->inputs[3] : NULL, *sinks = n->inputs[3 + a->has_bias];
-    tensor *y = n->outputs[0], *forward_stats = n->outputs[1];
-    tensor *stats = GRAPH_ADD(g, .op = &stats_operation, .inputs = {y, dy[0], forward_stats, sinks},
-                              .outputs = {graph_tensor(g, forward_stats->shape)}, .attributes = a);
+    tensor *extras[EXTRA_COUNT] = {0};
+    for (attention_extra each = 0; each < EXTRA_COUNT; each++)
+        extras[each] = a->has[each] ? n->inputs[extra_index(a, each, 3)] : NULL;
+    tensor *y = n->outputs[0], *forward_stats = n->outputs[1], *bias = extras[DISTANCE_BIAS];
+    tensor *stats =
+        GRAPH_ADD(g, .op = &stats_operation, .inputs = {y, dy[0], forward_stats, extras[SINKS]},
+                  .outputs = {graph_tensor(g, forward_stats->shape)}, .attributes = a);
     for (size_t i = 0; i < 3; i++)
         dx[i] = graph_tensor(g, n->inputs[i]->shape);
+    node kernel = {.inputs = {n->inputs[0], n->inputs[1], n->inputs[2], dy[0], stats},
+                   .attributes = a};
+    memcpy(kernel.inputs + 5, n->inputs + 3, extra_index(a, SINKS, 0) * sizeof(tensor *));
+
+    // The scores' gradients sum to 0 for each query. Taking away what they sum to when rounded
+    // cancels the rounding in a bias that is a running sum.
+    tensor *by_key = extras[KEY_BIAS] ? graph_tensor(g, extras[KEY_BIAS]->shape) : NULL;
+    tensor *by_query = by_key && !extras[SINKS] ? graph_tensor(g, by_key->shape) : NULL;
     tensor *inner = bias ? graph_tensor(g, TFVK_SHAPE(a->heads * bias->place.cols)) : NULL;
     tensor *edges = bias ? graph_tensor(g, TFVK_SHAPE(4 * a->heads)) : NULL;
-    GRAPH_ADD(g, .op = &keys_operation, .inputs = {q, k, v, dy[0], stats, bias},
-              .outputs = {dx[1], dx[2]}, .attributes = a);
-    GRAPH_ADD(g, .op = &queries_operation, .inputs = {q, k, v, dy[0], stats, bias},
-              .outputs = {dx[0], inner, edges}, .attributes = a);
+    kernel.op = &keys_operation;
+    memcpy(kernel.outputs, (tensor *[]){dx[1], dx[2], by_key}, 3 * sizeof(tensor *));
+    graph_add(g, &kernel);
+    kernel.op = &queries_operation;
+    memcpy(kernel.outputs, (tensor *[]){dx[0], inner, edges}, 3 * sizeof(tensor *));
+    kernel.outputs[bias ? 3 : 1] = by_query;
+    graph_add(g, &kernel);
+
     if (bias)
         dx[3] = join_bias_gradient(g, inner, edges, bias->shape);
-    if (sinks) {
+    if (by_key)
+        dx[extra_index(a, KEY_BIAS, 3)] =
+            by_query ? op_map(g, "sub", by_key, by_query, NULL) : by_key;
+    if (extras[SINKS]) {
         tensor *totals = op_sum_to(g, stats, NULL, TFVK_SHAPE(4 * a->heads));
-        dx[3 + a->has_bias] = op_reshape(g, by_head(g, totals, a->heads, 3), sinks->shape);
+        dx[extra_index(a, SINKS, 3)] =
+            op_reshape(g, by_head(g, totals, a->heads, 3), extras[SINKS]->shape);
     }
 }
 
@@ -65,17 +83,12 @@ static const operation attention_operation = {.name = "attention",
                                               .operands = 7,
                                               .narrow_outputs = 1};
 
-// Kernels want every head to start on a quad, which a row of its own gives it.
-static tfvk_shape with_head_rows(tfvk_shape flat, uint32_t width)
-{
-    return width % 4 ? TFVK_SHAPE(flat.dims[0], flat.dims[1], flat.dims[2] / width, width) : flat;
-}
-
 static void check_shapes(graph *g, const tensor *q, const tensor *k, const tensor *v,
                          const attention_options *options)
 {
     const uint32_t d_head = options->d_head, heads = q->place.cols / d_head;
-    const tensor *bias = options->bias, *sinks = options->sinks;
+    const tensor *bias = options->extras[DISTANCE_BIAS], *sinks = options->extras[SINKS];
+    const tensor *key_bias = options->extras[KEY_BIAS], *segments = options->extras[SEGMENTS];
     if (q->shape.rank != 3 || k->shape.rank != 3 ||
         !shape_equal(shape_with_cols(k->shape, v->place.cols), v->shape) ||
         k->shape.dims[0] != q->shape.dims[0] ||
@@ -87,6 +100,11 @@ static void check_shapes(graph *g, const tensor *q, const tensor *k, const tenso
                    "heads, which divide q's, not q %s, k %s and v %s",
                    d_head, shape_text(q->shape).text, shape_text(k->shape).text,
                    shape_text(v->shape).text);
+    if (key_bias && !shape_equal(key_bias->shape, shape_with_cols(k->shape, heads)))
+        graph_fail(g, "key_bias has a channel for each of the %u heads, and not %s", heads,
+                   shape_text(key_bias->shape).text);
+    if (segments && !shape_equal(segments->shape, shape_with_cols(k->shape, 1)))
+        graph_fail(g, "segments have one channel, and not %s", shape_text(segments->shape).text);
     if (sinks && !shape_equal(sinks->shape, TFVK_SHAPE(heads)))
         graph_fail(g, "the sinks of %u heads are [%u], not %s", heads, heads,
                    shape_text(sinks->shape).text);
@@ -106,25 +124,24 @@ tensor *op_attention(graph *g, tensor *q, tensor *k, tensor *v, attention_option
     if (graph_failed(g))
         return NULL;
     const uint32_t kv_heads = k->place.cols / options.d_head;
-    const attention a = {.batch = q->shape.dims[0],
-                         .length = q->shape.dims[1],
-                         .heads = q->place.cols / options.d_head,
-                         .kv_heads = kv_heads,
-                         .d_head = options.d_head,
-                         .d_value = v->place.cols / kv_heads,
-                         .keys = k->shape.dims[1],
-                         .scale = (float)options.scale,
-                         .salt = options.dropout ? ++g->dropouts : 0,
-                         .unmasked = options.unmasked,
-                         .keys_wrap = options.keys_wrap,
-                         .rule = options.rule,
-                         .has_bias = options.bias != NULL,
-                         .has_sinks = options.sinks != NULL};
-
-    node n = {.op = &attention_operation,
-              .inputs = {q, k, v, options.bias},
-              .attributes = graph_copy(g, &a, sizeof a)};
-    n.inputs[3 + a.has_bias] = options.sinks;
+    attention a = {.batch = q->shape.dims[0],
+                   .length = q->shape.dims[1],
+                   .heads = q->place.cols / options.d_head,
+                   .kv_heads = kv_heads,
+                   .d_head = options.d_head,
+                   .d_value = v->place.cols / kv_heads,
+                   .keys = k->shape.dims[1],
+                   .scale = (float)options.scale,
+                   .salt = options.dropout ? ++g->dropouts : 0,
+                   .unmasked = options.unmasked,
+                   .keys_wrap = options.keys_wrap,
+                   .rule = options.rule};
+    node n = {.op = &attention_operation, .inputs = {q, k, v}};
+    for (attention_extra each = 0; each < EXTRA_COUNT; each++) {
+        a.has[each] = options.extras[each] != NULL;
+        n.inputs[extra_index(&a, each, 3)] = options.extras[each];
+    }
+    n.attributes = graph_copy(g, &a, sizeof a);
     for (size_t i = 0; i < 3; i++)
         n.inputs[i] = op_reshape(g, n.inputs[i],
                                  with_head_rows(n.inputs[i]->shape, i < 2 ? a.d_head : a.d_value));

@@ -3,22 +3,6 @@
 #include "ops/attention/kernel.h"
 #include "ops/ops.h"
 
-// An operand with one row to a token. Heads that are not whole quads come as rows of their own.
-static view by_token(const tensor *t)
-{
-    const uint32_t tokens = t->shape.dims[0] * t->shape.dims[1];
-    const uint32_t rows_each = t->place.rows / tokens;
-    if (rows_each == 1)
-        return t->place;
-    const uint32_t width = rows_each * t->place.stride;
-    return (view){.root = t->place.root,
-                  .offset = t->place.offset,
-                  .rows = tokens,
-                  .cols = width,
-                  .stride = width,
-                  .format = t->place.format};
-}
-
 static void emit_in_pieces(lowering *l, const attention *a, launch *what, uint32_t groups_per_tile,
                            uint32_t tiles)
 {
@@ -59,6 +43,26 @@ static operand read_elements(const char *name, const tensor *t)
     return (operand){.name = name, .access = READ_ELEMENTS, .window = t->place};
 }
 
+static void add_token_extras(const node *n, uint32_t fixed, launch *what)
+{
+    static const char *const names[] = {
+        [KEY_BIAS] = "key_bias", [SEGMENTS] = "segments", [CHOSEN_BLOCKS] = "chosen"};
+    const attention *a = n->attributes;
+    for (attention_extra each = KEY_BIAS; each <= CHOSEN_BLOCKS; each++)
+        if (a->has[each])
+            launch_add_operand(what,
+                               (operand){.name = names[each],
+                                         .access = READ_ELEMENTS,
+                                         .window = n->inputs[extra_index(a, each, fixed)]->place,
+                                         .by_rows = true});
+    LAUNCH_DEFINE(what, MACRO(KEY_BIASED, a->has[KEY_BIAS]), MACRO(SEGMENTED, a->has[SEGMENTS]),
+                  NUMBER(POOL, MAX(a->rule.pool, 1)));
+    if (a->has[CHOSEN_BLOCKS])
+        LAUNCH_DEFINE(what, MACRO(CHOOSES, true), NUMBER(BLOCK, a->rule.block),
+                      NUMBER(BLOCKS, n->inputs[extra_index(a, CHOSEN_BLOCKS, fixed)]->place.cols /
+                                         a->kv_heads));
+}
+
 static launch describe(const lowering *l, const node *n, stage s)
 {
     static const char *const inputs[] = {"q", "k", "v", "dy", "stats"};
@@ -67,7 +71,7 @@ static launch describe(const lowering *l, const node *n, stage s)
     const attention *a = n->attributes;
     const score_rule rule = a->rule;
     const uint32_t by_tokens = s == FORWARD ? 3 : 5;
-    const bool sinks = s == FORWARD && a->has_sinks;
+    const bool sinks = s == FORWARD && a->has[SINKS];
     launch what = {
         .constants = {NUMBER(KEY_QUADS, quads_of(a->d_head)),
                       NUMBER(VALUE_QUADS, quads_of(a->d_value)), FLAG(DROPOUT, a->salt != 0),
@@ -82,15 +86,23 @@ static launch describe(const lowering *l, const node *n, stage s)
     };
     for (uint32_t i = 0; i < by_tokens; i++)
         launch_add_operand(&what, READ_ROWS(inputs[i], by_token(n->inputs[i])));
-    if (a->has_bias) {
+    if (a->has[DISTANCE_BIAS]) {
         LAUNCH_DEFINE(&what, MACRO(BIASED, true),
                       NUMBER(DISTANCES, n->inputs[by_tokens]->place.cols));
         launch_add_operand(&what, read_elements("bias", n->inputs[by_tokens]));
     }
+    add_token_extras(n, by_tokens, &what);
     if (sinks)
         launch_add_operand(&what, read_elements("sinks", n->inputs[n->input_count - 1]));
     for (uint32_t i = 0; i < COUNT_OF(outputs[s]) && outputs[s][i]; i++)
         launch_add_operand(&what, WRITE_ROWS(outputs[s][i], by_token(n->outputs[i])));
+    if (a->has[KEY_BIAS] && (s == KEYS || (s == QUERIES && !a->has[SINKS]))) {
+        LAUNCH_DEFINE(&what, MACRO(SUMS_GRADIENTS, true));
+        launch_add_operand(&what, (operand){.name = "gradient_sums",
+                                            .access = WRITE_ELEMENTS,
+                                            .window = n->outputs[n->output_count - 1]->place,
+                                            .by_rows = true});
+    }
     launch_add_operand(&what, step_operand(l));
     return what;
 }
@@ -123,7 +135,7 @@ static void emit_stage(lowering *l, const node *n, stage s)
     const attention *a = n->attributes;
     launch what = describe(l, n, s);
     const attention_tiles tiles = configure_attention(l, a, s, &what);
-    if (s == QUERIES && a->has_bias)
+    if (s == QUERIES && a->has[DISTANCE_BIAS])
         emit_with_bias_gradient(l, n, &what, tiles);
     else
         emit_in_pieces(l, a, &what, (s == KEYS ? a->kv_heads : a->heads) * tiles.splits,
@@ -150,14 +162,14 @@ void lower_attention_stats(lowering *l, const node *n)
     const attention *a = n->attributes;
     launch what = {
         .shader.name = "attention_stats",
-        .constants = {MACRO(SINKS, a->has_sinks)},
+        .constants = {MACRO(SINKS, a->has[SINKS])},
         .operands = {READ_ROWS("y", by_token(n->inputs[0])),
                      READ_ROWS("dy", by_token(n->inputs[1])),
                      READ_ROWS("stats", n->inputs[2]->place),
                      WRITE_ROWS("all_stats", n->outputs[0]->place)},
         .arguments = {PUSH(head_quads, quads_of(a->d_value))},
     };
-    if (a->has_sinks)
+    if (a->has[SINKS])
         launch_add_operand(&what, read_elements("sinks", n->inputs[3]));
     emit_per_quad(l, &what, n->outputs[0]->place);
 }

@@ -37,6 +37,9 @@ static void adjust_row(const node *n, uint32_t input, rng *stream, float *row)
     const uint32_t cols = n->inputs[input]->place.cols;
     if (input < 2)
         scale_row(row, cols, 1 / sqrt(a->scale * sqrt(a->d_head)));
+    if (a->has[SEGMENTS] &&
+        input == extra_index(a, SEGMENTS, n->op->lower == lower_attention ? 3 : 5))
+        row[0] = row[0] > 0 ? 1 : 0;
     const bool are_stats = n->op->lower != lower_attention && input == STATS;
     for (uint32_t col = 0; are_stats && col < cols; col += 4) {
         row[col] = ROW_MAXIMUM;
@@ -48,7 +51,9 @@ static void adjust_row(const node *n, uint32_t input, rng *stream, float *row)
 static uint32_t adjust_step(const node *n, step_header *step)
 {
     const attention *a = n->attributes;
-    const uint32_t length = a->keys_wrap ? a->keys + a->keys / 2 : a->keys;
+    const uint32_t length = a->rule.pool   ? MAX(a->length, 2)
+                            : a->keys_wrap ? a->keys + a->keys / 2
+                                           : a->keys;
     step->causal = !a->unmasked;
     step->position = a->unmasked ? 0 : length - MIN(a->length, length);
     return length;

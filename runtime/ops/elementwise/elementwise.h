@@ -6,7 +6,7 @@
 void lower_map(lowering *l, const node *n);
 void lower_expand(lowering *l, const node *n); // Its attribute is the widened shape.
 
-extern const operation map_operation;
+extern const operation map_operation, expand_operation;
 
 // By its name in compiler/graph/elementwise.c. The operands broadcast, and those that it lacks are
 // NULL.
@@ -15,7 +15,7 @@ tensor *op_number(graph *g, double value); // [1]
 tensor *op_add(graph *g, tensor *a, tensor *b);
 tensor *op_mul(graph *g, tensor *a, tensor *b);
 tensor *op_scale(graph *g, tensor *x, double factor);
-tensor *op_head_scale(graph *g, tensor *x, tensor *gains); // One row, with a gain for each head.
+tensor *op_head_scale(graph *g, tensor *x, tensor *gains); // A gain for each head, or each token's.
 tensor *op_dropout(graph *g, tensor *x);                   // At the step's rate.
 tensor *op_activate(graph *g, tensor *x, uint32_t activation);
 

@@ -6,8 +6,19 @@ static void backward(graph *g, const node *n, tensor *const *dy, tensor **dx)
     dx[0] = op_sum_to(g, dy[0], NULL, n->inputs[0]->shape);
 }
 
-static const operation expand_operation = {
-    .name = "expand", .backward = backward, .lower = lower_expand};
+static bool find_term(const node *n, uint32_t index, uint32_t term, input_element *out)
+{
+    const tfvk_shape from = shape_widened(n->inputs[0]->shape), *to = n->attributes;
+    *out = (input_element){0};
+    for (uint32_t dim = TFVK_MAX_RANK, stride = 1; dim-- > 0; index /= to->dims[dim]) {
+        out->index += index % to->dims[dim] % from.dims[dim] * stride;
+        stride *= from.dims[dim];
+    }
+    return term == 0;
+}
+
+const operation expand_operation = {
+    .find_term = find_term, .name = "expand", .backward = backward, .lower = lower_expand};
 
 tensor *op_expand(graph *g, tensor *x, tfvk_shape shape)
 {

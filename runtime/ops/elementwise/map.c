@@ -77,9 +77,20 @@ tensor *op_head_scale(graph *g, tensor *x, tensor *gains)
 {
     if (graph_failed(g))
         return NULL;
-    if (gains->place.rows != 1 || x->place.cols % gains->place.cols)
-        return graph_fail(g, "gains for the heads of %s are [heads], which divide its %u, not %s",
+    const uint32_t heads = gains->place.cols, *dims = x->shape.dims;
+    const bool by_token =
+        x->shape.rank == 3 && shape_equal(gains->shape, shape_with_cols(x->shape, heads));
+    if ((gains->place.rows != 1 && !by_token) || x->place.cols % heads)
+        return graph_fail(g,
+                          "gains for the heads of %s are [heads] or [batch, length, heads], which "
+                          "divide its %u, not %s",
                           shape_text(x->shape).text, x->place.cols, shape_text(gains->shape).text);
+    if (by_token) {
+        tensor *rows = op_reshape(g, x, TFVK_SHAPE(dims[0], dims[1], heads, dims[2] / heads));
+        return op_reshape(
+            g, op_mul(g, rows, op_reshape(g, gains, TFVK_SHAPE(dims[0], dims[1], heads, 1))),
+            x->shape);
+    }
     return add_step(g, (epilogue_step){.op = ELEMENTWISE_MUL, .glsl = ELEMENTWISE_MUL->value},
                     (tensor *[TERM_COUNT]){x, gains}, x->shape);
 }

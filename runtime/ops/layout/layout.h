@@ -39,3 +39,8 @@ bool can_be_placed(const tensor *t);
 
 // For operations whose first output is their first input.
 void reshape_place_output(const node *n);
+
+// Kernels want every head to start on a quad. Where its width is not whole quads, the first gives
+// it a row of its own. The second sees such a tensor with one row to a token again.
+tfvk_shape with_head_rows(tfvk_shape flat, uint32_t width);
+view by_token(const tensor *t);

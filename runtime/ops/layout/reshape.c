@@ -43,7 +43,15 @@ static void backward(graph *g, const node *n, tensor *const *dy, tensor **dx)
     dx[0] = op_reshape(g, dy[0], n->inputs[0]->shape);
 }
 
+static bool find_term(const node *n, uint32_t index, uint32_t term, input_element *out)
+{
+    (void)n;
+    *out = (input_element){.index = index};
+    return term == 0;
+}
+
 static const operation reshape_operation = {.name = "reshape",
+                                            .find_term = find_term,
                                             .backward = backward,
                                             .place_inputs = place_input,
                                             .place_outputs = reshape_place_output,
@@ -88,4 +96,24 @@ tensor *op_make_dense(graph *g, tensor *x)
 tensor *op_store(graph *g, tensor *x, gpu_span storage)
 {
     return graph_failed(g) ? NULL : op_copy_to(g, x, graph_external(g, x->shape, storage));
+}
+
+tfvk_shape with_head_rows(tfvk_shape flat, uint32_t width)
+{
+    return width % 4 ? TFVK_SHAPE(flat.dims[0], flat.dims[1], flat.dims[2] / width, width) : flat;
+}
+
+view by_token(const tensor *t)
+{
+    const uint32_t tokens = t->shape.dims[0] * t->shape.dims[1];
+    const uint32_t rows_each = t->place.rows / tokens;
+    if (rows_each == 1)
+        return t->place;
+    const uint32_t width = rows_each * t->place.stride;
+    return (view){.root = t->place.root,
+                  .offset = t->place.offset,
+                  .rows = tokens,
+                  .cols = width,
+                  .stride = width,
+                  .format = t->place.format};
 }

@@ -29,7 +29,19 @@ static void concat_place(const node *n)
         place_part(n->outputs[0], cut_of_input(n, i), n->inputs[i]);
 }
 
+static bool concat_term(const node *n, uint32_t index, uint32_t term, input_element *out)
+{
+    const uint32_t cols = n->outputs[0]->place.cols;
+    uint32_t input = 0, col = index % cols;
+    while (col >= n->inputs[input]->place.cols)
+        col -= n->inputs[input++]->place.cols;
+    *out =
+        (input_element){.input = input, .index = index / cols * n->inputs[input]->place.cols + col};
+    return term == 0;
+}
+
 static const operation concat_operation = {.name = "concat",
+                                           .find_term = concat_term,
                                            .backward = concat_backward,
                                            .place_inputs = concat_place,
                                            .lower = lower_concat,
@@ -37,6 +49,7 @@ static const operation concat_operation = {.name = "concat",
 
 // Parts that share a quad are written an element at a time, which only fp32 can be.
 static const operation ragged_concat_operation = {.name = "concat",
+                                                  .find_term = concat_term,
                                                   .backward = concat_backward,
                                                   .place_inputs = concat_place,
                                                   .lower = lower_concat};
@@ -96,7 +109,15 @@ static void slice_place(const node *n)
     place_part(n->inputs[0], *(const cut *)n->attributes, n->outputs[0]);
 }
 
+static bool slice_term(const node *n, uint32_t index, uint32_t term, input_element *out)
+{
+    const uint32_t cols = n->outputs[0]->place.cols, first = ((const cut *)n->attributes)->first;
+    *out = (input_element){.index = index / cols * n->inputs[0]->place.cols + first + index % cols};
+    return term == 0;
+}
+
 static const operation slice_operation = {.name = "slice",
+                                          .find_term = slice_term,
                                           .backward = slice_backward,
                                           .place_outputs = slice_place,
                                           .lower = lower_slice,

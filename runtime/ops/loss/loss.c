@@ -46,12 +46,12 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
             logits = rule.forward(rule.context, logits, first);
         tensor *losses = graph_tensor(g, TFVK_SHAPE(count, 1));
         tensor *second = graph_tensor(g, TFVK_SHAPE(count, options.gradients ? vocab : 1));
-        GRAPH_ADD(g, .op = in_place ? &in_place_operation : &cross_entropy_operation,
-                  .inputs = {logits, options.targets, options.loss_scale},
-                  .outputs = {losses, second},
-                  .attributes =
-                      ATTRIBUTES(g, loss_chunk, .first_row = first,
-                                 .with_gradient = options.gradients, .squared = options.squared));
+        GRAPH_ADD(
+            g, .op = in_place ? &in_place_operation : &cross_entropy_operation,
+            .inputs = {logits, options.targets, options.loss_scale}, .outputs = {losses, second},
+            .attributes =
+                ATTRIBUTES(g, loss_chunk, .first_row = first, .with_gradient = options.gradients,
+                           .squared = options.squared, .blocks_targets = options.blocks_targets));
         GRAPH_PUSH(g, all_losses, losses);
         GRAPH_PUSH(g, all_logits, logits);
         if (!options.gradients) {
@@ -82,4 +82,41 @@ head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options op
     if (options.gradients)
         result.dx = op_reshape(g, op_concat(g, all_dx.items, all_dx.count, ALONG_ROWS), x->shape);
     return result;
+}
+
+// ---- A block's own -----------------------------------------------------------------------------
+
+enum { MEAN, OF_X, OF_WEIGHT, X_GRADIENT, WEIGHT_GRADIENT, DIVISOR };
+
+static void scale_gradients(graph *g, const node *n, tensor *const *dy, tensor **dx)
+{
+    tensor *factor = op_map(g, "div", dy[0], n->inputs[DIVISOR], NULL);
+    dx[OF_X] = op_mul(g, n->inputs[X_GRADIENT], factor);
+    dx[OF_WEIGHT] = op_mul(g, n->inputs[WEIGHT_GRADIENT], factor);
+}
+
+tensor *op_cross_entropy(graph *g, tensor *x, tensor *weight, head_loss_options options,
+                         tensor *unit)
+{
+    static const operation with_gradients = {.name = "cross-entropy",
+                                             .backward = scale_gradients,
+                                             .place_outputs = reshape_place_output,
+                                             .lower = lower_reshape,
+                                             .unread_inputs = ~1U};
+    if (graph_failed(g))
+        return NULL;
+    if (weight->shape.rank != 2 ||
+        !shape_equal(options.targets->shape, shape_with_cols(x->shape, 1)))
+        return graph_fail(g, "cross_entropy takes x [..., channels], a weight [classes, channels] "
+                             "and targets [..., 1]");
+    tensor *counted = op_map(g, "less_equal", op_number(g, 0), options.targets, NULL);
+    tensor *count =
+        op_map(g, "max", op_sum_to(g, counted, NULL, TFVK_SHAPE(1)), op_number(g, 1), NULL);
+    const head_loss head = op_head_loss(g, x, weight, options);
+    tensor *mean = op_map(g, "div", head.loss, count, NULL);
+    if (!options.gradients)
+        return mean;
+    return GRAPH_ADD(g, .op = &with_gradients,
+                     .inputs = {mean, x, weight, head.dx, head.dweight, op_mul(g, unit, count)},
+                     .outputs = {graph_tensor(g, TFVK_SHAPE(1))});
 }

@@ -5,7 +5,7 @@
 
 typedef struct loss_chunk {
     uint32_t first_row;
-    bool with_gradient, squared;
+    bool with_gradient, squared, blocks_targets;
 } loss_chunk;
 
 enum { LOSS_LOGITS, LOSS_TARGETS, LOSS_SCALE };
@@ -28,6 +28,7 @@ typedef struct head_loss_options {
     tensor *loss_scale; // [1]; multiplies the gradients.
     tensor *bias;       // [vocab], or NULL.
     bool gradients, logits;
+    bool blocks_targets;  // They are floats, [rows, 1].
     bool squared;         // The loss is the squared error of one logit, and the targets are floats.
     logit_rule rule;      // Optional.
     uint64_t chunk_bytes; // The most that the logits of one chunk of rows may take.
@@ -43,3 +44,8 @@ typedef struct head_loss {
 // The cross-entropy of x weight^T, a chunk of rows at a time. Since the loss is where the backward
 // pass starts, each chunk's gradients are taken at once, and its logits need not be kept.
 head_loss op_head_loss(graph *g, tensor *x, tensor *weight, head_loss_options options);
+
+// The mean of that over the targets that are not negative, as a result like any other. `unit` is
+// the step's loss weight times the options' loss scale, which its gradients are first taken at.
+tensor *op_cross_entropy(graph *g, tensor *x, tensor *weight, head_loss_options options,
+                         tensor *unit);

@@ -20,6 +20,8 @@ void lower_cross_entropy(lowering *l, const node *n)
                      WRITE_ROWS("gradient_or_hits", second), step_operand(l)},
         .arguments = {PUSH(first_target, part->first_row)},
     };
+    LAUNCH_DEFINE(&what, MACRO(BLOCKS_TARGETS, part->blocks_targets));
+    what.operands[LOSS_TARGETS].access = part->blocks_targets ? READ_ELEMENTS : READ_WORDS;
     if (!part->squared && has_octets(logits) && has_octets(second)) {
         LAUNCH_DEFINE(&what, MACRO(OCTETS, true));
         what.operands[LOSS_LOGITS].access = READ_OCTETS;
@@ -34,8 +36,22 @@ void lower_cross_entropy(lowering *l, const node *n)
 
 static void draw_targets(const node *n, uint32_t input, rng *stream, float *row)
 {
-    for (uint32_t col = 0; input == LOSS_TARGETS && col < n->inputs[input]->place.cols; col++)
-        row[col] = bits_float((uint32_t)rng_below(stream, n->inputs[LOSS_LOGITS]->place.cols));
+    const loss_chunk *part = n->attributes;
+    for (uint32_t col = 0; input == LOSS_TARGETS && col < n->inputs[input]->place.cols; col++) {
+        const uint32_t id = (uint32_t)rng_below(stream, n->inputs[LOSS_LOGITS]->place.cols);
+        row[col] = part->blocks_targets ? (float)id : bits_float(id);
+    }
 }
 
-const sample_rules loss_sample = {.adjust_row = draw_targets};
+// The targets stay whole, since a chunk starts anywhere among them.
+static void shrink(graph *g, const target *t, node *n)
+{
+    enum { SMALL_ROWS = 61 };
+    (void)g;
+    (void)t;
+    for (uint32_t i = 0; i < n->input_count + n->output_count; i++)
+        if (i != LOSS_TARGETS)
+            node_tensor(n, i)->place.rows = MIN(node_tensor(n, i)->place.rows, SMALL_ROWS);
+}
+
+const sample_rules loss_sample = {.shrink = shrink, .adjust_row = draw_targets};

@@ -9,10 +9,33 @@ static void backward(graph *g, const node *n, tensor *const *dy, tensor **dx)
 // A small total has other stages than a large one. The other kernels over rows check its teams.
 static const sample_rules total_sample = {.is_unchecked = true};
 
-static const operation sum_rows_operation = {
-    .name = "sum", .backward = backward, .lower = lower_sum_rows, .either_inputs = 1};
-static const operation sum_products_operation = {
-    .name = "sum", .lower = lower_sum_rows, .either_inputs = 3};
+static bool row_term(const node *n, uint32_t index, uint32_t term, input_element *out)
+{
+    const row_sum *sum = n->attributes;
+    const uint32_t cols = n->inputs[0]->place.cols, row = index / cols;
+    *out = (input_element){
+        .index = ((row / sum->inner * sum->count + term) * sum->stride + row % sum->inner) * cols +
+                 index % cols};
+    return term < sum->count;
+}
+
+static bool column_term(const node *n, uint32_t index, uint32_t term, input_element *out)
+{
+    *out = (input_element){.index = index * n->inputs[0]->place.cols + term};
+    return term < n->inputs[0]->place.cols;
+}
+
+static const operation sum_rows_operation = {.find_term = row_term,
+                                             .sums = true,
+                                             .name = "sum",
+                                             .backward = backward,
+                                             .lower = lower_sum_rows,
+                                             .either_inputs = 1};
+static const operation sum_products_operation = {.find_term = row_term,
+                                                 .sums = true,
+                                                 .name = "sum",
+                                                 .lower = lower_sum_rows,
+                                                 .either_inputs = 3};
 static const operation total_operation = {.name = "sum",
                                           .backward = backward,
                                           .lower = lower_total,
@@ -21,8 +44,11 @@ static const operation total_operation = {.name = "sum",
 // Its y is centred first, which would magnify any rounding.
 static const operation normed_total_operation = {
     .name = "sum", .lower = lower_total, .sample = &total_sample, .either_inputs = 1};
-static const operation sum_columns_operation = {
-    .name = "sum", .backward = backward, .lower = lower_sum_columns};
+static const operation sum_columns_operation = {.find_term = column_term,
+                                                .sums = true,
+                                                .name = "sum",
+                                                .backward = backward,
+                                                .lower = lower_sum_columns};
 
 tensor *op_total(graph *g, tensor *x, tensor *y, tensor *y_stats, tfvk_shape shape)
 {
@@ -96,7 +122,9 @@ tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape)
         y = NULL;
     }
 
-    if (x && x->place.rows > 1 && shape_rows(shape) == 1)
+    const bool is_in_token =
+        shape.rank == TFVK_MAX_RANK && x && x->place.rows == shape_widened(both).dims[2];
+    if (x && x->place.rows > 1 && shape_rows(shape) == 1 && !is_in_token)
         return op_total(g, x, y, NULL, shape);
 
     // The last node takes the wanted shape itself, so that it can write straight to its target.
@@ -108,6 +136,15 @@ tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape)
     if (shape_cols(have) != shape_cols(shape))
         x = sum_columns(g, x, shape);
     return op_reshape(g, x, shape);
+}
+
+tensor *op_sum_along(graph *g, tensor *x, uint32_t dimension)
+{
+    if (graph_failed(g))
+        return NULL;
+    tfvk_shape shape = x->shape;
+    shape.dims[dimension] = 1;
+    return op_sum_to(g, x, NULL, shape);
 }
 
 tensor *op_sum_channels(graph *g, tensor *x)

@@ -22,7 +22,8 @@ void lower_sum_columns(lowering *l, const node *n);
 
 // Sums x, or x * y, down to a shape that broadcasts to theirs. With a y, these have no backward.
 tensor *op_sum_to(graph *g, tensor *x, tensor *y, tfvk_shape shape);
-tensor *op_sum_channels(graph *g, tensor *x); // [..., 1]
+tensor *op_sum_along(graph *g, tensor *x, uint32_t dimension); // Which becomes 1.
+tensor *op_sum_channels(graph *g, tensor *x);                  // [..., 1]
 
 // The same for a shape of one row, whose columns may be heads. With its stats, y is normed first.
 tensor *op_total(graph *g, tensor *x, tensor *y, tensor *y_stats, tfvk_shape shape);

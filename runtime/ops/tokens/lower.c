@@ -8,7 +8,7 @@ void lower_token_facts(lowering *l, const node *n)
     const bound_epilogue fused = epilogue_of(n);
     launch what = {
         .shader.name = "token_facts",
-        .constants = {FLAG(ID, fact == TOKEN_ID), FLAG(POSITION, fact == TOKEN_POSITION)},
+        .constants = {NUMBER(FACT, fact)},
         .operands = {READ_WHOLE_WORDS("ids", n->inputs[0]->place), step_operand(l)},
         .arguments = {PUSH(tokens, node_result(n)->shape.dims[1])},
     };

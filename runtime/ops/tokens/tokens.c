@@ -16,8 +16,8 @@ tensor *op_token_facts(graph *g, token_fact fact, tensor *ids, uint32_t batch, u
 
 static tensor *convolve(graph *g, tensor *x, tensor *filter, convolution how);
 
-static const operation filter_gradient_operation = {.name = "convolve",
-                                                    .lower = lower_filter_gradient};
+static const operation filter_gradient_operation = {
+    .name = "convolve", .either_inputs = 1, .lower = lower_filter_gradient};
 
 static void convolve_backward(graph *g, const node *n, tensor *const *dy, tensor **dx)
 {
@@ -35,16 +35,24 @@ static void convolve_backward(graph *g, const node *n, tensor *const *dy, tensor
         (convolution){.length = how->length, .offset = -how->offset, .stride = -how->stride});
 }
 
-static const operation convolve_operation = {
+// A shift may move ids, which 16 bits would round.
+static const operation shift_operation = {
     .name = "convolve", .backward = convolve_backward, .lower = lower_convolve};
+
+static const operation filter_operation = {.name = "convolve",
+                                           .backward = convolve_backward,
+                                           .lower = lower_convolve,
+                                           .mixes = true,
+                                           .either_inputs = 1};
 
 static tensor *convolve(graph *g, tensor *x, tensor *filter, convolution how)
 {
     if (graph_failed(g))
         return NULL;
     tensor *y = graph_tensor(g, TFVK_SHAPE(x->shape.dims[0], how.length, x->place.cols));
-    return GRAPH_ADD(g, .op = &convolve_operation, .inputs = {x, filter}, .outputs = {y},
-                     .attributes = graph_copy(g, &how, sizeof how), .epilogue = PLAIN_EPILOGUE);
+    return GRAPH_ADD(g, .op = filter ? &filter_operation : &shift_operation, .inputs = {x, filter},
+                     .outputs = {y}, .attributes = graph_copy(g, &how, sizeof how),
+                     .epilogue = PLAIN_EPILOGUE);
 }
 
 tensor *op_shift(graph *g, tensor *x, uint32_t length, int32_t by)

@@ -5,7 +5,16 @@
 
 enum { TOKEN_RUN = 32 }; // The tokens that one thread takes in turn.
 
-typedef enum token_fact { TOKEN_ID, TOKEN_POSITION, TOKEN_IS_REAL } token_fact;
+// shaders/tokens/token_facts.comp has the same list. The last two are the same for all tokens.
+typedef enum token_fact {
+    TOKEN_ID,
+    TOKEN_POSITION,
+    TOKEN_IS_REAL,
+    TOKEN_TARGET,
+    TOKEN_ENDS_DOCUMENT,
+    STEP_NUMBER,
+    STEP_LOSS_WEIGHT
+} token_fact;
 
 // Tap j reads the token that is offset + j * stride before.
 typedef struct convolution {

@@ -1,0 +1,35 @@
+"""Parts that most recurrent layers have, as in tfvk/recurrent.h."""
+
+from tfvk import ops, standard
+from tfvk._block import Layer
+from tfvk._errors import InputError
+from tfvk._tensor import Tensor
+
+__all__ = ["layer", "log_decay", "short_conv", "time_step"]
+
+
+def short_conv(x: Tensor, taps: int = 4, bias: bool = False) -> Tensor:
+    """A causal convolution over each channel, with attn.conv.weight and perhaps attn.conv.bias."""
+    channels, std = x.shape[-1], (3 * taps) ** -0.5
+    x = ops.convolve(x, ops.param("attn.conv.weight", (taps, channels), std=std))
+    return x + ops.param("attn.conv.bias", channels, std=std) if bias else x
+
+
+def time_step(x: Tensor) -> Tensor:
+    """Mamba's softplus(x + attn.dt_bias)."""
+    return ops.softplus(x + ops.param("attn.dt_bias", x.shape[-1], mean=-4.6, std=1.3))
+
+
+def log_decay(time_step: Tensor, heads: int) -> Tensor:
+    """Each head's time steps times its rate, -exp(attn.A_log)."""
+    return ops.head_scale(time_step, -ops.exp(ops.param("attn.A_log", heads, mean=1.9, std=0.7)))
+
+
+def layer(x: Tensor, layer: Layer, mixer: standard.Part, attention_every: int = 0) -> Tensor:
+    """The standard layer with `mixer` in place of attention, except in every Nth layer."""
+    if not attention_every and layer.settings.positions == "rope":
+        raise InputError(
+            "it has no attention for positions=rope to turn; use positions=none, or set attention_every"
+        )
+    attends = attention_every and (layer.index + 1) % attention_every == 0
+    return standard.layer(x, layer, attention=None if attends else mixer)
