@@ -3,9 +3,10 @@
 
 static void check_forms(fixture *fx, recurrence_spec s)
 {
-    for (int form = 0; form < 4; form++) {
+    for (int form = 0; form < 5; form++) {
         s.by_channel = form & 1;
         s.delta = form & 2;
+        s.scales = form & 4;
         check_recurrence(fx, s);
     }
 }

@@ -37,6 +37,22 @@ static void the_simplified_block_takes_no_more_than_the_standard_one(void **stat
     assert_true(simplified.launches <= standard.launches && simplified.bytes < standard.bytes);
 }
 
+static void the_gallery_costs_little_more(void **state)
+{
+    static const struct {
+        const char *block;
+        double activations, launches; // The most, against the standard block's.
+    } limits[] = {{"gated-deltanet", 2, 2},    {"kimi-delta", 2, 2},   {"mamba", 2, 2},
+                  {"hyper-connections", 4, 3}, {"forgetting", 1.3, 2}, {"multi-token", 2, 2}};
+    const step_cost standard = plan_gpt2(*state, "standard", NULL);
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        const step_cost own = plan_gpt2(*state, limits[i].block, NULL);
+        assert_in_range(own.activation_bytes, 1,
+                        limits[i].activations * (double)standard.activation_bytes);
+        assert_in_range(own.launches, 1, limits[i].launches * (double)standard.launches);
+    }
+}
+
 static bool is_weight_gradient(const launch *what)
 {
     return what->flops > 0 && what->node->op->lower == lower_matmul && sums_over_rows(what->node);
@@ -67,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(the_simplified_block_takes_no_more_than_the_standard_one),
+        DEVICE_TEST(the_gallery_costs_little_more),
         DEVICE_TEST(a_weight_s_gradient_runs_beside_an_activation_s),
     };
     return RUN_DEVICE_TESTS(tests);

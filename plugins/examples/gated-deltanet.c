@@ -7,7 +7,7 @@
 static tfvk_tensor mixer(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
 {
     const uint32_t heads = layer->settings->heads, width = heads * layer->settings->d_head;
-    tfvk_tensor qkv = tfvk_dense(rec, "attn.in", x, 3 * width, TFVK_INIT_STD);
+    tfvk_tensor qkv = tfvk_project(rec, "attn.in.weight", x, 3 * width);
     qkv = tfvk_silu(rec, tfvk_short_conv(rec, qkv, 4, false));
     tfvk_recurrence_desc d = {
         .struct_size = sizeof d, .unit_keys = true, .scale = 1 / sqrt(layer->settings->d_head)};
@@ -15,12 +15,12 @@ static tfvk_tensor mixer(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
     d.k = tfvk_slice(rec, qkv, width, width);
     d.v = tfvk_slice(rec, qkv, 2 * width, width);
     d.log_decay = tfvk_log_decay(
-        rec, tfvk_time_step(rec, tfvk_dense(rec, "attn.decay", x, heads, TFVK_INIT_STD)), heads);
-    d.beta = tfvk_sigmoid(rec, tfvk_dense(rec, "attn.beta", x, heads, TFVK_INIT_STD));
+        rec, tfvk_time_step(rec, tfvk_project(rec, "attn.decay.weight", x, heads)), heads);
+    d.beta = tfvk_sigmoid(rec, tfvk_project(rec, "attn.beta.weight", x, heads));
     const tfvk_tensor y =
         tfvk_normalize(rec, tfvk_recurrence(rec, &d),
                        TFVK_NORM(.name = "attn.norm", .kind = TFVK_NORM_RMS, .heads = heads));
-    const tfvk_tensor gate = tfvk_silu(rec, tfvk_dense(rec, "attn.gate", x, width, TFVK_INIT_STD));
+    const tfvk_tensor gate = tfvk_silu(rec, tfvk_project(rec, "attn.gate.weight", x, width));
     return tfvk_standard_output(rec, layer, "attn.out", tfvk_mul(rec, y, gate));
 }
 

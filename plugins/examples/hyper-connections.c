@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define EPSILON 1e-6
+enum { MAX_STREAMS = 16 };
 
 static tfvk_tensor declare(tfvk_rec *rec, const char *part, const char *kind, tfvk_shape shape,
                            tfvk_init init)
@@ -29,16 +30,18 @@ static tfvk_tensor logits_of(tfvk_rec *rec, const char *part, tfvk_tensor stream
         declare(rec, part, "weight", TFVK_SHAPE(count, width), (tfvk_init){.std = TFVK_INIT_STD}),
         (tfvk_tensor){0});
     const tfvk_tensor gains = declare(rec, part, "gains", TFVK_SHAPE(3), (tfvk_init){.mean = 0.01});
-    const tfvk_tensor by_row[] = {tfvk_slice(rec, gains, 0, 2),
-                                  tfvk_broadcast(rec, tfvk_slice(rec, gains, 2, 1), TFVK_SHAPE(n))};
-    x = tfvk_head_scale(rec, x, tfvk_concat(rec, by_row, 2));
+    double owners[MAX_STREAMS * (2 + MAX_STREAMS)];
+    for (uint32_t i = 0; i < count; i++)
+        owners[i] = (i >= n) + (i >= 2 * n);
+    x = tfvk_mul(rec, x, tfvk_gather(rec, gains, tfvk_constants(rec, TFVK_SHAPE(count), owners)));
     return tfvk_add(rec, x, declare(rec, part, "bias", TFVK_SHAPE(count), (tfvk_init){0}));
 }
 
 static tfvk_tensor sinkhorn(tfvk_rec *rec, tfvk_tensor logits)
 {
     const tfvk_tensor epsilon = tfvk_constant(rec, EPSILON);
-    tfvk_tensor h = tfvk_add(rec, tfvk_softmax(rec, logits), epsilon);
+    tfvk_tensor h = tfvk_exp(rec, logits);
+    h = tfvk_add(rec, tfvk_div(rec, h, tfvk_sum(rec, h, -1)), epsilon);
     for (int pass = 1; pass < 2 * (int)tfvk_option(rec, "steps"); pass++)
         h = tfvk_div(rec, h, tfvk_add(rec, tfvk_sum(rec, h, pass % 2 ? -2 : -1), epsilon));
     return h;
@@ -82,7 +85,7 @@ static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 }
 
 static const tfvk_option_desc options[] = {
-    TFVK_OPTION(.name = "streams", .type = TFVK_OPTION_INTEGER, .min = 1, .max = 16,
+    TFVK_OPTION(.name = "streams", .type = TFVK_OPTION_INTEGER, .min = 1, .max = MAX_STREAMS,
                 .default_value = "4", .help = "residual streams"),
     TFVK_OPTION(.name = "steps", .type = TFVK_OPTION_INTEGER, .min = 1, .max = 64,
                 .default_value = "20", .help = "of Sinkhorn's"),

@@ -20,7 +20,7 @@ def hyper_connections(x: Tensor, layer: Layer, streams: int = 4, steps: int = 20
         weight = param(f"{name}.weight", (n * (2 + n), n * d), std=0.02)
         z = ops.normalize(xs.reshape(b, t, n * d), "rms") @ weight.T
         gains = param(f"{name}.gains", 3, mean=0.01)
-        z = ops.head_scale(z, ops.concat([gains[..., :2], ops.broadcast(gains[..., 2:], n)]))
+        z = z * ops.gather(gains, ops.constant([0] * n + [1] * n + [2] * n * n))
         return z + param(f"{name}.bias", n * (2 + n))
 
     def connect(
@@ -29,7 +29,8 @@ def hyper_connections(x: Tensor, layer: Layer, streams: int = 4, steps: int = 20
         z = logits_of(f"hyper.{name}", xs)
         pre = (ops.sigmoid(z[..., :n]) + EPSILON).reshape(b, t, 1, n)
         post = (2 * ops.sigmoid(z[..., n : 2 * n])).reshape(b, t, n, 1)
-        mix = ops.softmax(z[..., 2 * n :].reshape(b, t, n, n)) + EPSILON
+        mix = ops.exp(z[..., 2 * n :].reshape(b, t, n, n))
+        mix = mix / ops.sum(mix, -1) + EPSILON
         for each in range(1, 2 * steps):
             mix = mix / (ops.sum(mix, -2 if each % 2 else -1) + EPSILON)
         mix = ops.transpose(mix)

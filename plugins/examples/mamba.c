@@ -9,20 +9,21 @@ static tfvk_tensor mixer(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
     const uint32_t heads = (uint32_t)tfvk_option(rec, "expand") * layer->settings->heads;
     const uint32_t width = heads * layer->settings->d_head,
                    state = (uint32_t)tfvk_option(rec, "state");
-    tfvk_tensor ubc = tfvk_dense(rec, "attn.in", x, width + 2 * state, TFVK_INIT_STD);
+    tfvk_tensor ubc = tfvk_project(rec, "attn.in.weight", x, width + 2 * state);
     ubc = tfvk_silu(rec, tfvk_short_conv(rec, ubc, 4, true));
     const tfvk_tensor u = tfvk_slice(rec, ubc, 0, width);
-    const tfvk_tensor dt = tfvk_time_step(rec, tfvk_dense(rec, "attn.dt", x, heads, TFVK_INIT_STD));
+    const tfvk_tensor dt = tfvk_time_step(rec, tfvk_project(rec, "attn.dt.weight", x, heads));
     tfvk_recurrence_desc d = {.struct_size = sizeof d, .heads = heads, .key_heads = 1};
     d.k = tfvk_slice(rec, ubc, width, state);
     d.q = tfvk_slice(rec, ubc, width + state, state);
-    d.v = tfvk_head_scale(rec, u, dt);
+    d.v = u;
+    d.time_step = dt;
     d.log_decay = tfvk_log_decay(rec, dt, heads);
     tfvk_tensor y = tfvk_recurrence(rec, &d);
     const tfvk_tensor skip = tfvk_param(
         rec, TFVK_PARAM(.name = "attn.D", .shape = TFVK_SHAPE(heads), .init = {{.mean = 1}}));
     y = tfvk_add(rec, y, tfvk_head_scale(rec, u, skip));
-    y = tfvk_mul(rec, y, tfvk_silu(rec, tfvk_dense(rec, "attn.gate", x, width, TFVK_INIT_STD)));
+    y = tfvk_mul(rec, y, tfvk_silu(rec, tfvk_project(rec, "attn.gate.weight", x, width)));
     y = tfvk_normalize(rec, y, TFVK_NORM(.name = "attn.norm", .kind = TFVK_NORM_RMS));
     return tfvk_standard_output(rec, layer, "attn.out", y);
 }

@@ -22,7 +22,8 @@ static tfvk_tensor mixer(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
         .struct_size = sizeof d, .key_heads = groups, .log_decay = tfvk_log_decay(rec, dt, heads)};
     d.k = tfvk_slice(rec, ubc, width, keys);
     d.q = tfvk_slice(rec, ubc, width + keys, keys);
-    d.v = tfvk_head_scale(rec, u, dt);
+    d.v = u;
+    d.time_step = dt;
     tfvk_tensor y = tfvk_recurrence(rec, &d);
     y = tfvk_add(
         rec, y,

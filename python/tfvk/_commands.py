@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from ctypes import c_uint32, c_void_p
+from keyword import iskeyword
 from typing import Any, Protocol
 
 from tfvk import _structs as c
@@ -79,10 +80,14 @@ def _run(call: Call, desc: c.tfvk_command_desc) -> Results:
     return Results(text_of(take_bytes(memory)))
 
 
+def _keyword_of(flag: str) -> str:
+    return flag.replace("-", "_") + ("_" if iskeyword(flag) else "")
+
+
 def _command(name: str) -> Command:
     description = DESCRIPTIONS[name]
     known = {
-        option["name"].replace("-", "_"): option
+        _keyword_of(option["name"]): option
         for group in description["groups"]
         for option in group["options"]
     }
@@ -108,7 +113,9 @@ def _command(name: str) -> Command:
         paths: Any = operands
         loader = Loader()
         arguments = [c.tfvk_argument(value=c_text(operand)) for operand in paths] + [
-            c.tfvk_argument(name=c_text(key), value=c_text(text))
+            c.tfvk_argument(
+                name=c_text(known[key]["name"] if key in known else key), value=c_text(text)
+            )
             for key, value in options.items()
             for text in _as_typed(known.get(key, {}), value, loader)
         ]

@@ -179,9 +179,11 @@ class tfvk_recurrence_desc(Sized):
         v=tfvk_tensor,
         log_decay=tfvk_tensor,
         beta=tfvk_tensor,
+        time_step=tfvk_tensor,
         heads=c_uint32,
         key_heads=c_uint32,
         unit_keys=c_uint32,
+        reserved=c_uint32,
         scale=c_double,
     )
 

@@ -5,7 +5,12 @@ from tfvk._block import Layer
 from tfvk._errors import InputError
 from tfvk._tensor import Tensor
 
-__all__ = ["layer", "log_decay", "short_conv", "time_step"]
+__all__ = ["layer", "log_decay", "project", "short_conv", "time_step"]
+
+
+def project(name: str, x: Tensor, channels: int) -> Tensor:
+    """A linear layer that has no bias, whatever the settings say. `name` is its weight's."""
+    return ops.linear(x, ops.param(name, (channels, x.shape[-1]), std=0.02))
 
 
 def short_conv(x: Tensor, taps: int = 4, bias: bool = False) -> Tensor:
@@ -29,7 +34,8 @@ def layer(x: Tensor, layer: Layer, mixer: standard.Part, attention_every: int = 
     """The standard layer with `mixer` in place of attention, except in every Nth layer."""
     if not attention_every and layer.settings.positions == "rope":
         raise InputError(
-            "it has no attention for positions=rope to turn; use positions=none, or set attention_every"
+            "it has no attention for positions=rope to turn; "
+            "use positions=none, or set attention_every"
         )
     attends = attention_every and (layer.index + 1) % attention_every == 0
     return standard.layer(x, layer, attention=None if attends else mixer)

@@ -140,7 +140,7 @@ tensor *record_norm_like(recorder *r, const tfvk_norm_desc *desc, tensor *x)
     const tfvk_shape shape = TFVK_SHAPE(shape_cols(x->shape));
     const bool centred = desc->kind == TFVK_NORM_LAYER;
     if (!desc->name)
-        return op_norm(g, x, op_broadcast(g, op_number(g, 1), shape), NULL, centred, desc->eps);
+        return op_norm(g, x, op_filled_row(g, *shape.dims, 1), NULL, centred, desc->eps);
     tensor *weight =
         record_parameter(r, TFVK_PARAM(.name = text_format("%s.weight", desc->name).text,
                                        .shape = shape, .init = {{.mean = 1}}));

@@ -84,7 +84,7 @@ static tfvk_status loss_moved_by(subject *t, const specimen *s, double step, boo
 // agree.
 static tfvk_status compare_along(subject *t, const specimen *s, double loss, tfvk_error *err)
 {
-    static const double steps[] = {4e-3, 1e-3, 2.5e-4, 1.6e-2};
+    static const double steps[] = {4e-3, 1e-3, 2.5e-4, 1.6e-2, 4e-5};
     static const double roundings[] = {
         [PRECISION_F32] = 1e-7, [PRECISION_F16] = 1e-4, [PRECISION_BF16] = 8e-4};
     const double rounding = loss * roundings[t->job->target->precision];

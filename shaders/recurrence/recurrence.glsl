@@ -1,6 +1,6 @@
 // What the kernels of the recurrence share. For each head, with a state S of keys by values:
 //
-//     S = a[t] S        u[t] = v[t], or with the DELTA rule beta[t] (v[t] - k[t] S)
+//     S = a[t] S        u[t] = beta[t] v[t], or with the DELTA rule beta[t] (v[t] - k[t] S)
 //     S = S + k[t]^T u[t]        y[t] = scale q[t] S
 //
 // They take a chunk of 16 tokens at a time (Yang et al., "Gated Delta Networks", 2024). With G the
@@ -10,7 +10,7 @@
 //     N = M (I + b M)^-1        R = V - (K e^G) S0        E = R - N b R        U = b E
 //     Y = (Q e^G) S0 + P U        S1 = e^G[last] S0 + (K e^(G[last] - G))^T U
 //
-// Operands   `pairs` has, for each token and head, its rows of P and N, then (G, beta), and then if
+// Operands   `pairs` has, for each token and head, its rows of P and any N, then (G, beta), and then if
 //            the decay is BY_CHANNEL each channel's G. A state is tiles of 16 keys by 16 values,
 //            each stored as one row. A slice is 16 of the values.
 // Numerics   no exponent is positive, so any decay is safe. States and decays are fp32.
@@ -20,9 +20,18 @@
 #include "step.glsl"
 
 const uint KEY_TILES = (KEY_QUADS + 3) / 4, SLICES = (VALUE_QUADS + 3) / 4;
-const uint P_AT = 0, N_AT = 4, GATES_AT = 8, G_AT = 9, PAIR_QUADS = G_AT + (BY_CHANNEL ? 4 * KEY_TILES : 0);
+const uint P_AT = 0, N_AT = 4, GATES_AT = DELTA ? 8 : 4, G_AT = GATES_AT + 1, PAIR_QUADS = G_AT + (BY_CHANNEL ? 4 * KEY_TILES : 0);
 
+// A thread's quads of the state, or of its gradient. They lie in registers unless those are CROWDED.
+#ifdef CROWDED
+shared vec4 carried_tiles[KEY_TILES][THREADS];
+#define CARRIED(tile) carried_tiles[tile][gl_LocalInvocationIndex]
+#define EACH_KEY_TILE(tile) [[dont_unroll]] for (uint tile = 0; tile < KEY_TILES; tile++)
+#else
+vec4 carried_tiles[KEY_TILES];
+#define CARRIED(tile) carried_tiles[tile]
 #define EACH_KEY_TILE(tile) UNROLLED (uint tile = 0; tile < KEY_TILES; tile++)
+#endif
 
 uint sequence, head, chunk, real_tokens;
 
@@ -83,7 +92,7 @@ vec4 sum_of_rows(vec4 value, uint first, uint end)
 #ifndef WRITES_PAIRS
 vec4 pair_quad(uint i, uint at) { return pairs(token_row(i), head * PAIR_QUADS + at); }
 vec4 pair_tile(uint at) { return mix(vec4(0), pair_quad(ROW, at + QUAD), bvec4(is_real())); }
-float own_beta() { return DELTA ? pair_quad(ROW, GATES_AT).y : 1; }
+float own_beta() { return pair_quad(ROW, GATES_AT).y; }
 
 // G at token i, for this thread's channels of a tile of keys.
 vec4 log_decay_at(uint i, uint tile) { return BY_CHANNEL ? pair_quad(i, G_AT + 4 * tile + QUAD) : pair_quad(i, GATES_AT).xxxx; }

@@ -88,10 +88,12 @@ void main()
     const float own_dp = sums_along_rows(mix(vec4(0), all_dp - dp, up_to_row()), ROW / 4)[ROW % 4];
 #ifdef HAS_BETA
     EACH_SLICE(slice) {
-        add_product(-own_dv(slice), AS_IS, own_u(slice), TURNED);
+        if (DELTA)
+            add_product(-own_dv(slice), AS_IS, own_u(slice), TURNED);
         to_beta += dstates(state_row(slice, KEY_TILES), gl_LocalInvocationIndex) * states(state_row(slice, KEY_TILES), gl_LocalInvocationIndex);
     }
-    dm = mix(vec4(0), take_sum(), before_row());
+    if (DELTA)
+        dm = mix(vec4(0), take_sum(), before_row());
     STORE_BY_HEAD(dbeta, to_beta)
 #endif
 

@@ -85,10 +85,12 @@ void main()
     find_pairs(p, m, g);
 #ifdef HAS_BETA
     own_beta = is_real() ? beta(token_row(ROW), head) : 0;
-    m = solve(mix(vec4(0), m, before_row()), own_beta);
 #endif
+    if (DELTA)
+        m = solve(mix(vec4(0), m, before_row()), own_beta);
     store_pair(P_AT + QUAD, mix(vec4(0), p, up_to_row()));
-    store_pair(N_AT + QUAD, DELTA ? m : vec4(0));
+    if (DELTA)
+        store_pair(N_AT + QUAD, m);
     if (QUAD == 0)
         store_pair(GATES_AT, vec4(g, own_beta, 0, 0));
 }

@@ -12,15 +12,14 @@ void main()
     uint slice;
     if (!locate(SLICES, slice))
         return;
-    vec4 gradient[KEY_TILES];
     EACH_KEY_TILE(tile)
-        gradient[tile] = vec4(0);
+        CARRIED(tile) = vec4(0);
 
     for (chunk = chunk_count(); chunk-- > 0;) {
         const vec4 from_y = launch.scale * LOAD_VALUES(dy, slice);
         EACH_KEY_TILE(tile) {
-            dstates(state_row(slice, tile), gl_LocalInvocationIndex, gradient[tile]);
-            add_product(LOAD_KEYS(k, tile) * decay_to_end(tile), AS_IS, gradient[tile], AS_IS);
+            dstates(state_row(slice, tile), gl_LocalInvocationIndex, CARRIED(tile));
+            add_product(LOAD_KEYS(k, tile) * decay_to_end(tile), AS_IS, CARRIED(tile), AS_IS);
         }
         vec4 z = product(pair_tile(P_AT), TURNED, from_y, AS_IS);
         if (DELTA)
@@ -32,7 +31,7 @@ void main()
         EACH_KEY_TILE(tile) {
             if (DELTA)
                 add_product(LOAD_KEYS(k, tile) * decay_from_start(tile), TURNED, -to_v, AS_IS);
-            gradient[tile] = state_decay(tile) * gradient[tile] + product(LOAD_KEYS(q, tile) * decay_from_start(tile), TURNED, from_y, AS_IS);
+            CARRIED(tile) = state_decay(tile) * CARRIED(tile) + product(LOAD_KEYS(q, tile) * decay_from_start(tile), TURNED, from_y, AS_IS);
         }
     }
 }

@@ -244,22 +244,26 @@ class MinGru(Standard):
         return self.dense("attn.out", torch.stack(states[1:], 1), WIDTH)
 
 
+def project(model, name, x, channels):
+    return F.linear(x, model.param(f"attn.{name}.weight", channels, x.shape[-1]))
+
+
 def short_conv(model, x, bias=False):
     kernel = model.param("attn.conv.weight", 4, x.shape[-1]).flip(0).T[:, None]
     added = model.param("attn.conv.bias", x.shape[-1]) if bias else None
     return F.silu(F.conv1d(F.pad(x.mT, (3, 0)), kernel, added, groups=x.shape[-1]).mT)
 
 
-def delta_rule(model, x, step):
-    """Gives [batch, length, heads, d_head]. `step` is for each head, or for each of its channels."""
-    qkv = short_conv(model, model.dense("attn.in", x, 3 * HEADS * D_HEAD))
+def delta_rule(model, qkv, step, beta):
+    """`step` is for each head, or for each of its channels."""
+    qkv = short_conv(model, qkv)
     q, k, v = qkv.unflatten(-1, (3, HEADS, D_HEAD)).unbind(2)
     q, k = (each * (each.square().sum(-1, keepdim=True) + 1e-6).rsqrt() for each in (q, k))
     step = F.softplus(step + model.param("attn.dt_bias", step.shape[-1], mean=-2))
     decay = (
         -model.param("attn.A_log", HEADS).exp()[:, None] * step.unflatten(-1, (HEADS, -1))
     ).exp()
-    beta = model.dense("attn.beta", x, HEADS).sigmoid()[..., None, None]
+    beta = beta.sigmoid()[..., None, None]
     state, results = torch.zeros(D_HEAD, D_HEAD), []
     for t in range(CONTEXT):
         key = k[:, t, :, :, None]
@@ -275,19 +279,23 @@ class GatedDeltanet(Standard):
     def attention(self, x):
         if self.index == 1:
             return super().attention(x)
-        y = delta_rule(self, x, self.dense("attn.decay", x, HEADS))
-        return self.dense("attn.out", y * F.silu(self.dense("attn.gate", x, HEADS * D_HEAD)), WIDTH)
+        y = delta_rule(
+            self,
+            project(self, "in", x, 3 * HEADS * D_HEAD),
+            project(self, "decay", x, HEADS),
+            project(self, "beta", x, HEADS),
+        )
+        return self.dense("attn.out", y * F.silu(project(self, "gate", x, HEADS * D_HEAD)), WIDTH)
 
 
 class KimiDelta(Standard):
-    def low_rank(self, name, x):
-        return self.dense(
-            f"attn.{name}_up", self.dense(f"attn.{name}_down", x, D_HEAD), HEADS * D_HEAD
-        )
-
     def attention(self, x):
-        y = delta_rule(self, x, self.low_rank("decay", x))
-        return self.dense("attn.out", y * self.low_rank("gate", x).sigmoid(), WIDTH)
+        widths = [3 * HEADS * D_HEAD, D_HEAD, D_HEAD, HEADS]
+        qkv, decay, gate, beta = project(self, "in", x, sum(widths)).split(widths, -1)
+        y = delta_rule(self, qkv, project(self, "decay", decay, HEADS * D_HEAD), beta)
+        return self.dense(
+            "attn.out", y * self.dense("attn.gate", gate, HEADS * D_HEAD).sigmoid(), WIDTH
+        )
 
 
 class Mamba(Standard):
@@ -295,11 +303,11 @@ class Mamba(Standard):
 
     def attention(self, x):
         heads, width = 2 * HEADS, 2 * HEADS * D_HEAD
-        u, b, c = short_conv(self, self.dense("attn.in", x, width + 10), True).split(
+        u, b, c = short_conv(self, project(self, "in", x, width + 10), True).split(
             [width, 5, 5], -1
         )
         dt = F.softplus(
-            self.dense("attn.dt", x, heads) + self.param("attn.dt_bias", heads, mean=-2)
+            project(self, "dt", x, heads) + self.param("attn.dt_bias", heads, mean=-2)
         ).mT
         # The paper's dual form: attention with a decay in place of the softmax.
         total = (-self.param("attn.A_log", heads).exp()[:, None] * dt).cumsum(-1)
@@ -310,7 +318,7 @@ class Mamba(Standard):
         y = (decay * (c @ b.mT)[:, None]) @ (dt[..., None] * u) + self.param("attn.D", heads)[
             :, None, None
         ] * u
-        y = self.rms_norm("attn.norm", joined(y) * F.silu(self.dense("attn.gate", x, width)))
+        y = self.rms_norm("attn.norm", joined(y) * F.silu(project(self, "gate", x, width)))
         return self.dense("attn.out", y, WIDTH)
 
 

@@ -109,3 +109,30 @@ def test_dyt_learns_as_the_standard_block_does(text_file):
         block=["standard", GALLERY["dyt"]], data=text_file, steps=60, lr=3e-3, **SMALL
     )
     assert dyt["loss_last"] < 1.1 * baseline["loss_last"]
+
+
+def test_a_new_block_starts_from_an_example():
+    tfvk.new("mine", python=True, from_="gated-deltanet")
+    assert fingerprint_of("mine.py") == fingerprint_of("gated-deltanet")
+    assert json.loads(Path("saved/config.json").read_text())["block"] == "gated-deltanet"
+    assert tfvk.params(block="mine.py")[0]["block"] == "mine"
+    tfvk.new("other", from_="short-conv")
+    assert '.name = "other"' in Path("other/other.c").read_text()
+    assert Path("other/short-conv-backward.comp").exists()
+    with pytest.raises(tfvk.InputError, match="choose one of alibi, "):
+        tfvk.new("third", from_="nothing")
+
+
+def test_the_examples_are_listed():
+    assert {each["name"] for each in tfvk.blocks(examples=True) if each["example"]} > set(GALLERY)
+
+
+@pytest.mark.parametrize("name", ["gated-deltanet", "kimi-delta", "mamba"])
+def test_a_recurrent_block_decodes_alike_at_any_context(name):
+    short, long = tfvk.run(
+        block=name, positions="none", context=[512, 8192], mode="decode", dry_run=True
+    )
+    assert (short["flops"], short["peak_device_bytes"]) == (
+        long["flops"],
+        long["peak_device_bytes"],
+    )

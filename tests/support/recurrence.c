@@ -19,7 +19,8 @@ static tensor *build(rig *r, const op_case *c, tensor **in)
         .k = op_scale(g, op_map(g, "tanh", in[K], NULL, NULL), 1 / sqrt(s->d_key)),
         .v = in[V],
         .log_decay = op_scale(g, op_map(g, "sigmoid", in[DECAY], NULL, NULL), -s->decay),
-        .beta = s->delta ? op_map(g, "sigmoid", in[BETA], NULL, NULL) : NULL};
+        .delta = s->delta,
+        .beta = s->delta || s->scales ? op_map(g, "sigmoid", in[BETA], NULL, NULL) : NULL};
     return op_recurrence(g, inputs, recurrence_of(g, inputs, s->heads, s->key_heads, SCALE), NULL);
 }
 
@@ -39,8 +40,8 @@ static double advance(const recurrence_spec *s, double *const *in, size_t token,
         state[i] *= exp(-s->decay * sigmoid(in[DECAY][s->by_channel ? at * s->d_key + i : at]));
         recalled += tanh(in[K][key + i]) / sqrt(s->d_key) * state[i];
     }
-    if (s->delta)
-        value = sigmoid(in[BETA][at]) * (value - recalled);
+    if (s->delta || s->scales)
+        value = sigmoid(in[BETA][at]) * (s->delta ? value - recalled : value);
     for (size_t i = 0; i < s->d_key; i++) {
         state[i] += tanh(in[K][key + i]) / sqrt(s->d_key) * value;
         y += SCALE * in[Q][key + i] * state[i];
@@ -70,5 +71,5 @@ void check_recurrence(fixture *fx, recurrence_spec s)
              .step.lengths = {s.lengths[0], s.lengths[1]},
              .inputs = {keys, keys, shape_with_cols(keys, s.heads * s.d_value),
                         s.by_channel ? shape_with_cols(keys, s.heads * s.d_key) : gates,
-                        s.delta ? gates : (tfvk_shape){0}});
+                        s.delta || s.scales ? gates : (tfvk_shape){0}});
 }

@@ -197,11 +197,13 @@ typedef struct tfvk_recurrence_desc {
     // log a, which counts as 0 if it is above. It has a channel for each head, or for each channel
     // of each head's key. The null tensor is no decay.
     tfvk_tensor log_decay;
-    tfvk_tensor beta;   // A channel for each head. It turns the delta rule on.
-    uint32_t heads;     // Of v; 0 takes the settings'.
-    uint32_t key_heads; // Of q and k, if each serves a group of those.
-    uint32_t unit_keys; // Not 0: each head of q and k is first scaled to a length of 1.
-    double scale;       // 0 stands for 1.
+    tfvk_tensor beta;      // A channel for each head. It turns the delta rule on.
+    tfvk_tensor time_step; // In its place, a channel for each head that only multiplies v.
+    uint32_t heads;        // Of v; 0 takes the settings'.
+    uint32_t key_heads;    // Of q and k, if each serves a group of those.
+    uint32_t unit_keys;    // Not 0: each head of q and k is first scaled to a length of 1.
+    uint32_t reserved;
+    double scale; // 0 stands for 1.
 } tfvk_recurrence_desc;
 
 #define TFVK_RECURRENCE(...)                                                                       \

@@ -4,6 +4,17 @@
 
 #include "standard.h"
 
+// A linear layer that has no bias, whatever the settings say. `name` is its weight's.
+static inline tfvk_tensor tfvk_project(tfvk_rec *rec, const char *name, tfvk_tensor x,
+                                       uint32_t channels)
+{
+    const tfvk_shape shape = TFVK_SHAPE(channels, tfvk_shape_of(rec, x).dims[2]);
+    return tfvk_linear(
+        rec, x,
+        tfvk_param(rec, TFVK_PARAM(.name = name, .shape = shape, .init = {{.std = TFVK_INIT_STD}})),
+        (tfvk_tensor){0});
+}
+
 // A causal convolution over each channel. It declares attn.conv.weight and, if asked,
 // attn.conv.bias, which start with the deviation of PyTorch's Conv1d.
 static inline tfvk_tensor tfvk_short_conv(tfvk_rec *rec, tfvk_tensor x, uint32_t taps,

@@ -49,11 +49,14 @@ static uint32_t shared_bytes(const gpu_matrices *matrix, const attention *a, sta
            4 * words;
 }
 
-// These two are the largest that the vendors' compilers take without spilling. Dropout needs a few
-// registers more.
+// These two are the largest that the vendors' compilers take without spilling. Dropout and a
+// bias for each key need a few registers more.
 static layout with_few_registers(const attention *a, stage s)
 {
-    const uint32_t channels = s == QUERIES ? 64 : s == KEYS && a->salt ? 16 : 32;
+    const uint32_t channels = s == FORWARD                  ? 32
+                              : s == QUERIES                ? (a->has[KEY_BIAS] ? 32 : 64)
+                              : a->salt || a->has[KEY_BIAS] ? 16
+                                                            : 32;
     return (layout){.subgroups = 8,
                     .row_tiles = 1,
                     .other_rows = STRIP,
@@ -74,7 +77,9 @@ static layout with_many_registers(const attention *a, stage s)
         t.splits = 2;
     if (s == FORWARD && a->length > 64) {
         t.other_rows = 2 * STRIP;
-        t.row_tiles = wide || a->rule.alibi ? 1 : 2;
+        const bool tests_each_score =
+            a->has[SEGMENTS] || a->has[CHOSEN_BLOCKS] || a->rule.pool || a->rule.window;
+        t.row_tiles = wide || a->rule.alibi || tests_each_score ? 1 : 2;
         t.subgroups = 8 / t.row_tiles;
     }
     return t;

@@ -27,5 +27,6 @@ typedef struct scaled_tensor {
 scaled_tensor as_scaled(tensor *y);
 
 tensor *op_expand(graph *g, tensor *x, tfvk_shape shape);
-tensor *op_broadcast(graph *g, tensor *x, tfvk_shape shape); // Checks that, and may give x.
+tensor *op_broadcast(graph *g, tensor *x, tfvk_shape shape);  // Checks that, and may give x.
+tensor *op_filled_row(graph *g, uint32_t cols, double value); // A constant.
 tensor *op_zeros(graph *g, tfvk_shape shape);

@@ -39,6 +39,14 @@ tensor *op_broadcast(graph *g, tensor *x, tfvk_shape shape)
     return graph_failed(g) ? NULL : op_expand(g, x, shape);
 }
 
+tensor *op_filled_row(graph *g, uint32_t cols, double value)
+{
+    float *content = graph_alloc(g, cols, sizeof *content);
+    for (uint32_t i = 0; content && i < cols; i++)
+        content[i] = (float)value;
+    return graph_constant(g, TFVK_SHAPE(cols), content);
+}
+
 tensor *op_zeros(graph *g, tfvk_shape shape)
 {
     return op_expand(g, op_number(g, 0), shape);

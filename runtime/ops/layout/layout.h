@@ -44,3 +44,6 @@ void reshape_place_output(const node *n);
 // it a row of its own. The second sees such a tensor with one row to a token again.
 tfvk_shape with_head_rows(tfvk_shape flat, uint32_t width);
 view by_token(const tensor *t);
+
+// Both as one slice, if b's channels follow a's in the tensor that they were cut from; or NULL.
+tensor *op_join_slices(graph *g, const tensor *a, const tensor *b);

@@ -139,6 +139,19 @@ tensor *op_slice(graph *g, tensor *x, axis along, uint32_t first, uint32_t count
                      .attributes = ATTRIBUTES(g, cut, along, first));
 }
 
+tensor *op_join_slices(graph *g, const tensor *a, const tensor *b)
+{
+    const node *first = a->producer, *second = b->producer;
+    if (!first || !second || first->op != &slice_operation || second->op != &slice_operation ||
+        first->inputs[0] != second->inputs[0])
+        return NULL;
+    const cut *start = first->attributes, *next = second->attributes;
+    if (start->along != ALONG_COLS || next->along != ALONG_COLS ||
+        next->first != start->first + a->place.cols)
+        return NULL;
+    return op_slice(g, first->inputs[0], ALONG_COLS, start->first, a->place.cols + b->place.cols);
+}
+
 // ---- Gradients ---------------------------------------------------------------------------------
 
 static const cut *cut_of_term(const tensor *term)

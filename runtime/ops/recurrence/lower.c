@@ -44,10 +44,13 @@ static uint32_t product_count(const recurrence_node *own)
     return counts[own->stage];
 }
 
-static method choose(lowering *l, const char *kernel, const recurrence *f, tfvk_shape tokens)
+// Where registers are few, the backward kernels would spill on matrix units.
+static method choose(lowering *l, const char *kernel, const recurrence_node *own, tfvk_shape tokens)
 {
-    const bool on_matrices =
-        prefers_matrices(l->target) && variant_runs(&recurrence_variants[COOPERATIVE], l->target);
+    const recurrence *f = &own->form;
+    const bool would_spill = l->target->device.few_registers && own->stage >= CARRY_GRADIENT;
+    const bool on_matrices = !would_spill && prefers_matrices(l->target) &&
+                             variant_runs(&recurrence_variants[COOPERATIVE], l->target);
     const label sizes = text_format("%s %ux%u %ux%ux%u", kernel, tokens.dims[0], tokens.dims[1],
                                     f->heads, f->d_key, f->d_value);
     const choice chosen =
@@ -69,11 +72,12 @@ void lower_recurrence(lowering *l, const node *n)
     const bool by_chunk = own->stage == FIND_PAIRS || own->stage == FIND_GRADIENTS;
     launch what = {
         .shader.name = kernels[own->stage],
-        .method = choose(l, kernels[own->stage], f, n->inputs[0]->shape),
+        .method = choose(l, kernels[own->stage], own, n->inputs[0]->shape),
         .constants = {NUMBER(KEY_QUADS, quads_of(f->d_key)),
                       NUMBER(VALUE_QUADS, quads_of(f->d_value)), FLAG(DELTA, f->delta),
-                      MACRO(HAS_BETA, f->delta), FLAG(BY_CHANNEL, f->by_channel),
+                      MACRO(HAS_BETA, f->has_beta), FLAG(BY_CHANNEL, f->by_channel),
                       MACRO(CHANNEL_DECAYS, f->by_channel),
+                      MACRO(CROWDED, !by_chunk && l->target->device.few_registers),
                       MACRO(REPLAYS, own->stage == REPLAY_STATE),
                       MACRO(KEPT, own->stage == CARRY_STATE && n->output_count > 1)},
         .arguments = {PUSH(tokens, length), PUSH(heads, f->heads),

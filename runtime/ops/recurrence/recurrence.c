@@ -75,7 +75,8 @@ recurrence recurrence_of(graph *g, recurrence_inputs in, uint32_t heads, uint32_
                           .d_value = in.v->place.cols / heads,
                           .scale = (float)scale,
                           .by_channel = in.log_decay->place.cols != heads,
-                          .delta = in.beta != NULL};
+                          .has_beta = in.beta != NULL,
+                          .delta = in.delta};
     if (heads % key_heads || in.v->place.cols % heads || in.k->place.cols % key_heads ||
         in.q->place.cols != in.k->place.cols)
         graph_fail(
@@ -91,7 +92,7 @@ recurrence recurrence_of(graph *g, recurrence_inputs in, uint32_t heads, uint32_
             "log_decay has one channel for each of the %u heads, or %u for each, and not %u in all",
             heads, f.d_key, in.log_decay->place.cols);
     if (in.beta && in.beta->place.cols != heads)
-        graph_fail(g, "beta has one channel for each of the %u heads, not %u", heads,
+        graph_fail(g, "beta or time_step has one channel for each of the %u heads, not %u", heads,
                    in.beta->place.cols);
     return f;
 }
@@ -119,13 +120,14 @@ tensor *op_recurrence(graph *g, recurrence_inputs in, recurrence f, tensor *kept
         return NULL;
 
     const uint32_t pair_cols =
-        2 * CHUNK_TOKENS + 4 + (f.by_channel ? CHUNK_TOKENS * tiles_of(f.d_key) : 0);
+        (1 + f.delta) * CHUNK_TOKENS + 4 + (f.by_channel ? CHUNK_TOKENS * tiles_of(f.d_key) : 0);
     tensor *pairs = GRAPH_ADD(
         g, .op = &find_pairs, .inputs = {q, k, log_decay, in.beta},
         .outputs = {graph_tensor(g, shape_with_cols(in.v->shape, f.heads * pair_cols))},
         .attributes = named(
-            g, (recurrence_node){
-                   f, FIND_PAIRS, {"q", "k", "log_decay", f.delta ? "beta" : "pairs", "pairs"}}));
+            g, (recurrence_node){f,
+                                 FIND_PAIRS,
+                                 {"q", "k", "log_decay", f.has_beta ? "beta" : "pairs", "pairs"}}));
     tensor *y = graph_tensor(g, v->shape);
     if (kept)
         GRAPH_ADD(g, .op = &decode, .inputs = {q, k, v, pairs, kept},
@@ -134,10 +136,10 @@ tensor *op_recurrence(graph *g, recurrence_inputs in, recurrence f, tensor *kept
                       g, (recurrence_node){
                              f, CARRY_STATE, {"q", "k", "v", "pairs", "kept", "y", "next_kept"}}));
     else
-        GRAPH_ADD(g, .op = &carry, .inputs = {q, k, v, pairs, log_decay, in.beta}, .outputs = {y},
-                  .attributes = named(
-                      g, (recurrence_node){f,
-                                           CARRY_STATE,
-                                           {"q", "k", "v", "pairs", "", f.delta ? "" : "y", "y"}}));
+        GRAPH_ADD(
+            g, .op = &carry, .inputs = {q, k, v, pairs, log_decay, in.beta}, .outputs = {y},
+            .attributes = named(
+                g, (recurrence_node){
+                       f, CARRY_STATE, {"q", "k", "v", "pairs", "", f.has_beta ? "" : "y", "y"}}));
     return op_reshape(g, y, in.v->shape);
 }

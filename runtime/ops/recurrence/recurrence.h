@@ -8,7 +8,7 @@ enum { CHUNK_TOKENS = 16, STATE_TILE = CHUNK_TOKENS * CHUNK_TOKENS, MAX_RECURREN
 typedef struct recurrence {
     uint32_t heads, key_heads, d_key, d_value;
     float scale;
-    bool by_channel, delta;
+    bool by_channel, has_beta, delta;
 } recurrence;
 
 // The four kernels, in the order in which a step runs them. The second runs again before the third.
@@ -30,9 +30,10 @@ typedef struct recurrence_node {
 void lower_recurrence(lowering *l, const node *n);
 extern const sample_rules recurrence_sample;
 
-// On [batch, length, channels]. Beta is NULL without the delta rule.
+// On [batch, length, channels]. Without the delta rule, beta only multiplies v, and may be NULL.
 typedef struct recurrence_inputs {
     tensor *q, *k, *v, *log_decay, *beta;
+    bool delta;
 } recurrence_inputs;
 
 // Reads the form off the shapes, or fails the graph.
