@@ -6,9 +6,9 @@
 
 TFVK_API const tfvk_adamw tfvk_python_adamw_defaults = TFVK_ADAMW_DEFAULTS;
 
-TFVK_API int tfvk_python_main(int argc, char **argv, tfvk_loader loader)
+TFVK_API int tfvk_python_main(int argc, char **argv, tfvk_loader loader, tfvk_renderer renderer)
 {
-    return command_main(argc, argv, loader);
+    return command_main(argc, argv, (extensions){.loader = loader, .renderer = renderer});
 }
 
 TFVK_API void tfvk_python_fail(tfvk_rec *rec, const char *message)

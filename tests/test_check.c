@@ -16,26 +16,26 @@ static void the_shipped_blocks_and_the_examples_pass(void **state)
 {
     (void)state;
     assert_passes("--block standard --block deep-narrow:context=19 --block simplified:context=53",
-                  9);
+                  10);
     assert_passes(path_format("--context 41 --block '%s:norm=rms,positions=rope' --block '%s'",
-                              built_file("lib/tfvk/examples/llama" LIBRARY_SUFFIX).text,
+                              built_file("lib/tfvk/examples/grouped-attention" LIBRARY_SUFFIX).text,
                               built_file("lib/tfvk/examples/short-conv" LIBRARY_SUFFIX).text)
                       .text,
-                  9);
+                  10);
 }
 
 static void they_pass_in_16_bits_and_when_recomputed(void **state)
 {
     (void)state;
-    assert_passes("--context 41 --block simplified --precision f16 --recompute", 9);
-    assert_passes("--context 41 --block standard --precision bf16", 9);
+    assert_passes("--context 41 --block simplified --precision f16 --recompute", 10);
+    assert_passes("--context 41 --block standard --precision bf16", 10);
 }
 
 static void they_pass_as_encoders_and_as_encoder_decoders(void **state)
 {
     (void)state;
-    assert_passes("--context 41 --task masked --block standard --block simplified", 7);
-    assert_passes("--context 41 --task seq2seq --layers 1 --block standard:positions=rope", 9);
+    assert_passes("--context 41 --task masked --block standard --block simplified", 8);
+    assert_passes("--context 41 --task seq2seq --layers 1 --block standard:positions=rope", 10);
     assert_tfvk_fails(2, "has no cross-attention", "check --task seq2seq --block simplified");
 }
 
@@ -45,7 +45,7 @@ static void an_operation_with_no_history_still_decodes(void **state)
     assert_passes(path_format("--context 19 --block '%s'",
                               built_file("tests/plugins/broken" LIBRARY_SUFFIX).text)
                       .text,
-                  9);
+                  10);
 }
 
 static void each_fault_is_caught_by_its_check_and_named(void **state)

@@ -35,4 +35,4 @@ static const tfvk_option_desc options[] = {
 
 TFVK_EXPORT_BLOCK(.name = "gated-deltanet", .help = "a gated delta rule in place of attention",
                   .options = options, .option_count = sizeof options / sizeof *options,
-                  .record = record);
+                  .reshape = tfvk_hybrid_reshape, .record = record);

@@ -7,7 +7,7 @@ import tfvk
 from tfvk import Layer, Tensor, ops, recurrent, standard
 
 
-@tfvk.block(name="gated-deltanet")
+@tfvk.block(name="gated-deltanet", reshape=recurrent.reshape)
 def gated_deltanet(x: Tensor, layer: Layer, attention_every: int = 0) -> Tensor:
     heads, d_head = layer.settings.heads, layer.settings.d_head
 

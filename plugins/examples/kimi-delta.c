@@ -39,4 +39,4 @@ static const tfvk_option_desc options[] = {
 
 TFVK_EXPORT_BLOCK(.name = "kimi-delta", .help = "a delta rule with a decay for each channel",
                   .options = options, .option_count = sizeof options / sizeof *options,
-                  .record = record);
+                  .reshape = tfvk_hybrid_reshape, .record = record);

@@ -8,7 +8,7 @@ from tfvk import Layer, Tensor, ops, recurrent, standard
 from tfvk.ops import dense
 
 
-@tfvk.block(name="kimi-delta")
+@tfvk.block(name="kimi-delta", reshape=recurrent.reshape)
 def kimi_delta(x: Tensor, layer: Layer, attention_every: int = 0) -> Tensor:
     heads, d_head = layer.settings.heads, layer.settings.d_head
     width = heads * d_head

@@ -43,4 +43,4 @@ static const tfvk_option_desc options[] = {
 
 TFVK_EXPORT_BLOCK(.name = "mamba", .help = "Mamba-2's layer in place of attention",
                   .options = options, .option_count = sizeof options / sizeof *options,
-                  .record = record);
+                  .reshape = tfvk_hybrid_reshape, .record = record);

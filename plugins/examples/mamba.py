@@ -8,7 +8,7 @@ from tfvk import Layer, Tensor, ops, recurrent, standard
 from tfvk.ops import param
 
 
-@tfvk.block(name="mamba")
+@tfvk.block(name="mamba", reshape=recurrent.reshape)
 def mamba(
     x: Tensor, layer: Layer, attention_every: int = 0, state: int = 128, expand: int = 2
 ) -> Tensor:

@@ -36,15 +36,16 @@ static tfvk_tensor mixer(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    if (layer->settings->positions == TFVK_POSITIONS_ROPE)
-        tfvk_fail(rec, "it has no attention for positions=rope to turn");
-    return tfvk_add(rec, layer->input, mixer(rec, layer, tfvk_norm(rec, "norm1", layer->input)));
+    return tfvk_standard_layer(rec, layer,
+                               (tfvk_parts){.layout = TFVK_LAYOUT_ALONE, .attention = mixer});
 }
 
 static void reshape(tfvk_rec *rec, tfvk_settings *settings)
 {
     settings->heads = count_of(rec, "expand") * settings->d_model / settings->d_head;
     settings->d_ff = 4 * settings->d_model;
+    if (settings->positions == TFVK_POSITIONS_ROPE)
+        tfvk_fail(rec, "it has no attention for positions=rope to turn");
     tfvk_note(rec, "it has %u heads, and no FFN", settings->heads);
 }
 

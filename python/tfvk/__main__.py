@@ -9,6 +9,7 @@ from ctypes import c_char_p
 from tfvk._call import Call
 from tfvk._library import bridge
 from tfvk._loader import Loader
+from tfvk._renderer import Renderer
 
 
 def _print_traceback(raised: BaseException, is_fault: bool) -> None:
@@ -28,9 +29,9 @@ def main() -> int:
     for number in signal.SIGINT, signal.SIGPIPE:
         signal.signal(number, signal.SIG_DFL)
     words = (c_char_p * (len(sys.argv) + 1))(*map(os.fsencode, sys.argv))
-    call, loader = Call(), Loader()
+    call, loader, renderer = Call(), Loader(), Renderer()
     with call.running():
-        status: int = bridge.tfvk_python_main(len(sys.argv), words, loader.struct)
+        status: int = bridge.tfvk_python_main(len(sys.argv), words, loader.struct, renderer.struct)
     if call.raised:
         _print_traceback(call.raised, is_fault=True)
         return status or 1

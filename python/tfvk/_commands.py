@@ -19,6 +19,7 @@ from tfvk._feed import Record, feeding, paths_or_records
 from tfvk._library import Path, c_text, library, take_bytes, text_of
 from tfvk._loader import Loader
 from tfvk._options import as_typed
+from tfvk._renderer import Renderer
 from tfvk._results import Results
 
 Single = Path | float | Block | Spec
@@ -111,7 +112,7 @@ def _command(name: str) -> Command:
             else:
                 options["data"] = files
         paths: Any = operands
-        loader = Loader()
+        loader, renderer = Loader(), Renderer()
         arguments = [c.tfvk_argument(value=c_text(operand)) for operand in paths] + [
             c.tfvk_argument(
                 name=c_text(known[key]["name"] if key in known else key), value=c_text(text)
@@ -127,6 +128,7 @@ def _command(name: str) -> Command:
             argument_count=len(arguments),
             listener=LISTENER,
             loader=loader.struct,
+            renderer=renderer.struct,
         )
         return _run(Call(listener, progress), desc)
 

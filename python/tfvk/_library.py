@@ -69,7 +69,7 @@ _may_fail(library.tfvk_format_table, POINTER(c.tfvk_table), c_char_p, _out)
 _may_fail(library.tfvk_mpi_join, POINTER(c_uint32), POINTER(c_uint32))
 _declare(library.tfvk_mpi_leave, None, c_int)
 
-_declare(bridge.tfvk_python_main, c_int, c_int, POINTER(c_char_p), c.tfvk_loader)
+_declare(bridge.tfvk_python_main, c_int, c_int, POINTER(c_char_p), c.tfvk_loader, c.tfvk_renderer)
 _declare(bridge.tfvk_python_fail, None, c_void_p, c_char_p)
 _declare(bridge.tfvk_python_note, None, c_void_p, c_char_p)
 _declare(bridge.tfvk_python_activation_inputs, c_uint32, c_uint32, c_uint32)

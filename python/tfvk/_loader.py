@@ -17,6 +17,12 @@ BlockLike = Block | Spec | Path
 BAD_INPUT = 1
 
 
+def report(raised: BaseException, error: Any) -> int:
+    """Puts an exception into a callback's error, and gives its status."""
+    error.contents.message = current_call.get().keep(raised)[: c.tfvk_error.message.size - 1]
+    return BAD_INPUT
+
+
 def block_in_file(file: str) -> Block:
     """Runs the file, which can import its neighbours as a script can."""
     if not os.path.isfile(file):
@@ -64,6 +70,4 @@ class Loader:
                 out[0] = pointer(block.struct)
             return 0
         except BaseException as raised:
-            message = current_call.get().keep(raised)
-            error.contents.message = message[: c.tfvk_error.message.size - 1]
-            return BAD_INPUT
+            return report(raised, error)

@@ -73,6 +73,7 @@ OPTION_PATTERN = 4
 LAYOUT_PRE = 0
 LAYOUT_POST = 1
 LAYOUT_PARALLEL = 2
+LAYOUT_ALONE = 3
 OK = 0
 ERR_INPUT = 1
 ERR_MEMORY = 2
@@ -253,6 +254,10 @@ class tfvk_layer(Sized):
     )
 
 
+tfvk_part = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer), tfvk_tensor)
+tfvk_attend = CFUNCTYPE(
+    tfvk_tensor, c_void_p, POINTER(tfvk_layer), tfvk_tensor, POINTER(tfvk_attention_desc)
+)
 tfvk_block_reshape = CFUNCTYPE(None, c_void_p, POINTER(tfvk_settings))
 tfvk_block_record = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer))
 tfvk_block_embedded = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer))
@@ -276,10 +281,6 @@ class tfvk_block(Sized):
     )
 
 
-tfvk_part = CFUNCTYPE(tfvk_tensor, c_void_p, POINTER(tfvk_layer), tfvk_tensor)
-tfvk_attend = CFUNCTYPE(
-    tfvk_tensor, c_void_p, POINTER(tfvk_layer), tfvk_tensor, POINTER(tfvk_attention_desc)
-)
 tfvk_parts_norm = CFUNCTYPE(tfvk_tensor, c_void_p, c_char_p, tfvk_tensor)
 
 
@@ -387,6 +388,15 @@ class tfvk_argument(Structure):
     _fields_ = fields(name=c_char_p, value=c_char_p)
 
 
+tfvk_renderer_render = CFUNCTYPE(
+    c_int, c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_size_t), POINTER(tfvk_error)
+)
+
+
+class tfvk_renderer(Structure):
+    _fields_ = fields(render=tfvk_renderer_render, context=c_void_p)
+
+
 class tfvk_command_desc(Sized):
     _fields_ = fields(
         flags=c_uint32,
@@ -395,6 +405,7 @@ class tfvk_command_desc(Sized):
         argument_count=c_size_t,
         listener=tfvk_listener,
         loader=tfvk_loader,
+        renderer=tfvk_renderer,
     )
 
 
@@ -467,6 +478,16 @@ class tfvk_host(Structure):
         step=CFUNCTYPE(tfvk_tensor, c_void_p),
         state=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_shape),
         set_state=CFUNCTYPE(tfvk_tensor, c_void_p, tfvk_tensor),
+        wanted_part=CFUNCTYPE(c_uint32, c_void_p, POINTER(c_uint32)),
+        base_part=CFUNCTYPE(
+            tfvk_tensor,
+            c_void_p,
+            POINTER(tfvk_layer),
+            c_uint32,
+            tfvk_tensor,
+            tfvk_attend,
+            tfvk_part,
+        ),
     )
 
 

@@ -1,11 +1,13 @@
 """Parts that most recurrent layers have, as in tfvk/recurrent.h."""
 
+from dataclasses import replace
+
 from tfvk import ops, standard
-from tfvk._block import Layer
-from tfvk._errors import InputError
+from tfvk._block import Layer, Reshaping
+from tfvk._settings import Settings
 from tfvk._tensor import Tensor
 
-__all__ = ["layer", "log_decay", "project", "short_conv", "time_step"]
+__all__ = ["layer", "log_decay", "project", "reshape", "short_conv", "time_step"]
 
 
 def project(name: str, x: Tensor, channels: int) -> Tensor:
@@ -32,10 +34,11 @@ def log_decay(time_step: Tensor, heads: int) -> Tensor:
 
 def layer(x: Tensor, layer: Layer, mixer: standard.Part, attention_every: int = 0) -> Tensor:
     """The standard layer with `mixer` in place of attention, except in every Nth layer."""
-    if not attention_every and layer.settings.positions == "rope":
-        raise InputError(
-            "it has no attention for positions=rope to turn; "
-            "use positions=none, or set attention_every"
-        )
     attends = attention_every and (layer.index + 1) % attention_every == 0
     return standard.layer(x, layer, attention=None if attends else mixer)
+
+
+def reshape(model: Reshaping, attention_every: int = 0) -> Settings:
+    """With no attention, there is nothing for rotary positions to turn."""
+    drops_rope = not attention_every and model.settings.positions == "rope"
+    return replace(model.settings, positions="none") if drops_rope else model.settings

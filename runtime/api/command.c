@@ -65,6 +65,7 @@ static tfvk_status run_named(const tfvk_command_desc *desc, char **json, tfvk_er
     spell_as_flags(own.flags & TFVK_COMMAND_NAME_FLAGS);
     request req = {.listener = &(listener){.callback = own.listener},
                    .loader = own.loader,
+                   .renderer = own.renderer,
                    .as_text = own.flags & TFVK_COMMAND_AS_TEXT};
     const tfvk_status status = run_request(&req, &own, json, err);
     json_decref(req.results);

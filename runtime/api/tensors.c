@@ -61,6 +61,7 @@ static tfvk_status write_weight(tfvk_model *handle, const char *name, const floa
         if (!isfinite(values[i]))
             return FAIL_INPUT(err, "element %zu for %s is %g", i, name, (double)values[i]);
     TRY(model_write(&handle->model, index, WEIGHTS, values, err));
+    handle->model.is_in_base[index] = false;
     handle->steps->divergence.status = TFVK_OK;
     return TFVK_OK;
 }

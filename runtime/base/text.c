@@ -180,3 +180,42 @@ bool text_ends_in_any_case(const char *text, const char *end)
 {
     return strlen(text) >= strlen(end) && strcasecmp(text + strlen(text) - strlen(end), end) == 0;
 }
+
+// What follows the pattern's first item, if that takes the character; otherwise NULL.
+static const char *past_match(char c, const char *pattern)
+{
+    const char *end = *pattern == '[' ? strchr(pattern, ']') : NULL;
+    if (!end)
+        return *pattern == c || *pattern == '?' ? pattern + 1 : NULL;
+    for (const char *item = pattern + 1; item < end; item++)
+        if (*item == c || (item[1] == '-' && item + 2 < end && *item <= c && c <= item[2]))
+            return end + 1;
+    return NULL;
+}
+
+static bool matches_one(const char *text, const char *pattern)
+{
+    const char *after_star = NULL, *star_end = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_end = text;
+        } else if ((pattern = past_match(*text, pattern))) {
+            text++;
+        } else if (after_star) {
+            text = ++star_end;
+            pattern = after_star;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
+bool text_matches(const char *text, const char *patterns)
+{
+    for (uint32_t i = 0; *choice_name(patterns, i).text; i++)
+        if (matches_one(text, choice_name(patterns, i).text))
+            return true;
+    return false;
+}

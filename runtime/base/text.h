@@ -42,3 +42,7 @@ bool names_match(const char *a, const char *b);
 bool text_contains_ignoring_case(const char *text, const char *part);
 bool text_ends_with(const char *text, const char *end);
 bool text_ends_in_any_case(const char *text, const char *end);
+
+// Against any of the shell's patterns, with bars between: * is any text, ? any character, and [0-3]
+// one of those.
+bool text_matches(const char *text, const char *patterns);

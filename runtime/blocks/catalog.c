@@ -9,7 +9,8 @@
 
 void plugin_hold(const plugin *p)
 {
-    ++*p->holders;
+    if (p)
+        ++*p->holders;
 }
 
 void plugin_release(const plugin *p)

@@ -19,7 +19,7 @@ typedef struct plugin {
 } plugin;
 
 void plugin_hold(const plugin *p);
-void plugin_release(const plugin *p); // The last user unloads it. Does nothing with NULL.
+void plugin_release(const plugin *p); // The last user unloads it. Both do nothing with NULL.
 
 tfvk_status plugin_import_families(plugin *p, tfvk_error *err);
 

@@ -21,7 +21,8 @@ void host_note(tfvk_rec *rec, const char *format, va_list arguments)
 
 double host_option(tfvk_rec *rec, const char *name, double whole)
 {
-    const block_spec *block = recorder_of(rec)->block;
+    const grafting *graft = &recorder_of(rec)->graft;
+    const block_spec *block = graft->base && graft->in_base ? graft->base : recorder_of(rec)->block;
     const int index = name ? block_option_index(block, name) : -1;
     if (index < 0) {
         graph_fail(GRAPH, "it reads option '%s', which it does not declare", name ? name : "");

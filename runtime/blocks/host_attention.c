@@ -168,6 +168,7 @@ static bool take_call(call *c, const tfvk_attention_desc *given, bool needs_valu
     tfvk_attention_desc *d = &a->desc;
     tfvk_error fault;
     call_accepts(c, READ_SIZED(tfvk_attention_desc, cross, d, given, &fault), &fault);
+    take_usual_options(r, d);
     take_options(c, d);
     a->q = take_sequence(c, d->q, false);
     a->k = take_sequence(c, d->k, d->cross);
@@ -237,11 +238,20 @@ static void prepare(call *c, attending *a)
 
 tfvk_tensor host_attention(tfvk_rec *rec, const tfvk_attention_desc *given)
 {
+    grafting *graft = &recorder_of(rec)->graft;
+    if (graft->in_base && graft->attend && given)
+        return call_own_attend(recorder_of(rec), given);
     call c = call_start(rec, "attention");
     attending a;
     if (!take_call(&c, given, true, &a))
         return call_end(&c, NULL);
     prepare(&c, &a);
+    if (graft->in_base && !graph_failed(c.graph)) {
+        graft->usual = a.desc;
+        if (a.desc.rope_pair_scalings)
+            graft->usual.rope_pair_scalings =
+                graph_copy(c.graph, a.desc.rope_pair_scalings, a.desc.rope_pairs * sizeof(double));
+    }
     const bool on_source = c.graph->scope.on_source;
     c.graph->scope.on_source |= a.desc.cross != 0;
     tensor *result = op_attention(c.graph, a.q, a.k, a.v, a.options);

@@ -63,5 +63,7 @@
     X(cross_entropy) \
     X(step) \
     X(state) \
-    X(set_state)
+    X(set_state) \
+    X(wanted_part) \
+    X(base_part)
 // clang-format on

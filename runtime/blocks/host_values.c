@@ -111,6 +111,8 @@ tfvk_tensor host_head_scale(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor gains)
 
 tfvk_tensor host_activate(tfvk_rec *rec, tfvk_tensor x, uint32_t activation)
 {
+    if (recorder_of(rec)->graft.in_base && recorder_of(rec)->graft.activate)
+        return call_own_activate(recorder_of(rec), x);
     call c = call_start(rec, "activate");
     call_number(&c, "activation", activation);
     return call_end(&c, op_activate(c.graph, call_tensor(&c, x), activation));

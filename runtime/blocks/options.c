@@ -145,3 +145,16 @@ json_t *block_options_json(const block_spec *spec)
                                 option_json(&block->options[i], &spec->values[i]));
     return options;
 }
+
+block_spec base_of(const block_spec *spec)
+{
+    block_spec base = {.plugin = spec->base_plugin ? spec->base_plugin : spec->plugin};
+    memcpy(base.values, spec->base_plugin ? spec->base_values : spec->values, sizeof base.values);
+    return base;
+}
+
+void set_base(block_spec *spec, const block_spec *base)
+{
+    spec->base_plugin = base->plugin;
+    memcpy(spec->base_values, base->values, sizeof spec->base_values);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "blocks/adaptation.h"
 #include "blocks/catalog.h"
 #include "io/json.h"
 
@@ -17,7 +18,15 @@ typedef struct option_value {
 typedef struct block_spec {
     const plugin *plugin;
     option_value values[MAX_BLOCK_OPTIONS];
+    // The block of the model that this one is grafted into, whose parts are the standard ones; or
+    // NULL.
+    const plugin *base_plugin;
+    option_value base_values[MAX_BLOCK_OPTIONS];
+    adaptation adaptation;
 } block_spec;
+
+block_spec base_of(const block_spec *spec); // Itself, if it is no graft.
+void set_base(block_spec *spec, const block_spec *base);
 
 tfvk_status block_spec_defaults(const plugin *p, block_spec *out, tfvk_error *err);
 

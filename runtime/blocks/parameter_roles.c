@@ -33,6 +33,15 @@ static void mark_inputs(const node *n, role *roles)
     }
 }
 
+// A model that is only quantized is for inference.
+static bool user_trains(const adaptation *a, const parameter *p)
+{
+    const bool by_default = a->rank ? p->is_adapter || names_tensor(a->fresh.text, p->name)
+                                    : !a->bits || *a->freeze.text;
+    return (*a->only.text ? names_tensor(a->only.text, p->name) : by_default) &&
+           !names_tensor(a->freeze.text, p->name);
+}
+
 void find_parameter_roles(recorder *r)
 {
     role *roles = graph_alloc(r->graph, r->graph->tensors.count + 1, sizeof *roles);
@@ -47,6 +56,10 @@ void find_parameter_roles(recorder *r)
         p->is_matrix = own.multiplied && p->shape.rank >= 2 &&
                        p->shape.dims[p->shape.rank - 2] > 1 && shape_cols(p->shape) > 1;
         p->is_table = own.looked_up;
-        p->frozen |= own.detached && !own.attached;
+        p->is_fixed = !user_trains(&r->block->adaptation, p);
+        p->frozen |= p->is_fixed || (own.detached && !own.attached);
+        p->bits = p->is_fixed && p->is_matrix && p->layer && !p->is_adapter
+                      ? r->block->adaptation.bits
+                      : 0;
     }
 }

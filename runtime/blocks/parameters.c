@@ -163,11 +163,21 @@ bool is_routed(const recorder *r, const tensor *x)
     return r->routing.gates && x->shape.rank == 2 && x->place.rows == r->routing.gates->place.rows;
 }
 
-tensor *record_linear(recorder *r, tensor *x, tensor *weight, tensor *bias)
+tensor *record_product(recorder *r, tensor *x, tensor *weight, tensor *bias)
 {
     if (!graph_failed(r->graph) && is_routed(r, x) && weight->shape.rank == 3)
         return op_expert_linear(r->graph, &r->routing.routes, x, weight, bias);
     return op_linear(r->graph, x, weight, bias);
+}
+
+// The adapters come first, so that adding them fuses into the large product.
+tensor *record_linear(recorder *r, tensor *x, tensor *weight, tensor *bias)
+{
+    const bool fits =
+        !graph_failed(r->graph) && weight->shape.rank >= 2 && weight->place.cols == x->place.cols;
+    tensor *added = fits ? record_adapters(r, x, weight) : NULL,
+           *y = record_product(r, x, weight, bias);
+    return added ? op_add(r->graph, y, added) : y;
 }
 
 tensor *record_dense(recorder *r, const char *name, tensor *x, uint32_t channels, double std)

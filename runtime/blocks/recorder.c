@@ -4,7 +4,11 @@
 recorder recorder_start(graph *g, const block_spec *block, const tfvk_settings *settings,
                         bool training)
 {
+    block_spec *base = block->base_plugin ? graph_alloc(g, 1, sizeof *base) : NULL;
+    if (base)
+        *base = base_of(block);
     return (recorder){.rec = {&host_calls},
+                      .graft.base = base,
                       .graph = g,
                       .block = block,
                       .settings = settings,
@@ -51,16 +55,39 @@ tensor *record_layer(recorder *r, uint32_t index, tensor *input)
     graph *g = r->graph;
     g->scope = (scope){.part = "other", .layer = ++r->layers_done, .on_source = g->scope.on_source};
     record_names_of_layer(r, index);
+    if (r->graft.base)
+        study_base_layer(r, index);
     return call_block(r, r->block->plugin->block.record, index, input, "the layer's input");
+}
+
+// The base's callback comes before the block's own.
+static tensor *call_hooks(recorder *r, bool for_logits, uint32_t index, tensor *x, const char *name)
+{
+    const block_spec *const owners[] = {r->graft.base, r->block};
+    const bool again = r->reuses_parameters;
+    ARRAY_EACH (owner, owners, COUNT_OF(owners)) {
+        const tfvk_block *block = *owner ? &(*owner)->plugin->block : NULL;
+        const block_callback callback = !block       ? NULL
+                                        : for_logits ? block->logits
+                                                     : block->embedded;
+        r->graft.in_base = owner == owners;
+        r->prefix = for_logits ? "" : r->stack;
+        r->reuses_parameters = again;
+        x = callback ? call_block(r, callback, index, x, name) : x;
+    }
+    r->prefix = "";
+    r->reuses_parameters = false;
+    return x;
 }
 
 tensor *record_embedded(recorder *r, tensor *x)
 {
-    const block_callback callback = r->block->plugin->block.embedded;
-    if (!callback)
-        return x;
-    r->prefix = r->stack;
-    return call_block(r, callback, 0, x, "the embedded tokens");
+    return call_hooks(r, false, 0, x, "the embedded tokens");
+}
+
+bool has_logits_callback(const recorder *r)
+{
+    return r->block->plugin->block.logits || (r->graft.base && r->graft.base->plugin->block.logits);
 }
 
 tensor *record_logits(recorder *r, tensor *logits, uint32_t first, bool again)
@@ -69,8 +96,7 @@ tensor *record_logits(recorder *r, tensor *logits, uint32_t first, bool again)
         return NULL;
     r->reuses_parameters = again;
     r->logit_rows = (row_run){.first = first, .count = logits->place.rows};
-    tensor *changed = call_block(r, r->block->plugin->block.logits, r->settings->layers - 1, logits,
-                                 "the logits");
+    tensor *changed = call_hooks(r, true, r->settings->layers - 1, logits, "the logits");
     r->logit_rows = (row_run){0};
     return changed;
 }

@@ -1,6 +1,7 @@
 // Turns a block's calls into a graph. The model uses it too, for what lies outside the layers.
 #pragma once
 
+#include "blocks/modules.h"
 #include "blocks/options.h"
 #include "blocks/task.h"
 #include "generate/kv_cache.h"
@@ -14,6 +15,10 @@ typedef struct parameter {
     bool decays, frozen;
     bool is_matrix;   // A product reads it, or what is made from it alone.
     bool is_table;    // Of embeddings.
+    bool is_adapter;  // One of LoRA's.
+    size_t adapter;   // The index of its own first adapter, which the second follows; or 0.
+    bool is_fixed;    // The user has frozen it, so it may be held rounded.
+    uint32_t bits;    // Of each element, if it is held quantized; or 0.
     const char *part; // As in a node's scope.
     uint32_t layer;   // From 1; 0 outside the layers.
 } parameter;
@@ -60,6 +65,21 @@ typedef struct row_run {
     uint32_t first, count;
 } row_run;
 
+// For a block that is grafted into a model.
+typedef struct grafting {
+    const block_spec *base; // NULL for any other block.
+    bool in_base;           // The base's code is running.
+    uint32_t wanted;        // The part that it is asked for, as TFVK_PART_*.
+    // What the base's layer is like.
+    bool is_standard;
+    uint32_t layout;
+    tfvk_attention_desc usual;
+    // The block's own, to be called from within that part.
+    tfvk_attend attend;
+    tfvk_part activate;
+    const tfvk_layer *layer;
+} grafting;
+
 typedef struct recorder recorder;
 
 // Must stay in place, like its settings, until the backward pass has been derived.
@@ -97,6 +117,7 @@ struct recorder {
     const char *prefix;     // Of its parameters' names.
     bool reuses_parameters; // They have been declared before.
     routing routing;
+    grafting graft;
     row_run logit_rows; // If it is the one for the logits.
 
     kv_cache *cache;    // Only for decoding.
@@ -125,6 +146,7 @@ tensor *record_embedded(recorder *r, tensor *x); // Gives x if the block has no 
 // For rows of the logits from `first` on. Only the first call declares parameters.
 tensor *record_logits(recorder *r, tensor *logits, uint32_t first, bool again);
 
+bool has_logits_callback(const recorder *r);
 tensor *record_dropout(recorder *r, tensor *x);
 
 // Marks a value through which no gradient passes, and gives it or the value that is held for it.
@@ -145,7 +167,31 @@ tensor *record_norm_like(recorder *r, const tfvk_norm_desc *desc, tensor *x); //
 // On routed rows, these two have parameters for each expert.
 tensor *record_dense(recorder *r, const char *name, tensor *x, uint32_t channels, double std);
 tensor *record_linear(recorder *r, tensor *x, tensor *weight, tensor *bias);
+tensor *record_product(recorder *r, tensor *x, tensor *weight, tensor *bias); // With no adapters.
 bool is_routed(const recorder *r, const tensor *x);
+
+// ---- LoRA (lora.c) -----------------------------------------------------------------------------
+
+// What the weight's adapters add to its product with x; NULL if it has none.
+tensor *record_adapters(recorder *r, tensor *x, const tensor *weight);
+// The pieces of a weight, and whether each has an adapter. The first adapter has rank rows for each
+// piece that does. The second has the weight's rows, which stay 0 in the other pieces.
+typedef struct adapted_pieces {
+    module_pieces pieces;
+    bool has_adapter[TFVK_MAX_PIECES];
+    uint32_t adapters;
+} adapted_pieces;
+adapted_pieces find_adapted_pieces(const block_spec *block, const tfvk_settings *settings,
+                                   const parameter *weight);
+
+// ---- Grafts (graft.c) --------------------------------------------------------------------------
+
+void study_base_layer(recorder *r, uint32_t index);
+// Gives the options that the block left at zero the base's values.
+void take_usual_options(const recorder *r, tfvk_attention_desc *d);
+// The base's call of attention, or of its activation, goes to the block's own in its place.
+tfvk_tensor call_own_attend(recorder *r, const tfvk_attention_desc *given);
+tfvk_tensor call_own_activate(recorder *r, tfvk_tensor x);
 
 // ---- Tokens (sequence.c) -----------------------------------------------------------------------
 

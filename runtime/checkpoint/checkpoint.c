@@ -1,5 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
+#include "checkpoint/adapter.h"
+#include "checkpoint/base.h"
 #include "checkpoint/classes.h"
 #include "checkpoint/family.h"
 #include "generate/generation.h"
@@ -64,6 +66,7 @@ static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, 
     else
         status = generation_read(out->folder.text, config, &out->generation, err);
     out->steps = out->family ? 0 : (uint64_t)json_integer_value(json_object_get(config, "steps"));
+    out->base_identity = out->family ? NULL : json_incref(json_object_get(config, "base"));
     out->trained_on = json_incref(json_object_get(config, "trained_on"));
     if (out->family)
         out->training_keys = family_training_keys(out->family, config);
@@ -71,10 +74,19 @@ static tfvk_status read_config(catalog *c, listener *warnings, checkpoint *out, 
     return status;
 }
 
-tfvk_status checkpoint_open_config(const char *folder, const char *block, catalog *c,
-                                   listener *warnings, checkpoint *out, tfvk_error *err)
+// A model from Hugging Face's cache may lie elsewhere on this machine.
+static const char *where_base_is(const json_t *identity)
 {
-    *out = (checkpoint){0};
+    const char *folder = json_text_at(identity, "path");
+    return is_folder(folder) ? folder : json_text_at(identity, "name");
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): open_base_config bounds the depth
+tfvk_status checkpoint_open_config(checkpoint_source source, catalog *c, listener *warnings,
+                                   checkpoint *out, tfvk_error *err)
+{
+    const char *folder = source.folder, *block = source.block;
+    *out = (checkpoint){.name = path_format("%s", folder)};
     TRY(hub_resolve(folder_current(folder).text, &out->folder, err));
     if (!is_folder(out->folder.text))
         return FAIL_INPUT(
@@ -83,14 +95,21 @@ tfvk_status checkpoint_open_config(const char *folder, const char *block, catalo
     const plugin *given = NULL;
     if (block)
         TRY(supply_plugin(block, c, &given, err));
-    TRY(read_config(c, warnings, out, err));
+    TRY(holds_peft_adapter(out->folder.text) ? adapter_open_config(out, source, c, warnings, err)
+                                             : read_config(c, warnings, out, err));
+    if (out->base_identity)
+        TRY(open_base_config(out, where_base_is(out->base_identity), source, c, warnings, err));
+    if (source.base && !out->base && !source.may_lack_base)
+        return FAIL_INPUT(err, "%s has all its tensors, so it takes no --weights", folder);
     const plugin *named = out->blueprint.block.plugin;
     if (given && given != named && names_match(given->block.name, named->block.name))
         return FAIL_INPUT(
             err, "the checkpoint is of block %s from %s, and --block gives another of that name",
             named->block.name, named->path);
     if (given && given != named)
-        return FAIL_INPUT(err, "the checkpoint is of block %s, and --block gives %s",
+        return FAIL_INPUT(err,
+                          "the checkpoint is of block %s, and --block gives %s; to graft that into "
+                          "it, give it as --weights",
                           named->block.name, given->block.name);
     return TFVK_OK;
 }
@@ -116,9 +135,32 @@ static bool block_has_changed(const checkpoint *saved)
            strcmp(then, fingerprint_text(&saved->blueprint).text) != 0;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the bases
+static tfvk_status find_origins(checkpoint *saved, listener *warnings, tfvk_error *err)
+{
+    if (!saved->base)
+        return origins_find(&saved->tensors, saved->family, &saved->blueprint, saved->has_new_head,
+                            warnings, &saved->memory, &saved->origins, err);
+    if (saved->has_new_head)
+        return FAIL_INPUT(err,
+                          "it holds only what was trained; export it before it gets a new head");
+    TRY(checkpoint_open_tensors(saved->base, warnings, err));
+    TRY(origins_by_name(&saved->tensors, &saved->blueprint, &saved->memory, &saved->origins, err));
+    TRY(inherit_tensors(saved, err));
+    LIST_EACH (p, saved->blueprint.parameters) {
+        const origin *own = &saved->origins[p - saved->blueprint.parameters.items];
+        if (!own->pieces.count || (own->is_in_base && !p->is_fixed))
+            return FAIL_INPUT(err, "tensor %s is missing, and config.json calls for it", p->name);
+    }
+    return TFVK_OK;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 tfvk_status checkpoint_open_tensors(checkpoint *saved, listener *warnings, tfvk_error *err)
 {
     const char *folder = saved->folder.text;
+    if (saved->is_peft_adapter)
+        return adapter_open_tensors(saved, err);
     if (saved->family && !path_exists(path_format("%s/model.safetensors", folder).text) &&
         !path_exists(path_format("%s/model.safetensors.index.json", folder).text))
         return FAIL_INPUT(err,
@@ -126,9 +168,8 @@ tfvk_status checkpoint_open_tensors(checkpoint *saved, listener *warnings, tfvk_
                           "pytorch_model.bin",
                           folder);
     TRY(safetensors_open_model(folder, &saved->tensors, err));
-    TRY_IN(origins_find(&saved->tensors, saved->family, &saved->blueprint, saved->has_new_head,
-                        warnings, &saved->memory, &saved->origins, err),
-           err, "%s%s", folder, saved->tensors.files.count > 1 ? "" : "/model.safetensors");
+    TRY_IN(find_origins(saved, warnings, err), err, "%s%s", folder,
+           saved->tensors.files.count > 1 ? "" : "/model.safetensors");
     if (block_has_changed(saved) && !saved->has_new_head)
         tell_warning(warnings,
                      "block %s has changed since %s was saved: it now records other operations or "
@@ -140,7 +181,8 @@ tfvk_status checkpoint_open_tensors(checkpoint *saved, listener *warnings, tfvk_
 tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, listener *warnings,
                             checkpoint *out, tfvk_error *err)
 {
-    TRY(checkpoint_open_config(folder, block, c, warnings, out, err));
+    TRY(checkpoint_open_config((checkpoint_source){.folder = folder, .block = block}, c, warnings,
+                               out, err));
     return checkpoint_open_tensors(out, warnings, err);
 }
 
@@ -207,9 +249,11 @@ static tfvk_status load_file(const model *m, const char *file, bool has_new_head
     safetensors set;
     origin *origins;
     tfvk_status status = safetensors_open(file, &set, err);
-    if (status == TFVK_OK && ((status = origins_find(&set, NULL, m->blueprint, has_new_head, NULL,
-                                                     &set.memory, &origins, err)) != TFVK_OK ||
-                              (status = load_parameters(origins, m, err)) != TFVK_OK))
+    if (status == TFVK_OK &&
+        ((status = m->base ? origins_by_name(&set, m->blueprint, &set.memory, &origins, err)
+                           : origins_find(&set, NULL, m->blueprint, has_new_head, NULL, &set.memory,
+                                          &origins, err)) != TFVK_OK ||
+         (status = load_parameters(origins, m, err)) != TFVK_OK))
         error_prefix(err, "%s", file);
     safetensors_close(&set);
     return status;
@@ -225,8 +269,11 @@ tfvk_status parameters_read_pretrained(const model *m, const char *file, tfvk_er
     return load_file(m, file, m->blueprint->settings.task == TFVK_TASK_CLASSIFY, err);
 }
 
-void checkpoint_close(checkpoint *saved)
+void checkpoint_close(checkpoint *saved) // NOLINT(misc-no-recursion)
 {
+    if (saved->owns_base)
+        checkpoint_close(saved->base);
+    json_decref(saved->base_identity);
     blueprint_free(&saved->blueprint);
     safetensors_close(&saved->tensors);
     json_decref(saved->generation);
@@ -244,7 +291,7 @@ tfvk_status choose_tokenizer(const checkpoint *saved, const char *given, const c
     const bool is_plain =
         given && parse_choice(given, PLAIN_TOKENIZER_NAMES, &kind, err) == TFVK_OK;
     *out = has_own && (!given || is_plain) ? saved->folder.text : given ? given : "byte";
-    if (saved && saved->family && !has_own && !given)
+    if (saved && (saved->family || (saved->base && saved->base->family)) && !has_own && !given)
         return FAIL_INPUT(
             err, "%s has no tokenizer; download its tokenizer.json too, or give --tokenizer",
             saved->folder.text);

@@ -28,6 +28,11 @@ typedef struct checkpoint {
     uint64_t steps;      // Of training, if its block reads them.
     bool has_new_head;   // A classifier's, which the tensors lack.
     label training_keys; // As family_training_keys gives them.
+    // The model that it was made from, which has the tensors that this one lacks; or NULL.
+    struct checkpoint *base;
+    bool owns_base, is_peft_adapter;
+    json_t *base_identity; // Its "name" as it was typed, its "path", and the "hash" of its tensors.
+    path name;             // As it was typed.
     path folder;
     arena memory;
 } checkpoint;
@@ -41,8 +46,14 @@ tfvk_status checkpoint_open(const char *folder, const char *block, catalog *c, l
 void checkpoint_close(checkpoint *saved);
 
 // Its two steps. Between them, an encoder may be given a new head.
-tfvk_status checkpoint_open_config(const char *folder, const char *block, catalog *c,
-                                   listener *warnings, checkpoint *out, tfvk_error *err);
+typedef struct checkpoint_source {
+    const char *folder, *block;
+    const char *base; // Where its base is now, if that has moved; or NULL.
+    bool may_lack_base;
+    uint32_t depth; // How many checkpoints have it as their base.
+} checkpoint_source;
+tfvk_status checkpoint_open_config(checkpoint_source source, catalog *c, listener *warnings,
+                                   checkpoint *out, tfvk_error *err);
 tfvk_status checkpoint_make_classifier(checkpoint *saved, uint32_t classes, tfvk_error *err);
 tfvk_status checkpoint_open_tensors(checkpoint *saved, listener *warnings, tfvk_error *err);
 
@@ -74,6 +85,7 @@ tfvk_status checkpoint_replace(const char *folder, folder_writer write, void *co
                                tfvk_error *err);
 tfvk_status checkpoint_remove(const char *folder, tfvk_error *err);
 
-// Writes a folder for transformers, with the weights in `format`. It needs no device.
+// Writes a folder for transformers, with any adapters merged, with the weights in `format`. It
+// needs no device.
 tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, precision format,
                               const char *folder, const tfvk_family **written, tfvk_error *err);

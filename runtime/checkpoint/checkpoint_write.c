@@ -37,7 +37,7 @@ tfvk_status parameters_write(const model *m, bank_part part, const char *file, t
     size_t *indices = ARENA_NEW(&memory, size_t, parameters->count), count = 0;
     for (size_t i = 0; tensors && indices && i < parameters->count; i++) {
         indices[count] = i;
-        if (part == WEIGHTS || model_has(m, i, part))
+        if (part == WEIGHTS ? !m->is_in_base[i] : model_has(m, i, part))
             tensors[count++] = stored_like(parameters->items[i].name, parameters->items[i].shape);
     }
     const label fingerprint = fingerprint_text(m->blueprint);
@@ -62,6 +62,11 @@ static tfvk_status write_tokenizer(const model *m, const char *folder, tfvk_erro
     return tokenizer_write(&m->tokenizer, folder, err);
 }
 
+static bool needs_base(const model *m)
+{
+    return memchr(m->is_in_base, true, m->blueprint->parameters.count) != NULL;
+}
+
 tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err)
 {
     if (m->has_tokenizer)
@@ -76,6 +81,8 @@ tfvk_status checkpoint_write(const model *m, const char *folder, tfvk_error *err
                             json_text(choice_name(FRAMING_NAMES, m->framing).text));
     if (m->blueprint->traits.reads_step)
         json_object_set_new(config, "steps", json_count(*m->steps));
+    if (needs_base(m))
+        json_object_set(config, "base", m->base);
     if (json_array_size(m->trained_on))
         json_object_set(config, "trained_on", m->trained_on);
     const tfvk_status status =
@@ -119,6 +126,9 @@ tfvk_status checkpoint_save(const model *m, const char *folder, tfvk_error *err)
         return FAIL_INPUT(err,
                           "%s holds the optimizer's state of a run, which could not be resumed "
                           "after this; save into another folder",
+                          folder);
+    if (needs_base(m) && is_same_file(folder, json_text_at(m->base, "path")))
+        return FAIL_INPUT(err, "%s holds this model's frozen weights; save into another folder",
                           folder);
     return checkpoint_replace(folder, write_model, (void *)m, err);
 }

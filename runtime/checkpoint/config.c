@@ -12,6 +12,14 @@ json_t *config_json(const blueprint *b)
     for (const setting *s = all_settings; s < all_settings + SETTING_COUNT; s++)
         if (b->settings.classes || strcmp(s->name, "classes") != 0)
             json_object_set_new(config, s->name, setting_json(s, &b->settings));
+    if (b->block.base_plugin) {
+        const block_spec base = base_of(&b->block);
+        json_object_set_new(config, "grafted_into",
+                            json_pack("{s:s, s:o}", "block", base.plugin->block.name, "options",
+                                      block_options_json(&base)));
+    }
+    if (is_adapted(&b->block.adaptation))
+        json_object_set_new(config, "adaptation", adaptation_json(&b->block.adaptation));
     return config;
 }
 
@@ -34,7 +42,8 @@ static tfvk_status parse_option(const char *key, const json_t *value, block_spec
 static tfvk_status parse_setting(const char *key, const json_t *value, settings_draft *draft,
                                  tfvk_error *err)
 {
-    if (is_choice(key, "format|format_version|block|options|labels|framing|trained_on|steps"))
+    if (is_choice(key, "format|format_version|block|options|labels|framing|trained_on|steps|base|"
+                       "grafted_into|adaptation"))
         return TFVK_OK;
     const setting *which = setting_named(key);
     if (!which)
@@ -58,6 +67,32 @@ static const plugin *owner_of(const catalog *c, const plugin *newest, json_t *op
     return owner;
 }
 
+static tfvk_status parse_block(const json_t *config, catalog *c, block_spec *spec, tfvk_error *err)
+{
+    const char *name = json_string_value(json_object_get(config, "block"));
+    json_t *options = json_object_get(config, "options");
+    if (!name || (options && !json_is_object(options)))
+        return FAIL_INPUT(err, "\"block\" must be a name, and \"options\" an object");
+
+    const plugin *p;
+    TRY(catalog_find_any(c, name, &p, err));
+    // Up to 0.2, that example had the name of a family, which has no such option.
+    if (!strcmp(name, "llama") && json_object_get(options, "group") &&
+        plugin_is_family(owner_of(c, p, options)))
+        TRY(catalog_find_any(c, "grouped-attention", &p, err));
+    TRY(block_spec_defaults(owner_of(c, p, options), spec, err));
+    const tfvk_block *block = &spec->plugin->block;
+    for (uint32_t i = 0; i < block->option_count; i++)
+        if (block->options[i].earlier_value)
+            TRY_IN(block_option_parse(spec, (int)i, block->options[i].earlier_value, err), err,
+                   "the earlier value of option %s", block->options[i].name);
+    const char *key;
+    json_t *value;
+    json_object_foreach (options, key, value)
+        TRY_IN(parse_option(key, value, spec, err), err, "option %s", key);
+    return TFVK_OK;
+}
+
 tfvk_status config_parse(const json_t *config, catalog *c, listener *warnings, blueprint *out,
                          const tfvk_family **from, tfvk_error *err)
 {
@@ -73,28 +108,21 @@ tfvk_status config_parse(const json_t *config, catalog *c, listener *warnings, b
             err,
             "not a tfvk checkpoint: it lacks \"format\": \"tfvk\", and Hugging Face's model_type");
     TRY(json_check_version(config, CHECKPOINT_FORMAT_VERSION, err));
-    const char *name = json_string_value(json_object_get(config, "block"));
-    json_t *options = json_object_get(config, "options");
-    if (!name || (options && !json_is_object(options)))
-        return FAIL_INPUT(err, "\"block\" must be a name, and \"options\" an object");
-
-    block_spec spec;
+    block_spec spec, base;
+    TRY(parse_block(config, c, &spec, err));
+    if (json_object_get(config, "grafted_into")) {
+        TRY_IN(parse_block(json_object_get(config, "grafted_into"), c, &base, err), err,
+               "grafted_into");
+        set_base(&spec, &base);
+    }
     settings_draft draft = settings_defaults();
-    TRY(catalog_find_any(c, name, &p, err));
-    // Up to 0.2, that example had the name of a family, which has no such option.
-    if (!strcmp(name, "llama") && json_object_get(options, "group") &&
-        plugin_is_family(owner_of(c, p, options)))
-        TRY(catalog_find_any(c, "grouped-attention", &p, err));
-    TRY(block_spec_defaults(owner_of(c, p, options), &spec, err));
-    const tfvk_block *block = &spec.plugin->block;
-    for (uint32_t i = 0; i < block->option_count; i++)
-        if (block->options[i].earlier_value)
-            TRY_IN(block_option_parse(&spec, (int)i, block->options[i].earlier_value, err), err,
-                   "the earlier value of option %s", block->options[i].name);
     const char *key;
     json_t *value;
-    json_object_foreach (options, key, value)
-        TRY_IN(parse_option(key, value, &spec, err), err, "option %s", key);
+    json_object_foreach (json_object_get(config, "adaptation"), key, value)
+        TRY_IN(adaptation_set(
+                   &spec.adaptation, key,
+                   json_is_string(value) ? json_string_value(value) : json_brief(value).text, err),
+               err, "adaptation");
     json_object_foreach ((json_t *)config, key, value)
         TRY_IN(parse_setting(key, value, &draft, err), err, "%s", key);
 

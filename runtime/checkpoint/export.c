@@ -1,4 +1,5 @@
 // A checkpoint, as a folder that transformers loads.
+#include "checkpoint/adapter.h"
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/classes.h"
 #include "checkpoint/family.h"
@@ -17,6 +18,7 @@ typedef struct exporter {
     const checkpoint *saved;
     const tokenizer *tokenizer;
     precision format;
+    blueprint merged; // With no adapters.
     json_t *config, *generation;
     LIST(stored_tensor) tensors;
     LIST(exported_piece) pieces; // By tensor.
@@ -50,7 +52,7 @@ static tfvk_status give_values(void *context, size_t index, float *values, tfvk_
     const exported_piece own = e->pieces.items[index];
     float *ours = own.flags & REORDERED ? calloc(t->count, sizeof *ours) : values;
     const tfvk_status status =
-        ours ? origin_read(&e->saved->origins[own.parameter], own.first, t->count, ours, err)
+        ours ? read_merged(e->saved, own.parameter, own.first, t->count, ours, err)
              : FAIL_MEMORY(err);
     for (size_t i = 0; status == TFVK_OK && i < t->count; i++)
         values[their_index(t, own.flags, i)] = own.flags & TFVK_LESS_ONE ? ours[i] - 1 : ours[i];
@@ -121,11 +123,14 @@ static tfvk_status export_to(exporter *e, const char *folder, const tfvk_family 
     static const char *const dtypes[PRECISION_COUNT] = {"float32", "float16", "bfloat16"};
     const blueprint *b = &e->saved->blueprint;
     const tfvk_family *f;
-    TRY_IN(family_write_config(b, &f, &e->config, err), err, "cannot export %s",
+    block_spec plain = b->block;
+    plain.adaptation = (adaptation){0};
+    TRY(blueprint_make(&plain, &b->settings, false, &e->merged, err));
+    TRY_IN(family_write_config(&e->merged, &f, &e->config, err), err, "cannot export %s",
            e->saved->folder.text);
     *written = f;
     for (size_t i = 0; i < b->parameters.count; i++)
-        TRY(list_pieces(e, f, i, err));
+        TRY(b->parameters.items[i].is_adapter ? TFVK_OK : list_pieces(e, f, i, err));
     json_object_set_new(e->config, "torch_dtype", json_text(dtypes[e->format]));
     name_tokens(e);
     if (e->saved->class_names)
@@ -138,6 +143,7 @@ tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, preci
 {
     exporter e = {.saved = saved, .tokenizer = t, .format = format};
     const tfvk_status status = export_to(&e, folder, written, err);
+    blueprint_free(&e.merged);
     json_decref(e.config);
     json_decref(e.generation);
     arena_free(&e.memory);

@@ -134,7 +134,7 @@ tfvk_status family_write_config(const blueprint *b, const tfvk_family **f, json_
               "transformers has no model that computes what block %s does, as "
               "far as its plugin declares; `tfvk blocks` shows those that have one",
               p->block.name);
-    LIST_EACH (each, p->families) {
+    ARRAY_EACH (each, p->families.items, b->block.base_plugin ? 0 : p->families.count) {
         tfvk_error reason;
         *f = each;
         *out = their_config(b, each);

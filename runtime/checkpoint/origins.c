@@ -1,6 +1,7 @@
 #include "checkpoint/origins.h"
 
 #include "base/numbers.h"
+#include "blocks/modules.h"
 
 #include <math.h>
 
@@ -13,28 +14,6 @@ stored_tensor stored_like(const char *name, tfvk_shape shape)
 }
 
 // ---- What a rule asks for ----------------------------------------------------------------------
-
-static path numbered(const char *pattern, char mark, uint32_t number)
-{
-    const char *at = strchr(pattern, mark);
-    return at ? path_format("%.*s%u%s", (int)(at - pattern), pattern, number, at + 1)
-              : path_format("%s", pattern);
-}
-
-static uint64_t size_named(const blueprint *b, const char *name, uint64_t otherwise)
-{
-    const int option = name ? block_option_index(&b->block, name) : -1;
-    int64_t share = option < 0 ? 0 : (int64_t)b->block.values[option].number;
-    if (option < 0 && name && setting_named(name))
-        parse_integer(setting_text(setting_named(name), &b->settings).text, 0, UINT32_MAX, &share,
-                      &(tfvk_error){0});
-    return share > 0 ? (uint64_t)share : otherwise;
-}
-
-static uint64_t share_of(const blueprint *b, const tfvk_module *rule, size_t index)
-{
-    return size_named(b, rule->shares[index], size_named(b, rule->shares[0], 1));
-}
 
 static tfvk_shape without_first(tfvk_shape shape)
 {
@@ -60,9 +39,8 @@ size_t their_index(const stored_tensor *theirs, uint32_t flags, size_t ours)
 tfvk_status origin_by_rule(const blueprint *b, const parameter *p, const tfvk_module *rule,
                            arena *memory, origin *out, tfvk_error *err)
 {
-    const path module = numbered(rule->ours, '#', p->layer - 1);
     const char *rest =
-        strncmp(p->name, module.text, strlen(module.text)) ? "-" : p->name + strlen(module.text);
+        after_module(rule, p->name, p->layer) ? after_module(rule, p->name, p->layer) : "-";
     const bool is_bias = !strcmp(rest, ".bias") || (!*rest && text_ends_with(p->name, ".bias"));
     *out = (origin){.flags = rule->flags & (is_bias ? TFVK_COPY : UINT32_MAX)};
     if (*rest && !is_bias && strcmp(rest, ".weight") != 0)
@@ -70,17 +48,17 @@ tfvk_status origin_by_rule(const blueprint *b, const parameter *p, const tfvk_mo
 
     const bool by_expert = strchr(*rule->theirs, '*') && p->shape.rank > 1;
     const tfvk_shape whole = by_expert ? without_first(p->shape) : p->shape;
-    uint64_t shares = 0, count = 0, first = 0;
-    for (; count < TFVK_MAX_PIECES && rule->theirs[count]; count++)
-        shares += share_of(b, rule, count);
-    if (!shares || whole.dims[0] % shares || (out->flags & REORDERED && whole.rank != 2))
+    const module_pieces parts =
+        pieces_by_rule(&b->block, &b->settings, rule, p->layer, whole.dims[0]);
+    const uint64_t count = parts.count;
+    size_t first = 0;
+    if (!count || (out->flags & REORDERED && whole.rank != 2))
         return FAIL_INPUT(err, "the plugin's rule for %s does not fit its shape, %s", p->name,
                           shape_text(p->shape).text);
     for (uint64_t i = 0; i < count * (by_expert ? p->shape.dims[0] : 1); i++) {
         tfvk_shape own = whole;
-        own.dims[0] = (uint32_t)(whole.dims[0] / shares * share_of(b, rule, i % count));
-        const path stem = numbered(numbered(rule->theirs[i % count], '#', p->layer - 1).text, '*',
-                                   (uint32_t)(i / count));
+        own.dims[0] = parts.rows[i % count];
+        const label stem = numbered(parts.stems[i % count].text, '*', (uint32_t)(i / count));
         const char *name = arena_format(memory, "%s%s", stem.text,
                                         is_bias                  ? ".bias"
                                         : out->flags & TFVK_BARE ? ""
@@ -175,45 +153,16 @@ static tfvk_status use_origin(const search *s, const origin *o, const char *name
     return TFVK_OK;
 }
 
-// A star stands for any text.
-static bool matches(const char *name, const char *pattern)
-{
-    const char *after_star = NULL, *star_end = NULL;
-    while (*name) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            star_end = name;
-        } else if (*name == *pattern) {
-            name++;
-            pattern++;
-        } else if (after_star) {
-            name = ++star_end;
-            pattern = after_star;
-        } else {
-            return false;
-        }
-    }
-    return !pattern[strspn(pattern, "*")];
-}
-
-static bool matches_any(const char *name, const char *patterns)
-{
-    for (uint32_t i = 0; *choice_name(patterns, i).text; i++)
-        if (matches(name, choice_name(patterns, i).text))
-            return true;
-    return false;
-}
-
 static tfvk_status check_unused(const search *s, listener *warnings, tfvk_error *err)
 {
     const tfvk_family *f = s->family;
     tfvk_error left_out = {0};
     LIST_EACH (t, s->file->tensors) {
-        if (s->used[t - s->file->tensors.items] || (f && matches_any(t->name, f->derived_tensors)))
+        if (s->used[t - s->file->tensors.items] || (f && text_matches(t->name, f->derived_tensors)))
             continue;
-        if (!matches_any(t->name, f                 ? f->other_heads
-                                  : s->has_new_head ? "head.*|classifier.*"
-                                                    : ""))
+        if (!text_matches(t->name, f                 ? f->other_heads
+                                   : s->has_new_head ? "head.*|classifier.*"
+                                                     : ""))
             return FAIL_INPUT(err, "tensor %s is no part of the model in config.json", t->name);
         error_append(&left_out, "%s%s", *left_out.message ? ", " : "", t->name);
     }
@@ -287,13 +236,33 @@ tfvk_status origins_find(const safetensors *file, const tfvk_family *f, blueprin
         const parameter *p = &b->parameters.items[i];
         TRY(i ? find_origin(&s, p, &all[i], err) : TFVK_OK);
         if (has_new_head &&
-            matches_any(p->name,
-                        is_found(&all[i]) ? "classifier.weight|classifier.bias" : "classifier.*"))
+            text_matches(p->name,
+                         is_found(&all[i]) ? "classifier.weight|classifier.bias" : "classifier.*"))
             all[i] = (origin){0};
         else
             TRY(use_origin(&s, &all[i], p->name, err));
     }
     return check_unused(&s, warnings, err);
+}
+
+tfvk_status origins_by_name(const safetensors *file, const blueprint *b, arena *memory,
+                            origin **out, tfvk_error *err)
+{
+    const search s = {.file = file,
+                      .blueprint = b,
+                      .memory = memory,
+                      .used = ARENA_NEW(memory, bool, file->tensors.count)};
+    origin *all = *out = ARENA_NEW(memory, origin, b->parameters.count);
+    if (!s.used || !all)
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < b->parameters.count; i++) {
+        const parameter *p = &b->parameters.items[i];
+        if (!safetensors_find(file, p->name))
+            continue;
+        TRY(find_origin(&s, p, &all[i], err));
+        TRY(use_origin(&s, &all[i], p->name, err));
+    }
+    return check_unused(&s, NULL, err);
 }
 
 // ---- Reading -----------------------------------------------------------------------------------
@@ -318,6 +287,7 @@ static tfvk_status read_piece(const stored_tensor *t, uint32_t flags, size_t fir
 
 tfvk_status origin_read(const origin *o, size_t first, size_t count, float *values, tfvk_error *err)
 {
+    memset(values, 0, count * sizeof *values);
     LIST_EACH (each, o->pieces) {
         const size_t start = MAX(first, each->first),
                      end = MIN(first + count, each->first + each->found->count);

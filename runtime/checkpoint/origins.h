@@ -15,6 +15,7 @@ typedef struct piece {
 typedef struct origin {
     LIST(piece) pieces; // None if the rule is not for this parameter.
     uint32_t flags;     // The rule's.
+    bool is_in_base;    // The tensors are those of the checkpoint's base.
 } origin;
 
 // What a rule makes of a parameter, with nothing found yet.
@@ -28,7 +29,12 @@ tfvk_status origins_find(const safetensors *file, const tfvk_family *f, blueprin
                          bool has_new_head, listener *warnings, arena *memory, origin **out,
                          tfvk_error *err);
 
-// Reads a run of the parameter's elements. It fails on a value that is not finite.
+// For a file of tfvk's that holds only some parameters. The others have no pieces.
+tfvk_status origins_by_name(const safetensors *file, const blueprint *b, arena *memory,
+                            origin **out, tfvk_error *err);
+
+// Reads a run of the parameter's elements, which are 0 between its pieces. It fails on a value that
+// is not finite.
 tfvk_status origin_read(const origin *o, size_t first, size_t count, float *values,
                         tfvk_error *err);
 

@@ -364,7 +364,7 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     TRY(make_fair(c, err));
 
     w->runs_expected = study_search_runs(w) + w->candidates.count * next_look(&c->rules, 0);
-    tell_about_start(&w->data, NULL);
+    tell_about_start(&w->data, job->models->list.items->saved);
     tell_json(
         req->listener, TFVK_EVENT_START,
         json_pack("{s:o, s:o}", "runs", json_count(w->runs_expected), "out", json_text(w->folder)));
@@ -388,11 +388,15 @@ static tfvk_status parse_rules(const request *req, comparing *c, tfvk_error *err
     LIST_EACH (a, req->given)
         blocks += !strcmp(a->name, "block");
     if (option_text(req, "model"))
-        return FAIL_INPUT(err, "compare trains its blocks from scratch, so it takes no --model");
+        return FAIL_INPUT(
+            err, "compare takes no --model; to graft its blocks into one, give it as --weights");
     if (blocks < 2)
         return FAIL_INPUT(
             err, "compare needs --block twice or more: the baseline first, and then the others");
+    c->equal = option_text(req, "weights") ? EQUAL_TOKENS : EQUAL_PARAMETERS;
     TRY(option_choice(req, "equal", EQUAL_NAMES, &c->equal, err));
+    if (option_text(req, "weights") && c->equal == EQUAL_PARAMETERS)
+        return FAIL_INPUT(err, "--equal parameters would resize the model of --weights");
     TRY(option_integer(req, "seeds", 1, MAX_SEEDS, &seeds, err));
     c->rules = (verdict_rules){.most_seeds = seeds, .margin = USUAL_MARGIN};
     return option_number(req, "margin", 0, 1e3, &c->rules.margin, err);
@@ -422,7 +426,8 @@ static tfvk_status compare(request *req, tfvk_error *err)
 
 static const option compare_options[] = {
     {"out", "DIR", "gets compare.html, compare.json and runs/, which are not made again (compare)"},
-    {"equal", EQUAL_NAMES, "what each block gets as much of as the first (parameters)"},
+    {"equal", EQUAL_NAMES,
+     "what each block gets as much of as the first (parameters; with --weights, tokens)"},
     SEARCH_OPTIONS,
     {"seeds", "N", "the most fresh seeds, if the answer is not clear sooner (8)"},
     {"margin", "X", "a difference in loss within this is called the same (0.01)"},

@@ -92,8 +92,8 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
         return FAIL_INPUT(err, "--predictions is for a model of task classify");
     run_options options;
     TRY(run_options_parse(req, OF_MODEL, &job->memory, &options, err));
-    TRY(open_data((data_request){.options = &options, .saved = s->saved, .listener = req->listener},
-                  spec, &own->data, err));
+    TRY(open_data((data_request){.options = &options, .saved = s->saved, .req = req}, spec,
+                  &own->data, err));
     TRY(dataset_check(&own->data, s->shape.length, settings, err));
     if (is_unlabelled(&own->data.splits[SPLIT_TEST]) && !predictions)
         return FAIL_INPUT(
@@ -113,6 +113,8 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
     json_array_append_new(job->results, result);
     json_object_set_new(result, "trained_on",
                         json_boolean(warn_if_trained_on(s->saved, &own->data, req->listener)));
+    if (own->data.has_chats)
+        json_object_set_new(result, "rows_too_long", json_count(own->data.rows_too_long));
     TRY(add_score(req, job, own, &own->data.splits[SPLIT_TEST], result, err));
     if (!own->data.splits[SPLIT_GEN].name)
         return TFVK_OK;
@@ -133,7 +135,7 @@ static tfvk_status eval_model(const request *req, device_job *job, tfvk_error *e
 
 static tfvk_status eval(request *req, tfvk_error *err)
 {
-    TRY(require_option(req, "model", err));
+    TRY(require_model(req, err));
     TRY(require_option(req, "data", err));
     TRY(check_predictions_file(req, err));
     return on_one_device(req, &(device_task){.work = eval_model}, err);

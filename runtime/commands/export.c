@@ -1,3 +1,4 @@
+#include "checkpoint/adapter.h"
 #include "commands/commands.h"
 #include "job/saved_model.h"
 
@@ -17,10 +18,20 @@ static tfvk_status check_out(const request *req, const char *out, tfvk_error *er
                : TFVK_OK;
 }
 
+static void add_exported(request *req, const model_specs *models, const char *type,
+                         precision format)
+{
+    json_t *result = model_json(models->list.items);
+    json_object_update_new(result, json_pack("{s:o, s:s, s:s}", "out",
+                                             json_text(option_text(req, "out")), "model_type", type,
+                                             "dtype", choice_name(PRECISION_NAMES, format).text));
+    json_array_append_new(req->results, result);
+}
+
 static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t, tfvk_error *err)
 {
     uint32_t format = PRECISION_F32;
-    TRY(require_option(req, "model", err));
+    TRY(require_model(req, err));
     TRY(require_option(req, "out", err));
     TRY(option_choice(req, "dtype", PRECISION_NAMES, &format, err));
     const char *out = option_text(req, "out"), *name;
@@ -28,7 +39,16 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
     TRY(check_out(req, out, err));
     TRY(model_specs_resolve(req, (model_defaults){0}, models, err));
 
-    const checkpoint *saved = &models->saved;
+    const checkpoint *saved = models->list.items->saved;
+    if (saved->base && is_same_file(out, saved->base->folder.text))
+        return FAIL_INPUT(
+            err, "--out %s holds the frozen weights, which %s still needs; name another folder",
+            out, saved->name.text);
+    if (option_text(req, "adapter")) {
+        TRY(adapter_export(saved, format, out, err));
+        add_exported(req, models, "peft", format);
+        return TFVK_OK;
+    }
     const bool has_tokenizer = option_text(req, "tokenizer") ||
                                folder_has_tokenizer(saved->folder.text) ||
                                (!saved->family && saved->blueprint.settings.vocab == UINT8_MAX + 1);
@@ -45,11 +65,7 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
     if (!has_tokenizer)
         tell_warning(req->listener, "%s has no tokenizer, so %s has none; --tokenizer gives it one",
                      saved->folder.text, out);
-    json_t *result = model_json(models->list.items);
-    json_object_update_new(result, json_pack("{s:o, s:s, s:s}", "out", json_text(out), "model_type",
-                                             written->model_type, "dtype",
-                                             choice_name(PRECISION_NAMES, format).text));
-    json_array_append_new(req->results, result);
+    add_exported(req, models, written->model_type, format);
     return TFVK_OK;
 }
 
@@ -66,6 +82,7 @@ static tfvk_status export_model(request *req, tfvk_error *err)
 static const option export_options[] = {
     {"out", "DIR", "gets the config, the weights and the tokenizer"},
     {"dtype", PRECISION_NAMES, "how the weights are stored; 16 bits round them (f32)"},
+    {"adapter", NULL, "write LoRA's adapters alone, as peft loads them, in place of merging them"},
     {"overwrite", NULL, "replace the model in DIR"},
     {0},
 };

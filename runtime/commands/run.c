@@ -19,6 +19,7 @@ typedef struct short_run {
     optimizer_options optimizer;
     uint64_t seed;
     name_list data;
+    tfvk_renderer renderer;
     const char *tokens, *dump;
     bool dry;
 } short_run;
@@ -42,6 +43,7 @@ static tfvk_status parse_options(request *req, short_run *r, tfvk_error *err)
     TRY(run_options_parse(req, OF_MODEL, &req->memory, &o, err));
     *r = (short_run){.seed = o.seed,
                      .data = o.data,
+                     .renderer = req->renderer,
                      .tokens = option_text(req, "tokens"),
                      .dump = option_text(req, "dump"),
                      .dry = option_text(req, "dry-run") != NULL};
@@ -65,7 +67,7 @@ static tfvk_status load_data(model_run *m, tfvk_error *err)
     m->log.data = r->tokens ? r->tokens : r->data.count ? *r->data.items : "the built-in text";
     if (r->tokens)
         return token_batch_read(r->tokens, settings, &m->memory, &m->tokens, err);
-    TRY(dataset_for_trial(r->data, s->saved ? s->saved->folder.text : NULL, settings,
+    TRY(dataset_for_trial(r->data, s->saved ? s->saved->folder.text : NULL, r->renderer, settings,
                           s->shape.length, &m->data, err));
     dataset_tell(&m->data, m->log.listener);
     m->tokens.shape = s->shape;

@@ -13,9 +13,15 @@ typedef struct tokenizing {
 
 static tfvk_status read_opened(tokenizing *job, data_file *f, tfvk_error *err)
 {
-    if (f->format == DATA_IDS || holds_pairs(f))
-        return FAIL_INPUT(err, "%s holds %s; tokenize takes text, or one of --columns", f->name,
-                          holds_pairs(f) ? "pairs" : "ids already");
+    take_instructions_as_chats(f, &job->tokenizer);
+    if (f->format == DATA_IDS || (holds_pairs(f) && !f->has_chats))
+        return FAIL_INPUT(err, "%s holds %s; tokenize takes text or chats, or one of --columns",
+                          f->name, f->format == DATA_IDS ? "ids already" : "pairs");
+    if (job->writer.count && f->has_chats != job->writer.has_chats)
+        return FAIL_INPUT(err, "%s and the files before it are not all chats, or all text",
+                          f->name);
+    job->writer.has_chats = f->has_chats;
+    job->writer.width = f->has_chats ? 4 : job->writer.width;
     job->writer.is_running_text &= f->format == DATA_TEXT;
     TRY(data_file_read(f, &job->tokenizer, &job->read, err));
     if (f->format != DATA_TEXT || job->reading.drain)
@@ -36,13 +42,20 @@ static tfvk_status read_file(tokenizing *job, const char *name, tfvk_error *err)
 
 // ---- Printing ----------------------------------------------------------------------------------
 
-static json_t *ids_result(const char *file, const tokenizer *t, const id_list *ids)
+// Chats also get their lengths, and a 1 for each token that the loss counts.
+static json_t *ids_result(const char *file, const tokenizer *t, const corpus *read)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < ids->count; i++)
-        json_array_append_new(list, json_count(ids->items[i]));
-    return json_pack("{s:o, s:i, s:o}", "file", json_text(file), "vocab", tokenizer_size(t), "ids",
-                     list);
+    json_t *list = json_array(), *mask = read->pairs.count ? json_array() : NULL,
+           *lengths = mask ? json_array() : NULL;
+    LIST_EACH (id, read->ids) {
+        json_array_append_new(list, json_count(*id & ~UNASKED));
+        if (mask)
+            json_array_append_new(mask, json_count(*id < UNASKED));
+    }
+    LIST_EACH (p, read->pairs)
+        json_array_append_new(lengths, json_count(p->source_length + p->target_length));
+    return json_pack("{s:o, s:i, s:o, s:o*, s:o*}", "file", json_text(file), "vocab",
+                     tokenizer_size(t), "ids", list, "mask", mask, "lengths", lengths);
 }
 
 // In pieces, since a file may have a billion.
@@ -51,7 +64,7 @@ static void tell_ids(listener *l, const id_list *ids)
     char line[4096];
     for (size_t at = 0, used = 0; at < ids->count; at++) {
         const bool is_last = at + 1 == ids->count;
-        used += (size_t)snprintf(line + used, sizeof line - used, "%u%c", ids->items[at],
+        used += (size_t)snprintf(line + used, sizeof line - used, "%u%c", ids->items[at] & ~UNASKED,
                                  is_last ? '\n' : ' ');
         if (is_last || used + sizeof "4294967295 " > sizeof line) {
             tell_event(l, TFVK_EVENT_OUTPUT, (bytes){(const uint8_t *)line, used});
@@ -73,12 +86,12 @@ static tfvk_status give_ids(tokenizing *job, tfvk_error *err)
         const bool has_records =
             job->reading.columns.list || is_choice(file_extension(*file).text, "jsonl|ndjson");
         job->reading.format = format || has_records ? format : DATA_TEXT;
-        job->read.ids.count = 0;
+        job->read.ids.count = job->read.pairs.count = 0;
         TRY(read_file(job, *file, err));
         if (req->as_text)
             tell_ids(req->listener, &job->read.ids);
         else
-            json_array_append_new(req->results, ids_result(*file, &job->tokenizer, &job->read.ids));
+            json_array_append_new(req->results, ids_result(*file, &job->tokenizer, &job->read));
     }
     return TFVK_OK;
 }
@@ -109,6 +122,9 @@ static tfvk_status write_ids(tokenizing *job, const char *out, tfvk_error *err)
         if (most && !(job->reading.most_tokens = most - job->writer.count))
             break;
         TRY(read_file(job, *file, err));
+        mark_chats_for_file(&job->read);
+        job->read.pairs.count = 0;
+        TRY(drain_to_file(&job->writer, &job->read.ids, err));
     }
     if (!job->writer.count)
         return FAIL_INPUT(err, "there is no text to tokenize");
@@ -127,7 +143,8 @@ static tfvk_status tokenize_files(tokenizing *job, tfvk_error *err)
     const char *name = option_text(job->req, "tokenizer"), *out = option_text(job->req, "out");
     run_options options;
     TRY(run_options_parse(job->req, 0, NULL, &options, err));
-    job->reading = reading_options_of(&options, job->req->listener);
+    job->reading = reading_options_of(&options, job->req);
+    job->reading.may_make_chats = true;
     TRY(tokenizer_open(name ? name : "byte", &job->tokenizer, err));
     return out ? write_ids(job, out, err) : give_ids(job, err);
 }

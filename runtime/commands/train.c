@@ -1,4 +1,5 @@
 #include "base/spelling.h"
+#include "checkpoint/base.h"
 #include "commands/commands.h"
 #include "config/run_options.h"
 #include "job/quick_tuning.h"
@@ -10,6 +11,7 @@
 #include <math.h>
 
 #define FINE_TUNING_RATE 1e-4
+#define LORA_RATE 5e-4
 
 typedef struct training_job {
     training_data data; // First, since fit_to_data is given the job.
@@ -122,7 +124,8 @@ static tfvk_status train_one(const request *req, device_job *job, tfvk_error *er
                           job->models->list.count);
     const model_spec *s = job->models->list.items;
     if (s->saved && !IS_GIVEN(o, lr))
-        o->lr = FINE_TUNING_RATE;
+        o->lr = s->blueprint->block.adaptation.rank ? LORA_RATE : FINE_TUNING_RATE;
+    TRY(refuse_replacing_base(s->saved, j->folder.text, err));
 
     training run = {0};
     tfvk_status status = plan_run(req, job, &run, err);
@@ -208,7 +211,7 @@ static const option train_options[] = {
     {"out", "DIR", "gets last/, best/ and log.jsonl (the first free runs/N)"},
     {"resume", NULL, "go on from DIR/last; its options need not be given again"},
     {"overwrite", NULL, "replace the run in DIR"},
-    {"lr", "X", "the peak rate (1e-3; with --model, 1e-4)"},
+    {"lr", "X", "the peak rate (1e-3; from a trained model, 1e-4, or 5e-4 with --lora)"},
     {"seed", "N", "for the weights, the batches and dropout (0)"},
     {"shares", "X,X,...", "under mpirun, each rank's part of the batch (equal)"},
     {0},

@@ -1,8 +1,8 @@
 #include "config/request.h"
 
 #include "base/spelling.h"
+#include "blocks/settings.h"
 #include "config/run_options.h"
-#include "model/settings.h"
 
 static bool setting_at(size_t index, label *name, option *out)
 {

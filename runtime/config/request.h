@@ -25,7 +25,7 @@ typedef struct command {
     const char *name;
     const char *summary;
     const char *example;
-    option_group groups[9];
+    option_group groups[11];
     tfvk_status (*run)(request *req, tfvk_error *err);
     const char *operands; // "FILE", or "FILE..." for one or more. NULL if it takes none.
     bool uses_mpi;
@@ -40,6 +40,7 @@ struct request {
     const mpi_world *ranks; // NULL unless mpirun started several, and the command uses them.
     listener *listener;
     tfvk_loader loader;
+    tfvk_renderer renderer;
     bool as_text; // TFVK_COMMAND_AS_TEXT
 
     json_t *results;    // An array, which the command fills.

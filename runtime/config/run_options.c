@@ -157,11 +157,13 @@ tfvk_status optimizer_options_of(const run_options *o, optimizer_options *out, t
     return TFVK_OK;
 }
 
-reading_options reading_options_of(const run_options *o, listener *l)
+reading_options reading_options_of(const run_options *o, const request *req)
 {
     return (reading_options){
         .format = o->format,
         .columns = {.list = o->columns, .header = o->header, .wants_pairs = o->pairs},
         .most_tokens = o->data_tokens,
-        .listener = l};
+        .renderer = req->renderer,
+        .date = today(),
+        .listener = req->listener};
 }

@@ -163,4 +163,4 @@ json_t *run_option_json(const run_options *o, run_option_id id);
 // The optimizer's share of them. Set the steps, the least rate and the warm-up first.
 tfvk_status optimizer_options_of(const run_options *o, optimizer_options *out, tfvk_error *err);
 
-reading_options reading_options_of(const run_options *o, listener *l);
+reading_options reading_options_of(const run_options *o, const request *req);

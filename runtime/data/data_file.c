@@ -168,7 +168,9 @@ tfvk_status data_file_open(const char *name, const reading_options *options, dat
     if (out->format >= DATA_UINT16) {
         const uint32_t width = out->format == DATA_UINT16 ? 2 : out->format == DATA_UINT32 ? 4 : 0;
         out->format = DATA_IDS;
-        return token_file_open(name, width, &out->ids, err);
+        TRY(token_file_open(name, width, &out->ids, err));
+        out->has_chats = out->ids.has_chats;
+        return TFVK_OK;
     }
     TRY(text_stream_open(input_name(name), out->format != DATA_TEXT || !options->keeps_line_ends,
                          &out->stream, err));
@@ -192,7 +194,7 @@ tfvk_status data_file_read(data_file *f, tokenizer *t, corpus *into, tfvk_error 
     into->row_word = row_word(f);
     into->has_decimal_commas |= f->sheet.delimiter == ';';
     if (f->format == DATA_IDS)
-        return read_ids(f, into, err);
+        return (f->has_chats ? read_chat_ids : read_ids)(f, into, err);
     TRY_IN((holds_pairs(f) ? read_pairs : read_text)(f, t, into, err), err, "%s", f->name);
     return TFVK_OK;
 }
@@ -227,6 +229,11 @@ tfvk_error data_file_description(const data_file *f)
                        : f->format == DATA_JSONL ? "JSONL"
                        : f->format == DATA_CSV   ? "CSV"
                                                  : "TSV";
+    if (f->has_chats) {
+        error_append(&text, "chats, whose loss is on the assistant's turns%s",
+                     f->columns.count > 1 ? "; --pairs would leave the chat template out" : "");
+        return text;
+    }
     if (f->format == DATA_IDS) {
         error_append(&text, "%s of %u bits, such as", f->ids.kind, 8 * f->ids.width);
         for (size_t i = 0; i < MIN(f->ids.count, 8); i++)

@@ -5,6 +5,7 @@
 #include "data/columns.h"
 #include "data/corpus.h"
 #include "io/text_stream.h"
+#include "text/chat.h"
 #include "text/framing.h"
 
 typedef enum data_format {
@@ -26,7 +27,10 @@ typedef struct reading_options {
     uint64_t most_tokens; // Reading stops once the corpus has this many; 0 for no limit.
     bool opens_sources, opens_running_text; // They get the tokenizer's start token.
     framing framing;
-    bool keeps_line_ends; // Of running text.
+    bool keeps_line_ends;   // Of running text.
+    tfvk_renderer renderer; // These three are for chats.
+    label date;
+    bool may_make_chats; // Of Alpaca's instructions.
     listener *listener;
 
     // Optional: takes the ids of text as they come, and empties the list.
@@ -45,8 +49,9 @@ typedef struct data_file {
     columns columns;   // Of JSONL or a table.
     bytes examples[2]; // Its first text, or its first source and target.
     tfvk_error unread; // The names of the other columns that hold words.
-    bool is_array;     // Of JSON. Its items are read as lines.
-    bool was_cut;      // By most_tokens.
+    bool has_chats;
+    bool is_array; // Of JSON. Its items are read as lines.
+    bool was_cut;  // By most_tokens.
     arena memory;
 } data_file;
 
@@ -56,16 +61,20 @@ tfvk_status data_file_open(const char *name, const reading_options *options, dat
 tfvk_status data_file_read(data_file *f, tokenizer *t, corpus *into, tfvk_error *err); // Appends.
 void data_file_close(data_file *f);
 
-// Or a classifier's rows, which are kept as pairs.
+// Or chats or a classifier's rows, which are kept as pairs.
 static inline bool holds_pairs(const data_file *f)
 {
-    return f->columns.count > 1 || f->columns.texts;
+    return f->columns.count > 1 || f->columns.texts || f->has_chats;
 }
 
 // Once it is read: what it was taken for, and an example.
 tfvk_error data_file_description(const data_file *f);
 
 label file_extension(const char *name); // In lower case, and without any .gz: "jsonl".
+
+// Alpaca's instructions are chats to a model that has a template. Call it before the file is read.
+void take_instructions_as_chats(data_file *f, const tokenizer *t);
+void mark_chats_for_file(corpus *c); // Gives their ids the form that a file of ids has.
 
 // ---- For data_file.c ---------------------------------------------------------------------------
 
@@ -99,3 +108,12 @@ tfvk_status choose_json_columns(data_file *f, tfvk_error *err);
 // succeeds.
 tfvk_status json_cells(bytes line, const columns *chosen, json_t **record, bytes *cells,
                        tfvk_error *err);
+tfvk_status parse_record(bytes line, json_t **record, tfvk_error *err);
+
+// Chats (chats.c). The first is false if the file's first record has none. `record` may be NULL.
+bool choose_chat_field(data_file *f, json_t *record);
+tfvk_status add_messages(const data_file *f, json_t *record, uint32_t line, tokenizer *t,
+                         corpus *into, tfvk_error *err);
+tfvk_status add_instruction(const data_file *f, bytes request, bytes reply, json_t *record,
+                            uint32_t line, tokenizer *t, corpus *into, tfvk_error *err);
+tfvk_status read_chat_ids(data_file *f, corpus *into, tfvk_error *err);

@@ -35,6 +35,8 @@ void dataset_tell(const dataset *d, listener *l)
 {
     LIST_EACH (note, d->notes)
         tell_note(l, "%s", *note);
+    LIST_EACH (warning, d->warnings)
+        tell_warning(l, "%s", *warning);
     ARRAY_EACH (c, d->splits, SPLIT_COUNT) {
         size_t cut = 0;
         LIST_EACH (p, c->pairs)
@@ -75,13 +77,41 @@ static tfvk_status check_corpus(const dataset *d, split which, uint32_t length, 
                               "ever cut, and the longest needs %u",
                               c->row_word, p->line, tokens_needed(d, p), length,
                               dataset_longest_pair(d));
-    for (size_t i = 0; vocab < tokenizer_size(&d->tokenizer) && i < c->ids.count; i++)
-        if (c->ids.items[i] >= vocab)
+    for (size_t i = 0; (d->has_chats || vocab < tokenizer_size(&d->tokenizer)) && i < c->ids.count;
+         i++)
+        if ((c->ids.items[i] & ~UNASKED) >= vocab)
             return FAIL_INPUT(err,
                               "it holds token %u, outside the vocabulary of %u; its tokenizer "
                               "needs a vocab of %u",
-                              c->ids.items[i], vocab, tokenizer_size(&d->tokenizer));
+                              c->ids.items[i] & ~UNASKED, vocab, tokenizer_size(&d->tokenizer));
     return TFVK_OK;
+}
+
+// A chat that was cut would teach the model to stop in the middle of a reply.
+static tfvk_status leave_out_long_chats(dataset *d, corpus *c, tfvk_error *err)
+{
+    const size_t count = c->pairs.count;
+    bool *fits = ARENA_NEW(&d->memory, bool, count);
+    if (!fits)
+        return FAIL_MEMORY(err);
+    size_t too_long = 0;
+    uint32_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        longest = MAX(longest, tokens_needed(d, &c->pairs.items[i]));
+        too_long += !(fits[i] = tokens_needed(d, &c->pairs.items[i]) <= d->length);
+    }
+    if (too_long == count)
+        return FAIL_INPUT(err, "no chat fits the context of %u; --context %u holds them all",
+                          d->length, longest);
+    if (!too_long)
+        return TFVK_OK;
+    corpus_keep_pairs(c, fits);
+    d->rows_too_long += too_long;
+    const char *warning = arena_format(&d->memory,
+                                       "%zu of the %zu chats of %s are longer than the context of "
+                                       "%u, and are left out; --context %u holds them all",
+                                       too_long, count, c->name, d->length, longest);
+    return warning && LIST_PUSH(&d->memory, d->warnings, warning) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
 tfvk_status dataset_check(dataset *d, uint32_t length, const tfvk_settings *settings,
@@ -98,6 +128,8 @@ tfvk_status dataset_check(dataset *d, uint32_t length, const tfvk_settings *sett
         return FAIL_INPUT(err, "a context of %u leaves no room between [CLS] and [SEP]", length);
     for (split which = 0; which < SPLIT_COUNT; which++)
         if (d->splits[which].name) {
+            TRY_IN(d->has_chats ? leave_out_long_chats(d, &d->splits[which], err) : TFVK_OK, err,
+                   "%s", d->splits[which].name);
             TRY_IN(check_corpus(d, which, length, vocab, err), err, "%s", d->splits[which].name);
             TRY(corpus_survey(&d->splits[which], vocab, &(uint32_t){0}, err));
         }

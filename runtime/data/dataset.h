@@ -18,6 +18,9 @@ typedef struct dataset {
     corpus splits[SPLIT_COUNT];
     uint32_t task;
     bool has_pairs, has_ids;    // The latter if its files held ids, and not text.
+    bool has_chats;             // They are pairs too, and some of their ids are UNASKED.
+    label date;                 // That their template was told.
+    size_t rows_too_long;       // Chats that are left out.
     uint32_t roles[ROLE_COUNT]; // The ids that rows are made with; NO_TOKEN for the others.
     uint32_t vocab;             // Above every id, as far as is known.
     framing framing;
@@ -31,6 +34,7 @@ typedef struct dataset {
     // For a classifier. With one class, a label is a number, and there are no names.
     uint32_t texts, classes;
     json_t *class_names;
+    name_list warnings;
     name_list notes; // What the data was taken for, and what was left out.
     arena memory;
 } dataset;
@@ -56,7 +60,7 @@ void dataset_free(dataset *d);
 
 // Any text will do to try a model of any task: files, or with none the built-in text. It is read
 // with the tokenizer in `model_folder`, if that is given and has one, and otherwise as bytes.
-tfvk_status dataset_for_trial(name_list files, const char *model_folder,
+tfvk_status dataset_for_trial(name_list files, const char *model_folder, tfvk_renderer renderer,
                               const tfvk_settings *settings, uint32_t length, dataset *out,
                               tfvk_error *err);
 

@@ -34,6 +34,12 @@ static tfvk_status take_roles(dataset *d, tfvk_error *err)
     tokenizer *t = &d->tokenizer;
     if (d->task == TFVK_TASK_CLASSIFY)
         return take_frame(d, err);
+    if (d->has_chats) {
+        d->framing = JOINED;
+        return d->task == TFVK_TASK_CAUSAL
+                   ? TFVK_OK
+                   : FAIL_INPUT(err, "chats are for a model of task causal");
+    }
     if (d->has_pairs && d->task == TFVK_TASK_MASKED)
         return FAIL_INPUT(
             err, "a masked model trains on text, not on pairs; for labels, give --task classify");
@@ -68,7 +74,7 @@ static bool opens_running_text(const dataset *d)
 }
 
 // The first file says what all of them hold.
-static tfvk_status start_from(opening *o, const data_file *f, tfvk_error *err)
+static tfvk_status start_from(opening *o, data_file *f, tfvk_error *err)
 {
     dataset *d = o->set;
     const char *given = o->spec->tokenizer;
@@ -93,6 +99,8 @@ static tfvk_status start_from(opening *o, const data_file *f, tfvk_error *err)
     }
     if (opens_running_text(d) && (f->format == DATA_TEXT || f->ids.is_running_text))
         d->window_start = tokenizer_opening(&d->tokenizer);
+    take_instructions_as_chats(f, &d->tokenizer);
+    d->has_chats = f->has_chats;
     return take_roles(d, err);
 }
 
@@ -128,9 +136,11 @@ static tfvk_status read_file(opening *o, data_file *f, corpus *into, tfvk_error 
     dataset *d = o->set;
     const bool is_first = !o->first_name;
     TRY(is_first ? start_from(o, f, err) : TFVK_OK);
-    if (holds_pairs(f) != d->has_pairs || (f->format == DATA_IDS) != d->has_ids)
-        return FAIL_INPUT(err, "%s and %s do not both hold text, pairs or ids", o->first_name,
-                          f->name);
+    take_instructions_as_chats(f, &d->tokenizer);
+    if (holds_pairs(f) != d->has_pairs || f->has_chats != d->has_chats ||
+        (!d->has_chats && (f->format == DATA_IDS) != d->has_ids))
+        return FAIL_INPUT(err, "%s and %s do not both hold text, pairs, chats or ids",
+                          o->first_name, f->name);
     if (f->columns.texts != d->texts)
         return FAIL_INPUT(err, "of %s and %s, one has two texts in a row and the other one",
                           o->first_name, f->name);
@@ -157,8 +167,10 @@ static tfvk_status read_split(opening *o, const name_list *files, corpus *into, 
     if (!into->name)
         return FAIL_MEMORY(err);
     reading_options options = o->spec->reading;
-    options.columns.wants_pairs |=
-        o->set->task == TFVK_TASK_SEQ2SEQ || (o->set->has_pairs && !options.format);
+    options.may_make_chats = !options.columns.wants_pairs && o->set->task == TFVK_TASK_CAUSAL &&
+                             o->set->rules == AS_TODAY;
+    options.columns.wants_pairs |= o->set->task == TFVK_TASK_SEQ2SEQ ||
+                                   (o->set->has_pairs && !o->set->has_chats && !options.format);
     options.columns.wants_label = o->set->task == TFVK_TASK_CLASSIFY;
     options.columns.may_lack_label = into >= &o->set->splits[SPLIT_TEST];
     options.opens_sources = o->set->task == TFVK_TASK_CAUSAL && o->set->rules != AS_IN_0_1;
@@ -289,6 +301,7 @@ tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err
 {
     *out = (dataset){.task = spec->task,
                      .framing = spec->reading.framing,
+                     .date = spec->reading.date,
                      .window_start = NO_TOKEN,
                      .rules = spec->reading.columns.rules};
     memset(out->roles, 0xff, sizeof out->roles);
@@ -312,30 +325,34 @@ tfvk_status dataset_open(const dataset_spec *spec, dataset *out, tfvk_error *err
 }
 
 // Pairs are tried as the text that they are.
-static tfvk_status read_for_trial(name_list data, const char *tokenizer_name, dataset *out,
-                                  tfvk_error *err)
+static tfvk_status read_for_trial(name_list data, const char *tokenizer_name,
+                                  tfvk_renderer renderer, dataset *out, tfvk_error *err)
 {
     const bool is_table = is_choice(file_extension(*data.items).text, "tsv|csv");
-    TRY(dataset_open(
-        &(dataset_spec){.data = data,
-                        .tokenizer = tokenizer_name,
-                        .task = TFVK_TASK_CAUSAL,
-                        .reading = {.format = is_table ? DATA_TEXT : BY_NAME, .framing = SEPARATED},
-                        .for_trial = true},
-        out, err));
-    out->has_pairs = false;
+    TRY(dataset_open(&(dataset_spec){.data = data,
+                                     .tokenizer = tokenizer_name,
+                                     .task = TFVK_TASK_CAUSAL,
+                                     .reading = {.format = is_table ? DATA_TEXT : BY_NAME,
+                                                 .framing = SEPARATED,
+                                                 .renderer = renderer,
+                                                 .date = today()},
+                                     .for_trial = true},
+                     out, err));
+    LIST_EACH (id, out->splits[SPLIT_TRAIN].ids)
+        *id &= ~UNASKED;
+    out->has_pairs = out->has_chats = false;
     out->splits[SPLIT_TRAIN].pairs.count = 0;
     return TFVK_OK;
 }
 
-tfvk_status dataset_for_trial(name_list files, const char *model_folder,
+tfvk_status dataset_for_trial(name_list files, const char *model_folder, tfvk_renderer renderer,
                               const tfvk_settings *settings, uint32_t length, dataset *out,
                               tfvk_error *err)
 {
     *out = (dataset){.window_start = NO_TOKEN};
     const char *own = model_folder && folder_has_tokenizer(model_folder) ? model_folder : NULL;
     if (files.count) {
-        TRY(read_for_trial(files, own, out, err));
+        TRY(read_for_trial(files, own, renderer, out, err));
     } else {
         TRY(tokenizer_open(own ? own : "byte", &out->tokenizer, err));
         TRY(corpus_generate(MAX(BUILT_IN_TEXT_SIZE, 4 * (size_t)length), &out->tokenizer,

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static tfvk_status parse_line(bytes line, json_t **record, tfvk_error *err)
+tfvk_status parse_record(bytes line, json_t **record, tfvk_error *err)
 {
     *record = NULL;
     return line.size > MAX_CELL_BYTES
@@ -88,10 +88,13 @@ tfvk_status choose_json_columns(data_file *f, tfvk_error *err)
     json_t *record;
     sheet_row keys = {.cells = names};
     TRY(first_line(&f->stream, &line, &number, err));
-    TRY_IN(parse_line(line, &record, err), err, "each %s must be an object; %s %zu", row_word(f),
+    TRY_IN(parse_record(line, &record, err), err, "each %s must be an object; %s %zu", row_word(f),
            row_word(f), number);
     const bool listed = list_keys(record, "", &f->memory, &keys);
+    choose_chat_field(f, record);
     json_decref(record);
+    if (f->has_chats)
+        return TFVK_OK;
     TRY(listed ? choose_fields(&keys, &f->options->columns, &f->columns, err) : FAIL_MEMORY(err));
     TRY_IN(look_at_first(f, line, &keys, err), err, "%s %zu", row_word(f), number);
     return TFVK_OK;
@@ -112,7 +115,7 @@ static json_t *as_text(json_t *value, json_t *record, size_t column)
 tfvk_status json_cells(bytes line, const columns *chosen, json_t **record, bytes *cells,
                        tfvk_error *err)
 {
-    TRY(parse_line(line, record, err));
+    TRY(parse_record(line, record, err));
     for (size_t i = 0; i < chosen->count; i++) {
         const json_t *value = as_text(json_at_path(*record, chosen->names[i].text), *record, i);
         const bool is_label = chosen->texts && i == chosen->texts,

@@ -27,31 +27,20 @@ tfvk_status take_context(bytes text, bytes cells[ROW_CELLS], tfvk_error *err)
 }
 
 // A context follows its request, after an empty line.
-static tfvk_status encode_source(const data_file *f, const bytes *cells, tokenizer *t, id_list *ids,
-                                 tfvk_error *err)
+static tfvk_status join_source(const bytes *cells, buffer *text, tfvk_error *err)
 {
-    buffer text = {0};
     const bytes parts[] = {cells[SOURCE], bytes_of("\n\n"), cells[CONTEXT]};
-    tfvk_status status = TFVK_OK;
     ARRAY_EACH (part, parts, cells[CONTEXT].size ? COUNT_OF(parts) : 1)
-        status = status == TFVK_OK ? buffer_append(&text, *part, err) : status;
-    if (status == TFVK_OK)
-        status = f->options->opens_sources ? encode_opened(f, t, buffer_bytes(&text), ids, err)
-                                           : tokenizer_encode(t, buffer_bytes(&text), ids, err);
-    buffer_free(&text);
-    return status;
+        TRY(buffer_append(text, *part, err));
+    return TFVK_OK;
 }
 
-static tfvk_status add_pair(const data_file *f, const bytes *cells, uint32_t line, tokenizer *t,
-                            corpus *out, tfvk_error *err)
+static tfvk_status add_pair(const data_file *f, const bytes *cells, bytes source, uint32_t line,
+                            tokenizer *t, corpus *out, tfvk_error *err)
 {
     pair p = {.first = out->ids.count, .case_index = NO_TOKEN, .line = line};
-    if (f->columns.texts)
-        return add_labelled(&f->columns, cells, p, t, out, err);
-    if (!cells[SOURCE].size || !cells[TARGET].size)
-        return FAIL_INPUT(err, "it has no %s; a row needs a source and a target",
-                          cells[SOURCE].size ? "target" : "source");
-    TRY(encode_source(f, cells, t, &out->ids, err));
+    TRY(f->options->opens_sources ? encode_opened(f, t, source, &out->ids, err)
+                                  : tokenizer_encode(t, source, &out->ids, err));
     p.source_length = (uint32_t)(out->ids.count - p.first);
     // A target that continues its source does not get the space that some tokenizers put first.
     const text_part target = {.text = cells[TARGET],
@@ -69,6 +58,27 @@ static tfvk_status add_pair(const data_file *f, const bytes *cells, uint32_t lin
     return LIST_PUSH(&out->memory, out->pairs, p) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
+// `record` is NULL in a table.
+static tfvk_status add_cells(const data_file *f, const bytes *cells, json_t *record, uint32_t line,
+                             tokenizer *t, corpus *out, tfvk_error *err)
+{
+    if (f->columns.texts)
+        return add_labelled(&f->columns, cells,
+                            (pair){.first = out->ids.count, .case_index = NO_TOKEN, .line = line},
+                            t, out, err);
+    if (!cells[SOURCE].size || !cells[TARGET].size)
+        return FAIL_INPUT(err, "it has no %s; a row needs a source and a target",
+                          cells[SOURCE].size ? "target" : "source");
+    buffer source = {0};
+    tfvk_status status = join_source(cells, &source, err);
+    if (status == TFVK_OK)
+        status = f->has_chats ? add_instruction(f, buffer_bytes(&source), cells[TARGET], record,
+                                                line, t, out, err)
+                              : add_pair(f, cells, buffer_bytes(&source), line, t, out, err);
+    buffer_free(&source);
+    return status;
+}
+
 static bool has_enough(data_file *f, const corpus *c)
 {
     return f->was_cut = f->options->most_tokens && c->ids.count >= f->options->most_tokens;
@@ -84,7 +94,7 @@ static tfvk_status read_row(data_file *f, const sheet_row *row, tokenizer *t, co
     for (uint32_t column = 0; f->columns.joins_context && column < header->count; column++)
         if (is_context(&f->columns, header->cells[column]))
             TRY(take_context(cell_at(row, column), cells, err));
-    return add_pair(f, cells, row->line, t, into, err);
+    return add_cells(f, cells, NULL, row->line, t, into, err);
 }
 
 // Among texts that are to be labelled, an empty one keeps its place.
@@ -112,9 +122,12 @@ static tfvk_status read_record(data_file *f, bytes line, uint32_t number, tokeni
 {
     json_t *record;
     bytes cells[ROW_CELLS] = {0};
-    tfvk_status status = json_cells(line, &f->columns, &record, cells, err);
+    const bool has_messages = f->has_chats && f->columns.count == 1;
+    tfvk_status status = has_messages ? parse_record(line, &record, err)
+                                      : json_cells(line, &f->columns, &record, cells, err);
     if (status == TFVK_OK)
-        status = add_pair(f, cells, number, t, into, err);
+        status = has_messages ? add_messages(f, record, number, t, into, err)
+                              : add_cells(f, cells, record, number, t, into, err);
     json_decref(record);
     return status;
 }

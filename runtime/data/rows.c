@@ -114,7 +114,7 @@ batch_shape pair_shape(const dataset *d, const pair *p)
 
 static uint32_t target_at(const dataset *d, const pair *p, const uint32_t *wanted, size_t t)
 {
-    if (p->answer_every && (t + 1) % p->answer_every)
+    if (p->answer_every && ((t + 1) % p->answer_every || wanted[t] & UNASKED))
         return IGNORED_TARGET;
     return t < p->target_length ? wanted[t] : d->roles[ROLE_END];
 }
@@ -133,7 +133,7 @@ static void put_pair(const dataset *d, const corpus *c, const pair *p, const tok
     b->lengths[row] = own.length;
     for (size_t t = 0, at = (size_t)row * b->shape.length + before; before + t < own.length;
          t++, at++) {
-        b->ids[at] = t ? wanted[t - 1] : lead;
+        b->ids[at] = (t ? wanted[t - 1] : lead) & ~UNASKED;
         b->targets[at] = target_at(d, p, wanted, t);
     }
 }
@@ -170,7 +170,8 @@ batch_shape shape_of_pairs(const dataset *d, const pair *const *pairs, uint32_t 
         source_length = MAX(source_length, own.source_length);
     }
     return (batch_shape){.rows = rows,
-                         .length = bucket_length(length, most),
+                         .length =
+                             (d->has_chats ? fine_bucket_length : bucket_length)(length, most),
                          .source_length = bucket_length(source_length, most)};
 }
 

@@ -45,6 +45,13 @@ static tfvk_status start_epoch(sampler *s, uint64_t epoch, tfvk_error *err)
         s->pairs[i] = &s->data->splits[SPLIT_TRAIN].pairs.items[s->order[i]];
     for (size_t first = 0; first < count; first += pool)
         sort_pairs(s->pairs + first, MIN(pool, count - first));
+    // A step that has rows to spare wastes least if it takes the shortest.
+    for (size_t low = count - count % pool, high = count; s->data->has_chats && low + 1 < high;
+         low++) {
+        const pair *shorter = s->pairs[low];
+        s->pairs[low] = s->pairs[--high];
+        s->pairs[high] = shorter;
+    }
     shuffle(s->order, steps, &stream);
     return TFVK_OK;
 }
@@ -94,4 +101,19 @@ void sampler_free(sampler *s)
 {
     arena_free(&s->memory);
     *s = (sampler){0};
+}
+
+tfvk_status sampler_padding(sampler s, double *share, tfvk_error *err)
+{
+    double real = 0, all = 0;
+    const tfvk_status status = start_epoch(&s, 1, err);
+    for (size_t step = 0; status == TFVK_OK && step < sampler_steps_in_epoch(&s); step++) {
+        const pair *const *own = s.pairs + step * s.rows;
+        all += (double)s.rows * shape_of_pairs(s.data, own, s.rows, s.length).length;
+        for (uint32_t row = 0; row < s.rows && own[row]; row++)
+            real += pair_shape(s.data, own[row]).length;
+    }
+    *share = 1 - real / all;
+    sampler_free(&s);
+    return status;
 }

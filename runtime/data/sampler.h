@@ -26,3 +26,6 @@ uint64_t sampler_steps_in_epoch(const sampler *s);
 tfvk_status sampler_fill(sampler *s, uint64_t step, uint32_t first_row, token_batch *b,
                          tfvk_error *err);
 void sampler_free(sampler *s);
+
+// Of the tokens in an epoch of pairs. It takes a sampler that has not been used.
+tfvk_status sampler_padding(sampler s, double *share, tfvk_error *err);

@@ -62,8 +62,8 @@ static tfvk_status start_from_text(generator *g, tfvk_error *err)
     const generate_options *o = g->options;
     const tokenizer *t = &g->model->tokenizer;
     const uint32_t end = tokenizer_role(t, ROLE_END);
-    const bool ends =
-        o->pairs || (tokenizer_ends_texts(t) && !generation_has_ends(g->model->generation));
+    const bool ends = o->pairs || o->is_chat ||
+                      (tokenizer_ends_texts(t) && !generation_has_ends(g->model->generation));
     g->end = ends ? end : NO_TOKEN;
     g->out->text.has_begun = *o->prompt;
     if (g->ids.count == 0)
@@ -135,7 +135,7 @@ static tfvk_status continue_prompt(generator *g, tfvk_error *err)
     if (is_encoder(settings))
         return FAIL_INPUT(err,
                           "a masked model sees both ways, so it cannot generate; try `tfvk fill`");
-    if (settings->task == TFVK_TASK_CAUSAL)
+    if (settings->task == TFVK_TASK_CAUSAL && !g->options->is_chat)
         TRY(model_open_text(g->model, g->options->prompt, &g->ids, err));
     else
         TRY(model_tokenize(g->model, bytes_of(g->options->prompt), &g->ids, err));
@@ -147,7 +147,8 @@ static tfvk_status continue_prompt(generator *g, tfvk_error *err)
     const framing way = g->model->framing;
     const bool is_source = has_encoder || expects_separator(way, &g->model->tokenizer) ||
                            (g->options->pairs && way == FRAMED_AS_IN_0_2);
-    TRY(is_source ? start_from_source(g, has_encoder, err) : start_from_text(g, err));
+    TRY(is_source && !g->options->is_chat ? start_from_source(g, has_encoder, err)
+                                          : start_from_text(g, err));
     return add_tokens(g, err);
 }
 

@@ -9,8 +9,9 @@ enum { USUAL_MAX_TOKENS = 100 };
 
 typedef struct generate_options {
     const char *prompt;
-    bool pairs;      // The prompt is a source, even if the model does not say so.
-    bool echo;       // The output starts with the prompt, unless that is a source.
+    bool pairs;   // The prompt is a source, even if the model does not say so.
+    bool is_chat; // The prompt is a chat template's whole text, and the reply ends at an end token.
+    bool echo;    // The output starts with the prompt, unless that is a source.
     uint32_t length; // The most tokens that the model sees at a time.
     uint64_t max_tokens, seed;
     sampling sampling;

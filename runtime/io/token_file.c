@@ -7,12 +7,13 @@
 #include <inttypes.h>
 
 #define MAGIC "tfvk-ids"
-enum { HEADER_BYTES = 1024, FORMAT_VERSION = 1, LLMC_GPT2 = 20240520, LLMC_LLAMA3 = 20240801 };
+// Only chats need the second version, so other files stay open to release 0.2.
+enum { HEADER_BYTES = 1024, FORMAT_VERSION = 2, LLMC_GPT2 = 20240520, LLMC_LLAMA3 = 20240801 };
 
 typedef struct own_header {
     char magic[sizeof MAGIC - 1];
     uint32_t version, width;
-    uint64_t count, tokenizer_bytes, is_running_text;
+    uint64_t count, tokenizer_bytes, is_running_text, has_chats;
 } own_header;
 
 typedef struct llmc_header {
@@ -47,6 +48,7 @@ static tfvk_status parse_own(bytes content, token_file *out, tfvk_error *err)
     out->kind = "tfvk's ids";
     out->width = header.width;
     out->is_running_text = header.is_running_text;
+    out->has_chats = header.version > 1 && header.has_chats && header.width == 4;
     return take_ids(content, header.count, header.tokenizer_bytes, out, err);
 }
 
@@ -154,7 +156,8 @@ tfvk_status token_writer_append(token_writer *w, const uint32_t *ids, size_t cou
 
 tfvk_status token_writer_finish(token_writer *w, bytes tokenizer, tfvk_error *err)
 {
-    own_header header = {.version = FORMAT_VERSION,
+    own_header header = {.version = w->has_chats ? FORMAT_VERSION : 1,
+                         .has_chats = w->has_chats,
                          .width = w->width,
                          .count = w->count,
                          .tokenizer_bytes = tokenizer.size,

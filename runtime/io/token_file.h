@@ -12,6 +12,7 @@ typedef struct token_file {
     size_t count;
     uint32_t width;       // Of an id, in bytes.
     bool is_running_text; // With a start token first, as tfvk's own say.
+    bool has_chats;       // Its ids then carry marks, as data/chats.c has them.
     bytes tokenizer;      // Which tfvk's own carry, as tokenizer_pack gives it.
 } token_file;
 
@@ -32,7 +33,7 @@ typedef struct token_writer {
     output_file file;
     uint32_t width;
     uint64_t count;
-    bool is_running_text;
+    bool is_running_text, has_chats;
 } token_writer;
 
 tfvk_status token_writer_start(const char *name, uint32_t width, token_writer *out,

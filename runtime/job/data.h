@@ -12,7 +12,7 @@ typedef struct data_request {
     const run_options *options;
     const checkpoint *saved; // Or NULL.
     const json_t *resumed;   // The recipe of a run that is resumed; or NULL.
-    listener *listener;
+    const request *req;
 } data_request;
 
 // Fills in the rest of `spec`, and opens it.

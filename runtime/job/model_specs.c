@@ -2,14 +2,19 @@
 
 #include "base/native.h"
 #include "base/numbers.h"
+#include "checkpoint/base.h"
 #include "config/value_lists.h"
+#include "job/pretrained.h"
 
 #include <math.h>
 
 #define BASELINE "standard"
 
-enum { CHECKPOINT_BATCH = 8 };
-enum { FAMILY_WINDOW = 1024 }; // Their contexts are far longer than a batch has room for.
+#define WEIGHTS_OPTION                                                                             \
+    {                                                                                              \
+        "weights", "DIR",                                                                          \
+            "a model to graft --block into; with --model, where that one's base is now"            \
+    }
 
 const option model_options[] = {
     {.name = "block",
@@ -20,15 +25,24 @@ const option model_options[] = {
     {"batch", "N", "rows in a step (the preset's)"},
     {"model", "DIR",
      "a checkpoint, a Hugging Face folder or its ORG/NAME, in place of a preset and settings"},
+    WEIGHTS_OPTION,
     {0},
 };
 
 const option checkpoint_options[] = {
     {"model", "DIR", "a checkpoint, a Hugging Face folder, or its ORG/NAME in your cache"},
-    {"block", "BLOCK", "the plugin that the checkpoint names, if it is not installed"},
+    {"block", "BLOCK",
+     "the plugin that the checkpoint names, if it is not installed; with --weights, any block"},
+    WEIGHTS_OPTION,
+    QUANTIZE_OPTION,
     {"tokenizer", "PATH", "for a folder that has none"},
     {0},
 };
+
+tfvk_status require_model(const request *req, tfvk_error *err)
+{
+    return option_text(req, "weights") ? TFVK_OK : require_option(req, "model", err);
+}
 
 tfvk_status open_catalog(const request *req, catalog *c, tfvk_error *err)
 {
@@ -95,7 +109,7 @@ static uint64_t count_standard(const catalog *c, const tfvk_settings *settings)
     return total;
 }
 
-static tfvk_status add_spec(model_specs *set, model_spec s, tfvk_error *err)
+tfvk_status add_spec(model_specs *set, model_spec s, tfvk_error *err)
 {
     const tfvk_settings *own = &s.blueprint->settings;
     s.shape = full_batch(own->task, set->batch ? (uint32_t)set->batch : s.shape.rows,
@@ -104,12 +118,13 @@ static tfvk_status add_spec(model_specs *set, model_spec s, tfvk_error *err)
     return LIST_PUSH(&set->memory, set->list, s) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
-static tfvk_status add_fresh(model_specs *set, model_spec s, settings_draft draft,
-                             const model_defaults *defaults, tfvk_error *err)
+static tfvk_status add_fresh(const request *req, model_specs *set, model_spec s,
+                             settings_draft draft, const model_defaults *defaults, tfvk_error *err)
 {
     block_spec spec;
     tfvk_settings settings;
     TRY(block_spec_parse(&set->catalog, s.title, &spec, &draft, err));
+    TRY(parse_adaptation(req, &spec.adaptation, err));
     if (defaults->adapt)
         TRY(defaults->adapt(defaults->context, &draft, err));
     TRY(settings_finish(&draft, &settings, err));
@@ -121,50 +136,8 @@ static tfvk_status add_fresh(model_specs *set, model_spec s, settings_draft draf
     if (status == TFVK_ERR_INPUT && defaults->keep_refused)
         s.refusal = arena_format(&set->memory, "%s", err->message);
     if (!s.refusal)
-        TRY(status);
+        TRY(status == TFVK_OK ? check_adaptation(req, b, err) : status);
     return add_spec(set, s, err);
-}
-
-// Of the settings, only those that leave the tensors as they are can be changed, and
-// in training the head.
-static tfvk_status add_checkpoint(const request *req, const model_defaults *defaults,
-                                  model_specs *set, tfvk_error *err)
-{
-    LIST_EACH (a, req->given)
-        if (!defaults->resumed &&
-            ((setting_named(a->name) &&
-              !is_choice(a->name, defaults->adapt_saved ? "context|dropout|task|classes"
-                                                        : "context|dropout")) ||
-             strcmp(a->name, "preset") == 0))
-            return FAIL_INPUT(
-                err, "--%s cannot be used with --model, whose config.json fixes the settings",
-                a->name);
-    name_list blocks;
-    TRY(option_texts(req, "block", &set->memory, &blocks, err));
-    if (blocks.count > 1)
-        return FAIL_INPUT(err, "with --model, --block only supplies its plugin, so give it once");
-    const char *block = option_text(req, "block");
-    if (block && defaults->resumed &&
-        !(block = arena_format(&set->memory, "%.*s", (int)block_name_length(block), block)))
-        return FAIL_MEMORY(err);
-    TRY(checkpoint_open_config(defaults->resumed ? defaults->resumed : option_text(req, "model"),
-                               block, &set->catalog, req->listener, &set->saved, err));
-    TRY(defaults->adapt_saved ? defaults->adapt_saved(defaults->context, &set->saved, err)
-                              : TFVK_OK);
-    TRY(checkpoint_open_tensors(&set->saved, req->listener, err));
-    blueprint *b = &set->saved.blueprint;
-    uint64_t length = plugin_is_family(b->block.plugin) ? MIN(b->settings.context, FAMILY_WINDOW)
-                                                        : b->settings.context;
-    length = defaults->resumed ? MIN(defaults->resumed_shape.length, b->settings.context) : length;
-    TRY(option_integer(req, "context", 1, b->settings.context, &length, err));
-    TRY(option_number(req, "dropout", 0, setting_named("dropout")->max, &b->settings.dropout, err));
-    return add_spec(set,
-                    (model_spec){.title = b->block.plugin->block.name,
-                                 .typed = b->block.plugin->block.name,
-                                 .blueprint = b,
-                                 .saved = &set->saved,
-                                 .shape = {.rows = CHECKPOINT_BATCH, .length = (uint32_t)length}},
-                    err);
 }
 
 static tfvk_status list_blocks(const request *req, bool all, model_specs *set, name_list *out,
@@ -192,8 +165,8 @@ tfvk_status model_specs_resolve(const request *req, model_defaults defaults, mod
     *out = (model_specs){.batch = defaults.resumed_shape.rows};
     TRY(option_integer(req, "batch", 1, MAX_BATCH, &out->batch, err));
     TRY(open_catalog(req, &out->catalog, err));
-    if (defaults.resumed || option_text(req, "model"))
-        return add_checkpoint(req, &defaults, out, err);
+    if (defaults.resumed || option_text(req, "model") || option_text(req, "weights"))
+        return add_pretrained(req, &defaults, out, err);
 
     name_list blocks = {0};
     draft_list drafts = {0};
@@ -216,7 +189,7 @@ tfvk_status model_specs_resolve(const request *req, model_defaults defaults, mod
                                       .shape = {.rows = draft->batch},
                                       .combination = (size_t)(draft - drafts.items),
                                       .given = draft->values};
-                const tfvk_status status = add_fresh(out, s, *draft, &defaults, err);
+                const tfvk_status status = add_fresh(req, out, s, *draft, &defaults, err);
                 // A block that nobody asked for by name is left out if it refuses the shape.
                 if (status == TFVK_ERR_INPUT && i > 0 && !option_text(req, "block"))
                     tell_warning(req->listener, "left out %s", err->message);
@@ -235,6 +208,8 @@ void model_specs_close(model_specs *set)
 {
     LIST_EACH (b, set->owned)
         blueprint_free(*b);
+    LIST_EACH (each, set->derived)
+        checkpoint_close(*each);
     checkpoint_close(&set->saved);
     catalog_close(&set->catalog);
     arena_free(&set->memory);
@@ -254,6 +229,10 @@ json_t *model_json(const model_spec *s)
                                json_count(b->total), "saved", json_number(share_saved(s)));
     json_object_set_new(result, "standard_parameters",
                         s->standard_total ? json_count(s->standard_total) : json_null());
+    if (is_adapted(&b->block.adaptation))
+        json_object_set_new(result, "trained_parameters", json_count(blueprint_trained_total(b)));
+    if (s->is_derived)
+        json_object_set_new(result, "weights", derivation_json(s->saved));
     if (*b->note)
         json_object_set_new(result, "note", json_text(b->note));
     return result;

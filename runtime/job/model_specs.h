@@ -9,8 +9,13 @@
 extern const option model_options[];
 extern const option checkpoint_options[]; // For commands that take a saved model alone.
 
+extern const option adaptation_options[];
+#define QUANTIZE_OPTION                                                                            \
+    {                                                                                              \
+        "quantize", "8|4|none", "hold the layers' frozen matrices in that many bits"               \
+    }
 #define MODEL_OPTION_GROUPS                                                                        \
-    {"Model", model_options},                                                                      \
+    {"Model", model_options}, {"What trains", adaptation_options},                                 \
     {                                                                                              \
         "Settings (each may be a list, 512,1024, or a range, 1..12)", NULL                         \
     }
@@ -21,6 +26,7 @@ typedef struct model_spec {
     size_t block_index; // Among those that were typed.
     const blueprint *blueprint;
     const checkpoint *saved; // NULL for a model that starts afresh.
+    bool is_derived;         // The request has made that from the saved one.
     uint64_t standard_total; // The standard block's parameters at the same settings; 0 if unknown.
     batch_shape shape;
     size_t combination;  // Of the settings that were given as lists.
@@ -36,6 +42,7 @@ typedef struct model_specs {
     tfvk_settings preset_values;
     catalog catalog;
     checkpoint saved;
+    LIST(checkpoint *) derived;
     LIST(blueprint *) owned;
     arena memory;
 } model_specs;
@@ -60,6 +67,9 @@ typedef struct model_defaults {
 tfvk_status model_specs_resolve(const request *req, model_defaults defaults, model_specs *out,
                                 tfvk_error *err);
 void model_specs_close(model_specs *set);
+
+tfvk_status add_spec(model_specs *set, model_spec s, tfvk_error *err);
+tfvk_status require_model(const request *req, tfvk_error *err); // --model or --weights.
 
 // Loads the usual plugins, and warns of those that do not load.
 tfvk_status open_catalog(const request *req, catalog *c, tfvk_error *err);

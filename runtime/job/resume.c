@@ -15,6 +15,8 @@ json_t *recipe_json(const run_options *o, const dataset *data)
     for (size_t i = 1; i < o->data.count; i++)
         json_array_append_new(json_object_get(recipe, MORE_DATA),
                               json_text(real_path(o->data.items[i]).text));
+    if (data->has_chats)
+        json_object_set_new(recipe, "date", json_text(data->date.text));
     if (data->rules == AS_TODAY)
         json_object_set_new(recipe, "reading", json_string(TODAYS_RULES));
     for (run_option_id id = 0; id < RUN_OPTION_COUNT; id++)
@@ -43,7 +45,8 @@ static tfvk_status read_recipe(const json_t *recipe, arena *memory, run_options 
 
 static bool chooses_model(const char *name)
 {
-    return is_choice(name, "preset|block|model") ||
+    return is_choice(name,
+                     "preset|block|model|weights|lora|lora-alpha|lora-on|quantize|freeze|only") ||
            (setting_named(name) && strcmp(name, "context") != 0);
 }
 
@@ -52,7 +55,12 @@ static const char *lasting_part(const argument *a)
 {
     if (!strcmp(a->name, "block"))
         return a->value + block_name_length(a->value);
-    return strcmp(a->name, "model") ? a->value : "";
+    return is_choice(a->name, "model|weights") ? "" : a->value;
+}
+
+static bool is_pattern(const argument *a)
+{
+    return is_choice(a->name, "lora-on|freeze|only");
 }
 
 void add_model_options(const request *req, json_t *recipe)
@@ -60,17 +68,23 @@ void add_model_options(const request *req, json_t *recipe)
     json_t *options = json_object();
     LIST_EACH (a, req->given)
         if (chooses_model(a->name))
-            json_object_set_new(options, a->name, json_text(lasting_part(a)));
+            json_object_set_new(
+                options, a->name,
+                json_text(is_pattern(a)
+                              ? path_format("%s|%s|", json_text_at(options, a->name), a->value).text
+                              : lasting_part(a)));
     json_object_set_new(recipe, MODEL_FLAGS, options);
 }
 
 static tfvk_status check_same_model(const request *typed, const json_t *chosen, tfvk_error *err)
 {
     LIST_EACH (a, typed->given) {
-        const bool only_names_plugin = !strcmp(a->name, "block") && !*lasting_part(a);
-        if (chooses_model(a->name) && !only_names_plugin &&
-            (!json_object_get(chosen, a->name) ||
-             strcmp(json_text_at(chosen, a->name), lasting_part(a)) != 0))
+        const bool only_names_path = is_choice(a->name, "block|weights") && !*lasting_part(a);
+        const char *before = json_text_at(chosen, a->name);
+        const bool is_same =
+            is_pattern(a) ? strstr(before, path_format("|%s|", a->value).text) != NULL
+                          : json_object_get(chosen, a->name) && !strcmp(before, lasting_part(a));
+        if (chooses_model(a->name) && !only_names_path && !is_same)
             return FAIL_INPUT(
                 err, "--%s %s is not what the run was started with; leave it out to resume",
                 a->name, a->value);

@@ -22,9 +22,9 @@ static tfvk_status load_pretraining(training_data *c, tfvk_error *err)
     const bool is_learnt = !named || is_choice(named, PLAIN_TOKENIZER_NAMES);
     const dataset_spec spec = {.task = c->set.texts ? TFVK_TASK_MASKED : c->set.task,
                                .learnt = is_learnt ? &c->set.tokenizer : NULL};
-    TRY_IN(open_data((data_request){.options = &text->options, .listener = c->req->listener}, spec,
-                     &text->set, err),
-           err, "--pretrain");
+    TRY_IN(
+        open_data((data_request){.options = &text->options, .req = c->req}, spec, &text->set, err),
+        err, "--pretrain");
     text->loaded = true;
     if (is_learnt && (text->set.has_ids || c->set.has_ids))
         return FAIL_INPUT(err,
@@ -43,10 +43,8 @@ static tfvk_status load(training_data *c, const checkpoint *saved, dataset_spec 
                    : FAIL_INPUT(
                          err,
                          "the models have different tasks, so their losses cannot be compared");
-    const data_request wanted = {.options = &c->options,
-                                 .saved = saved,
-                                 .resumed = c->resumed,
-                                 .listener = c->req->listener};
+    const data_request wanted = {
+        .options = &c->options, .saved = saved, .resumed = c->resumed, .req = c->req};
     TRY(open_data(wanted, spec, &c->set, err));
     c->loaded = true;
     return c->pretraining ? load_pretraining(c, err) : TFVK_OK;
@@ -184,6 +182,13 @@ tfvk_status plan_training(training_data *c, run_options o, const tfvk_device *de
                       .batch = s->shape.rows,
                       .length = s->shape.length,
                       .seed = o.seed};
+    if (s->blueprint->block.adaptation.rank && !s->saved)
+        return FAIL_INPUT(err, "--lora adapts a trained model; give one as --model or --weights");
+    if (!blueprint_trained_total(s->blueprint))
+        return FAIL_INPUT(err, "nothing would train, since every tensor is frozen%s",
+                          s->blueprint->block.adaptation.bits
+                              ? "; --quantize goes with --lora, --freeze or --only"
+                              : "");
     TRY(load(c, s->saved,
              s->saved ? spec_for_saved(s->saved) : (dataset_spec){.task = settings->task}, err));
     // A saved model may lack rows for tokens that its tokenizer has, and the data does not use.
@@ -199,7 +204,7 @@ tfvk_status plan_training(training_data *c, run_options o, const tfvk_device *de
     o.context = out->length;
     o.precision = device->target.precision;
     IS_GIVEN(&o, recompute) = device->target.recompute;
-    IS_GIVEN(&o, pairs) = c->set.has_pairs && !c->set.texts;
+    IS_GIVEN(&o, pairs) = c->set.has_pairs && !c->set.texts && !c->set.has_chats;
     out->recipe = recipe_json(&o, &c->set);
     return out->recipe ? TFVK_OK : FAIL_MEMORY(err);
 }
@@ -227,6 +232,13 @@ json_t *outcome_json(const model_spec *s, const training *run, const training_ou
         if (outcome->scores[which].targets > 0)
             json_object_set_new(result, choice_name(SPLIT_NAMES, which).text,
                                 score_json(&outcome->scores[which], &run->data->splits[which]));
+    double padding;
+    const sampler rows = {
+        .data = run->data, .seed = run->seed, .rows = run->batch, .length = run->length};
+    if (run->data->has_chats && sampler_padding(rows, &padding, &(tfvk_error){0}) == TFVK_OK)
+        json_object_update_new(result,
+                               json_pack("{s:o, s:o}", "padding", json_number(padding),
+                                         "rows_too_long", json_count(run->data->rows_too_long)));
     if (json_object_get(result, "test"))
         json_object_set(result, "test_perplexity",
                         json_object_get(json_object_get(result, "test"), "perplexity"));

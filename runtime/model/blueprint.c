@@ -186,7 +186,8 @@ static tfvk_status follow_init_std(blueprint *b, tfvk_error *err)
     const tfvk_status status = list_parameters(&usual, err);
     for (size_t i = 0; i < MIN(b->parameters.count, usual.parameters.count); i++) {
         parameter *p = &b->parameters.items[i];
-        for (size_t run = 0; run < TFVK_MAX_INITS && !(p->layer && layers_have_own); run++)
+        for (size_t run = 0;
+             run < TFVK_MAX_INITS && !p->is_adapter && !(p->layer && layers_have_own); run++)
             if (p->init[run].std <= USUAL_INIT_STD &&
                 p->init[run].std == usual.parameters.items[i].init[run].std)
                 p->init[run].std *= b->settings.init_std / USUAL_INIT_STD;
@@ -206,6 +207,7 @@ tfvk_status blueprint_make(const block_spec *block, const tfvk_settings *setting
 {
     *out = (blueprint){.block = *block, .settings = *settings, .requested = *settings};
     plugin_hold(block->plugin);
+    plugin_hold(block->base_plugin);
     const char *name = block->plugin->block.name;
     if (block->plugin->block.abi < 2 && settings->activation == TFVK_GEGLU_TANH)
         return FAIL_INPUT(
@@ -231,6 +233,7 @@ tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err)
 {
     *out = (blueprint){.block = b->block, .settings = b->settings, .requested = b->requested};
     plugin_hold(b->block.plugin);
+    plugin_hold(b->block.base_plugin);
     memcpy(out->note, b->note, sizeof out->note);
     TRY(take_parameters(out, &b->parameters, err));
     out->traits = b->traits;
@@ -240,6 +243,7 @@ tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err)
 void blueprint_free(blueprint *b)
 {
     plugin_release(b->block.plugin);
+    plugin_release(b->block.base_plugin);
     arena_free(&b->memory);
     *b = (blueprint){0};
 }
@@ -249,6 +253,22 @@ label fingerprint_text(const blueprint *b)
     const uint64_t revision = b->block.plugin->block.revision;
     return revision ? text_format("%016" PRIx64 "-%" PRIu64, b->traits.fingerprint, revision)
                     : text_format("%016" PRIx64, b->traits.fingerprint);
+}
+
+uint64_t blueprint_trained_total(const blueprint *b)
+{
+    uint64_t total = 0;
+    LIST_EACH (p, b->parameters)
+        total += p->frozen ? 0 : shape_elements(p->shape);
+    return total;
+}
+
+const parameter *blueprint_find(const blueprint *b, const char *name)
+{
+    LIST_EACH (p, b->parameters)
+        if (!strcmp(p->name, name))
+            return p;
+    return NULL;
 }
 
 uint64_t blueprint_embedding_total(const blueprint *b)

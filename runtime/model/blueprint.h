@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blocks/recorder.h"
-#include "model/settings.h"
+#include "blocks/settings.h"
 
 // What recording the block has shown.
 typedef struct block_traits {
@@ -51,3 +51,5 @@ tfvk_status blueprint_digest(const blueprint *b, uint32_t rows, uint32_t length,
                              tfvk_error *err);
 
 uint64_t blueprint_embedding_total(const blueprint *b); // Embeddings and head.
+uint64_t blueprint_trained_total(const blueprint *b);
+const parameter *blueprint_find(const blueprint *b, const char *name); // NULL if there is none.

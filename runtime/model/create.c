@@ -39,6 +39,10 @@ tfvk_status model_create(const model_desc *desc, gpu *device, const target *t, m
     out->class_names = json_deep_copy(desc->class_names || !desc->saved ? desc->class_names
                                                                         : desc->saved->class_names);
     out->trained_on = desc->saved ? json_deep_copy(desc->saved->trained_on) : NULL;
+    out->base = desc->saved ? json_deep_copy(desc->saved->base_identity) : NULL;
+    for (size_t i = 0; out->base && i < out->blueprint->parameters.count; i++)
+        out->is_in_base[i] =
+            desc->saved->origins[i].is_in_base && out->blueprint->parameters.items[i].is_fixed;
     *out->steps = desc->saved ? desc->saved->steps : 0;
     out->framing = desc->saved ? desc->saved->framing : JOINED;
     out->has_tokenizer = desc->tokenizer != NULL;

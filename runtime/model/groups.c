@@ -1,6 +1,7 @@
 #include "model/groups.h"
 
 #include "base/numbers.h"
+#include "base/quantized.h"
 #include "compiler/graph/padded.h"
 
 #define ROW_BYTES (BANK_COLS * sizeof(float))
@@ -10,9 +11,10 @@
 
 parameter_group group_of(const parameter *p, model_use use)
 {
+    const bool may_round =
+        (use == FOR_NARROW_INFERENCE || p->is_fixed) && (p->is_matrix || p->is_table);
     if (use <= FOR_INFERENCE || p->frozen)
-        return (parameter_group){.only_narrow =
-                                     use == FOR_NARROW_INFERENCE && (p->is_matrix || p->is_table)};
+        return (parameter_group){.only_narrow = may_round && !p->bits, .bits = p->bits};
     if (use == FOR_GRADIENTS)
         return (parameter_group){.rule = BY_CALLER};
     const bool takes_muon = use == FOR_MUON && p->layer && p->is_matrix;
@@ -22,9 +24,21 @@ parameter_group group_of(const parameter *p, model_use use)
                              .shape = takes_muon ? p->shape : (tfvk_shape){0}};
 }
 
+tfvk_shape stored_shape(const parameter *p)
+{
+    return p->bits ? shape_with_cols(p->shape, quantized_words(shape_cols(p->shape), p->bits))
+                   : p->shape;
+}
+
+bank bank_for(parameter_group group)
+{
+    return (bank){
+        .rule = group.rule, .only_narrow = group.only_narrow, .is_quantized = group.bits > 0};
+}
+
 static bool share_banks(parameter_group a, parameter_group b)
 {
-    return a.rule == b.rule && a.only_narrow == b.only_narrow;
+    return a.rule == b.rule && a.only_narrow == b.only_narrow && a.bits == b.bits;
 }
 
 static bool groups_equal(parameter_group a, parameter_group b)
@@ -52,12 +66,11 @@ typedef struct placer {
 static bool place(placer *p, size_t index, parameter_group group)
 {
     parameter_layout *l = p->layout;
-    const tfvk_shape shape = p->parameters->items[index].shape;
+    const tfvk_shape shape = stored_shape(&p->parameters->items[index]);
     const uint64_t size = padded_bytes(group.rule == BY_MUON ? stacked_shape(shape) : shape);
     const segment *last = l->segments.count ? &l->segments.items[l->segments.count - 1] : NULL;
     const bool needs_bank = !last || !share_banks(last->group, group) || p->used + size > p->limit;
-    if (needs_bank && !LIST_PUSH(p->memory, l->banks,
-                                 (bank){.rule = group.rule, .only_narrow = group.only_narrow}))
+    if (needs_bank && !LIST_PUSH(p->memory, l->banks, bank_for(group)))
         return false;
     p->used = needs_bank ? 0 : p->used;
     const parameter_home home = l->homes[index] =
@@ -111,8 +124,8 @@ tfvk_status lay_out_parameters(const parameter_list *parameters, const target *t
 
 uint32_t part_bytes(const bank *b, bank_part part, precision format)
 {
-    const bool has[] = {[WEIGHTS] = !b->only_narrow,
-                        [NARROW_WEIGHTS] = format != PRECISION_F32,
+    const bool has[] = {[WEIGHTS] = !b->only_narrow || format == PRECISION_F32,
+                        [NARROW_WEIGHTS] = format != PRECISION_F32 && !b->is_quantized,
                         [GRADIENTS] = b->rule != NOT_TRAINED,
                         [MEANS] = b->rule >= BY_ADAMW,
                         [SQUARES] = b->rule == BY_ADAMW};

@@ -25,10 +25,13 @@ typedef struct parameter_group {
     double lr_scale;
     bool decays;
     bool only_narrow; // Held in 16 bits alone.
+    uint32_t bits;    // Or quantized, in place of their weights in fp32; or 0.
     tfvk_shape shape; // Of each of them, for Muon, which takes them as one stack.
 } parameter_group;
 
 parameter_group group_of(const parameter *p, model_use use);
+
+tfvk_shape stored_shape(const parameter *p); // Of its codes, if it is quantized.
 
 // A shape in Muon's stack. Zeros extend its first dimension to the next bindable offset.
 tfvk_shape stacked_shape(tfvk_shape shape);
@@ -39,8 +42,10 @@ enum { BANK_COLS = 1024 };
 typedef struct bank {
     uint32_t rows; // Of BANK_COLS floats.
     update_rule rule;
-    bool only_narrow;
+    bool only_narrow, is_quantized;
 } bank;
+
+bank bank_for(parameter_group group); // With no rows.
 
 // The part of a group that lies in one bank.
 typedef struct segment {

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "base/numbers.h"
+#include "base/quantized.h"
 #include "base/random.h"
 #include "compiler/graph/padded.h"
 
@@ -10,9 +11,8 @@ uint64_t model_bytes(const blueprint *b, precision format, model_use use)
 {
     uint64_t total = 0;
     LIST_EACH (p, b->parameters) {
-        const parameter_group group = group_of(p, use);
-        const bank like = {.rule = group.rule, .only_narrow = group.only_narrow};
-        total += shape_elements(p->shape) * bytes_per_element(&like, format);
+        const bank like = bank_for(group_of(p, use));
+        total += shape_elements(stored_shape(p)) * bytes_per_element(&like, format);
     }
     return total;
 }
@@ -69,6 +69,8 @@ tfvk_status model_allocate(const blueprint *b, gpu *device, const target *t, mod
     if (!(out->steps = ARENA_NEW(&out->memory, uint64_t, 1)) ||
         !(out->blueprint = ARENA_NEW(&out->memory, blueprint, 1)))
         return FAIL_MEMORY(err);
+    if (!(out->is_in_base = ARENA_NEW(&out->memory, bool, b->parameters.count)))
+        return FAIL_MEMORY(err);
     TRY(blueprint_copy(b, out->blueprint, err));
     TRY(lay_out_parameters(&out->blueprint->parameters, t, use, &out->memory, &out->layout, err));
     for (bank_part part = 0; part < BANK_PARTS; part++) {
@@ -101,6 +103,7 @@ void model_destroy(model *m)
     json_decref(m->generation);
     json_decref(m->class_names);
     json_decref(m->trained_on);
+    json_decref(m->base);
     arena_free(&m->memory);
     *m = (model){0};
 }
@@ -147,7 +150,7 @@ gpu_span model_span(const model *m, size_t index, bank_part part)
 {
     const parameter_home home = m->layout.homes[index];
     return gpu_subspan(m->buffers[part][home.bank], home.offset,
-                       padded_bytes(m->blueprint->parameters.items[index].shape));
+                       padded_bytes(stored_shape(&m->blueprint->parameters.items[index])));
 }
 
 static gpu_span narrow_span(const model *m, parameter_home home)
@@ -155,9 +158,24 @@ static gpu_span narrow_span(const model *m, parameter_home home)
     return gpu_subspan(m->buffers[NARROW_WEIGHTS][home.bank], home.offset / 2, 0);
 }
 
+static tfvk_status read_quantized(const model *m, size_t index, float *values, tfvk_error *err)
+{
+    const parameter *p = &m->blueprint->parameters.items[index];
+    float *words = calloc(shape_elements(stored_shape(p)), sizeof *words);
+    const tfvk_status status =
+        words ? read_padded(model_span(m, index, WEIGHTS), stored_shape(p), words, err)
+              : FAIL_MEMORY(err);
+    if (status == TFVK_OK)
+        dequantize_rows(words, shape_rows(p->shape), shape_cols(p->shape), p->bits, values);
+    free(words);
+    return status;
+}
+
 tfvk_status model_read(const model *m, size_t index, bank_part part, float *values, tfvk_error *err)
 {
     const tfvk_shape shape = m->blueprint->parameters.items[index].shape;
+    if (part == WEIGHTS && m->blueprint->parameters.items[index].bits)
+        return read_quantized(m, index, values, err);
     if (model_has(m, index, part))
         return read_padded(model_span(m, index, part), shape, values, err);
     if (part == WEIGHTS)
@@ -179,7 +197,7 @@ tfvk_status model_read_gradient(const model *m, size_t index, double loss_scale,
 static tfvk_status write_at(const model *m, parameter_home at, bank_part part, tfvk_shape shape,
                             const float *values, tfvk_error *err)
 {
-    if (part == WEIGHTS && m->target->precision != PRECISION_F32)
+    if (part == WEIGHTS && m->buffers[NARROW_WEIGHTS][at.bank].buffer)
         TRY(write_narrow(narrow_span(m, at), m->target->precision, shape, values, err));
     const gpu_span whole = m->buffers[part][at.bank];
     return whole.buffer ? write_padded(gpu_subspan(whole, at.offset, 0), shape, values, err)
@@ -189,10 +207,19 @@ static tfvk_status write_at(const model *m, parameter_home at, bank_part part, t
 tfvk_status model_write_rows(const model *m, size_t index, bank_part part, size_t first,
                              uint32_t rows, const float *values, tfvk_error *err)
 {
-    const uint32_t cols = shape_cols(m->blueprint->parameters.items[index].shape);
+    const parameter *p = &m->blueprint->parameters.items[index];
+    const uint32_t cols = shape_cols(stored_shape(p));
     parameter_home at = m->layout.homes[index];
     at.offset += first * quads_of(cols) * 4 * sizeof(float);
-    return write_at(m, at, part, TFVK_SHAPE(rows, cols), values, err);
+    if (!p->bits)
+        return write_at(m, at, part, TFVK_SHAPE(rows, cols), values, err);
+    float *words = calloc((size_t)rows * cols, sizeof *words);
+    if (words)
+        quantize_rows(values, rows, shape_cols(p->shape), p->bits, words);
+    const tfvk_status status =
+        words ? write_at(m, at, part, TFVK_SHAPE(rows, cols), words, err) : FAIL_MEMORY(err);
+    free(words);
+    return status;
 }
 
 tfvk_status model_write(const model *m, size_t index, bank_part part, const float *values,
@@ -224,6 +251,11 @@ tensor *narrow_twin(const model *m, graph *g, const tensor *t, parameter_home ho
 
 void model_bind(const model *m, size_t index, graph *g, tensor *t)
 {
+    const parameter *p = &m->blueprint->parameters.items[index];
+    if ((t->bits = p->bits)) {
+        t->codes = graph_external(g, stored_shape(p), model_span(m, index, WEIGHTS));
+        return;
+    }
     t->only_narrow = !model_has(m, index, WEIGHTS);
     if (!t->only_narrow)
         t->storage = model_span(m, index, WEIGHTS);

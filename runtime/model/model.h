@@ -25,6 +25,9 @@ typedef struct model {
     json_t *generation;  // As generation_config.json has it; or NULL.
     json_t *class_names; // As class_names_read gives them.
     json_t *trained_on;  // The marks of the files; or NULL.
+    json_t
+        *base; // What names the model that it was made from, as a checkpoint keeps that; or NULL.
+    bool *is_in_base; // By parameter: it is frozen at that model's values, and so is not saved.
     framing framing;
 
     tokenizer tokenizer;

@@ -102,7 +102,7 @@ static void record_classifier(frame *f, tensor *x)
 
 bool changes_logits(const recorder *r)
 {
-    return r->block->plugin->block.logits && r->settings->task != TFVK_TASK_CLASSIFY;
+    return has_logits_callback(r) && r->settings->task != TFVK_TASK_CLASSIFY;
 }
 
 // What no plan reads is pruned, so this costs nothing where the loss takes the logits in runs.

@@ -74,3 +74,11 @@ uint32_t bucket_length(uint32_t length, uint32_t most)
         grain *= 2;
     return MIN(ROUND_UP(length, grain), most);
 }
+
+uint32_t fine_bucket_length(uint32_t length, uint32_t most)
+{
+    uint32_t grain = 2;
+    while (32 * (uint64_t)grain < length)
+        grain *= 2;
+    return MIN(ROUND_UP(length, grain), most);
+}

@@ -4,7 +4,7 @@
 
 #include "model/batch_plan.h"
 
-enum { MAX_CACHED_PLANS = 48 };
+enum { MAX_CACHED_PLANS = 128 };
 
 // Set the model, and leave the rest zero.
 typedef struct plan_cache {
@@ -26,3 +26,4 @@ void plan_cache_clear(plan_cache *cache);
 
 // Rounds a length up, by a quarter at most when it is long, so that a few plans serve all lengths.
 uint32_t bucket_length(uint32_t length, uint32_t most);
+uint32_t fine_bucket_length(uint32_t length, uint32_t most); // By a sixteenth at most.

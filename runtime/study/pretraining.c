@@ -34,6 +34,7 @@ tfvk_status study_add_pretraining(study *w, const request *req, tfvk_error *err)
     if (!text)
         return TFVK_OK;
     TRY(refuse_together(req, "pretrain", "model", err));
+    TRY(refuse_together(req, "pretrain", "weights", err));
     study *first = w->pretraining = ARENA_NEW(&w->memory, study, 1);
     if (!first)
         return FAIL_MEMORY(err);

@@ -1,6 +1,7 @@
 #include "base/folder.h"
 #include "base/spelling.h"
 #include "base/system.h"
+#include "checkpoint/base.h"
 #include "job/results.h"
 #include "job/training_events.h"
 #include "report/findings.h"
@@ -334,11 +335,7 @@ tfvk_status study_check(study *w, tfvk_error *err)
         json_decref(run.recipe);
         TRY(status);
     }
-    for (size_t i = 0; start && i < start->tensors.tensors.count; i++) {
-        const stored_tensor *t = &start->tensors.tensors.items[i];
-        w->start_hash = 31 * w->start_hash + hash_bytes(t->data.data, t->data.size);
-        stored_release(t);
-    }
+    w->start_hash = checkpoint_hash(start);
     json_t *facts = json_pack("{s:s, s:o, s:s}", "version", TFVK_VERSION, "number of runs",
                               json_count(w->all_trials.count), "data_hash",
                               text_format("%016" PRIx64, dataset_hash(&w->data.set)).text);

@@ -6,6 +6,7 @@
 enum { USUAL_TRIALS = 12, MAX_RATES = 100, MAX_ALL_TRIALS = 1 << 18 };
 
 #define USUAL_RATES "5e-4,1e-3,2e-3,4e-3"
+#define TUNING_RATES "5e-5,1e-4,2e-4,4e-4"
 
 typedef LIST(run_options) options_list;
 
@@ -97,8 +98,13 @@ static tfvk_status add_trials(study *w, tfvk_error *err)
         if (list && is_hyperparameter(id))
             TRY(multiply(w, id, list, &combinations, err));
     }
+    const bool tunes_in_full = option_text(w->req, "weights") && !option_text(w->req, "lora");
     const char *rates = option_text(w->req, "lr");
-    TRY(multiply(w, OPTION_lr, rates ? rates : USUAL_RATES, &combinations, err));
+    TRY(multiply(w, OPTION_lr,
+                 rates           ? rates
+                 : tunes_in_full ? TUNING_RATES
+                                 : USUAL_RATES,
+                 &combinations, err));
 
     LIST_EACH (s, w->job->models->list) {
         candidate *e;

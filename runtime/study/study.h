@@ -55,7 +55,8 @@ typedef struct study {
 enum { MAX_SEEDS = 100 };
 
 #define SEARCH_OPTIONS                                                                             \
-    {"lr", "X,X,...", "the peak rates, or a range X..Y (5e-4,1e-3,2e-3,4e-3)"},                    \
+    {"lr", "X,X,...",                                                                              \
+     "the peak rates, or a range X..Y (5e-4,1e-3,2e-3,4e-3; a tenth with --weights)"},             \
         {"search", SEARCH_NAMES,                                                                   \
          "how to try the values that are given as lists or ranges (grid)"},                        \
     {                                                                                              \

@@ -48,6 +48,8 @@ tfvk_status tokenizer_write(const tokenizer *t, const char *folder, tfvk_error *
 
 const char *tokenizer_class(const tokenizer *t); // In transformers, if its config names it; or "".
 
+json_t *tokenizer_config(const tokenizer *t); // Its tokenizer_config.json, or NULL.
+
 // Both as one text, and back.
 tfvk_status tokenizer_pack(const tokenizer *t, buffer *out, tfvk_error *err);
 tfvk_status tokenizer_unpack(bytes packed, tokenizer *out, tfvk_error *err);

@@ -214,9 +214,14 @@ tfvk_status tokenizer_write(const tokenizer *t, const char *folder, tfvk_error *
                      : TFVK_OK;
 }
 
+json_t *tokenizer_config(const tokenizer *t)
+{
+    return t->subwords ? t->subwords->config : NULL;
+}
+
 const char *tokenizer_class(const tokenizer *t)
 {
-    return json_text_at(t->subwords ? t->subwords->config : NULL, "tokenizer_class");
+    return json_text_at(tokenizer_config(t), "tokenizer_class");
 }
 
 // Releases the value.

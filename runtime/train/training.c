@@ -45,6 +45,7 @@ void forget_data_paths(json_t *recipe)
 {
     json_object_del(recipe, "data");
     json_object_del(recipe, MORE_DATA);
+    json_object_del(recipe, "date");
 }
 
 static bool leads(const run_context *s)

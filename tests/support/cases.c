@@ -80,7 +80,7 @@ void check_attention(fixture *fx, attention_spec a)
         a.step.lengths[row] = a.step.lengths[row] ? a.step.lengths[row] : a.length;
     static const double slopes[] = {0x1p-4, 0x1p-8, 0x1p-2};
     const size_t tokens = (size_t)a.batch * a.length,
-                 marks = tokens * a.kv_heads * (a.rule.block ? DIV_UP(a.length, a.rule.block) : 1);
+                 marks = tokens * a.kv_heads * (a.rule.block ? DIV_UP(a.length, a.rule.block) : 0);
     double *segments = test_alloc(fx, tokens, sizeof *segments),
            *chosen = random_values(fx, marks, 1);
     for (size_t i = 0; i < tokens; i++)

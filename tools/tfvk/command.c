@@ -13,7 +13,7 @@ enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_INPUT };
 
 typedef struct process {
     json_t *commands;
-    tfvk_loader loader;
+    extensions added;
     command_line line;
     uint32_t rank, ranks;
 } process;
@@ -53,7 +53,7 @@ static tfvk_status dispatch(process *p, int argc, char **argv, tfvk_error *err)
     const char *name = argv[is_help(argv[0])];
     const json_t *command = find_command(p->commands, name);
     if (!command) // The library refuses it, and lists the others.
-        return run_and_show(name, &p->line, p->loader, err);
+        return run_and_show(name, &p->line, p->added, err);
     if (!is_help(argv[0]) && parse_flags(command, argc, argv, &p->line, err) != TFVK_OK)
         return err->status;
     if (is_help(argv[0]) || p->line.help) {
@@ -64,7 +64,7 @@ static tfvk_status dispatch(process *p, int argc, char **argv, tfvk_error *err)
         return err->status;
     if (p->rank > 0 && !console_silence())
         return FAIL(err, TFVK_ERR_SYSTEM, "cannot silence this rank: %s", strerror(errno));
-    return run_and_show(name, &p->line, p->loader, err);
+    return run_and_show(name, &p->line, p->added, err);
 }
 
 static tfvk_status list_commands(json_t **out, tfvk_error *err)
@@ -78,9 +78,9 @@ static tfvk_status list_commands(json_t **out, tfvk_error *err)
     return TFVK_OK;
 }
 
-int command_main(int argc, char **argv, tfvk_loader loader)
+int command_main(int argc, char **argv, extensions added)
 {
-    process p = {.loader = loader};
+    process p = {.added = added};
     console_open(tfvk_remove_unfinished_files);
     tfvk_error err = {0};
     tfvk_status status = list_commands(&p.commands, &err);

@@ -3,5 +3,11 @@
 
 #include <tfvk/tfvk.h>
 
+// What the Python package adds to it.
+typedef struct extensions {
+    tfvk_loader loader;
+    tfvk_renderer renderer;
+} extensions;
+
 // Gives the exit status.
-int command_main(int argc, char **argv, tfvk_loader loader);
+int command_main(int argc, char **argv, extensions added);

@@ -2,5 +2,5 @@
 
 int main(int argc, char **argv)
 {
-    return command_main(argc, argv, (tfvk_loader){0});
+    return command_main(argc, argv, (extensions){0});
 }

@@ -1,10 +1,15 @@
 // The commands that give text: generate, export, fill, tokenize, and those that end in a report.
 #include "printers.h"
 
+#include <string.h>
+
 static tfvk_status print_speed(printing *p, json_t *results, tfvk_error *err)
 {
     (void)p, (void)err;
-    const json_t *result = json_array_get(results, 0), *device = json_object_get(result, "device");
+    const json_t *result = json_array_get(results, json_array_size(results) - 1),
+                 *device = json_object_get(result, "device");
+    if (!result) // A chat with no turns.
+        return TFVK_OK;
     putchar('\n');
     complain("note", "%zu tokens at %.1f tokens/s, on %s (%s)",
              json_array_size(json_object_get(result, "ids")),
@@ -21,8 +26,12 @@ static tfvk_status print_exported(printing *p, json_t *results, tfvk_error *err)
 {
     (void)p, (void)err;
     const json_t *result = json_array_get(results, 0);
-    printf("Wrote %s, a %s model in %s, for transformers' from_pretrained.\n",
-           text_at(result, "out"), text_at(result, "model_type"), text_at(result, "dtype"));
+    if (strcmp(text_at(result, "model_type"), "peft") == 0)
+        printf("Wrote %s, an adapter in %s, for peft's from_pretrained.\n", text_at(result, "out"),
+               text_at(result, "dtype"));
+    else
+        printf("Wrote %s, a %s model in %s, for transformers' from_pretrained.\n",
+               text_at(result, "out"), text_at(result, "model_type"), text_at(result, "dtype"));
     return TFVK_OK;
 }
 

@@ -100,7 +100,7 @@ static void print_end(show *s, const char *json)
     json_decref(all);
 }
 
-tfvk_status run_and_show(const char *command, const command_line *line, tfvk_loader loader,
+tfvk_status run_and_show(const char *command, const command_line *line, extensions added,
                          tfvk_error *err)
 {
     show s = {.printer = printer_for(command, line->json), .printing.line = line};
@@ -108,7 +108,8 @@ tfvk_status run_and_show(const char *command, const command_line *line, tfvk_loa
         TFVK_COMMAND(.flags =
                          TFVK_COMMAND_NAME_FLAGS | (s.printer.streams ? TFVK_COMMAND_AS_TEXT : 0),
                      .name = command, .arguments = line->arguments, .argument_count = line->count,
-                     .listener = {.hear = hear, .context = &s}, .loader = loader);
+                     .listener = {.hear = hear, .context = &s}, .loader = added.loader,
+                     .renderer = added.renderer);
     char *json;
     const tfvk_status status = tfvk_command_run(desc, &json, err);
     progress_clear();

@@ -20,9 +20,11 @@ typedef struct tensor {
     gpu_span storage;           // Memory that outlives the plan, such as a parameter's; or none.
     struct tensor *narrow_copy; // The same elements in 16 bits, where they are stored so too.
     bool only_narrow;           // A parameter that is stored as that copy alone.
-    const float *content;       // A constant's elements.
-    bool dense; // Rows are not padded, and it starts at a bindable offset: for plugins.
-    bool kept;  // Wanted after the run, so its memory is never reused.
+    struct tensor *codes; // A parameter that is stored as these alone, as base/quantized.h has it,
+    uint32_t bits;        // with this many bits for each element.
+    const float *content; // A constant's elements.
+    bool dense;           // Rows are not padded, and it starts at a bindable offset: for plugins.
+    bool kept;            // Wanted after the run, so its memory is never reused.
     bool lends; // Its storage is written whole and not read before, so others may use it first.
     view place; // Its own memory, until planning finds that it can share another's.
 } tensor;

@@ -15,7 +15,7 @@ typedef LIST(candidate) candidate_list;
 
 static bool is_parameter(const tensor *t)
 {
-    return !t || !t->producer;
+    return !t || (!t->producer && !t->codes);
 }
 
 static candidate_list find_candidates(graph *g)

@@ -28,6 +28,9 @@ void recompute_layers(graph *g);
 // Drops the nodes that nothing kept or stored depends on.
 void prune(graph *g);
 
+// Has each reader of a quantized matrix widen it.
+void dequantize_weights(graph *g, const gpu_info *device);
+
 // Makes one kernel of each long run of small operations within a token.
 void make_token_programs(graph *g);
 

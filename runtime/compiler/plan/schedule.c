@@ -101,6 +101,7 @@ tfvk_status schedule_graph(graph *g, const target *t, schedule *out, tfvk_error 
     g->scope = (scope){0};
     g->precision = t->precision;
     prune(g);
+    dequantize_weights(g, &t->device);
     make_token_programs(g);
     fuse(g, &t->device);
     if (!g->roomy)

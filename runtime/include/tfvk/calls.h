@@ -320,11 +320,23 @@ TFVK_CALL(56) tfvk_tensor tfvk_targets(tfvk_rec *rec, uint32_t ahead);
 // [1]: the mean cross-entropy of the logits x W^T, over the targets that are not negative. The
 // logits are never all in memory.
 TFVK_CALL(57)
-tfvk_tensor
-    tfvk_cross_entropy(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight, tfvk_tensor targets);
+tfvk_tensor tfvk_cross_entropy(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight,
+                               tfvk_tensor targets);
 
 // [1]: the steps that the model has been trained for. Its checkpoints then keep that number.
 TFVK_CALL(58) tfvk_tensor tfvk_step(tfvk_rec *rec);
+
+// ---- For standard.h, in a block that is grafted into a model. Since ABI 3
+// ------------------------
+
+enum { TFVK_PART_ATTENTION, TFVK_PART_CROSS_ATTENTION, TFVK_PART_FFN, TFVK_PART_ALL };
+
+// The model's own block is told which part to record, and the grafted one the model's layout.
+TFVK_CALL(61) uint32_t tfvk_wanted_part_(tfvk_rec *rec, uint32_t *layout);
+// The model's own part, or the null tensor if there is no such model.
+TFVK_CALL(62)
+tfvk_tensor tfvk_base_part_(tfvk_rec *rec, const tfvk_layer *layer, uint32_t part, tfvk_tensor x,
+                            tfvk_attend attend, tfvk_part activate);
 
 // ---- Routed experts, since ABI 2 ----------------------------------------------------------------
 

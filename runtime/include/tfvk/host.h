@@ -71,6 +71,9 @@ struct tfvk_host {
     tfvk_tensor (*step)(tfvk_rec *rec);
     tfvk_tensor (*state)(tfvk_rec *rec, tfvk_shape shape);
     tfvk_tensor (*set_state)(tfvk_rec *rec, tfvk_tensor next);
+    uint32_t (*wanted_part)(tfvk_rec *rec, uint32_t *layout);
+    tfvk_tensor (*base_part)(tfvk_rec *rec, const tfvk_layer *layer, uint32_t part, tfvk_tensor x,
+                             tfvk_attend attend, tfvk_part activate);
 };
 
 static inline void tfvk_refuse_(tfvk_rec *rec, const char *format, va_list values)
@@ -385,6 +388,17 @@ static inline tfvk_tensor tfvk_state(tfvk_rec *rec, tfvk_shape shape)
 static inline tfvk_tensor tfvk_set_state(tfvk_rec *rec, tfvk_tensor next)
 {
     return rec->host->set_state(rec, next);
+}
+
+static inline uint32_t tfvk_wanted_part_(tfvk_rec *rec, uint32_t *layout)
+{
+    return rec->host->wanted_part(rec, layout);
+}
+
+static inline tfvk_tensor tfvk_base_part_(tfvk_rec *rec, const tfvk_layer *layer, uint32_t part,
+                                          tfvk_tensor x, tfvk_attend attend, tfvk_part activate)
+{
+    return rec->host->base_part(rec, layer, part, x, attend, activate);
 }
 
 // A call that fails reports its line of the plugin's source.

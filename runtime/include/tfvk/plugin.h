@@ -309,6 +309,13 @@ typedef struct tfvk_layer {
     tfvk_tensor encoded;
 } tfvk_layer;
 
+// The parts of a layer that standard.h lets a block replace.
+typedef tfvk_tensor (*tfvk_part)(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x);
+
+// `heads` has q, k and v, which were made from x.
+typedef tfvk_tensor (*tfvk_attend)(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
+                                   tfvk_attention_desc *heads);
+
 typedef struct tfvk_block {
     uint32_t struct_size;
     uint32_t abi;

@@ -59,11 +59,17 @@ static inline tfvk_tensor tfvk_log_decay(tfvk_rec *rec, tfvk_tensor time_step, u
 static inline tfvk_tensor tfvk_hybrid_layer(tfvk_rec *rec, const tfvk_layer *layer, tfvk_part mixer)
 {
     const uint32_t every = (uint32_t)tfvk_option(rec, "attention_every");
-    if (!every && layer->settings->positions == TFVK_POSITIONS_ROPE)
-        tfvk_fail(rec, "it has no attention for positions=rope to turn; use positions=none, or set "
-                       "attention_every");
     const bool attends = every && (layer->index + 1) % every == 0;
     return tfvk_standard_layer(rec, layer, (tfvk_parts){.attention = attends ? NULL : mixer});
+}
+
+// For the block's `reshape`.
+static inline void tfvk_hybrid_reshape(tfvk_rec *rec, tfvk_settings *settings)
+{
+    if (tfvk_option(rec, "attention_every") != 0 || settings->positions != TFVK_POSITIONS_ROPE)
+        return;
+    tfvk_note(rec, "it has no attention for rotary positions to turn, so it takes none");
+    settings->positions = TFVK_POSITIONS_NONE;
 }
 
 #endif

@@ -6,7 +6,8 @@
 //     }
 //
 // The other parts keep the standard block's names and initial values, so a comparison with it
-// measures the change alone. All of this is compiled into the plugin. It is C only.
+// measures the change alone. With --weights, they are those of that model. All of this is compiled
+// into the plugin. It is C only.
 #ifndef TFVK_STANDARD_H
 #define TFVK_STANDARD_H
 
@@ -16,14 +17,9 @@
 
 #define TFVK_INIT_STD 0.02 // The runtime scales it to the setting init_std.
 
-// Norms before each part (GPT-2), after it (BERT), or one for both (GPT-J).
-enum { TFVK_LAYOUT_PRE, TFVK_LAYOUT_POST, TFVK_LAYOUT_PARALLEL };
-
-typedef tfvk_tensor (*tfvk_part)(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x);
-
-// `heads` has q, k and v, which were made from x.
-typedef tfvk_tensor (*tfvk_attend)(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
-                                   tfvk_attention_desc *heads);
+// Norms before each part (GPT-2), after it (BERT), or one for both (GPT-J). The last has no FFN,
+// unless one is given (Mamba).
+enum { TFVK_LAYOUT_PRE, TFVK_LAYOUT_POST, TFVK_LAYOUT_PARALLEL, TFVK_LAYOUT_ALONE };
 
 // A part that is NULL is the standard one.
 typedef struct tfvk_parts {
@@ -51,6 +47,11 @@ static inline tfvk_tensor tfvk_standard_grouped_attention(tfvk_rec *rec, const t
                                                           uint32_t kv_heads)
 {
     const tfvk_settings *s = layer->settings;
+    const tfvk_tensor grafted =
+        kv_heads ? (tfvk_tensor){0}
+                 : tfvk_base_part_(rec, layer, TFVK_PART_ATTENTION, x, attend, NULL);
+    if (grafted.id)
+        return grafted;
     if (kv_heads && s->heads % kv_heads)
         tfvk_fail(rec, "%u heads of keys and values do not divide %u heads", kv_heads, s->heads);
     const uint32_t width = s->heads * s->d_head, kv_width = kv_heads ? kv_heads * s->d_head : width;
@@ -85,6 +86,9 @@ static inline tfvk_tensor tfvk_standard_cross_attention(tfvk_rec *rec, const tfv
 static inline tfvk_tensor tfvk_standard_ffn(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
                                             tfvk_part activate)
 {
+    const tfvk_tensor grafted = tfvk_base_part_(rec, layer, TFVK_PART_FFN, x, NULL, activate);
+    if (grafted.id)
+        return grafted;
     const tfvk_settings *s = layer->settings;
     const uint32_t width = tfvk_activation_inputs(s->activation, s->d_ff);
     const tfvk_tensor up = tfvk_dense(rec, "ffn.up", x, width, TFVK_INIT_STD);
@@ -93,37 +97,42 @@ static inline tfvk_tensor tfvk_standard_ffn(tfvk_rec *rec, const tfvk_layer *lay
     return tfvk_standard_output(rec, layer, "ffn.down", y);
 }
 
+static inline tfvk_tensor tfvk_standard_part_(tfvk_rec *rec, const tfvk_layer *layer,
+                                              const tfvk_parts *parts, uint32_t part, tfvk_tensor x)
+{
+    if (part == TFVK_PART_ATTENTION)
+        return parts->attention
+                   ? parts->attention(rec, layer, x)
+                   : tfvk_standard_grouped_attention(rec, layer, x, parts->attend, parts->kv_heads);
+    if (part == TFVK_PART_CROSS_ATTENTION)
+        return tfvk_standard_cross_attention(rec, layer, x);
+    return parts->ffn ? parts->ffn(rec, layer, x)
+                      : tfvk_standard_ffn(rec, layer, x, parts->activate);
+}
+
 static inline tfvk_tensor tfvk_standard_layer(tfvk_rec *rec, const tfvk_layer *layer,
                                               tfvk_parts parts)
 {
-    enum { ATTENTION, CROSS_ATTENTION, FFN };
     static const char *const norm_names[] = {"norm1", "norm_cross", "norm2"};
     if ((parts.attention && parts.attend) || (parts.ffn && parts.activate))
         tfvk_fail(rec, "`attend` lies inside `attention`, and `activate` inside `ffn`; replace one "
                        "of the two");
     if (!parts.norm)
         parts.norm = tfvk_norm;
+    const uint32_t wanted = tfvk_wanted_part_(rec, &parts.layout);
+    if (wanted != TFVK_PART_ALL)
+        return tfvk_standard_part_(rec, layer, &parts, wanted, layer->input);
 
-    tfvk_tensor x = layer->input, input = x, added;
-    for (int part = ATTENTION; part <= FFN; part++) {
-        if (part == CROSS_ATTENTION && !layer->encoded.id)
+    tfvk_tensor x = layer->input, input = x;
+    for (uint32_t part = TFVK_PART_ATTENTION; part <= TFVK_PART_FFN; part++) {
+        if ((part == TFVK_PART_CROSS_ATTENTION && !layer->encoded.id) ||
+            (part == TFVK_PART_FFN && parts.layout == TFVK_LAYOUT_ALONE && !parts.ffn))
             continue;
         if (parts.layout == TFVK_LAYOUT_POST)
             input = x;
-        else if (parts.layout == TFVK_LAYOUT_PRE || part == ATTENTION)
+        else if (parts.layout != TFVK_LAYOUT_PARALLEL || part == TFVK_PART_ATTENTION)
             input = parts.norm(rec, norm_names[part], x);
-
-        if (part == ATTENTION)
-            added = parts.attention ? parts.attention(rec, layer, input)
-                                    : tfvk_standard_grouped_attention(rec, layer, input,
-                                                                      parts.attend, parts.kv_heads);
-        else if (part == CROSS_ATTENTION)
-            added = tfvk_standard_cross_attention(rec, layer, input);
-        else
-            added = parts.ffn ? parts.ffn(rec, layer, input)
-                              : tfvk_standard_ffn(rec, layer, input, parts.activate);
-
-        x = tfvk_add(rec, x, added);
+        x = tfvk_add(rec, x, tfvk_standard_part_(rec, layer, &parts, part, input));
         if (parts.layout == TFVK_LAYOUT_POST)
             x = parts.norm(rec, norm_names[part], x);
     }

@@ -281,6 +281,15 @@ typedef struct tfvk_argument {
 // `tokenize` and `report` give their text as output events, in place of results.
 #define TFVK_COMMAND_AS_TEXT 2U
 
+// Renders a chat template, which tfvk cannot do itself. `request` is a JSON object with the Jinja
+// "template", its "variables", and today's "date". `*text` must last until the next call. Where the
+// template has {% generation %}, the bytes 0xfe and 0xff stand around what that encloses.
+typedef struct tfvk_renderer {
+    tfvk_status (*render)(void *context, const char *request, const char **text, size_t *size,
+                          tfvk_error *err);
+    void *context;
+} tfvk_renderer;
+
 typedef struct tfvk_command_desc {
     uint32_t struct_size;
     uint32_t flags;   // TFVK_COMMAND_* bits.
@@ -289,6 +298,7 @@ typedef struct tfvk_command_desc {
     size_t argument_count;
     tfvk_listener listener;
     tfvk_loader loader;
+    tfvk_renderer renderer; // Optional: for chats.
 } tfvk_command_desc;
 
 #define TFVK_COMMAND(...)                                                                          \

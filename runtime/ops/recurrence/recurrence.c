@@ -120,7 +120,7 @@ tensor *op_recurrence(graph *g, recurrence_inputs in, recurrence f, tensor *kept
         return NULL;
 
     const uint32_t pair_cols =
-        (1 + f.delta) * CHUNK_TOKENS + 4 + (f.by_channel ? CHUNK_TOKENS * tiles_of(f.d_key) : 0);
+        (1U + f.delta) * CHUNK_TOKENS + 4 + (f.by_channel ? CHUNK_TOKENS * tiles_of(f.d_key) : 0);
     tensor *pairs = GRAPH_ADD(
         g, .op = &find_pairs, .inputs = {q, k, log_decay, in.beta},
         .outputs = {graph_tensor(g, shape_with_cols(in.v->shape, f.heads * pair_cols))},

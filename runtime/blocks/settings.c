@@ -1,4 +1,4 @@
-#include "model/settings.h"
+#include "blocks/settings.h"
 
 #include <string.h>
 
