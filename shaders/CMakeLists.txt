@@ -1,6 +1,7 @@
 # The templates are embedded as text. runtime/compiler/codegen/ completes and compiles them.
 # They include each other by bare name, so no two may share one.
-file(GLOB templates CONFIGURE_DEPENDS */*.comp */*.glsl ../runtime/include/tfvk/kernel.glsl)
+file(GLOB templates CONFIGURE_DEPENDS */*.comp */*.glsl ../runtime/include/tfvk/kernel.glsl
+    ../runtime/torch/prelude.py)
 add_custom_command(OUTPUT templates.c
     COMMAND ${CMAKE_COMMAND} "-Dfiles=${templates}" -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
     DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake

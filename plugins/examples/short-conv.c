@@ -69,6 +69,9 @@ static const tfvk_operation conv = {
     .name = "conv",
     .forward = forward,
     .backward = backward,
+    .torch = "def forward(x, taps):\n"
+             "    earlier = F.pad(x.mT, (len(taps) - 1, 0))\n"
+             "    return F.conv1d(earlier, taps.flip(0).T[:, None], groups=x.shape[-1]).mT\n",
 };
 
 static tfvk_tensor mix(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x)

@@ -76,12 +76,15 @@ class Operation:
     forward: Callable[..., Tensor | Sequence[Tensor]]
     backward: Callable[..., Tensor | Sequence[Tensor | None]] | None = None
     mixes_tokens: bool = False
+    torch: str | None = None
+    """For exports, if it has kernels: source that defines `forward(*inputs)` in PyTorch."""
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         _check_count("an operation's inputs", len(inputs))
         operation = c.tfvk_operation(
             flags=c.MIXES_TOKENS if self.mixes_tokens else 0,
             name=c_text(self.name),
+            torch=c_text(self.torch),
             forward=c.tfvk_operation_forward(self._call_forward),
             backward=c.tfvk_operation_forward(self._call_backward)
             if self.backward

@@ -232,6 +232,7 @@ class tfvk_operation(Sized):
         name=c_char_p,
         forward=tfvk_operation_forward,
         backward=tfvk_operation_backward,
+        torch=c_char_p,
     )
 
 

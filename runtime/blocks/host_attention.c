@@ -87,14 +87,14 @@ static tensor *take_sequence(call *c, tfvk_tensor handle, bool from_source)
     return t;
 }
 
-static bool uses_rope(const recorder *r, const tfvk_attention_desc *d)
+bool uses_rope(const recorder *r, const tfvk_attention_desc *d)
 {
     return !d->cross && !d->no_rope &&
            (r->settings->positions == TFVK_POSITIONS_ROPE || d->rope_base > 0 ||
             d->rope_share > 0 || d->rope_scaling > 0 || d->rope_pair_scalings || d->rope_pairs);
 }
 
-static rotary rotary_of(call *c, const tfvk_attention_desc *d, uint32_t d_head)
+rotary rotary_of(call *c, const tfvk_attention_desc *d, uint32_t d_head)
 {
     const double share = d->rope_share > 0 ? d->rope_share : 1;
     const uint32_t turned = (uint32_t)(share * d_head + 1e-6);

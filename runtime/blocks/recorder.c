@@ -17,8 +17,6 @@ recorder recorder_start(graph *g, const block_spec *block, const tfvk_settings *
                       .prefix = ""};
 }
 
-typedef tfvk_tensor (*block_callback)(tfvk_rec *rec, const tfvk_layer *layer);
-
 static tensor *call_block(recorder *r, block_callback callback, uint32_t index, tensor *input,
                           const char *input_name)
 {
@@ -35,7 +33,8 @@ static tensor *call_block(recorder *r, block_callback callback, uint32_t index, 
                               .settings = &told,
                               .input = handle_of(input),
                               .encoded = handle_of(r->encoded)};
-    const tfvk_tensor result = callback(&r->rec, &layer);
+    const tfvk_tensor result =
+        r->call_through ? r->call_through(r, callback, &layer) : callback(&r->rec, &layer);
     r->prefix = "";
     r->reuses_parameters = false;
 

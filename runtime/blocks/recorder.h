@@ -81,6 +81,7 @@ typedef struct grafting {
 } grafting;
 
 typedef struct recorder recorder;
+typedef tfvk_tensor (*block_callback)(tfvk_rec *rec, const tfvk_layer *layer);
 
 // Must stay in place, like its settings, until the backward pass has been derived.
 struct recorder {
@@ -88,6 +89,8 @@ struct recorder {
     graph *graph;
     const block_spec *block;
     const tfvk_settings *settings;
+    // Optional: calls the block, for one that follows what it does.
+    tfvk_tensor (*call_through)(recorder *r, block_callback callback, const tfvk_layer *layer);
     bool training;
     bool always_drops; // Dropout is recorded at any rate, so that a fingerprint ignores the rate.
 

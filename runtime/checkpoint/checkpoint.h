@@ -85,7 +85,8 @@ tfvk_status checkpoint_replace(const char *folder, folder_writer write, void *co
                                tfvk_error *err);
 tfvk_status checkpoint_remove(const char *folder, tfvk_error *err);
 
-// Writes a folder for transformers, with any adapters merged, with the weights in `format`. It
-// needs no device.
+// Writes a folder for transformers, with any adapters merged and the weights in `format`. It needs
+// no device. `written` is NULL if the folder has its own code, as it does where no family fits.
 tfvk_status checkpoint_export(const checkpoint *saved, const tokenizer *t, precision format,
-                              const char *folder, const tfvk_family **written, tfvk_error *err);
+                              bool as_code, const char *folder, const tfvk_family **written,
+                              tfvk_error *err);

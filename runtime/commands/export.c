@@ -33,6 +33,7 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
     uint32_t format = PRECISION_F32;
     TRY(require_model(req, err));
     TRY(require_option(req, "out", err));
+    TRY(refuse_together(req, "adapter", "code", err));
     TRY(option_choice(req, "dtype", PRECISION_NAMES, &format, err));
     const char *out = option_text(req, "out"), *name;
     const tfvk_family *written;
@@ -56,8 +57,9 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
         TRY(tokenizer_for(saved, option_text(req, "tokenizer"), req->listener, &name, err));
         TRY(open_known_tokenizer(name, t, err));
     }
-    TRY(checkpoint_export(saved, has_tokenizer ? t : NULL, format, out, &written, err));
-    if (has_tokenizer && !strstr(tokenizer_class(t), written->forced_tokenizer))
+    TRY(checkpoint_export(saved, has_tokenizer ? t : NULL, format, option_text(req, "code") != NULL,
+                          out, &written, err));
+    if (has_tokenizer && written && !strstr(tokenizer_class(t), written->forced_tokenizer))
         tell_warning(req->listener,
                      "for a %s model, AutoTokenizer applies the rules of %s; load this "
                      "tokenizer with PreTrainedTokenizerFast",
@@ -65,7 +67,7 @@ static tfvk_status export_saved(request *req, model_specs *models, tokenizer *t,
     if (!has_tokenizer)
         tell_warning(req->listener, "%s has no tokenizer, so %s has none; --tokenizer gives it one",
                      saved->folder.text, out);
-    add_exported(req, models, written->model_type, format);
+    add_exported(req, models, written ? written->model_type : "tfvk", format);
     return TFVK_OK;
 }
 
@@ -83,6 +85,7 @@ static const option export_options[] = {
     {"out", "DIR", "gets the config, the weights and the tokenizer"},
     {"dtype", PRECISION_NAMES, "how the weights are stored; 16 bits round them (f32)"},
     {"adapter", NULL, "write LoRA's adapters alone, as peft loads them, in place of merging them"},
+    {"code", NULL, "write the model's own code, even if transformers has such a model"},
     {"overwrite", NULL, "replace the model in DIR"},
     {0},
 };

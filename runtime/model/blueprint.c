@@ -108,23 +108,13 @@ static uint64_t start_hash_of(const parameter *p)
     return hash;
 }
 
-static void record_on(recorder *r, uint32_t rows, uint32_t length)
-{
-    tensor *ids = graph_tensor(r->graph, TFVK_SHAPE(rows * length));
-    const id_tensors tokens = {.length = length, .ids = ids, .token_index = ids};
-    r->always_drops = true;
-    record_network(
-        r, (network_inputs){
-               .batch = rows, .tokens = tokens, .source = tokens, .types = tokens, .targets = ids});
-}
-
 tfvk_status blueprint_digest(const blueprint *b, uint32_t rows, uint32_t length, uint64_t *out,
                              tfvk_error *err)
 {
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
     r.digests_backward = true;
-    record_on(&r, rows, length);
+    record_any_tokens(&r, rows, length);
     *out = mix_hashes(r.digest, r.fingerprint);
     LIST_EACH (p, r.parameters)
         *out = mix_hashes(*out, start_hash_of(p));
@@ -140,7 +130,7 @@ static tfvk_status list_parameters(blueprint *b, tfvk_error *err)
     TRY(settings_check(&b->settings, err));
     graph g = {0};
     recorder r = recorder_start(&g, &b->block, &b->settings, false);
-    record_on(&r, 1, 1);
+    record_any_tokens(&r, 1, 1);
     find_parameter_roles(&r);
     tfvk_status status = graph_status(&g, err);
     b->traits = (block_traits){.fingerprint = r.fingerprint,

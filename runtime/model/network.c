@@ -161,3 +161,13 @@ network record_network(recorder *r, network_inputs inputs)
     refuse_seen_targets(g, f.result.logits);
     return f.result;
 }
+
+void record_any_tokens(recorder *r, uint32_t rows, uint32_t length)
+{
+    tensor *ids = graph_tensor(r->graph, TFVK_SHAPE(rows * length));
+    const id_tensors tokens = {.length = length, .ids = ids, .token_index = ids};
+    r->always_drops = true;
+    record_network(
+        r, (network_inputs){
+               .batch = rows, .tokens = tokens, .source = tokens, .types = tokens, .targets = ids});
+}

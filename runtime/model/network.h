@@ -26,6 +26,7 @@ typedef struct network {
 } network;
 
 network record_network(recorder *r, network_inputs inputs);
+void record_any_tokens(recorder *r, uint32_t rows, uint32_t length); // For a graph that never runs.
 
 // Whether the block has a callback for the logits. It is meant for those of a vocabulary.
 bool changes_logits(const recorder *r);

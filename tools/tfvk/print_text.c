@@ -29,6 +29,10 @@ static tfvk_status print_exported(printing *p, json_t *results, tfvk_error *err)
     if (strcmp(text_at(result, "model_type"), "peft") == 0)
         printf("Wrote %s, an adapter in %s, for peft's from_pretrained.\n", text_at(result, "out"),
                text_at(result, "dtype"));
+    else if (strcmp(text_at(result, "model_type"), "tfvk") == 0)
+        printf("Wrote %s, a model in %s with its own code, for transformers' from_pretrained with "
+               "trust_remote_code=True.\n",
+               text_at(result, "out"), text_at(result, "dtype"));
     else
         printf("Wrote %s, a %s model in %s, for transformers' from_pretrained.\n",
                text_at(result, "out"), text_at(result, "model_type"), text_at(result, "dtype"));

@@ -31,7 +31,7 @@ static char *written_by(text_writer write, const launch *what)
     return text;
 }
 
-static const char *template_named(const char *name)
+const char *template_named(const char *name)
 {
     for (const template_file *file = template_files; file->name; file++)
         if (strcmp(file->name, name) == 0)

@@ -1,4 +1,4 @@
-// The elementwise operations. Each is one row of a table: its GLSL, and its derivative.
+// The elementwise operations. Each is one row of a table: its PyTorch, its GLSL and its derivative.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,7 @@ enum { MAX_ELEMENTWISE_OPERANDS = TERM_Y };
 
 typedef struct elementwise {
     const char *name;
+    const char *torch; // For exports. An operand that is a capital cannot be a plain number.
     const char *value;
     const char *gradients[MAX_ELEMENTWISE_OPERANDS]; // Of each operand; NULL for none.
     const char *library; // The file of shaders/include that it calls into, or NULL.

@@ -266,6 +266,9 @@ typedef struct tfvk_operation {
     const char *name;
     void (*forward)(tfvk_rec *rec, tfvk_call *call);
     void (*backward)(tfvk_rec *rec, tfvk_call *call); // Without one, the block cannot train.
+    // For exports, if it has kernels: Python source that defines forward(*inputs) in PyTorch. It
+    // may use torch, F, run.causal and run.is_real [batch, length]. Since ABI 3.
+    const char *torch;
 } tfvk_operation;
 
 // ---- Blocks ------------------------------------------------------------------------------------
