@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tfvk VERSION 0.2.0 DESCRIPTION "Transformer blocks on any GPU, through Vulkan" LANGUAGES C)
+project(tfvk VERSION 0.3.0 DESCRIPTION "Transformer blocks on any GPU, through Vulkan" LANGUAGES C)
 
 option(TFVK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TFVK_MPI "Build the MPI module, if MPI is found" ON)

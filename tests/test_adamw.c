@@ -40,8 +40,9 @@ static void open_bench(bench *b, fixture *fx, double clip, double loss_scale)
         o->rate / b->group.lr_scale, o->weight_decay, o->epsilon, clip, 1 - o->beta1, 1 - o->beta2};
     b->state = rig_input(r, ADAMW_ROWS, (double[8]){loss_scale})->storage;
     op_adamw(r->graph, &b->group,
-             op_adamw_prepare(r->graph, &b->group.gradient, 1,
-                              rig_input(r, ADAMW_ROWS, hyper)->storage, b->state, loss_scale > 1));
+             op_adamw_prepare(
+                 r->graph, op_sum_to(r->graph, b->group.gradient, b->group.gradient, TFVK_SHAPE(1)),
+                 rig_input(r, ADAMW_ROWS, hyper)->storage, b->state, loss_scale > 1));
     ASSERT_OK(schedule_graph(r->graph, &fx->target, &r->plan.schedule, &err));
     ASSERT_OK(plan_build(&r->plan, fx->device, &err));
     ASSERT_OK(plan_poison(&r->plan, &err));

@@ -37,7 +37,7 @@ static void its_plugin_passes_every_check(void **state)
     (void)state;
     const json_t *results = tfvk_results("check --block '%s' --layers 1 %s", PLUGIN, device_flag());
     assert_string_equal(json_string_value(value_at(results, "0.note")), "2 layers");
-    assert_int_equal(json_array_size(value_at(results, "0.checks")), 9);
+    assert_int_equal(json_array_size(value_at(results, "0.checks")), 10);
 }
 
 static void its_checkpoint_scores_as_it_did(void **state)

@@ -63,8 +63,9 @@ static void each_passes_the_checks(void **state)
 {
     (void)state;
     ARRAY_EACH (block, gallery, COUNT_OF(gallery)) {
-        const json_t *results =
-            tfvk_results("check --batch 2 --block %s %s", *block, device_flag());
+        const char *keys = strcmp(*block, "sparse-attention") ? "" : ":block=8,chosen=4,window=16";
+        const json_t *results = tfvk_results("check --batch 2 --context 70 --block %s%s %s", *block,
+                                             keys, device_flag());
         assert_int_equal(json_array_size(value_at(results, "0.checks")), 10);
     }
 }

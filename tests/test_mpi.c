@@ -2,6 +2,7 @@
 #include "compiler/codegen/tuning.h"
 #include "gpu/gpu.h"
 #include "support/runs.h"
+#include "train/log_file.h"
 
 #define RUN "train " SMALL_MODEL "--batch 8 --steps 20 --data '%s' --out '%s' %s "
 
@@ -64,6 +65,61 @@ static void two_ranks_match_one_in_16_bits(void **state)
     const json_t *results = tfvk_results(RUN "--precision f16", text_folder().text,
                                          scratch_file("narrow").text, device_flag());
     assert_near("the last loss", number_at(results, "0.loss_last"), alone[STEPS - 1], 2e-3);
+}
+
+static void assert_resumes_to_the_bit(const char *flags)
+{
+    const char *const same_rate = "--min-lr 1e-3 --warmup 0 --overwrite --d-model 128";
+    tfvk_results(
+        "train --preset check --batch 6 --data '%s' --eval-tokens 99 --steps 6 --out '%s' %s %s %s",
+        text_folder().text, scratch_file("whole").text, same_rate, flags, device_flag());
+    tfvk_results(
+        "train --preset check --batch 6 --data '%s' --eval-tokens 99 --steps 3 --out '%s' %s %s %s",
+        text_folder().text, scratch_file("halves").text, same_rate, flags, device_flag());
+    tfvk_results("train --resume --steps 6 --out '%s' %s", scratch_file("halves").text,
+                 device_flag());
+    assert_same_file("whole/last/model.safetensors", "halves/last/model.safetensors");
+    assert_same_file("whole/last/means.safetensors", "halves/last/means.safetensors");
+}
+
+// That takes every rank's weights in fp32, and its moments, there and back.
+static void shares_are_saved_and_resumed_to_the_bit(void **state)
+{
+    (void)state;
+    use_ranks(3, ":");
+    assert_resumes_to_the_bit("--precision bf16 --accumulate 2");
+    assert_resumes_to_the_bit("--optimizer muon --freeze 'embed.*'");
+}
+
+static double last_gradient_size(const char *run)
+{
+    json_t *log;
+    ASSERT_OK(log_read(scratch_file(run).text, &log, &err));
+    const json_t *validations = json_object_get(log, "validations");
+    const double size = number_at(json_array_get(validations, json_array_size(validations) - 1),
+                                  "layers.1.gradient_rms");
+    json_decref(log);
+    return size;
+}
+
+static void three_ranks_each_hold_a_third_of_the_moments(void **state)
+{
+    (void)state;
+    double peaks[2], losses[2], sizes[2];
+    for (int i = 0; i < 2; i++) {
+        use_ranks(i ? 3 : 1, ":");
+        const json_t *results =
+            tfvk_results("train --preset check --d-model 256 --context 4 --batch 3 --steps 3 "
+                         "--clip 0.1 --eval-tokens 24 --overwrite --data '%s' --out '%s' %s",
+                         text_folder().text, scratch_file("wide").text, device_flag());
+        peaks[i] = number_at(results, "0.peak_device_bytes");
+        losses[i] = number_at(results, "0.valid_loss");
+        sizes[i] = last_gradient_size("wide");
+        assert_true((number_at(results, "0.waiting_share") > 0) == i);
+    }
+    assert_true(peaks[1] < 0.75 * peaks[0]);
+    assert_near("the validation loss", losses[1], losses[0], 1e-4);
+    assert_near("the gradients' size", sizes[1] / sizes[0], 1, 1e-3);
 }
 
 static void a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes(void **state)
@@ -130,7 +186,7 @@ static void ranks_that_disagree_say_on_what(void **state)
     (void)state;
     static const char *const differences[][2] = {
         {"--beta1 0.5", "rank 1: its beta1 is 0.5, and rank 0 has 0.9"},
-        {"--layers 1", "rank 1: its"},
+        {"--norm rms", "rank 1: its"},
         {"--data $TEXT/test.txt", "its data_hash"}};
     set_variable("TEXT", text_folder().text);
     for (size_t i = 0; i < COUNT_OF(differences); i++) {
@@ -228,6 +284,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_ranks_match_one_with_equal_and_unequal_shares),
         cmocka_unit_test(two_ranks_match_one_in_16_bits),
+        cmocka_unit_test(shares_are_saved_and_resumed_to_the_bit),
+        cmocka_unit_test(three_ranks_each_hold_a_third_of_the_moments),
         cmocka_unit_test(a_dead_rank_ends_the_job_and_another_number_of_ranks_resumes),
         cmocka_unit_test(the_first_rank_s_cache_decides_the_bits_and_a_resumed_run_keeps_them),
         cmocka_unit_test(ranks_that_disagree_say_on_what),

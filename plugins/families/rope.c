@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-// Dynamic scaling starts only past the context, which no row reaches.
+// Dynamic scaling starts only past the context.
 enum { PLAIN, LINEAR, DYNAMIC, LLAMA3, YARN };
 
 #define TURN 6.283185307179586
@@ -57,6 +57,8 @@ void set_rope(tfvk_rec *rec, const tfvk_settings *s, double scalings[MAX_ROPE_PA
                  factor = option_or(rec, "rope_factor", type == YARN ? s->context / context : 0);
     if (type == PLAIN && factor > 1)
         tfvk_fail(rec, "a rope_factor needs a rope_type");
+    if (type == DYNAMIC && tfvk_shape_of(rec, heads->q).dims[1] > s->context)
+        tfvk_fail(rec, "its rope_type is dynamic, so a row can have at most %u tokens", s->context);
     if (type == PLAIN || type == DYNAMIC)
         return;
     if (factor == 0 || pairs > MAX_ROPE_PAIRS) {

@@ -17,7 +17,9 @@ static tfvk_tensor attend(tfvk_rec *rec, const tfvk_layer *layer, tfvk_tensor x,
 
 static tfvk_tensor record(tfvk_rec *rec, const tfvk_layer *layer)
 {
-    return tfvk_standard_layer(rec, layer,
+    tfvk_layer own = *layer;
+    own.output_std = tfvk_option(rec, "shrink_outputs") == 0 ? 0 : TFVK_INIT_STD;
+    return tfvk_standard_layer(rec, &own,
                                (tfvk_parts){.layout = (uint32_t)tfvk_option(rec, "layout"),
                                             .attend = attend,
                                             .kv_heads = (uint32_t)tfvk_option(rec, "kv_heads")});
@@ -33,6 +35,8 @@ static const tfvk_option_desc options[] = {
                 .help = "heads of keys and values (as many as of queries)"),
     TFVK_OPTION(.name = "documents", .type = TFVK_OPTION_CHOICE, .choices = "false|true",
                 .help = "a token sees only its own document"),
+    TFVK_OPTION(.name = "shrink_outputs", .type = TFVK_OPTION_CHOICE, .choices = "true|false",
+                .help = "the output matrices start smaller by sqrt(2 * layers), as GPT-2's do"),
 };
 
 static const tfvk_family *const families[] = {&gpt2_family, &bert_family, &bert_classifier_family,

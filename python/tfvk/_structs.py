@@ -251,7 +251,11 @@ class tfvk_option_desc(Sized):
 
 class tfvk_layer(Sized):
     _fields_ = fields(
-        index=c_uint32, settings=POINTER(tfvk_settings), input=tfvk_tensor, encoded=tfvk_tensor
+        index=c_uint32,
+        settings=POINTER(tfvk_settings),
+        input=tfvk_tensor,
+        encoded=tfvk_tensor,
+        output_std=c_double,
     )
 
 

@@ -43,30 +43,14 @@ static uint8_t code_of(const quantizer *q, float share)
                                                   : 2 * NEAREST_STEPS];
 }
 
-// The largest value goes near the level -1. Of a few such choices, this takes the one whose codes,
-// at their best scale, leave the least squared error.
-static float best_scale(const quantizer *q, const float *block, uint32_t count)
+// The largest value gets the level -1, and so stays as it is. Scales of least squared error shrink
+// those values, which costs more perplexity than they save.
+static float scale_of(const float *block, uint32_t count)
 {
-    static const float places[] = {-1, -1.08F, -0.92F, -0.8F, 0.8F};
-    float largest = 0, best = 0, most_explained = 0;
-    for (uint32_t i = 0; i < count; i++)
-        largest = fabsf(block[i]) > fabsf(largest) ? block[i] : largest;
-    if (q->bits == 8 || fabsf(largest) < 1e-18F)
-        return -largest;
-    for (size_t choice = 0; choice < COUNT_OF(places); choice++) {
-        const float factor = places[choice] / largest;
-        float products = 0, squares = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            const float level = q->levels[code_of(q, block[i] * factor)];
-            products += level * block[i];
-            squares += level * level;
-        }
-        if (products * products > most_explained * squares) {
-            most_explained = products * products / squares;
-            best = products / squares;
-        }
-    }
-    return best;
+    float largest = 0;
+    ARRAY_EACH (value, block, count)
+        largest = fabsf(*value) > fabsf(largest) ? *value : largest;
+    return -largest;
 }
 
 enum { ROWS_AT_ONCE = 64 };
@@ -80,7 +64,7 @@ static void quantize_some(void *context, size_t index)
         for (size_t block = 0, first = 0; block < blocks; block++, first += QUANTIZED_BLOCK) {
             const float *values = q->values + row * q->cols + first;
             const uint32_t count = (uint32_t)MIN(QUANTIZED_BLOCK, q->cols - first);
-            float scale = best_scale(q, values, count);
+            float scale = scale_of(values, count);
             uint16_t rounded;
             narrow_floats(&scale, 1, PRECISION_BF16, &rounded);
             widen_floats(&rounded, 1, PRECISION_BF16, &scale);

@@ -46,7 +46,7 @@ static double chance_within(double angle, size_t freedom)
     return freedom % 2 ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
 }
 
-static double student_t(size_t freedom, double chance_outside)
+double student_t(size_t freedom, double chance_outside)
 {
     double low = 0, high = M_PI_2;
     while (high - low > 1e-12)

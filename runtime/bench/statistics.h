@@ -15,6 +15,8 @@ enum { MIN_MEDIAN_SAMPLES = 6 };
 // The interval is two of the samples, so it assumes no distribution. Sorts the samples.
 estimate estimate_median(double *samples, size_t count);
 
+double student_t(size_t freedom, double chance_outside); // On both sides together.
+
 // By Student's t. The second's interval misses the true mean with that chance.
 estimate estimate_mean(const double *samples, size_t count);
 estimate estimate_mean_missing(const double *samples, size_t count, double chance);

@@ -3,7 +3,7 @@
 
 typedef struct role {
     bool from_parameters; // And constants, with nothing of the batch.
-    bool multiplied, looked_up;
+    bool multiplied, embeds, looked_up;
     bool detached, attached; // It has readers that pass no gradient back, and that may.
 } role;
 
@@ -27,7 +27,8 @@ static void mark_inputs(const node *n, role *roles)
         role *input = &roles[n->inputs[i]->id];
         input->multiplied |=
             (is_product(n) && i < 2) || (result.from_parameters && result.multiplied);
-        input->looked_up |= n->op->tables >> i & 1;
+        input->embeds |= n->op->tables >> i & 1;
+        input->looked_up |= input->embeds || (n->op->lower == lower_take_rows && i == 0);
         input->detached |= n->op == &detach_operation;
         input->attached |= n->op != &detach_operation;
     }
@@ -55,7 +56,8 @@ void find_parameter_roles(recorder *r)
         const role own = roles[r->parameter_tensors.items[i]->id];
         p->is_matrix = own.multiplied && p->shape.rank >= 2 &&
                        p->shape.dims[p->shape.rank - 2] > 1 && shape_cols(p->shape) > 1;
-        p->is_table = own.looked_up;
+        p->is_table = own.embeds;
+        p->is_looked_up = own.looked_up;
         p->is_fixed = !user_trains(&r->block->adaptation, p);
         p->frozen |= p->is_fixed || (own.detached && !own.attached);
         p->bits = p->is_fixed && p->is_matrix && p->layer && !p->is_adapter

@@ -13,14 +13,15 @@ typedef struct parameter {
     tfvk_init init[TFVK_MAX_INITS];
     double lr_scale;
     bool decays, frozen;
-    bool is_matrix;   // A product reads it, or what is made from it alone.
-    bool is_table;    // Of embeddings.
-    bool is_adapter;  // One of LoRA's.
-    size_t adapter;   // The index of its own first adapter, which the second follows; or 0.
-    bool is_fixed;    // The user has frozen it, so it may be held rounded.
-    uint32_t bits;    // Of each element, if it is held quantized; or 0.
-    const char *part; // As in a node's scope.
-    uint32_t layer;   // From 1; 0 outside the layers.
+    bool is_matrix;    // A product reads it, or what is made from it alone.
+    bool is_table;     // Of embeddings.
+    bool is_looked_up; // By the tokens' ids, as such a table is, or by any others.
+    bool is_adapter;   // One of LoRA's.
+    size_t adapter;    // The index of its own first adapter, which the second follows; or 0.
+    bool is_fixed;     // The user has frozen it, so it may be held rounded.
+    uint32_t bits;     // Of each element, if it is held quantized; or 0.
+    const char *part;  // As in a node's scope.
+    uint32_t layer;    // From 1; 0 outside the layers.
 } parameter;
 
 typedef LIST(parameter) parameter_list;

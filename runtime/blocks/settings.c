@@ -95,7 +95,14 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
     // In the order of PRESET_NAMES.
     static const struct preset {
         uint32_t vocab, context, d_model, layers, heads, d_ff, batch;
-        enum { LIKE_GPT2, LIKE_CRAMMED_BERT, LIKE_TRANSFORMER, LIKE_DEPTH_STUDY, FOR_PROBES } style;
+        enum {
+            LIKE_GPT2,
+            LIKE_CRAMMED_BERT,
+            LIKE_TRANSFORMER,
+            LIKE_DEPTH_STUDY,
+            FOR_PROBES,
+            LIKE_HE_HOFMANN
+        } style;
     } presets[] = {
         {61, 19, 32, 2, 4, 128, 3, LIKE_GPT2},
         {256, 64, 128, 4, 4, 512, 8, LIKE_GPT2},
@@ -111,6 +118,7 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
         {32128, 1024, 768, 12, 12, 2048, 8, LIKE_DEPTH_STUDY},
         {32128, 1024, 1024, 24, 16, 2816, 4, LIKE_DEPTH_STUDY},
         {256, 32, 64, 2, 2, 128, 96, FOR_PROBES},
+        {50257, 128, 768, 18, 12, 3072, 128, LIKE_HE_HOFMANN},
     };
     uint32_t index;
     TRY(parse_choice(name, PRESET_NAMES, &index, err));
@@ -131,6 +139,11 @@ tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *e
     } else if (p->style == FOR_PROBES) {
         s->positions = TFVK_POSITIONS_ROPE; // A learned position beyond training's is noise.
         s->init_std = 0.05;
+    } else if (p->style == LIKE_HE_HOFMANN) {
+        s->norm = TFVK_NORM_RMS;
+        s->activation = TFVK_RELU;
+        s->bias = false;
+        out->block_keys = "shrink_outputs=false";
     } else if (p->style != LIKE_GPT2) {
         s->activation = TFVK_GEGLU;
         s->bias = false;

@@ -29,12 +29,13 @@ typedef struct settings_draft {
     tfvk_settings values; // A size of 0 is not given yet.
     uint32_t
         given; // A bit for each setting that was asked for, and is not the preset's or a default.
-    uint32_t batch; // The preset's.
+    uint32_t batch;         // The preset's.
+    const char *block_keys; // Its one key=value for the blocks that have that option; or NULL.
 } settings_draft;
 
 #define PRESET_NAMES                                                                               \
     "check|tiny|small|wide|gpt2|crammed-bert|transformer-base|depth-41m|depth-134m|depth-374m|"    \
-    "depth-41m-1k|depth-134m-1k|depth-374m-1k|probe"
+    "depth-41m-1k|depth-134m-1k|depth-374m-1k|probe|he-hofmann"
 
 settings_draft settings_defaults(void); // With no sizes.
 tfvk_status settings_preset(const char *name, settings_draft *out, tfvk_error *err);

@@ -79,7 +79,7 @@ static text_frame frame_for(const checkpoint *saved, const tokenizer *t)
 // A config that names no tokens would get those of the family's best-known model.
 static void name_tokens(exporter *e)
 {
-    static const char *const keys[] = {"bos_token_id", "eos_token_id"};
+    static const char *const keys[] = {"bos_token_id", "eos_token_id", "decoder_start_token_id"};
     const tokenizer *t = e->tokenizer;
     const bool has_end = t && (tokenizer_ends_texts(t) || frame_for(e->saved, t) == THEN_SEPARATOR);
     const uint32_t end = has_end ? tokenizer_role(t, ROLE_END) : NO_TOKEN;
@@ -89,12 +89,12 @@ static void name_tokens(exporter *e)
         json_object_set_new(e->generation, "eos_token_id", json_count(end));
     if (e->merged.settings.task == TFVK_TASK_SEQ2SEQ && t) {
         json_object_set_new(e->generation, "decoder_start_token_id",
-                            json_count(tokenizer_role(t, ROLE_END)));
+                            json_count(tokenizer_role(t, ROLE_SEPARATOR)));
         json_object_set_new(e->generation, "eos_token_id", json_count(tokenizer_role(t, ROLE_END)));
     }
     if (e->code)
         json_object_set_new(e->generation, "use_cache", json_false());
-    ARRAY_EACH (key, keys, COUNT_OF(keys)) {
+    ARRAY_EACH (key, keys, COUNT_OF(keys) - (e->merged.settings.task != TFVK_TASK_SEQ2SEQ)) {
         json_t *id = json_object_get(e->generation, *key);
         json_object_set(e->config, *key, id ? id : json_null());
     }

@@ -1,9 +1,11 @@
 // Is a block better than the baseline? docs/comparing.md has the method.
 #include "commands/commands.h"
 #include "config/run_options.h"
+#include "job/provenance.h"
 #include "job/results.h"
 #include "model/width.h"
 #include "report/report.h"
+#include "study/scaling.h"
 #include "study/study.h"
 #include "study/verdict.h"
 #include "train/outline.h"
@@ -11,9 +13,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { EQUAL_PARAMETERS, EQUAL_TOKENS, EQUAL_FLOPS, EQUAL_TIME };
-#define EQUAL_NAMES "parameters|tokens|flops|time"
+enum { EQUAL_PARAMETERS, EQUAL_TOKENS, EQUAL_FLOPS, EQUAL_TIME, EQUAL_LAYER_PARAMETERS };
+#define EQUAL_NAMES "parameters|tokens|flops|time|layer-parameters"
 enum { USUAL_SEEDS = 8, TUNING_SEED = 0 };
+enum { CURVE_POINTS = 16, POINTS_IN_A_SAVE = 4 }; // Of the runs with fresh seeds.
 #define USUAL_MARGIN 0.01
 
 // A candidate's runs at its chosen values, with seeds that had no part in the choice.
@@ -28,6 +31,7 @@ typedef struct final_trial {
 typedef struct comparing {
     study study;
     uint32_t equal;
+    parameter_count count; // If that is equal.
     verdict_rules rules;
     final_trial *final_trials; // By candidate.
 } comparing;
@@ -52,14 +56,14 @@ static tfvk_status resize(comparing *c, const model_spec *from, uint64_t paramet
         return FAIL_MEMORY(err);
     s->blueprint = b;
     *out = s;
-    return blueprint_of_size(from->blueprint, parameters, b, err);
+    return blueprint_of_size(from->blueprint, c->count, parameters, b, err);
 }
 
 static tfvk_status match_parameters(comparing *c, tfvk_error *err)
 {
     LIST_EACH (e, c->study.candidates) {
         const uint64_t parameters =
-            baseline_of(&c->study, e)->trials.items[0]->spec->blueprint->total;
+            c->count(baseline_of(&c->study, e)->trials.items[0]->spec->blueprint);
         const model_spec *asked = NULL, *solved = NULL;
         LIST_EACH (each, e->trials) {
             if ((*each)->spec != asked)
@@ -196,6 +200,18 @@ static tfvk_status check_blocks(study *w, tfvk_error *err)
 
 // ---- The verdict -------------------------------------------------------------------------------
 
+static tfvk_status validate_often(study *w, trial *which, tfvk_error *err)
+{
+    run_size size;
+    run_options *o = &which->options;
+    TRY(size_run(w, which, &size, err));
+    if (!IS_GIVEN(o, eval_every) && !IS_GIVEN(o, save_every))
+        GIVE(o, save_every, POINTS_IN_A_SAVE * DIV_UP(size.steps, CURVE_POINTS));
+    if (!IS_GIVEN(o, eval_every))
+        GIVE(o, eval_every, DIV_UP(size.steps, CURVE_POINTS));
+    return TFVK_OK;
+}
+
 static tfvk_status choose_final_trials(comparing *c, tfvk_error *err)
 {
     study *w = &c->study;
@@ -214,6 +230,7 @@ static tfvk_status choose_final_trials(comparing *c, tfvk_error *err)
                         "the baseline, %s, diverged at every rate; try a lower --lr",
                         best->spec->title);
         TRY(study_copy_trial(w, best, &f->trial, err));
+        TRY(validate_often(w, f->trial, err));
         if (f->is_settled) {
             f->verdict = WORSE;
             json_array_extend(f->trial->runs, best->runs);
@@ -249,9 +266,10 @@ static tfvk_status run_fresh_seeds(comparing *c, tfvk_error *err)
          done = look, wanted.count = 0) {
         for (uint64_t seed = done + 1; seed <= look; seed++)
             ARRAY_EACH (f, c->final_trials, w->candidates.count)
-                if (needs_seeds(c, f) &&
-                    !LIST_PUSH(&w->memory, wanted,
-                               (wanted_run){.trial = f->trial, .seed = TUNING_SEED + seed}))
+                if (needs_seeds(c, f) && !LIST_PUSH(&w->memory, wanted,
+                                                    (wanted_run){.trial = f->trial,
+                                                                 .seed = TUNING_SEED + seed,
+                                                                 .is_graded = true}))
                     return FAIL_MEMORY(err);
         w->runs_expected = w->runs_done + wanted.count;
         TRY(study_take(w, wanted.items, wanted.count, err));
@@ -280,6 +298,23 @@ static json_t *differences_json(const model_spec *base, const model_spec *own)
     return all;
 }
 
+// Over the seeds, and as a difference from the baseline's with the same seeds.
+static void add_grades(const final_trial *f, const char *key, json_t *result)
+{
+    double own[MAX_SEEDS], gains[MAX_SEEDS];
+    const json_t *runs = f->trial->runs, *others = f->baseline ? f->baseline->trial->runs : NULL;
+    JSON_EACH (run, runs) {
+        own[run_index] = json_number_at(json_object_get(run, "score"), key);
+        gains[run_index] =
+            own[run_index] -
+            json_number_at(json_object_get(json_array_get(others, run_index), "score"), key);
+    }
+    set_estimate(result, key, estimate_mean(own, json_array_size(runs)));
+    if (others)
+        set_estimate(result, text_format("%s_difference", key).text,
+                     estimate_mean(gains, json_array_size(runs)));
+}
+
 static tfvk_status add_result_of(comparing *c, size_t index, const timing *times, tfvk_error *err)
 {
     study *w = &c->study;
@@ -301,6 +336,21 @@ static tfvk_status add_result_of(comparing *c, size_t index, const timing *times
                   json_number(w->data.set.has_pairs ? NAN : step_tokens / own.step_seconds.value),
                   "margin", c->rules.margin));
     json_object_set_new(result, "typed", json_text(f->trial->spec->typed));
+    json_object_set_new(result, "command_line", command_line_json(w->req));
+    const char *named =
+        w->data.options.tokenizer ? w->data.options.tokenizer : option_text(w->req, "weights");
+    json_object_set_new(
+        result, "tokenizer",
+        json_text(named ? own_name(without_last_slashes(named).text)
+                  : w->data.set.has_ids
+                      ? "that of the ids"
+                      : choice_name(PLAIN_TOKENIZER_NAMES, w->data.set.tokenizer.kind).text));
+    if (option_text(w->req, "score")) {
+        json_object_set_new(result, "score_file",
+                            json_text(own_name(option_text(w->req, "score"))));
+        add_grades(f, "accuracy", result);
+        add_grades(f, "accuracy_norm", result);
+    }
     if (base) {
         json_object_set_new(result, "verdict",
                             json_text(choice_name(VERDICT_NAMES, f->verdict).text));
@@ -318,12 +368,14 @@ static tfvk_status add_result_of(comparing *c, size_t index, const timing *times
 static tfvk_status write_page(const study *w, tfvk_error *err)
 {
     findings all = {0};
-    char *text = NULL;
     json_t *file = results_json(w->req, w->req->results);
     tfvk_status status = findings_add(&all, file, err);
-    if (status == TFVK_OK && (status = report_text(&all, AS_HTML, &text, err)) == TFVK_OK)
-        status = file_write(path_format("%s/compare.html", w->folder).text, bytes_of(text), err);
-    free(text);
+    if (status == TFVK_OK)
+        status = report_save(&all, AS_HTML, path_format("%s/compare.html", w->folder).text, err);
+    if (status == TFVK_OK)
+        status = report_save(&all, AS_LATEX, path_format("%s/compare.tex", w->folder).text, err);
+    if (status == TFVK_OK)
+        status = report_figures(&all, path_format("%s/figures", w->folder).text, err);
     json_decref(file);
     findings_free(&all);
     return status;
@@ -342,6 +394,7 @@ static tfvk_status conclude(comparing *c, tfvk_error *err)
     for (size_t size = 0; json_array_size(w->req->results) < w->candidates.count; size++)
         for (size_t i = 0; i < w->candidates.count; i++)
             TRY(w->candidates.items[i].size == size ? add_result_of(c, i, times, err) : TFVK_OK);
+    fit_scaling(w->req->results);
     TRY(study_write(w, "compare.json", err));
     return rank_of(w->req->ranks) == 0 ? write_page(w, err) : TFVK_OK;
 }
@@ -358,8 +411,9 @@ static tfvk_status compare_on(const request *req, device_job *job, tfvk_error *e
     TRY(study_check(w, err));
     TRY(study_settle_precision(w, err));
     TRY(check_blocks(w, err));
-    TRY(c->equal == EQUAL_PARAMETERS ? match_parameters(c, err) : TFVK_OK);
+    TRY(c->count ? match_parameters(c, err) : TFVK_OK);
     TRY(w->data.set.has_pairs ? TFVK_OK : match_batches(w, err));
+    TRY(study_check_questions(w, err));
     TRY(study_choose_kernels(w, err));
     TRY(make_fair(c, err));
 
@@ -395,8 +449,12 @@ static tfvk_status parse_rules(const request *req, comparing *c, tfvk_error *err
             err, "compare needs --block twice or more: the baseline first, and then the others");
     c->equal = option_text(req, "weights") ? EQUAL_TOKENS : EQUAL_PARAMETERS;
     TRY(option_choice(req, "equal", EQUAL_NAMES, &c->equal, err));
-    if (option_text(req, "weights") && c->equal == EQUAL_PARAMETERS)
-        return FAIL_INPUT(err, "--equal parameters would resize the model of --weights");
+    c->count = c->equal == EQUAL_PARAMETERS         ? all_parameters
+               : c->equal == EQUAL_LAYER_PARAMETERS ? layer_parameters
+                                                    : NULL;
+    if (option_text(req, "weights") && c->count)
+        return FAIL_INPUT(err, "--equal %s would resize the model of --weights",
+                          option_text(req, "equal"));
     TRY(option_integer(req, "seeds", 1, MAX_SEEDS, &seeds, err));
     c->rules = (verdict_rules){.most_seeds = seeds, .margin = USUAL_MARGIN};
     return option_number(req, "margin", 0, 1e3, &c->rules.margin, err);
@@ -425,11 +483,13 @@ static tfvk_status compare(request *req, tfvk_error *err)
 }
 
 static const option compare_options[] = {
-    {"out", "DIR", "gets compare.html, compare.json and runs/, which are not made again (compare)"},
+    {"out", "DIR",
+     "gets compare.html, .tex and .json, figures/, and runs/, which are not made again (compare)"},
     {"equal", EQUAL_NAMES,
      "what each block gets as much of as the first (parameters; with --weights, tokens)"},
     SEARCH_OPTIONS,
     {"seeds", "N", "the most fresh seeds, if the answer is not clear sooner (8)"},
+    {"score", "FILE", "multiple choice that the runs with fresh seeds are scored on too"},
     {"margin", "X", "a difference in loss within this is called the same (0.01)"},
     {0},
 };

@@ -4,12 +4,14 @@
 #include "job/saved_model.h"
 #include "model/text.h"
 #include "train/evaluate.h"
+#include "train/grading.h"
 
 #include <math.h>
 
 // Zero is an empty one.
 typedef struct scorer {
     dataset data;
+    quiz quiz;
     model model;
     plan_cache plans;
 } scorer;
@@ -49,6 +51,12 @@ static tfvk_status add_score(const request *req, device_job *job, scorer *own, c
     }
     json_object_set_new(result, "data", json_text(text->name));
     json_object_update_new(result, score_json(&outcome, text));
+    json_t *by_position = own->data.has_pairs ? NULL : json_array();
+    for (uint32_t t = 0; by_position && t < window; t++)
+        json_array_append_new(by_position,
+                              json_number(outcome.losses[t] / outcome.position_targets[t]));
+    if (by_position)
+        json_object_set_new(result, "loss_by_position", by_position);
     return TFVK_OK;
 }
 
@@ -81,6 +89,50 @@ static bool warn_if_trained_on(const checkpoint *saved, const dataset *d, listen
     return file != NULL;
 }
 
+// Makes the model, and starts its result.
+static tfvk_status start_scoring(device_job *job, scorer *own, const dataset *d, json_t **result,
+                                 tfvk_error *err)
+{
+    const model_spec *s = job->models->list.items;
+    const plan_options largest = {.shape = largest_batch(s, d), .scores = true};
+    const model_desc desc = {.blueprint = s->blueprint,
+                             .saved = s->saved,
+                             .tokenizer = d->has_tokenizer ? &d->tokenizer : NULL,
+                             .use = inference_on(&job->device->target),
+                             .largest = &largest};
+    TRY(model_create(&desc, job->device->gpu, &job->device->target, &own->model, err));
+    own->plans.model = &own->model;
+    json_array_append_new(job->results, *result = workload_json(s, &job->device->target));
+    return TFVK_OK;
+}
+
+static tfvk_status score_questions(const request *req, device_job *job, scorer *own,
+                                   tfvk_error *err)
+{
+    const model_spec *s = job->models->list.items;
+    const char *file = option_text(req, "data"), *name;
+    LIST_EACH (a, req->given)
+        if (is_choice(a->name, "data|eval-tokens|data-tokens|predictions|pairs|header") &&
+            a->value != file)
+            return FAIL_INPUT(
+                err, "%s holds multiple choice, which is scored alone and whole; leave --%s %s out",
+                file, a->name, a->value);
+    TRY(tokenizer_for(s->saved, option_text(req, "tokenizer"), req->listener, &name, err));
+    TRY(open_known_tokenizer(name, &own->data.tokenizer, err));
+    TRY(quiz_open(file, &own->data.tokenizer, &s->blueprint->settings, s->shape.length, &own->quiz,
+                  err));
+    json_t *result;
+    TRY(start_scoring(job, own, &own->quiz.rows, &result, err));
+    json_object_set_new(result, "data", json_text(file));
+    TRY(grade((evaluation){.plans = &own->plans,
+                           .rows = s->shape.rows,
+                           .memory = &job->memory,
+                           .progress = keeps_scoring,
+                           .context = req->listener},
+              &own->quiz, result, err));
+    return check_cancelled(req->listener, err);
+}
+
 static tfvk_status score_file(const request *req, device_job *job, scorer *own, tfvk_error *err)
 {
     const model_spec *s = job->models->list.items;
@@ -100,17 +152,8 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
             err, "%s has no labels; give --predictions FILE, or as --data a file that has them",
             own->data.splits[SPLIT_TEST].name);
     dataset_tell(&own->data, req->listener);
-    const plan_options largest = {.shape = largest_batch(s, &own->data), .scores = true};
-    const model_desc desc = {.blueprint = s->blueprint,
-                             .saved = s->saved,
-                             .tokenizer = own->data.has_tokenizer ? &own->data.tokenizer : NULL,
-                             .use = inference_on(&job->device->target),
-                             .largest = &largest};
-    TRY(model_create(&desc, job->device->gpu, &job->device->target, &own->model, err));
-    own->plans.model = &own->model;
-
-    json_t *result = workload_json(s, &job->device->target);
-    json_array_append_new(job->results, result);
+    json_t *result;
+    TRY(start_scoring(job, own, &own->data, &result, err));
     json_object_set_new(result, "trained_on",
                         json_boolean(warn_if_trained_on(s->saved, &own->data, req->listener)));
     if (own->data.has_chats)
@@ -126,10 +169,12 @@ static tfvk_status score_file(const request *req, device_job *job, scorer *own, 
 static tfvk_status eval_model(const request *req, device_job *job, tfvk_error *err)
 {
     scorer own = {0};
-    const tfvk_status status = score_file(req, job, &own, err);
+    const bool is_quiz = !option_text(req, "columns") && holds_questions(option_text(req, "data"));
+    const tfvk_status status = (is_quiz ? score_questions : score_file)(req, job, &own, err);
     plan_cache_clear(&own.plans);
     model_destroy(&own.model);
     dataset_free(&own.data);
+    dataset_free(&own.quiz.rows);
     return status;
 }
 
@@ -138,15 +183,19 @@ static tfvk_status eval(request *req, tfvk_error *err)
     TRY(require_model(req, err));
     TRY(require_option(req, "data", err));
     TRY(check_predictions_file(req, err));
-    return on_one_device(req, &(device_task){.work = eval_model}, err);
+    return on_one_device(req, &(device_task){.work = eval_model, .defaults.may_lengthen = true},
+                         err);
 }
 
 static const option eval_options[] = {
-    {"data", "PATH", "a file, a folder with a test file, or probe:NAME; may repeat", true},
+    {"data", "PATH",
+     "a file, a folder with a test file, multiple choice, or probe:NAME; may repeat", true},
     {"eval-tokens", "N", "score only the first N (all)"},
     {"predictions", "FILE", "gets what a classifier says of each row: .tsv, .csv or .jsonl"},
     {"batch", "N", "rows at a time (8)"},
-    {"context", "N", "tokens in a window (the model's context; of a current family, at most 1024)"},
+    {"context", "N",
+     "tokens in a window; beyond training's too, unless positions are learned (the model's; of a "
+     "current family, at most 1024)"},
     {0},
 };
 

@@ -2,7 +2,7 @@
 #include "job/model_specs.h"
 #include "model/network.h"
 
-static json_t *params_json(const model_spec *s)
+static json_t *params_json(const model_specs *set, const model_spec *s)
 {
     const blueprint *b = s->blueprint;
     json_t *layers = json_array();
@@ -20,6 +20,7 @@ static json_t *params_json(const model_spec *s)
                                         "parameters", json_count(shape_elements(p->shape))));
     }
     json_t *result = model_json(s);
+    json_object_set_new(result, "varied", varied_json(set, s));
     json_object_set_new(result, "embedding_parameters", json_count(blueprint_embedding_total(b)));
     json_object_set_new(result, "layer_parameters", layers);
     json_object_set_new(result, "tensors", tensors);
@@ -32,7 +33,7 @@ static tfvk_status count_parameters(request *req, tfvk_error *err)
     const tfvk_status status =
         model_specs_resolve(req, (model_defaults){.preset = "gpt2", .all_blocks = true}, &set, err);
     for (size_t i = 0; status == TFVK_OK && i < set.list.count; i++)
-        json_array_append_new(req->results, params_json(&set.list.items[i]));
+        json_array_append_new(req->results, params_json(&set, &set.list.items[i]));
     model_specs_close(&set);
     return status;
 }

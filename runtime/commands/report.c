@@ -58,17 +58,6 @@ static tfvk_status read_all(const request *req, findings *all, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status write_file(findings *all, page_format format, const char *name, tfvk_error *err)
-{
-    output_file file;
-    TRY(file_create(name, &file, err));
-    tfvk_status status = report_write(all, format, file.stream, err);
-    if (status == TFVK_OK)
-        status = file_commit(&file, err);
-    file_discard(&file);
-    return status;
-}
-
 static tfvk_status choose_format(const request *req, uint32_t *format, tfvk_error *err)
 {
     const char *out = option_text(req, "out");
@@ -78,7 +67,8 @@ static tfvk_status choose_format(const request *req, uint32_t *format, tfvk_erro
     if (parse_choice(text_lowered(dot ? dot + 1 : "").text, PAGE_FORMAT_NAMES, format, err) !=
         TFVK_OK)
         return FAIL_INPUT(
-            err, "--out %s: end its name in .html, .md, .csv, .svg or .txt, or give --format", out);
+            err, "--out %s: end its name in .html, .md, .csv, .tex, .svg or .txt, or give --format",
+            out);
     return TFVK_OK;
 }
 
@@ -99,9 +89,11 @@ static tfvk_status report(request *req, tfvk_error *err)
     findings all = {0};
     tfvk_status status = read_all(req, &all, err);
     if (status == TFVK_OK && out)
-        status = write_file(&all, format, out, err);
+        status = report_save(&all, format, out, err);
     else if (status == TFVK_OK && req->as_text)
         status = tell_page(req, &all, format, err);
+    if (status == TFVK_OK && option_text(req, "figures"))
+        status = report_figures(&all, option_text(req, "figures"), err);
     if (!req->as_text)
         json_array_extend(req->results, all.results);
     findings_free(&all);
@@ -109,7 +101,9 @@ static tfvk_status report(request *req, tfvk_error *err)
 }
 
 static const option report_options[] = {
-    {"out", "FILE", "a page (.html), Markdown (.md), a sheet (.csv) or the first chart (.svg)"},
+    {"out", "FILE",
+     "a page (.html), Markdown (.md), a sheet (.csv), tables (.tex) or the first chart (.svg)"},
+    {"figures", "DIR", "also gets each chart as SVG"},
     {"format", PAGE_FORMAT_NAMES, "in place of the one that --out implies (txt)"},
     {0},
 };

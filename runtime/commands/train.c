@@ -60,6 +60,9 @@ static tfvk_status carry_out(const request *req, training_job *j, const model_sp
                  outcome.state.step, run->folder);
     if (status == TFVK_OK)
         json_array_append_new(results, outcome_json(s, run, &outcome));
+    if (status == TFVK_OK && rank_of(run->ranks) == 0)
+        status = json_write_file(path_format("%s/" RESULT_FILE, run->folder).text,
+                                 json_array_get(results, 0), err);
     arena_free(&outcome.state.memory);
     return status;
 }
@@ -208,7 +211,7 @@ static tfvk_status train(request *req, tfvk_error *err)
 }
 
 static const option train_options[] = {
-    {"out", "DIR", "gets last/, best/ and log.jsonl (the first free runs/N)"},
+    {"out", "DIR", "gets last/, best/, the logs and result.json (the first free runs/N)"},
     {"resume", NULL, "go on from DIR/last; its options need not be given again"},
     {"overwrite", NULL, "replace the run in DIR"},
     {"lr", "X", "the peak rate (1e-3; from a trained model, 1e-4, or 5e-4 with --lora)"},

@@ -87,11 +87,39 @@ static tfvk_status with_example(const request *req, tfvk_status status, tfvk_err
     return status;
 }
 
+// A preset that is a paper's recipe also has the flags of its training.
+static void take_presets_flags(request *req)
+{
+    static const struct {
+        const char *preset;
+        tfvk_argument flag;
+        const char *rivals; // Flags that stand in for it.
+    } rows[] = {
+        {"he-hofmann", {"init-std", "0.02"}},
+        {"he-hofmann", {"lr", "1e-3"}},
+        {"he-hofmann", {"min-lr", "0"}},
+        {"he-hofmann", {"beta2", "0.999"}},
+        {"he-hofmann", {"schedule", "linear"}},
+        {"he-hofmann", {"warmup-share", "0.05"}, "warmup"},
+        {"he-hofmann", {"epochs", "1"}, "steps|seconds"},
+    };
+    const char *preset = option_text(req, "preset");
+    ARRAY_EACH (row, rows, COUNT_OF(rows)) {
+        bool applies = preset && names_match(preset, row->preset);
+        LIST_EACH (a, req->given)
+            applies &= !row->rivals || !is_choice(a->name, row->rivals);
+        if (applies) // This fails if it is given already, or if the command has no such flag.
+            take_option(req, &row->flag, &(tfvk_error){0});
+    }
+}
+
 tfvk_status request_take_arguments(request *req, const tfvk_argument *arguments, size_t count,
                                    tfvk_error *err)
 {
     ARRAY_EACH (a, arguments, count)
         TRY(a->name ? take_option(req, a, err) : take_operand(req, a->value, err));
+    req->typed_count = req->given.count;
+    take_presets_flags(req);
     if (req->command->operands && !req->operands.count)
         return with_example(req, FAIL_INPUT(err, "%s is missing", req->command->operands), err);
     return TFVK_OK;

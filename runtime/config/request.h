@@ -36,6 +36,7 @@ typedef tfvk_argument argument;
 struct request {
     const command *command;
     LIST(argument) given; // In order. The value of an option that takes none is "".
+    size_t typed_count;   // The rest are the preset's.
     LIST(const char *) operands;
     const mpi_world *ranks; // NULL unless mpirun started several, and the command uses them.
     listener *listener;

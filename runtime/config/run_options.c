@@ -83,6 +83,7 @@ tfvk_status run_options_parse(const request *req, uint32_t skipped, arena *memor
     TRY(refuse_together(req, "steps", "epochs", err));
     TRY(refuse_together(req, "steps", "seconds", err));
     TRY(refuse_together(req, "epochs", "seconds", err));
+    TRY(refuse_together(req, "warmup", "warmup-share", err));
     LIST_EACH (a, req->given)
         for (run_option_id id = 0; id < RUN_OPTION_COUNT; id++)
             if (!(run_option_table[id].traits & skipped) &&

@@ -64,6 +64,8 @@ typedef enum option_place {
         "where the rate's schedule ends (a tenth of --lr)") \
     ROW(warmup, INTEGER, "N", 0, MAX_STEPS, NULL, SAVED | TUNABLE, IN_SCHEDULE, \
         "steps over which the rate rises (100, or a tenth of a short run)") \
+    ROW(warmup_share, NUMBER, "X", 0, 1, NULL, SAVED_IF_GIVEN, IN_SCHEDULE, \
+        "the same as a share of the steps") \
     ROW(eval_every, INTEGER, "N", 1, INFINITY, NULL, SAVED | MAY_CHANGE, IN_SCHEDULE, \
         "steps between validations (an epoch, or a quarter of the run)") \
     ROW(save_every, INTEGER, "N", 1, INFINITY, NULL, SAVED | MAY_CHANGE, IN_SCHEDULE, \

@@ -109,6 +109,7 @@ tfvk_status choose_json_columns(data_file *f, tfvk_error *err);
 tfvk_status json_cells(bytes line, const columns *chosen, json_t **record, bytes *cells,
                        tfvk_error *err);
 tfvk_status parse_record(bytes line, json_t **record, tfvk_error *err);
+tfvk_status array_to_lines(text_stream *s, tfvk_error *err); // In place, an item on each.
 
 // Chats (chats.c). The first is false if the file's first record has none. `record` may be NULL.
 bool choose_chat_field(data_file *f, json_t *record);

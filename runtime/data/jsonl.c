@@ -42,8 +42,7 @@ static tfvk_status first_line(text_stream *s, bytes *line, size_t *number, tfvk_
     }
 }
 
-// In place, each item gets a line to itself.
-static tfvk_status array_to_lines(text_stream *s, tfvk_error *err)
+tfvk_status array_to_lines(text_stream *s, tfvk_error *err)
 {
     TRY(text_stream_fill_whole(s, err));
     json_scan scan = {0};

@@ -3,9 +3,15 @@
 #include "distributed/ranks.h"
 
 #include <mpi.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static mpi_world world;
+static MPI_Datatype unit;
+
+struct mpi_request {
+    MPI_Request handle;
+};
 
 // MPI spins while it waits, which would take a core from a software device or a neighbour's timing.
 static bool gather_quietly(void)
@@ -21,10 +27,42 @@ static bool gather_quietly(void)
     return status == MPI_SUCCESS;
 }
 
-static bool sum_to_first(float *values, int count)
+// The receiver adds the pieces up. MPI's own reduction may take any order, and Open MPI's
+// MPI_Ireduce_scatter passes everything through one rank.
+static bool start_scatter(rank_pieces sent, rank_pieces received, mpi_request **out)
 {
-    return gather_quietly() && MPI_Reduce(world.rank ? values : MPI_IN_PLACE, values, count,
-                                          MPI_FLOAT, MPI_SUM, 0, MPI_COMM_WORLD) == MPI_SUCCESS;
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): advance ends it
+    return (*out = malloc(sizeof **out)) &&
+           MPI_Ialltoallv(sent.data, sent.sizes, sent.starts, unit, received.data, received.sizes,
+                          received.starts, unit, MPI_COMM_WORLD, &(*out)->handle) == MPI_SUCCESS;
+}
+
+static bool start_gather(rank_pieces all, mpi_request **out)
+{
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): advance ends it
+    return (*out = malloc(sizeof **out)) &&
+           MPI_Iallgatherv(MPI_IN_PLACE, 0, unit, all.data, all.sizes, all.starts, unit,
+                           MPI_COMM_WORLD, &(*out)->handle) == MPI_SUCCESS;
+}
+
+static bool gather_to_first(rank_pieces all)
+{
+    const void *own = (char *)all.data + (size_t)all.starts[world.rank] * PIECE_UNIT;
+    return gather_quietly() &&
+           MPI_Gatherv(world.rank ? own : MPI_IN_PLACE, all.sizes[world.rank], unit, all.data,
+                       all.sizes, all.starts, unit, 0, MPI_COMM_WORLD) == MPI_SUCCESS;
+}
+
+static bool advance(mpi_request **started)
+{
+    int done = 0;
+    if (*started && MPI_Test(&(*started)->handle, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
+        return false;
+    if (done) {
+        free(*started);
+        *started = NULL;
+    }
+    return true;
 }
 
 static bool share(void *data, int size, int from)
@@ -62,12 +100,17 @@ static const mpi_world *join(void)
     int lowest = rank;
     MPI_Bcast(&lowest, 1, MPI_INT, 0, host);
     MPI_Comm_free(&host);
+    MPI_Type_contiguous(PIECE_UNIT, MPI_BYTE, &unit);
+    MPI_Type_commit(&unit);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     world = (mpi_world){.rank = (uint32_t)rank,
                         .size = (uint32_t)size,
                         .host = (uint32_t)lowest,
                         .local_rank = (uint32_t)local_rank,
-                        .sum_to_first = sum_to_first,
+                        .start_scatter = start_scatter,
+                        .start_gather = start_gather,
+                        .gather_to_first = gather_to_first,
+                        .advance = advance,
                         .sum = sum,
                         .share = share,
                         .leave = leave};

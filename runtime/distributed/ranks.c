@@ -34,7 +34,7 @@ tfvk_status ranks_join(const mpi_world **out, tfvk_error *err)
     return TFVK_OK;
 }
 
-static tfvk_status outcome(bool done, tfvk_error *err)
+tfvk_status mpi_status(bool done, tfvk_error *err)
 {
     return done ? TFVK_OK
                 : FAIL(err, TFVK_ERR_SYSTEM,
@@ -49,18 +49,13 @@ tfvk_status ranks_wait(const mpi_world *world, tfvk_error *err)
 
 tfvk_status ranks_sum(const mpi_world *world, double *values, size_t count, tfvk_error *err)
 {
-    return outcome(!world || world->sum(values, (int)count), err);
-}
-
-tfvk_status ranks_sum_to_first(const mpi_world *world, float *values, size_t count, tfvk_error *err)
-{
-    return outcome(!world || world->sum_to_first(values, (int)count), err);
+    return mpi_status(!world || world->sum(values, (int)count), err);
 }
 
 tfvk_status ranks_share(const mpi_world *world, void *data, size_t size, uint32_t from,
                         tfvk_error *err)
 {
-    return outcome(!world || world->share(data, (int)size, (int)from), err);
+    return mpi_status(!world || world->share(data, (int)size, (int)from), err);
 }
 
 tfvk_status ranks_share_json(const mpi_world *world, json_t *object, uint32_t from, json_t **out,

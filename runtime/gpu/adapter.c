@@ -72,7 +72,11 @@ static bool find_queue(gpu_adapter *adapter)
     }
     if (!best)
         return false;
-    adapter->queue_family = (uint32_t)(best - families);
+    adapter->transfer_family = adapter->queue_family = (uint32_t)(best - families);
+    ARRAY_EACH (family, families, count)
+        if ((family->queueFlags & ~(VkQueueFlags)VK_QUEUE_SPARSE_BINDING_BIT) ==
+            VK_QUEUE_TRANSFER_BIT)
+            adapter->transfer_family = (uint32_t)(family - families);
     adapter->timestamp_bits = best->timestampValidBits;
     adapter->info.timestamps = adapter->timestamp_bits > 0;
     return true;

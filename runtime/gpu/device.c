@@ -1,4 +1,5 @@
 // Choosing a device and opening it.
+#include "base/numbers.h"
 #include "base/text.h"
 #include "gpu/internal.h"
 
@@ -68,12 +69,14 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
     const gpu_adapter *adapter = &device->adapter;
     const char *extensions[6];
     const float priority = 1;
-    const VkDeviceQueueCreateInfo queue = {
-        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-        .queueFamilyIndex = adapter->queue_family,
-        .queueCount = 1,
-        .pQueuePriorities = &priority,
-    };
+    VkDeviceQueueCreateInfo queues[2];
+    for (size_t i = 0; i < COUNT_OF(queues); i++)
+        queues[i] = (VkDeviceQueueCreateInfo){
+            .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+            .queueFamilyIndex = i ? adapter->transfer_family : adapter->queue_family,
+            .queueCount = 1,
+            .pQueuePriorities = &priority,
+        };
     VkPhysicalDeviceVulkan12Features v12 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
         .shaderFloat16 = adapter->info.float16,
@@ -86,8 +89,8 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = &v12,
-        .queueCreateInfoCount = 1,
-        .pQueueCreateInfos = &queue,
+        .queueCreateInfoCount = adapter->transfer_family == adapter->queue_family ? 1 : 2,
+        .pQueueCreateInfos = queues,
         .ppEnabledExtensionNames = extensions,
         .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt16 = adapter->info.int16,
                                                         .shaderInt64 = adapter->info.int64},
@@ -155,7 +158,17 @@ static tfvk_status create_device(gpu *device, tfvk_error *err)
     device->handle = handle;
     volkLoadDeviceTable(&device->vk, handle);
     device->vk.vkGetDeviceQueue(handle, adapter->queue_family, 0, &device->queue);
+    device->vk.vkGetDeviceQueue(handle, adapter->transfer_family, 0, &device->transfer_queue);
     return TFVK_OK;
+}
+
+static tfvk_status create_pool(const gpu *device, uint32_t family, VkCommandPool *out,
+                               tfvk_error *err)
+{
+    const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                          .queueFamilyIndex = family};
+    return vk_check(device->vk.vkCreateCommandPool(device->handle, &pool, NULL, out),
+                    "making a command pool", err);
 }
 
 static tfvk_status start(gpu *device, arena *memory, tfvk_error *err)
@@ -167,12 +180,8 @@ static tfvk_status start(gpu *device, arena *memory, tfvk_error *err)
     device->options.statistics &= device->adapter.executable_properties;
     TRY_IN(create_device(device, err), err, "%s", device->adapter.info.name);
 
-    const VkCommandPoolCreateInfo pool = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .queueFamilyIndex = device->adapter.queue_family,
-    };
-    VK_TRY(device->vk.vkCreateCommandPool(device->handle, &pool, NULL, &device->command_pool),
-           "making a command pool");
+    TRY(create_pool(device, device->adapter.queue_family, &device->command_pool, err));
+    TRY(create_pool(device, device->adapter.transfer_family, &device->transfer_pool, err));
     return pipeline_cache_open(device, err);
 }
 
@@ -202,10 +211,23 @@ void gpu_close(gpu *device)
         pipelines_destroy(device);
         pipeline_cache_close(device);
         device->vk.vkDestroyCommandPool(device->handle, device->command_pool, NULL);
+        device->vk.vkDestroyCommandPool(device->handle, device->transfer_pool, NULL);
         device->vk.vkDestroyDevice(device->handle, NULL);
     }
     instance_destroy(&device->instance);
     free(device);
+}
+
+void wait_until_idle(const gpu *device)
+{
+    device->vk.vkQueueWaitIdle(device->queue);
+    if (device->shares_buffers)
+        device->vk.vkQueueWaitIdle(device->transfer_queue);
+}
+
+void gpu_expect_transfers(gpu *device)
+{
+    device->shares_buffers = device->adapter.transfer_family != device->adapter.queue_family;
 }
 
 const gpu_info *gpu_describe(const gpu *device)

@@ -146,6 +146,13 @@ typedef struct gpu_command {
 // A timed one runs its commands one by one, and takes a timestamp after each.
 tfvk_status gpu_program_create(gpu *device, const gpu_command *commands, size_t count, bool timed,
                                gpu_program **out, tfvk_error *err);
+
+// Copies that run beside the kernels, on a queue of their own where the device has one. They follow
+// only the work that the host has waited for, and take buffers made since gpu_expect_transfers.
+void gpu_expect_transfers(gpu *device);
+tfvk_status gpu_transfer_create(gpu *device, const gpu_command *commands, size_t count,
+                                gpu_program **out, tfvk_error *err);
+
 void gpu_program_destroy(gpu_program *program); // Waits until the device is idle.
 
 // Returns at once. The program may be submitted again while it runs.
@@ -154,7 +161,8 @@ tfvk_status gpu_submit(gpu_program *program, tfvk_error *err);
 // Submits, in such a way that gpu_wait can wait for it and for everything before it.
 tfvk_status gpu_submit_awaited(gpu_program *program, tfvk_error *err);
 tfvk_status gpu_wait(gpu_program *program, tfvk_error *err);
-tfvk_status gpu_run(gpu_program *program, tfvk_error *err); // Both of the above.
+bool gpu_ends_within(const gpu_program *program, double seconds); // gpu_wait then tells how.
+tfvk_status gpu_run(gpu_program *program, tfvk_error *err);       // Both of the above.
 
 // The device's time for each command of a timed program that has finished.
 tfvk_status gpu_program_times(gpu_program *program, double *seconds, tfvk_error *err);

@@ -14,7 +14,7 @@ typedef struct gpu_instance {
 typedef struct gpu_adapter {
     VkPhysicalDevice handle;
     gpu_info info;
-    uint32_t queue_family;
+    uint32_t queue_family, transfer_family; // They are the same if no queue is for copies alone.
     uint32_t timestamp_bits;
     double timestamp_seconds;
     uint8_t uuid[VK_UUID_SIZE];
@@ -38,8 +38,9 @@ struct gpu {
     gpu_adapter adapter;
     VkDevice handle;
     struct VolkDeviceTable vk;
-    VkQueue queue;
-    VkCommandPool command_pool;
+    VkQueue queue, transfer_queue;
+    VkCommandPool command_pool, transfer_pool;
+    bool shares_buffers; // With the transfer queue.
     VkPipelineCache pipeline_cache;
     gpu_pipeline *_Atomic pipelines;
     uint64_t cached_hash; // Of the pipeline cache as it was loaded.
@@ -83,6 +84,8 @@ tfvk_status instance_create(gpu_options *options, gpu_instance *out, tfvk_error 
 void instance_destroy(gpu_instance *instance);
 tfvk_status adapters_list(const gpu_instance *instance, arena *memory, gpu_adapters *out,
                           tfvk_error *err);
+
+void wait_until_idle(const gpu *device);
 
 tfvk_status pipeline_cache_open(gpu *device, tfvk_error *err);
 void pipeline_cache_close(gpu *device);

@@ -77,6 +77,11 @@ static tfvk_status back_with_memory(gpu_buffer *buffer, uint64_t size, gpu_place
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
                  VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  (addresses ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0U),
+        .sharingMode =
+            device->shares_buffers ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = 2,
+        .pQueueFamilyIndices =
+            (const uint32_t[]){device->adapter.queue_family, device->adapter.transfer_family},
     };
     VK_TRY(device->vk.vkCreateBuffer(device->handle, &info, NULL, &buffer->handle), doing.text);
     VK_TRY(allocate(buffer, place), doing.text);
@@ -122,7 +127,7 @@ void gpu_buffer_destroy(gpu_buffer *buffer)
     if (!buffer)
         return;
     gpu *device = buffer->device;
-    device->vk.vkQueueWaitIdle(device->queue);
+    wait_until_idle(device);
     device->vk.vkDestroyBuffer(device->handle, buffer->handle, NULL);
     device->vk.vkFreeMemory(device->handle, buffer->memory, NULL);
     device->used_bytes -= buffer->counted_bytes;

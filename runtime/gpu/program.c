@@ -5,6 +5,8 @@
 
 struct gpu_program {
     gpu *device;
+    VkQueue queue;
+    VkCommandPool pool;
     arena memory;
     LIST(VkCommandBuffer) submissions;
     LIST(VkBufferView) views;
@@ -34,6 +36,15 @@ static const users any_work = {.stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT |
                                          VK_PIPELINE_STAGE_TRANSFER_BIT,
                                .reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT,
                                .writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+
+static const users copies = {.stages = VK_PIPELINE_STAGE_TRANSFER_BIT,
+                             .reads = VK_ACCESS_TRANSFER_READ_BIT,
+                             .writes = VK_ACCESS_TRANSFER_WRITE_BIT};
+
+static users work_of_queue(const gpu_program *program)
+{
+    return program->queue == program->device->queue ? any_work : copies;
+}
 
 static void barrier(const gpu *device, VkCommandBuffer commands, users before, users after)
 {
@@ -169,7 +180,7 @@ static tfvk_status begin_submission(gpu_program *program, VkCommandBuffer *out, 
     const gpu *device = program->device;
     const VkCommandBufferAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = device->command_pool,
+        .commandPool = program->pool,
         .commandBufferCount = 1,
     };
     const VkCommandBufferBeginInfo begin = {
@@ -181,7 +192,7 @@ static tfvk_status begin_submission(gpu_program *program, VkCommandBuffer *out, 
     VK_TRY(device->vk.vkAllocateCommandBuffers(device->handle, &info, out), "recording commands");
     program->submissions.items[program->submissions.count - 1] = *out;
     VK_TRY(device->vk.vkBeginCommandBuffer(*out, &begin), "recording commands");
-    barrier(device, *out, any_work, any_work);
+    barrier(device, *out, work_of_queue(program), work_of_queue(program));
     return TFVK_OK;
 }
 
@@ -195,7 +206,7 @@ static void stamp(const gpu_program *program, VkCommandBuffer commands, uint32_t
 static tfvk_status record(gpu_program *program, const gpu_command *list, tfvk_error *err)
 {
     const gpu *device = program->device;
-    const users own_work = program->transfers ? any_work : shaders;
+    const users own_work = program->transfers ? work_of_queue(program) : shaders;
     VkCommandBuffer commands;
     TRY(begin_submission(program, &commands, err));
     if (program->timestamps)
@@ -212,18 +223,20 @@ static tfvk_status record(gpu_program *program, const gpu_command *list, tfvk_er
         TRY(record_command(program, commands, &list[i], err));
         stamp(program, commands, program->end_stamps[i]);
     }
-    barrier(device, commands, any_work, host);
+    barrier(device, commands, work_of_queue(program), host);
     return vk_check(device->vk.vkEndCommandBuffer(commands), "recording commands", err);
 }
 
-tfvk_status gpu_program_create(gpu *device, const gpu_command *commands, size_t count, bool timed,
-                               gpu_program **out, tfvk_error *err)
+static tfvk_status create(gpu_program start, const gpu_command *commands, size_t count, bool timed,
+                          gpu_program **out, tfvk_error *err)
 {
     *out = NULL;
     gpu_program *program = calloc(1, sizeof *program);
     if (!program)
         return FAIL_MEMORY(err);
-    *program = (gpu_program){.device = device, .command_count = (uint32_t)count, .stamp_count = 1};
+    *program = start;
+    program->command_count = (uint32_t)count;
+    program->stamp_count = 1;
     program->end_stamps = ARENA_NEW(&program->memory, uint32_t, count);
     for (size_t i = 0; program->end_stamps && i < count; i++) {
         program->transfers |= commands[i].kind != GPU_DISPATCH;
@@ -241,14 +254,31 @@ tfvk_status gpu_program_create(gpu *device, const gpu_command *commands, size_t 
     return status;
 }
 
+tfvk_status gpu_program_create(gpu *device, const gpu_command *commands, size_t count, bool timed,
+                               gpu_program **out, tfvk_error *err)
+{
+    return create(
+        (gpu_program){.device = device, .queue = device->queue, .pool = device->command_pool},
+        commands, count, timed, out, err);
+}
+
+tfvk_status gpu_transfer_create(gpu *device, const gpu_command *commands, size_t count,
+                                gpu_program **out, tfvk_error *err)
+{
+    return create((gpu_program){.device = device,
+                                .queue = device->transfer_queue,
+                                .pool = device->transfer_pool},
+                  commands, count, false, out, err);
+}
+
 void gpu_program_destroy(gpu_program *program)
 {
     if (!program)
         return;
     const gpu *device = program->device;
-    device->vk.vkQueueWaitIdle(device->queue);
+    wait_until_idle(device);
     LIST_EACH (commands, program->submissions)
-        device->vk.vkFreeCommandBuffers(device->handle, device->command_pool, 1, commands);
+        device->vk.vkFreeCommandBuffers(device->handle, program->pool, 1, commands);
     device->vk.vkDestroyDescriptorPool(device->handle, program->descriptors, NULL);
     LIST_EACH (view, program->views)
         device->vk.vkDestroyBufferView(device->handle, *view, NULL);
@@ -268,7 +298,7 @@ static tfvk_status submit(gpu_program *program, VkFence fence, tfvk_error *err)
             .pCommandBuffers = &program->submissions.items[i],
         };
         VK_TRY(
-            device->vk.vkQueueSubmit(device->queue, 1, &info,
+            device->vk.vkQueueSubmit(program->queue, 1, &info,
                                      i + 1 == program->submissions.count ? fence : VK_NULL_HANDLE),
             "submitting work");
     }
@@ -298,6 +328,14 @@ tfvk_status gpu_wait(gpu_program *program, tfvk_error *err)
     program->awaited = false;
     return vk_check(device->vk.vkResetFences(device->handle, 1, &program->fence), "running kernels",
                     err);
+}
+
+bool gpu_ends_within(const gpu_program *program, double seconds)
+{
+    const gpu *device = program->device;
+    return !program->awaited ||
+           device->vk.vkWaitForFences(device->handle, 1, &program->fence, VK_TRUE,
+                                      (uint64_t)(1e9 * seconds)) != VK_TIMEOUT;
 }
 
 tfvk_status gpu_run(gpu_program *program, tfvk_error *err)

@@ -54,6 +54,7 @@ typedef struct model_defaults {
     batch_shape resumed_shape;
     const char *preset;
     uint32_t length;   // In place of that preset's context, unless it is 0.
+    bool may_lengthen; // A saved model's --context may be beyond its own.
     bool all_blocks;   // Without --block: every block, or else the standard one.
     bool keep_refused; // A block that refuses its settings is listed still, unless all do.
     // Optional: changes a fresh model's settings, after its options and keys.

@@ -106,7 +106,14 @@ static tfvk_status add_saved(const request *req, const model_defaults *defaults,
                       : is_family       ? FAMILY_WINDOW
                                         : UINT32_MAX;
     length = MIN(length, b->settings.context);
-    TRY(option_integer(req, "context", 1, b->settings.context, &length, err));
+    const double longest =
+        defaults->may_lengthen ? setting_named("context")->max : b->settings.context;
+    TRY(option_integer(req, "context", 1, (int64_t)longest, &length, err));
+    if (length > b->settings.context && b->settings.positions == TFVK_POSITIONS_LEARNED)
+        return FAIL_INPUT(
+            err, "--context can be at most %u, since the model has learned only those positions",
+            b->settings.context);
+    b->scored_length = defaults->may_lengthen ? (uint32_t)length : 0;
     TRY(option_number(req, "dropout", 0, setting_named("dropout")->max, &b->settings.dropout, err));
     s.blueprint = b;
     s.saved = saved;

@@ -19,15 +19,15 @@ static void write_word(FILE *out, const char *word)
 }
 
 // A file's folder often has its owner's name, so it is left out.
-static json_t *command_line_json(const request *req)
+json_t *command_line_json(const request *req)
 {
     memory_file line;
     char *text;
     if (open_memory_file(&line)) {
         fprintf(line.file, "tfvk %s", req->command->name);
-        LIST_EACH (a, req->given) {
+        ARRAY_EACH (a, req->given.items, req->typed_count) {
             fprintf(line.file, " --%s", a->name);
-            if (is_choice(a->name, "block|model|out|trace"))
+            if (is_choice(a->name, "block|model|weights|out|trace|data|pretrain|score|tokenizer"))
                 write_word(line.file, own_name(without_last_slashes(a->value).text));
             else if (*a->value)
                 write_word(line.file, a->value);

@@ -5,3 +5,4 @@
 
 // Has date, command_line, system, commit and label.
 json_t *provenance_json(const request *req);
+json_t *command_line_json(const request *req);

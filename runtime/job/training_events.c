@@ -32,7 +32,7 @@ static void stepped(void *context, const step_result *r)
                  runs_done = (double)events->runs_before + (double)done / (double)steps;
     tell_progress_and_time(events->listener, runs_done / runs,
                            events->smoothed_seconds * (double)steps * (runs - runs_done),
-                           text_format("%s%" PRIu64 "/%" PRIu64 ", loss %.3f%s", events->title,
+                           path_format("%s%" PRIu64 "/%" PRIu64 ", loss %.3f%s", events->title,
                                        done, steps, events->smoothed_loss, speed.text)
                                .text,
                            &(tfvk_error){0});

@@ -118,7 +118,8 @@ static tfvk_status settle_schedule(run_options *o, training *p, tfvk_error *err)
     if (!IS_GIVEN(o, min_lr))
         o->min_lr = o->lr / 10;
     if (!IS_GIVEN(o, warmup))
-        o->warmup = MIN(USUAL_WARMUP, o->steps / 10);
+        o->warmup = IS_GIVEN(o, warmup_share) ? (uint64_t)ceil(o->warmup_share * (double)o->steps)
+                                              : MIN(USUAL_WARMUP, o->steps / 10);
     if (!IS_GIVEN(o, eval_every))
         o->eval_every = o->epochs ? epoch : DIV_UP(o->steps, USUAL_VALIDATIONS);
     if (!IS_GIVEN(o, save_every))
@@ -232,6 +233,9 @@ json_t *outcome_json(const model_spec *s, const training *run, const training_ou
         if (outcome->scores[which].targets > 0)
             json_object_set_new(result, choice_name(SPLIT_NAMES, which).text,
                                 score_json(&outcome->scores[which], &run->data->splits[which]));
+    json_object_set_new(result, "bits_per_byte", json_number(best ? best->bits_per_byte : NAN));
+    json_object_set_new(result, "peak_device_bytes", json_count(outcome->peak_bytes));
+    json_object_set_new(result, "waiting_share", json_number(outcome->waiting_share));
     double padding;
     const sampler rows = {
         .data = run->data, .seed = run->seed, .rows = run->batch, .length = run->length};

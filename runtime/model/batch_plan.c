@@ -160,13 +160,14 @@ static tfvk_status record_and_schedule(batch_plan *p, tfvk_error *err)
     return schedule_graph(g, p->model->target, &p->plan.schedule, err);
 }
 
-static tfvk_status check_shape(const tfvk_settings *s, batch_shape shape, tfvk_error *err)
+static tfvk_status check_shape(const blueprint *b, batch_shape shape, tfvk_error *err)
 {
+    const tfvk_settings *s = &b->settings;
     const uint32_t longest = MAX(shape.length, shape.source_length);
     if (shape.rows == 0 || shape.length == 0)
         return FAIL_INPUT(err, "the batch is empty: it has %u rows, and a length of %u", shape.rows,
                           shape.length);
-    if (longest > s->context)
+    if (longest > MAX(s->context, b->scored_length))
         return FAIL_INPUT(err, "a batch of %u rows of %u tokens does not suit a context of %u",
                           shape.rows, longest, s->context);
     if ((s->task == TFVK_TASK_SEQ2SEQ) != (shape.source_length > 0))
@@ -185,7 +186,7 @@ static tfvk_status schedule_once(gpu *device, const model *m, plan_options optio
 {
     const tfvk_settings *s = &m->blueprint->settings;
     *out = (batch_plan){.model = m, .options = options, .plan.graph.roomy = roomy};
-    TRY(check_shape(s, options.shape, err));
+    TRY(check_shape(m->blueprint, options.shape, err));
     TRY(inputs_create(device, s, options.shape, options.gradients, &out->inputs, err));
     return record_and_schedule(out, err);
 }
@@ -197,7 +198,7 @@ static tfvk_status schedule_on(gpu *device, const model *m, plan_options options
 {
     const target *t = m->target;
     const uint64_t share = MIN(t->device.memory_bytes / 2, gpu_room(&t->device));
-    const uint64_t state = model_bytes(m->blueprint, t->precision, FOR_ADAMW);
+    const uint64_t state = model_bytes(m->blueprint, t, FOR_ADAMW);
     if (options.gradients && !t->recompute && t->device.type != GPU_SOFTWARE && state < share) {
         if (schedule_once(device, m, options, true, out, err) == TFVK_OK &&
             state + out->plan.schedule.bytes <= share)
@@ -270,7 +271,7 @@ static void suggest_room(const model *m, plan_options options, uint64_t taken, t
 tfvk_status batch_plan_foresee(const blueprint *b, const gpu *device, const target *t,
                                model_use use, plan_options options, tfvk_error *err)
 {
-    const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, t->precision, use);
+    const uint64_t taken = gpu_used_bytes(device) + model_bytes(b, t, use);
     model outline;
     tfvk_status status = model_outline(b, t, use, &outline, err);
     if (status == TFVK_OK &&
@@ -311,13 +312,18 @@ void batch_plan_destroy(batch_plan *p)
     *p = (batch_plan){0};
 }
 
-tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options step,
-                              tfvk_error *err)
+tfvk_status batch_plan_post(batch_plan *p, const token_batch *b, step_options step, tfvk_error *err)
 {
     p->targets = step.targets = step.targets ? step.targets : batch_target_count(b);
     step.number = (uint32_t)*p->model->steps;
     step.separator = tokenizer_role(&p->model->tokenizer, ROLE_END);
-    TRY(inputs_post(&p->inputs, b, step, err));
+    return inputs_post(&p->inputs, b, step, err);
+}
+
+tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options step,
+                              tfvk_error *err)
+{
+    TRY(batch_plan_post(p, b, step, err));
     return gpu_submit(p->plan.program, err);
 }
 

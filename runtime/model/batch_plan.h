@@ -56,6 +56,9 @@ typedef struct batch_plan {
     LIST(attention_probe) attentions;
     tensor_list parameters;
     uint64_t targets; // Of the last run.
+    // By bucket, once ranks have run it: the first command that needs its weights, and the end of
+    // those that make its gradients.
+    plan_part *bucket_uses;
 } batch_plan;
 
 // Destroy it whether or not this succeeds. If it does not fit, the error names a batch that would.
@@ -79,6 +82,10 @@ tfvk_status batch_plan_foresee(const blueprint *b, const gpu *device, const targ
 // Queues a run. The sum of the losses is left in the model's scalars.
 tfvk_status batch_plan_submit(batch_plan *p, const token_batch *b, step_options step,
                               tfvk_error *err);
+
+// Only its inputs, for a caller that queues the commands in parts.
+tfvk_status batch_plan_post(batch_plan *p, const token_batch *b, step_options step,
+                            tfvk_error *err);
 
 // Waits for the last run, and gives its mean loss.
 tfvk_status batch_plan_read_loss(const batch_plan *p, float *loss, tfvk_error *err);

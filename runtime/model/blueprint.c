@@ -57,6 +57,10 @@ tfvk_status block_spec_start(const plugin *p, block_spec *out, settings_draft *d
         if (settings_has_own(&preferred, s->name) && !settings_has_own(draft, s->name))
             TRY(settings_parse(draft, s, setting_text(s, &preferred.values).text, err));
     draft->given = given;
+    const char *keys = draft->block_keys;
+    if (keys &&
+        block_option_index(out, text_format("%.*s", (int)strcspn(keys, "="), keys).text) >= 0)
+        return block_spec_set(out, keys, draft, err);
     return TFVK_OK;
 }
 
@@ -227,6 +231,7 @@ tfvk_status blueprint_copy(const blueprint *b, blueprint *out, tfvk_error *err)
     memcpy(out->note, b->note, sizeof out->note);
     TRY(take_parameters(out, &b->parameters, err));
     out->traits = b->traits;
+    out->scored_length = b->scored_length;
     return TFVK_OK;
 }
 

@@ -19,6 +19,7 @@ typedef struct blueprint {
     char note[256];          // What the block said about that.
     parameter_list parameters;
     uint64_t total;
+    uint32_t scored_length; // Rows may be this long, though that is beyond the context.
     block_traits traits;
     arena memory;
 } blueprint;

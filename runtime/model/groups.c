@@ -9,7 +9,7 @@
 // Drivers refuse one huge allocation sooner than several large ones.
 #define USUAL_BANK_LIMIT GIB
 
-parameter_group group_of(const parameter *p, model_use use)
+parameter_group group_of(const parameter *p, const target *t, model_use use)
 {
     const bool may_round =
         (use == FOR_NARROW_INFERENCE || p->is_fixed) && (p->is_matrix || p->is_table);
@@ -21,6 +21,8 @@ parameter_group group_of(const parameter *p, model_use use)
     return (parameter_group){.rule = takes_muon ? BY_MUON : BY_ADAMW,
                              .lr_scale = p->lr_scale,
                              .decays = p->decays,
+                             .travels_narrow = t->ranks > 1 && t->precision != PRECISION_F32 &&
+                                               (p->is_matrix || p->is_table),
                              .shape = takes_muon ? p->shape : (tfvk_shape){0}};
 }
 
@@ -44,7 +46,7 @@ static bool share_banks(parameter_group a, parameter_group b)
 static bool groups_equal(parameter_group a, parameter_group b)
 {
     return share_banks(a, b) && a.lr_scale == b.lr_scale && a.decays == b.decays &&
-           shape_equal(a.shape, b.shape);
+           a.travels_narrow == b.travels_narrow && shape_equal(a.shape, b.shape);
 }
 
 tfvk_shape stacked_shape(tfvk_shape shape)
@@ -56,6 +58,7 @@ tfvk_shape stacked_shape(tfvk_shape shape)
 
 typedef struct placer {
     const parameter_list *parameters;
+    const target *target;
     model_use use;
     uint64_t limit, used; // Of the last bank.
     bool *placed;
@@ -89,9 +92,10 @@ static bool place(placer *p, size_t index, parameter_group group)
 // Places the group of parameter `first`, which is its first member.
 static bool place_group(placer *p, size_t first)
 {
-    const parameter_group group = group_of(&p->parameters->items[first], p->use);
+    const parameter_group group = group_of(&p->parameters->items[first], p->target, p->use);
     for (size_t i = first; i < p->parameters->count; i++)
-        if (groups_equal(group_of(&p->parameters->items[i], p->use), group) && !place(p, i, group))
+        if (groups_equal(group_of(&p->parameters->items[i], p->target, p->use), group) &&
+            !place(p, i, group))
             return false;
     return true;
 }
@@ -103,6 +107,7 @@ tfvk_status lay_out_parameters(const parameter_list *parameters, const target *t
 {
     *out = (parameter_layout){.homes = ARENA_NEW(memory, parameter_home, parameters->count)};
     placer p = {.parameters = parameters,
+                .target = t,
                 .use = use,
                 .limit = MIN(t->device.max_allocation, USUAL_BANK_LIMIT) / ROW_BYTES * ROW_BYTES,
                 .placed = ARENA_NEW(memory, bool, parameters->count),
@@ -113,13 +118,13 @@ tfvk_status lay_out_parameters(const parameter_list *parameters, const target *t
     for (size_t first = 0; first < parameters->count; first++) {
         if (p.placed[first])
             continue;
-        const parameter_group kind = group_of(&parameters->items[first], use);
+        const parameter_group kind = group_of(&parameters->items[first], t, use);
         for (size_t i = first; i < parameters->count; i++)
-            if (!p.placed[i] && share_banks(group_of(&parameters->items[i], use), kind) &&
+            if (!p.placed[i] && share_banks(group_of(&parameters->items[i], t, use), kind) &&
                 !place_group(&p, i))
                 return FAIL_MEMORY(err);
     }
-    return TFVK_OK;
+    return share_out(parameters, t, memory, out, err);
 }
 
 uint32_t part_bytes(const bank *b, bank_part part, precision format)
@@ -130,12 +135,4 @@ uint32_t part_bytes(const bank *b, bank_part part, precision format)
                         [MEANS] = b->rule >= BY_ADAMW,
                         [SQUARES] = b->rule == BY_ADAMW};
     return has[part] ? element_bytes(part == NARROW_WEIGHTS ? format : PRECISION_F32) : 0;
-}
-
-uint32_t bytes_per_element(const bank *b, precision format)
-{
-    uint32_t total = 0;
-    for (bank_part part = 0; part < BANK_PARTS; part++)
-        total += part_bytes(b, part, format);
-    return total;
 }

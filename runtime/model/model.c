@@ -7,28 +7,37 @@
 
 #include <stdlib.h>
 
-uint64_t model_bytes(const blueprint *b, precision format, model_use use)
+uint64_t model_bytes(const blueprint *b, const target *t, model_use use)
 {
     uint64_t total = 0;
     LIST_EACH (p, b->parameters) {
-        const bank like = bank_for(group_of(p, use));
-        total += shape_elements(stored_shape(p)) * bytes_per_element(&like, format);
+        const bank like = bank_for(group_of(p, t, use));
+        for (bank_part part = 0; part < BANK_PARTS; part++)
+            total += shape_elements(stored_shape(p)) * part_bytes(&like, part, t->precision) /
+                     (part < MEANS ? 1 : MAX(t->ranks, 1));
     }
     return total;
+}
+
+static uint64_t buffer_size(const model *m, const bank *b, bank_part part)
+{
+    return (uint64_t)(part < MEANS ? b->rows : b->own_rows) * BANK_COLS *
+           part_bytes(b, part, m->target->precision);
 }
 
 uint64_t model_exact_bytes(const model *m)
 {
     uint64_t total = sizeof(model_scalars);
     LIST_EACH (each, m->layout.banks)
-        total += (uint64_t)each->rows * BANK_COLS * bytes_per_element(each, m->target->precision);
+        for (bank_part part = 0; part < BANK_PARTS; part++)
+            total += buffer_size(m, each, part);
     return total;
 }
 
 tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
                                model_use use, tfvk_error *err)
 {
-    const uint64_t needed = model_bytes(b, t->precision, use);
+    const uint64_t needed = model_bytes(b, t, use);
     if (needed + gpu_used_bytes(device) > gpu_room(&t->device))
         return FAIL(err, TFVK_ERR_MEMORY,
                     "%s parameters need %s%s at any batch, and %s has %s; use a smaller model",
@@ -53,9 +62,7 @@ static tfvk_status create_for(const model *m, uint64_t size, gpu_span *out, tfvk
 tfvk_status model_reset_part(const model *m, bank_part part, tfvk_error *err)
 {
     for (size_t i = 0; i < m->layout.banks.count; i++) {
-        const bank *each = &m->layout.banks.items[i];
-        const uint64_t size =
-            (uint64_t)each->rows * BANK_COLS * part_bytes(each, part, m->target->precision);
+        const uint64_t size = buffer_size(m, &m->layout.banks.items[i], part);
         if (size)
             TRY(create_for(m, size, &m->buffers[part][i], err));
     }
@@ -256,7 +263,9 @@ void model_bind(const model *m, size_t index, graph *g, tensor *t)
         t->codes = graph_external(g, stored_shape(p), model_span(m, index, WEIGHTS));
         return;
     }
-    t->only_narrow = !model_has(m, index, WEIGHTS);
+    t->only_narrow =
+        !model_has(m, index, WEIGHTS) ||
+        (model_has(m, index, GRADIENTS) && group_of(p, m->target, FOR_ADAMW).travels_narrow);
     if (!t->only_narrow)
         t->storage = model_span(m, index, WEIGHTS);
     t->narrow_copy = narrow_twin(m, g, t, m->layout.homes[index]);

@@ -10,7 +10,8 @@
 typedef struct model_scalars {
     _Alignas(GPU_ALIGNMENT) adamw_state optimizer;
     _Alignas(GPU_ALIGNMENT) float loss_sum;
-    _Alignas(GPU_ALIGNMENT) float aux_loss_sum; // Weighed by the targets too.
+    _Alignas(GPU_ALIGNMENT) float aux_loss_sum;     // Weighed by the targets too.
+    _Alignas(GPU_ALIGNMENT) float gradient_squares; // Of all ranks' shares, if there are several.
 } model_scalars;
 
 // Zero is an empty model.
@@ -19,7 +20,7 @@ typedef struct model {
     gpu *device; // Borrowed, like the target.
     const target *target;
     parameter_layout layout;
-    gpu_span *buffers[BANK_PARTS]; // By bank. The moments are there once it has an optimizer.
+    gpu_span *buffers[BANK_PARTS]; // By bank. An optimizer adds the moments of the layout's own.
     gpu_span scalars;
     uint64_t *steps;     // That it has been trained for. A block can read them.
     json_t *generation;  // As generation_config.json has it; or NULL.
@@ -38,7 +39,7 @@ typedef struct model {
 } model;
 
 // The first needs no layout, and leaves out the padding.
-uint64_t model_bytes(const blueprint *b, precision format, model_use use);
+uint64_t model_bytes(const blueprint *b, const target *t, model_use use);
 uint64_t model_exact_bytes(const model *m);
 tfvk_status model_check_memory(const blueprint *b, const gpu *device, const target *t,
                                model_use use, tfvk_error *err);

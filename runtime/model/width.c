@@ -7,8 +7,22 @@
 #define TOLERANCE 0.01
 enum { MOST_CHANGE = 4, MOST_REFUSALS = 8 };
 
+uint64_t all_parameters(const blueprint *b)
+{
+    return b->total;
+}
+
+uint64_t layer_parameters(const blueprint *b)
+{
+    uint64_t total = 0;
+    LIST_EACH (p, b->parameters)
+        total += p->layer && !p->is_looked_up ? shape_elements(p->shape) : 0;
+    return total;
+}
+
 typedef struct solver {
     const blueprint *from;
+    parameter_count count;
     double wanted;
     tfvk_settings best;
     double best_error;
@@ -20,7 +34,7 @@ static double error_of(solver *s, const tfvk_settings *settings)
     blueprint trial;
     const bool is_made =
         blueprint_make(&s->from->block, settings, true, &trial, &(tfvk_error){0}) == TFVK_OK;
-    const double error = is_made ? (double)trial.total / s->wanted - 1 : NAN;
+    const double error = is_made ? (double)s->count(&trial) / s->wanted - 1 : NAN;
     blueprint_free(&trial);
     if (fabs(error) < s->best_error) {
         s->best = *settings;
@@ -75,12 +89,12 @@ static void solve_d_ff(solver *s, tfvk_settings start)
     solve(s, start, with_d_ff, DIV_UP(start.d_ff, MOST_CHANGE), MOST_CHANGE * start.d_ff);
 }
 
-tfvk_status blueprint_of_size(const blueprint *from, uint64_t parameters, blueprint *out,
-                              tfvk_error *err)
+tfvk_status blueprint_of_size(const blueprint *from, parameter_count count, uint64_t parameters,
+                              blueprint *out, tfvk_error *err)
 {
     *out = (blueprint){0};
     const tfvk_settings asked = from->requested;
-    solver s = {.from = from, .wanted = (double)parameters, .best_error = INFINITY};
+    solver s = {.from = from, .count = count, .wanted = (double)parameters, .best_error = INFINITY};
     if (!(fabs(error_of(&s, &asked)) <= TOLERANCE))
         solve_d_ff(&s, asked);
     if (s.best_error > TOLERANCE) {

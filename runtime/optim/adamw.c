@@ -15,15 +15,10 @@ static void lower_prepare(lowering *l, const node *n)
             });
 }
 
-adamw_step op_adamw_prepare(graph *g, tensor *const *gradients, size_t count, gpu_span hyper,
-                            gpu_span state, bool dynamic_scale)
+adamw_step op_adamw_prepare(graph *g, tensor *squares, gpu_span hyper, gpu_span state,
+                            bool dynamic_scale)
 {
     static const operation prepare = {.name = "adamw", .lower = lower_prepare};
-    tensor *squares = NULL;
-    ARRAY_EACH (gradient, gradients, count) {
-        tensor *sum = op_sum_to(g, *gradient, *gradient, TFVK_SHAPE(1));
-        squares = squares ? op_add(g, squares, sum) : sum;
-    }
     tensor *rates = graph_external(g, ADAMW_ROWS, hyper);
     tensor *before = graph_external(g, ADAMW_ROWS, state);
     tensor *after = graph_external(g, ADAMW_ROWS, state);

@@ -23,10 +23,10 @@ typedef struct adamw_step {
     tensor *hyper, *state;
 } adamw_step;
 
-// Updates the state from the norm of all the gradients. A step whose gradients are not finite is
+// Updates the state from the gradients' sum of squares. A step whose gradients are not finite is
 // skipped. With `dynamic_scale`, the loss scale follows the overflows.
-adamw_step op_adamw_prepare(graph *g, tensor *const *gradients, size_t count, gpu_span hyper,
-                            gpu_span state, bool dynamic_scale);
+adamw_step op_adamw_prepare(graph *g, tensor *squares, gpu_span hyper, gpu_span state,
+                            bool dynamic_scale);
 
 // Parameters of one group, as tensors of one shape that have storage.
 typedef struct update_operands {

@@ -49,8 +49,11 @@ static update_operands operands_at(const model *m, graph *g, const segment *s, u
     tensor *parts[BANK_PARTS] = {0};
     for (bank_part part = 0; part < BANK_PARTS; part++)
         if (part != NARROW_WEIGHTS && m->buffers[part][s->bank].buffer)
-            parts[part] = graph_external(
-                g, shape, gpu_subspan(m->buffers[part][s->bank], home.offset, padded_bytes(shape)));
+            parts[part] =
+                graph_external(g, shape,
+                               gpu_subspan(m->buffers[part][s->bank],
+                                           part < MEANS ? home.offset : s->moments_offset + offset,
+                                           padded_bytes(shape)));
     return (update_operands){.weight = parts[WEIGHTS],
                              .gradient = parts[GRADIENTS],
                              .mean = parts[MEANS],
@@ -83,25 +86,34 @@ static void add_muon(optimizer *o, const segment *s, adamw_step step)
     }
 }
 
+static tensor *gradient_squares(const model *m, graph *g)
+{
+    if (m->layout.buckets.count)
+        return graph_external(
+            g, TFVK_SHAPE(1),
+            gpu_subspan(m->scalars, offsetof(model_scalars, gradient_squares), GPU_ALIGNMENT));
+    tensor *total = NULL;
+    for (size_t i = 0; i < m->layout.banks.count; i++) {
+        if (!m->buffers[GRADIENTS][i].buffer)
+            continue;
+        tensor *all = graph_external(g, TFVK_SHAPE(m->layout.banks.items[i].rows, BANK_COLS),
+                                     m->buffers[GRADIENTS][i]),
+               *sum = op_sum_to(g, all, all, TFVK_SHAPE(1));
+        total = total ? op_add(g, total, sum) : sum;
+    }
+    return total ? total : graph_fail(g, "every parameter is frozen, so there is nothing to train");
+}
+
 static tfvk_status schedule_update(optimizer *o, gpu_span hyper, tfvk_error *err)
 {
     const model *m = o->model;
     graph *g = &o->plan.graph;
     g->scope.part = "optimizer";
     g->precision = m->target->precision;
-    tensor_list gradients = {0};
-    for (size_t i = 0; i < m->layout.banks.count; i++)
-        if (m->buffers[GRADIENTS][i].buffer)
-            GRAPH_PUSH(g, gradients,
-                       graph_external(g, TFVK_SHAPE(m->layout.banks.items[i].rows, BANK_COLS),
-                                      m->buffers[GRADIENTS][i]));
-    if (!gradients.count)
-        graph_fail(g, "every parameter is frozen, so there is nothing to train");
-    const adamw_step step = op_adamw_prepare(g, gradients.items, gradients.count, hyper, m->scalars,
+    const adamw_step step = op_adamw_prepare(g, gradient_squares(m, g), hyper, m->scalars,
                                              m->target->precision == PRECISION_F16);
-    LIST_EACH (s, m->layout.segments)
-        if (s->group.rule >= BY_ADAMW)
-            (s->group.rule == BY_MUON ? add_muon : add_adamw)(o, s, step);
+    LIST_EACH (s, m->layout.own)
+        (s->group.rule == BY_MUON ? add_muon : add_adamw)(o, s, step);
     return schedule_graph(g, m->target, &o->plan.schedule, err);
 }
 
@@ -147,7 +159,7 @@ tfvk_status optimizer_submit(optimizer *o, const optimizer_options *options, uin
         .muon_rate = (float)muon_rate_at(options, step),
     };
     TRY(staging_post(&o->upload, err));
-    return gpu_submit(o->plan.program, err);
+    return (o->model->layout.buckets.count ? gpu_submit_awaited : gpu_submit)(o->plan.program, err);
 }
 
 void optimizer_destroy(optimizer *o)

@@ -20,6 +20,7 @@ void scale_include(scale *s, double value)
 {
     s->least = fmin(s->least, level(s, value));
     s->most = fmax(s->most, level(s, value));
+    s->has_fractions |= value > floor(value);
 }
 
 void scale_fit(scale *s, double start, double end)
@@ -33,6 +34,7 @@ void scale_fit(scale *s, double start, double end)
                                          : even <= 2 * decade ? 2
                                          : even <= 5 * decade ? 5
                                                               : 10);
+    s->step = s->has_fractions ? s->step : fmax(s->step, 1);
     s->least = floor(s->least / s->step) * s->step;
     s->most = ceil(s->most / s->step) * s->step;
     s->start = start;

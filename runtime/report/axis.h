@@ -6,8 +6,9 @@
 typedef struct scale {
     double least, most; // Of the data, until scale_fit rounds them.
     bool logarithmic;
-    double step;       // Between ticks; in decades if logarithmic.
-    double start, end; // On the drawing.
+    bool has_fractions; // Among the data. Otherwise the ticks have none.
+    double step;        // Between ticks; in decades if logarithmic.
+    double start, end;  // On the drawing.
 } scale;
 
 scale scale_empty(bool logarithmic, bool from_zero);

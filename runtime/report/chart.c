@@ -1,6 +1,7 @@
 #include "report/chart.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static size_t index_of(chart *c, name_list *names, const char *name)
@@ -61,4 +62,16 @@ void chart_add_guide(chart *c, double x, double y)
 estimate exactly(double value)
 {
     return (estimate){.value = value, .low = NAN, .high = NAN};
+}
+
+static int by_x(const void *a, const void *b)
+{
+    return (((const mark *)a)->x > ((const mark *)b)->x) -
+           (((const mark *)a)->x < ((const mark *)b)->x);
+}
+
+void sort_marks(chart *c)
+{
+    if (c->marks.count)
+        qsort(c->marks.items, c->marks.count, sizeof(mark), by_x);
 }

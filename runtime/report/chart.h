@@ -26,6 +26,7 @@ typedef struct chart {
     bool logarithmic_x;            // That axis alone.
     bool from_zero;                // Both axes; bars always are.
 
+    bool has_bands; // In place of a bar for each interval.
     name_list series, rows;
     LIST(mark) marks;
     LIST(mark) guide; // A dashed line through these, such as a roof.
@@ -41,6 +42,7 @@ void chart_add_guide(chart *c, double x, double y);
 // Fixes a series' place, and so its colour, whether or not it gets a mark.
 size_t chart_series(chart *c, const char *name);
 
+void sort_marks(chart *c); // From left to right.
 estimate exactly(double value);
 
 // A whole <svg> element with its own styles, which follow the reader's light or dark scheme.

@@ -44,6 +44,24 @@ void write_markdown_text(FILE *stream, const char *text)
     }
 }
 
+// A bracket or a star that starts a row would be read as an option of the line break before it.
+void write_latex_text(FILE *stream, const char *text, bool is_number)
+{
+    for (; *text; text++) {
+        if (strchr("#$%&_{}", *text))
+            fprintf(stream, "\\%c", *text);
+        else if (strchr("\\^~", *text))
+            fprintf(stream, "\\text%s{}",
+                    *text == '^'   ? "asciicircum"
+                    : *text == '~' ? "asciitilde"
+                                   : "backslash");
+        else if (strchr("<>|", *text) || (is_number && *text == '-'))
+            fprintf(stream, "$%c$", *text);
+        else
+            fprintf(stream, strchr("[*", *text) ? "{%c}" : "%c", is_control(*text) ? ' ' : *text);
+    }
+}
+
 void write_csv_cell(FILE *stream, const char *text, bool is_number)
 {
     // Where a semicolon or a tab separates cells, a formula could start after one.

@@ -109,9 +109,10 @@ static const char *name_course(arena *memory, const json_t *recipe)
     const char *unit = json_object_get(recipe, "seconds")  ? "seconds"
                        : json_object_get(recipe, "epochs") ? "epochs"
                                                            : "steps";
-    return arena_format(memory, "%s (%.8s), %s %s, batch %s x %s", data,
-                        json_text_at(recipe, "data_hash"), json_text_at(recipe, unit), unit,
-                        json_text_at(recipe, "batch"), json_text_at(recipe, "accumulate"));
+    const double rows = strtod(json_text_at(recipe, "batch"), NULL) *
+                        strtod(json_text_at(recipe, "accumulate"), NULL);
+    return arena_format(memory, "%s (%.8s), %s %s, %.0f rows in a step", data,
+                        json_text_at(recipe, "data_hash"), json_text_at(recipe, unit), unit, rows);
 }
 
 static tfvk_status add_named(findings *all, measurement m, measurement_list *list, tfvk_error *err)
@@ -149,6 +150,15 @@ static tfvk_status add_log(findings *all, json_t *result, tfvk_error *err)
     return LIST_PUSH(&all->memory, all->logs, result) ? TFVK_OK : FAIL_MEMORY(err);
 }
 
+static tfvk_status add_count(findings *all, json_t *result, tfvk_error *err)
+{
+    TRY(require(result, "spec", JSON_STRING, err));
+    TRY(require(result, "parameters", JSON_REAL, err));
+    TRY_IN(require(json_object_get(result, "config"), "layers|d_model", JSON_REAL, err), err,
+           "config");
+    return LIST_PUSH(&all->memory, all->counts, result) ? TFVK_OK : FAIL_MEMORY(err);
+}
+
 static tfvk_status add_measurement(findings *all, json_t *result, tfvk_error *err)
 {
     TRY(check_measurement(result, err));
@@ -172,10 +182,10 @@ static tfvk_status check_file(const json_t *file, tfvk_error *err)
     TRY(json_check_version(file, RESULTS_FORMAT_VERSION, err));
     if (!*made_by || !json_array_size(json_object_get(file, "results")))
         return FAIL_INPUT(err, "not a tfvk result file: it lacks a command or results");
-    if (!is_choice(made_by, "bench|sweep|compare|report"))
+    if (!is_choice(made_by, "bench|sweep|compare|params|report"))
         return FAIL_INPUT(err,
                           "it holds results of `tfvk %s`; a report is made from those of `tfvk "
-                          "bench`, `sweep` and `compare`, or from a run's folder",
+                          "bench`, `sweep`, `compare` and `params`, or from a run's folder",
                           made_by);
     return TFVK_OK;
 }
@@ -190,9 +200,10 @@ tfvk_status findings_add(findings *all, const json_t *file, tfvk_error *err)
     size_t i;
     json_t *result;
     json_array_foreach (results, i, result)
-        TRY_IN((json_object_get(result, "runs")  ? add_sweep_result
-                : json_object_get(result, "run") ? add_log
-                                                 : add_measurement)(all, result, err),
+        TRY_IN((json_object_get(result, "runs")      ? add_sweep_result
+                : json_object_get(result, "run")     ? add_log
+                : json_object_get(result, "tensors") ? add_count
+                                                     : add_measurement)(all, result, err),
                err, "result %zu is damaged", i + 1);
     return TFVK_OK;
 }

@@ -28,7 +28,8 @@ typedef struct findings {
     measurement_list measurements, sweeps;
     measurement_list
         compared; // Each baseline is followed by the blocks that were judged against it.
-    LIST(const json_t *) logs; // Of runs, each with its `run` and as log_read gives it.
+    LIST(const json_t *) logs;   // Of runs, each with its `run` and as log_read gives it.
+    LIST(const json_t *) counts; // The results of `tfvk params`.
     arena memory;
 } findings;
 

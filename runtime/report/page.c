@@ -1,7 +1,10 @@
 #include "report/page.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "report/escape.h"
+
+#include <ctype.h>
 
 static const char html_head[] =
     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -25,6 +28,10 @@ static const char html_head[] =
     "gap:.75rem;align-items:start;margin:1rem 0}\n"
     ".chart{display:block;width:100%;max-width:34rem;"
     "box-sizing:border-box;border:1px solid var(--rule);border-radius:6px}\n"
+    "@media "
+    "print{body{font-size:10pt;max-width:none}.table{overflow:visible}table{font-size:8pt}td,td:"
+    "first-child{min-width:0}"
+    ".charts{grid-template-columns:1fr 1fr}.chart,tr{break-inside:avoid}h2,h3{break-after:avoid}}\n"
     "</style>\n";
 
 void page_end_charts(page *p)
@@ -62,6 +69,7 @@ static void write_block(page *p, int level, const char *format, va_list values)
     } else if (p->format == AS_HTML) {
         write_element(p->stream, level ? text_format("h%d", level).text : "p", text);
     } else {
+        fputs(p->format == AS_LATEX ? "% " : "", p->stream);
         if (p->format == AS_MARKDOWN && level)
             fprintf(p->stream, "%.*s ", level, "###");
         (p->format == AS_MARKDOWN ? write_markdown_text : write_plain_text)(p->stream, text);
@@ -121,10 +129,24 @@ void page_table(page *p, table *t)
     table_write(t, p->format, p->stream, &p->error);
 }
 
+static tfvk_status save_figure(page *p, const chart *c, tfvk_error *err)
+{
+    label name = text_lowered(c->title);
+    for (char *letter = name.text; *letter; letter++)
+        *letter = isalnum((unsigned char)*letter) ? *letter : '-';
+    output_file file;
+    TRY(file_create(path_format("%s/%02zu-%s.svg", p->figures, ++p->charts, name.text).text, &file,
+                    err));
+    chart_draw(c, file.stream);
+    return file_commit(&file, err);
+}
+
 void page_chart(page *p, chart *c)
 {
     if (c->out_of_memory) {
         (void)FAIL_MEMORY(&p->error);
+    } else if (p->figures && c->marks.count) {
+        save_figure(p, c, &p->error);
     } else if (c->marks.count &&
                (p->format == AS_HTML || (p->format == AS_SVG && p->charts == 0))) {
         if (p->format == AS_HTML && !p->in_charts)

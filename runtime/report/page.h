@@ -1,5 +1,5 @@
 // A document of headings, paragraphs, tables and charts. Each format keeps what it can hold: CSV
-// the tables, and SVG the first chart. A page remembers its first failure.
+// and LaTeX the tables, and SVG the first chart. A page remembers its first failure.
 #pragma once
 
 #include "report/chart.h"
@@ -10,6 +10,7 @@ typedef struct page {
     FILE *stream;
     bool started, in_charts;
     size_t charts;
+    const char *figures; // Optional: a folder that gets each chart as a file.
     tfvk_error error;
 } page;
 

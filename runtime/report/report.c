@@ -1,4 +1,5 @@
 #include "report/report.h"
+#include "base/folder.h"
 #include "base/native.h"
 
 #include <string.h>
@@ -150,19 +151,22 @@ static void add_sweeps(page *p, const measurement_list *all, arena *memory)
         add_sweep(p, c);
 }
 
-tfvk_status report_write(findings *all, page_format format, FILE *stream, tfvk_error *err)
+static tfvk_status write_page(findings *all, page_format format, FILE *stream, const char *figures,
+                              tfvk_error *err)
 {
     TRY(findings_name_devices(all, err));
-    const int kinds =
-        !!all->measurements.count + !!all->sweeps.count + !!all->compared.count + !!all->logs.count;
+    const int kinds = !!all->measurements.count + !!all->sweeps.count + !!all->compared.count +
+                      !!all->logs.count + !!all->counts.count;
     if (format == AS_CSV && kinds > 1)
-        return FAIL_INPUT(
-            err, "one sheet holds benchmarks or sweeps or comparisons or runs; make one for each");
+        return FAIL_INPUT(err, "one sheet holds benchmarks or sweeps or comparisons or runs or "
+                               "counts; make one for each");
     page p = page_begin(format, stream, "Transformer blocks, measured by tfvk");
+    p.figures = figures;
+    add_counts(&p, all);
     if (format == AS_CSV) {
         if (all->sweeps.count || all->compared.count)
             add_sweep_sheet(&p, all->sweeps.count ? &all->sweeps : &all->compared);
-        else
+        else if (!all->counts.count)
             (all->logs.count ? add_run_sheet : add_speed_sheet)(&p, all);
         return page_end(&p, err);
     }
@@ -175,6 +179,28 @@ tfvk_status report_write(findings *all, page_format format, FILE *stream, tfvk_e
     add_sweeps(&p, &all->sweeps, &memory);
     arena_free(&memory);
     return page_end(&p, err);
+}
+
+tfvk_status report_write(findings *all, page_format format, FILE *stream, tfvk_error *err)
+{
+    return write_page(all, format, stream, NULL, err);
+}
+
+tfvk_status report_save(findings *all, page_format format, const char *name, tfvk_error *err)
+{
+    output_file file;
+    TRY(file_create(name, &file, err));
+    tfvk_status status = report_write(all, format, file.stream, err);
+    if (status == TFVK_OK)
+        status = file_commit(&file, err);
+    file_discard(&file);
+    return status;
+}
+
+tfvk_status report_figures(findings *all, const char *folder, tfvk_error *err)
+{
+    TRY(folder_create(folder, err));
+    return write_page(all, AS_SVG, NULL, folder, err);
 }
 
 tfvk_status report_text(findings *all, page_format format, char **text, tfvk_error *err)

@@ -6,7 +6,10 @@
 
 tfvk_status report_write(findings *all, page_format format, FILE *stream, tfvk_error *err);
 
-// The same in memory. The caller frees the text.
+tfvk_status report_save(findings *all, page_format format, const char *name, tfvk_error *err);
+// Each chart, as a numbered file of SVG.
+tfvk_status report_figures(findings *all, const char *folder, tfvk_error *err);
+// The report in memory. The caller frees the text.
 tfvk_status report_text(findings *all, page_format format, char **text, tfvk_error *err);
 
 // ---- Its parts ---------------------------------------------------------------------------------
@@ -36,6 +39,7 @@ estimate own_speedup(const measurement *m, const char *key);
 void add_sweep(page *p, const comparison *c);
 void add_sweep_sheet(page *p, const measurement_list *all);
 void add_verdicts(page *p, const measurement_list *all);
+void add_counts(page *p, const findings *all);
 void add_run(page *p, const json_t *log);
 void add_run_sheet(page *p, const findings *all);
 
@@ -46,7 +50,7 @@ bool was_stopped(const json_t *rate);
 bool is_at_edge(const measurement *m);
 void add_rates(page *p, const comparison *c);
 
-// The mean validation loss over its seeds, against its steps times a factor.
+// The mean validation loss over its seeds, and their range, against its steps times a factor.
 void add_curve(chart *c, const char *series, const json_t *result, double x_per_step);
 
 // The statistics that a run logs for each layer.

@@ -103,9 +103,14 @@ void add_run(page *p, const json_t *log)
     page_heading(p, 2, "The run in %s", json_text_at(log, "run"));
     if (latest)
         page_paragraph(
-            p, "At step %.0f, after %.0f seconds of training, its validation loss was %.4f.",
+            p, "At step %.0f, after %.0f seconds of training, its validation loss was %.4f%s.",
             json_number_at(latest, "step"), json_number_at(latest, "seconds"),
-            json_number_at(latest, "valid_loss"));
+            json_number_at(latest, "valid_loss"),
+            json_number_at(latest, "valid_perplexity") > 0
+                ? text_format(", which is a perplexity of %.2f",
+                              json_number_at(latest, "valid_perplexity"))
+                      .text
+                : "");
     else
         page_paragraph(p, "It has not been validated yet.");
     chart loss = against_steps("Loss", "loss"), rate = against_steps("Learning rate", "rate"),
@@ -114,7 +119,10 @@ void add_run(page *p, const json_t *log)
     add_points(&loss, "validation", validations, "valid_loss");
     add_points(&rate, "rate", steps, "lr");
     add_points(&norm, "before clipping", steps, "gradient_norm");
+    chart perplexity = against_steps("Perplexity", "perplexity");
+    add_points(&perplexity, "validation", validations, "valid_perplexity");
     page_chart(p, &loss);
+    page_chart(p, &perplexity);
     page_chart(p, &rate);
     page_chart(p, &norm);
     ARRAY_EACH (shown, layer_statistics_shown, LAYER_STATISTIC_COUNT)

@@ -142,12 +142,6 @@ static void add_device_chart(page *p, const comparison *c, const measurement *fi
     arena_free(kind == STACKS ? &roofline.memory : &stacks.memory);
 }
 
-static int by_x(const void *a, const void *b)
-{
-    return (((const mark *)a)->x > ((const mark *)b)->x) -
-           (((const mark *)a)->x < ((const mark *)b)->x);
-}
-
 // In every result of the block that gives the option, it is the number of layers.
 static bool sets_depth(const comparison *c, const measurement *m, const char *key)
 {
@@ -193,8 +187,7 @@ path depth_series(const comparison *c, const measurement *m)
 void page_depth_chart(page *p, chart *lines)
 {
     const size_t count = lines->marks.count;
-    if (count)
-        qsort(lines->marks.items, count, sizeof(mark), by_x);
+    sort_marks(lines);
     if (count && lines->marks.items[0].x == lines->marks.items[count - 1].x)
         lines->marks.count = 0;
     page_chart(p, lines);

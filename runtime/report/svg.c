@@ -7,22 +7,24 @@
 #include <math.h>
 
 enum { WIDTH = 400, MARGIN = 10, LINE = 18, BAR = 15, PLOT_HEIGHT = 210, PLOT_LEFT = 52 };
-enum { CHARACTER_WIDTH = 7, COLOURS = 8, MOST_MARKED_POINTS = 24 };
+enum { CHARACTER_WIDTH = 7, COLOURS = 8, MOST_MARKED_POINTS = 12 };
 
-// Okabe and Ito's colours, which stay apart for the colour-blind.
+// Okabe and Ito's colours, which stay apart for the colour-blind. It has no variables, since few
+// programs but browsers know them.
 static const char style[] =
     "<style>"
-    ".chart{--paper:#fff;--ink:#1f2328;--faint:#59636e;--grid:#dde1e6;font:12px "
-    "system-ui,sans-serif}"
+    ".chart{font-size:12px;font-family:system-ui,sans-serif}"
     ".s0{color:#0072b2}.s1{color:#e69f00}.s2{color:#009e73}.s3{color:#cc79a7}"
     ".s4{color:#56b4e9}.s5{color:#d55e00}.s6{color:#8c959f}.s7{color:#b5a800}"
-    "@media (prefers-color-scheme:dark){"
-    ".chart{--paper:#151b23;--ink:#e6edf3;--faint:#a3adb8;--grid:#323a45}.s0{color:#3b8fd4}}"
-    ".chart text{fill:var(--ink)}.chart .faint{fill:var(--faint)}"
-    ".chart .title{font-size:14px;font-weight:600}.paper{fill:var(--paper)}"
-    ".grid{stroke:var(--grid)}.error{stroke:var(--ink);fill:none}.mark{fill:currentColor}"
+    ".chart text{fill:#1f2328}.chart .faint{fill:#59636e}.paper{fill:#fff}"
+    ".chart .title{font-size:14px;font-weight:600}"
+    ".grid{stroke:#dde1e6}.error{stroke:#1f2328;fill:none}"
+    ".mark{fill:currentColor}.band{fill:currentColor;opacity:.2}"
     ".line{stroke:currentColor;stroke-width:1.75;fill:none;stroke-linejoin:round}"
-    ".guide{stroke:var(--faint);stroke-dasharray:5 3;fill:none}"
+    ".guide{stroke:#8c959f;stroke-dasharray:5 3;fill:none}"
+    "@media screen and (prefers-color-scheme:dark){.s0{color:#3b8fd4}.paper{fill:#151b23}"
+    ".chart text{fill:#e6edf3}.chart .faint{fill:#a3adb8}.grid{stroke:#323a45}"
+    ".error{stroke:#e6edf3}}"
     "</style>\n";
 
 // A drawing goes down the page twice: with no stream to find its height, then to write it.
@@ -185,6 +187,23 @@ static void draw_path(const canvas *c, const char *classes, const mark *marks, s
     DRAW(c, "\"/>\n");
 }
 
+// Along the upper ends of the intervals, and back along the lower ones.
+static void draw_band(const canvas *c, size_t series, const scale *x, const scale *y)
+{
+    const size_t count = c->chart->marks.count;
+    char move = 'M';
+    DRAW(c, "<path class=\"band s%zu\" d=\"", series % COLOURS);
+    for (size_t i = 0; i < 2 * count; i++) {
+        const mark *m = &c->chart->marks.items[i < count ? i : 2 * count - 1 - i];
+        if (m->series != series || !isfinite(m->y.low))
+            continue;
+        DRAW(c, "%c%.1f %.1f", move, scale_place(x, m->x),
+             fmin(scale_place(y, i < count ? m->y.high : m->y.low), y->start));
+        move = 'L';
+    }
+    DRAW(c, "\"/>\n");
+}
+
 static void include_marks(const mark *marks, size_t count, scale *x, scale *y)
 {
     ARRAY_EACH (m, marks, count) {
@@ -216,13 +235,15 @@ static void draw_plot(canvas *c)
     }
     if (data->guide.count)
         draw_path(c, "guide", data->guide.items, data->guide.count, 0, &x, &y);
+    for (size_t i = 0; data->has_bands && i < data->series.count; i++)
+        draw_band(c, i, &x, &y);
     for (size_t i = 0; data->kind == LINES && i < data->series.count; i++)
         draw_path(c, text_format("line s%zu", i % COLOURS).text, data->marks.items,
                   data->marks.count, i, &x, &y);
     LIST_EACH (m, data->marks) {
         if (data->kind == POINTS || data->marks.count <= MOST_MARKED_POINTS * data->series.count)
             draw_symbol(c, m->series, scale_place(&x, m->x), scale_place(&y, m->y.value));
-        if (isfinite(m->y.low))
+        if (isfinite(m->y.low) && !data->has_bands)
             DRAW(c, "<path class=\"error\" d=\"M%.1f %.1fh6m-3 0V%.1fm-3 0h6\"/>\n",
                  scale_place(&x, m->x) - 3, fmin(scale_place(&y, m->y.low), y.start),
                  scale_place(&y, m->y.high));

@@ -24,6 +24,7 @@ static const struct measure {
     {"valid_f1", "F1", 1, "%.3f"},
     {"valid_matthews", "Matthews", 1, "%.3f"},
     {"valid_spearman", "Spearman", 1, "%.3f"},
+    {"bits_per_byte", "bits/byte", 1, "%.4f"},
 };
 enum {
     PERPLEXITY,
@@ -147,13 +148,17 @@ void add_rates(page *p, const comparison *c)
 void add_curve(chart *c, const char *series, const json_t *result, double x_per_step)
 {
     const json_t *runs = json_object_get(result, "runs");
+    c->has_bands = true;
     JSON_EACH (point, json_object_get(json_array_get(runs, 0), "validations")) {
-        double sum = 0;
-        JSON_EACH (run, runs)
-            sum += json_number_at(json_array_get(json_object_get(run, "validations"), point_index),
-                                  "loss");
-        chart_add_point(c, series, x_per_step * json_number_at(point, "step"),
-                        exactly(sum / (double)json_array_size(runs)));
+        estimate loss = {.low = INFINITY, .high = -INFINITY};
+        JSON_EACH (run, runs) {
+            const double own = json_number_at(
+                json_array_get(json_object_get(run, "validations"), point_index), "loss");
+            loss = (estimate){.value = loss.value + own / (double)json_array_size(runs),
+                              .low = fmin(loss.low, own),
+                              .high = fmax(loss.high, own)};
+        }
+        chart_add_point(c, series, x_per_step * json_number_at(point, "step"), loss);
     }
 }
 

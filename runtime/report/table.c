@@ -86,6 +86,25 @@ static void write_html_row(const table *t, const char *const *row, FILE *stream)
     fputs("</tr>", stream);
 }
 
+static void write_latex_row(const table *t, const char *const *row, FILE *stream)
+{
+    if (row == t->cells.items) {
+        fputs("\\begin{tabular}{", stream);
+        LIST_EACH (side, t->columns)
+            fputc(*side == RIGHT ? 'r' : 'l', stream);
+        fputs("}\n\\hline\n", stream);
+    }
+    for (size_t i = 0; i < t->columns.count; i++) {
+        fputs(i ? " & " : "", stream);
+        write_latex_text(stream, row[i], t->columns.items[i] == RIGHT && row != t->cells.items);
+    }
+    const bool is_last = row + t->columns.count == t->cells.items + t->cells.count;
+    fputs(is_last                 ? " \\\\ \\hline\n\\end{tabular}"
+          : row == t->cells.items ? " \\\\ \\hline"
+                                  : " \\\\",
+          stream);
+}
+
 static void write_rows(table *t, page_format format, int *widths, FILE *stream)
 {
     if (format != AS_CSV)
@@ -97,6 +116,8 @@ static void write_rows(table *t, page_format format, int *widths, FILE *stream)
             write_text_row(t, row, widths, stream);
         else if (format == AS_CSV)
             write_csv_row(t, row, stream);
+        else if (format == AS_LATEX)
+            write_latex_row(t, row, stream);
         else
             (format == AS_HTML ? write_html_row : write_markdown_row)(t, row, stream);
         fputc('\n', stream);

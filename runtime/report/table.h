@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-typedef enum page_format { AS_TEXT, AS_CSV, AS_MARKDOWN, AS_HTML, AS_SVG } page_format;
-#define TABLE_FORMAT_NAMES "txt|csv|md|html"
+typedef enum page_format { AS_TEXT, AS_CSV, AS_MARKDOWN, AS_HTML, AS_LATEX, AS_SVG } page_format;
+#define TABLE_FORMAT_NAMES "txt|csv|md|html|tex"
 #define PAGE_FORMAT_NAMES TABLE_FORMAT_NAMES "|svg"
 
 typedef enum alignment { LEFT, RIGHT } alignment; // RIGHT is for numbers.

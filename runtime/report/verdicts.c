@@ -22,6 +22,46 @@ static void say_differences(page *p, const measurement *m, const measurement *ba
         page_paragraph(p, "Its settings differ from those of %s: %s.", baseline->model, list.text);
 }
 
+static label points_text(estimate e)
+{
+    return isnan(e.low) ? text_format("%+.1f points", 100 * e.value)
+                        : text_format("%+.1f points (%+.1f to %+.1f)", 100 * e.value, 100 * e.low,
+                                      100 * e.high);
+}
+
+static void say_grades(page *p, const measurement *m)
+{
+    const estimate plain = estimate_at(m->json, "accuracy_difference");
+    if (!isnan(plain.value))
+        page_paragraph(
+            p, "On %s its accuracy differs by %s, and with each choice's length divided out by %s.",
+            json_text_at(m->json, "score_file"), points_text(plain).text,
+            points_text(estimate_at(m->json, "accuracy_norm_difference")).text);
+}
+
+static void say_compute(page *p, const measurement *m, const measurement *baseline)
+{
+    const json_t *fit = json_object_get(m->json, "fit");
+    const estimate ratio = estimate_at(fit, "compute_ratio");
+    const char *own = json_text_at(m->json, "typed"), *base = json_text_at(baseline->json, "typed");
+    if (!fit)
+        return;
+    if (!json_object_get(fit, "compute_ratio"))
+        page_paragraph(
+            p, "There are too few sizes to fit the loss of %s against compute, which takes three.",
+            own);
+    else if (isnan(ratio.low + ratio.high))
+        page_paragraph(p,
+                       "The loss of %s does not fall clearly enough with compute to say how much "
+                       "it would need to match %s.",
+                       base, own);
+    else
+        page_paragraph(p,
+                       "To match %s at its largest size, %s would need %.3g times its compute "
+                       "(%.3g to %.3g), by a fit over %.0f sizes.",
+                       own, base, ratio.value, ratio.low, ratio.high, json_number_at(fit, "sizes"));
+}
+
 static void say_verdict(page *p, const measurement *m, const measurement *baseline)
 {
     const char *verdict = json_text_at(m->json, "verdict"), *equal = json_text_at(m->json, "equal");
@@ -45,6 +85,7 @@ static void say_verdict(page *p, const measurement *m, const measurement *baseli
         page_paragraph(p, "%s at equal %s: its validation loss differs by %+.4f%s.%s", claim.text,
                        equal, d.value, interval.text,
                        strcmp(verdict, "inconclusive") ? "" : " More seeds may settle it.");
+    say_grades(p, m);
     say_differences(p, m, baseline);
     if (is_at_edge(m) && is_at_edge(baseline))
         page_paragraph(p,
@@ -59,30 +100,47 @@ static void say_verdict(page *p, const measurement *m, const measurement *baseli
 
 static void add_summary(page *p, const comparison *c)
 {
-    static const char *const numbers[] = {"difference", "interval", "valid loss", "seeds",
-                                          "parameters", "d_model",  "d_ff",       "steps",
-                                          "rate",       "ms/step",  "speed"};
+    static const char *const numbers[] = {"difference", "interval",   "valid loss",
+                                          "bits/byte",  "accuracy",   "by length",
+                                          "seeds",      "parameters", "speed"};
     table t = {0};
     table_column(&t, "block", LEFT);
     table_column(&t, "verdict", LEFT);
     ARRAY_EACH (title, numbers, COUNT_OF(numbers))
         table_column(&t, *title, RIGHT);
-    table_column(&t, "chosen", LEFT);
     LIST_EACH (m, *c) {
-        const json_t *result = (*m)->json, *config = json_object_get(result, "config");
+        const json_t *result = (*m)->json;
         table_cell(&t, "%s", (*m)->model);
         table_cell(&t, "%s", is_baseline(*m) ? "baseline" : json_text_at(result, "verdict"));
         number_cell(&t, "%+.4f", json_number_at(result, "difference"));
         interval_cell(&t, 4, estimate_at(result, "difference"));
         number_cell(&t, "%.4f", json_number_at(result, "mean"));
+        number_cell(&t, "%.4f", json_number_at(result, "bits_per_byte"));
+        share_cell(&t, json_number_at(result, "accuracy"));
+        share_cell(&t, json_number_at(result, "accuracy_norm"));
         count_cell(&t, json_number_at(result, "seeds"));
         count_cell(&t, json_number_at(result, "parameters"));
-        count_cell(&t, json_number_at(config, "d_model"));
-        count_cell(&t, json_number_at(config, "d_ff"));
+        number_cell(&t, "%.2f", json_number_at(result, "speedup"));
+    }
+    page_table(p, &t);
+}
+
+static void add_recipes(page *p, const comparison *c)
+{
+    static const char *const numbers[] = {"layers", "d_model", "d_ff", "steps", "rate", "ms/step"};
+    table t = {0};
+    table_column(&t, "block", LEFT);
+    ARRAY_EACH (title, numbers, COUNT_OF(numbers))
+        table_column(&t, *title, RIGHT);
+    table_column(&t, "chosen", LEFT);
+    LIST_EACH (m, *c) {
+        const json_t *result = (*m)->json;
+        table_cell(&t, "%s", (*m)->model);
+        ARRAY_EACH (setting, numbers, 3)
+            count_cell(&t, json_number_at(json_object_get(result, "config"), *setting));
         count_cell(&t, json_number_at(result, "steps"));
         number_cell(&t, "%g", json_number_at(result, "lr"));
         number_cell(&t, "%.2f", 1e3 * json_number_at(result, "mean_step_seconds"));
-        number_cell(&t, "%.2f", json_number_at(result, "speedup"));
         table_cell(&t, "%s", settings_summary(json_object_get(result, "values")).text);
     }
     page_table(p, &t);
@@ -173,8 +231,19 @@ static void add_size(page *p, const comparison *c)
                    "On %s. The seeds are fresh, and paired by the order of the data. The intervals "
                    "hold together with 95%% confidence. Speeds were measured side by side.",
                    baseline->device);
+    const char *command_line = json_text_at(baseline->json, "command_line");
+    page_paragraph(p, "The context is %.0f tokens, and the vocabulary %.0f%s%s.",
+                   json_number_at(baseline->json, "length"),
+                   json_number_at(json_object_get(baseline->json, "config"), "vocab"),
+                   *command_line ? "; the tokenizer is " : "",
+                   json_text_at(baseline->json, "tokenizer"));
+    if (*command_line && p->format != AS_TEXT)
+        page_paragraph(p, "The command: %s", command_line);
     add_summary(p, c);
+    add_recipes(p, c);
     add_loss_charts(p, c);
+    if (p->format == AS_HTML)
+        page_paragraph(p, "A line is the mean of the seeds, and its band their range.");
     add_layers(p, c);
     add_rates(p, c);
 }
@@ -204,6 +273,11 @@ void add_verdicts(page *p, const measurement_list *all)
         baseline = is_baseline(m) ? m : baseline;
         if (m != baseline)
             say_verdict(p, m, baseline);
+    }
+    LIST_EACH (m, *all) {
+        baseline = is_baseline(m) ? m : baseline;
+        if (m != baseline)
+            say_compute(p, m, baseline);
     }
     add_scaling(p, all);
     arena memory = {0};

@@ -102,6 +102,7 @@ json_t *candidate_json(const study *w, const candidate *e, const trial *best, ti
     json_object_set_new(result, "varied", varied_json(w->job->models, best->spec));
     json_object_update_new(result, loss_json(best));
     set_estimate(result, "mean_step_seconds", time.step_seconds);
+    set_estimate(result, "bits_per_byte", over_seeds(best->runs, json_number_at, "bits_per_byte"));
     set_estimate(result, "test_perplexity",
                  over_seeds(best->runs, json_number_at, "test_perplexity"));
     set_estimate(result, "test_accuracy", over_seeds(best->runs, accuracy, "test"));

@@ -97,7 +97,7 @@ static bool is_sound(const json_t *result)
 
 static void take_kept_result(const study *w, run_job *job)
 {
-    const path name = path_format("%s/result.json", job->folder);
+    const path name = path_format("%s/" RESULT_FILE, job->folder);
     if (!path_exists(name.text))
         return;
     json_read_file(name.text, &job->result, &(tfvk_error){0});
@@ -126,15 +126,30 @@ static void add_last_layers(const char *folder, json_t *result)
     json_decref(log);
 }
 
+// "standard layers=2 beta2=0.99"
+static path setting_of(const study *w, const trial *c)
+{
+    json_t *values = w->is_pretraining ? json_object() : varied_json(w->job->models, c->spec);
+    json_object_update(values, c->values);
+    const path list = settings_summary(values);
+    json_decref(values);
+    return path_format("%s%s%s",
+                       json_object_size(c->values) ? c->spec->blueprint->block.plugin->block.name
+                                                   : c->spec->title,
+                       *list.text ? " " : "", list.text);
+}
+
 // A run that diverges is a result.
 static tfvk_status train_and_keep(const study *w, run_job *job, tfvk_error *err)
 {
     training *run = &job->run;
     const model_spec *s = job->wanted.trial->spec;
     const size_t workers = w->job->devices.count * rank_count(w->req->ranks);
+    const label title = text_format("%s%.40s, lr %g: ", job->title.text,
+                                    setting_of(w, job->wanted.trial).text, run->optimizer.rate);
     training_events events = {.run = run,
                               .listener = is_callers_thread ? w->req->listener : NULL,
-                              .title = job->title.text,
+                              .title = title.text,
                               .runs_before = (job->number - 1) / workers,
                               .runs_in_all = DIV_UP(MAX(w->runs_expected, job->number), workers),
                               .canceller = w->req->listener,
@@ -167,7 +182,7 @@ static tfvk_status train_and_keep(const study *w, run_job *job, tfvk_error *err)
                                      : events.gave_up  ? "stopped"
                                                        : "ok"));
     // It is read back, so that it has the same digits now as on a later day.
-    const path name = path_format("%s/result.json", run->folder);
+    const path name = path_format("%s/" RESULT_FILE, run->folder);
     TRY(json_write_file(name.text, job->result, err));
     json_decref(job->result);
     return json_read_file(name.text, &job->result, err);
@@ -192,13 +207,10 @@ static void tell_result(const study *w, const run_job *job)
 {
     const trial *c = job->wanted.trial;
     const json_t *result = job->result;
-    const path values = settings_summary(c->values);
     if (rank_of(w->req->ranks) == 0)
         tell_note(
-            w->req->listener, "%s%s%s%s at rate %g, seed %" PRIu64 ": %s%s", job->title.text,
-            json_object_size(c->values) ? c->spec->blueprint->block.plugin->block.name
-                                        : c->spec->title,
-            *values.text ? " " : "", values.text, c->options.lr, job->wanted.seed,
+            w->req->listener, "%s%s at rate %g, seed %" PRIu64 ": %s%s", job->title.text,
+            setting_of(w, c).text, c->options.lr, job->wanted.seed,
             json_object_get(result, "cause")
                 ? json_text_at(result, "cause")
                 : text_format("validation loss %.4f", json_number_at(result, "valid_loss")).text,
@@ -282,6 +294,9 @@ static tfvk_status take_all(study *w, run_job *jobs, size_t count, tfvk_error *e
 {
     TRY(deal(w, jobs, count, err));
     TRY(make_own(w, jobs, count, err));
+    ARRAY_EACH (job, jobs, count)
+        if (job->result && job->wanted.is_graded)
+            TRY(study_grade(w, &job->run, job->result, err));
     ARRAY_EACH (job, jobs, count) {
         json_t *heard;
         TRY(ranks_share_json(w->req->ranks, jobs[job->original].result, job->rank, &heard, err));

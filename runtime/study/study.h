@@ -83,12 +83,13 @@ void set_steps(trial *c, uint64_t steps);
 // The caller releases the recipe.
 tfvk_status study_plan(study *w, const trial *c, uint64_t seed, training *out, tfvk_error *err);
 
-// ---- Its runs (study_runs.c) -------------------------------------------------------------------
+// ---- Its runs (runs.c) -------------------------------------------------------------------
 
 typedef struct wanted_run {
     trial *trial;
     uint64_t seed;
     const trial *rival; // The run stops if it has no hope against this one; or NULL.
+    bool is_graded;     // On any --score.
 } wanted_run;
 
 // Fails now, and on all ranks alike, if any run could not be made.
@@ -97,13 +98,19 @@ tfvk_status study_check(study *w, tfvk_error *err);
 // Shares them among the ranks and devices, and appends each result to its trial.
 tfvk_status study_take(study *w, const wanted_run *runs, size_t count, tfvk_error *err);
 
-// ---- Its devices (study_devices.c) -------------------------------------------------------------
+// ---- Its devices (devices.c) -------------------------------------------------------------
 
 tfvk_status study_settle_precision(study *w,
                                    tfvk_error *err); // bf16 for all, if one overflows f16.
 tfvk_status study_choose_kernels(study *w, tfvk_error *err);
 
-// ---- What its runs start from (study_pretraining.c) ---------------------------------------------
+// ---- Its multiple choice (questions.c) ---------------------------------------------------------
+
+// These do nothing without --score. The second gives a finished run its "score".
+tfvk_status study_check_questions(const study *w, tfvk_error *err);
+tfvk_status study_grade(const study *w, const training *run, json_t *result, tfvk_error *err);
+
+// ---- What its runs start from (pretraining.c) ---------------------------------------------
 
 extern const option pretraining_options[];
 
@@ -113,7 +120,7 @@ tfvk_status study_add_pretraining(study *w, const request *req, tfvk_error *err)
 // The trial of `w->pretraining` whose runs those of `c` start from.
 tfvk_status pretraining_trial(study *w, const trial *c, trial **out, tfvk_error *err);
 
-// ---- Its search (study_search.c) ---------------------------------------------------------------
+// ---- Its search (tuning.c) ---------------------------------------------------------------
 
 size_t study_search_runs(const study *w); // Without any extensions.
 tfvk_status study_search(study *w, tfvk_error *err);
@@ -121,7 +128,7 @@ tfvk_status study_search(study *w, tfvk_error *err);
 estimate trial_loss(const trial *c);         // NaN if it has no runs, or if any diverged.
 const trial *best_trial(const candidate *e); // One that was tried, even if all diverged; or NULL.
 
-// ---- Its times (study_timing.c) ----------------------------------------------------------------
+// ---- Its times (timing.c) ----------------------------------------------------------------
 
 typedef struct timing {
     estimate step_seconds;
@@ -135,7 +142,7 @@ tfvk_status study_time(study *w, const char *name, const trial *const *trials, s
 // The same for `all_trials`, before any run. It fails if one cannot be timed.
 tfvk_status study_time_all(study *w, timing **out, tfvk_error *err);
 
-// ---- Its results (study_results.c) -------------------------------------------------------------
+// ---- Its results (results.c) -------------------------------------------------------------
 
 // Of the runs of `best`, with all the trials that the candidate tried.
 json_t *candidate_json(const study *w, const candidate *e, const trial *best, timing time);

@@ -7,7 +7,8 @@
 enum { LONGEST_INLINED = 44 };
 
 #define TAKEN_NAMES                                                                                \
-    "run|p|F|torch|nn|math|outputs|backward|min|dict|Tensor|STEPS|False|None|True|and|as|assert|"  \
+    "run|p|F|torch|nn|math|outputs|backward|min|dict|Tensor|STEPS|TABLES|False|None|True|and|as|"  \
+    "assert|"                                                                                      \
     "async|await|break|class|continue|def|del|elif|else|except|finally|for|from|global|if|import|" \
     "in|is|lambda|nonlocal|not|or|pass|raise|return|try|while|with|yield"
 

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from transformers import GenerationMixin, PretrainedConfig, PreTrainedModel
 from transformers import modeling_outputs as outputs
 
+TABLES: dict[Any, list[Tensor]] = {}
 STEPS: list[tuple[str, Any]] = []
 
 
@@ -111,20 +112,15 @@ class Run:
         if settings["positions"] == "learned":
             x = x + self.weights["embed.positions"][: self.length]
         if settings["positions"] == "sinusoidal":
-            turns = self.angles(x.shape[-1], 10000)
-            table = torch.stack([turns.sin(), turns.cos()], -1).flatten(1)[:, : x.shape[-1]]
-            x = x * math.sqrt(x.shape[-1]) + table.to(x)
+            cos, sin = waves(self.length, x.shape[-1], 10000, 1, x.device, x.dtype)
+            table = torch.stack([sin, cos], -1).flatten(1)[:, : x.shape[-1]]
+            x = x * math.sqrt(x.shape[-1]) + table
         if settings["token_types"] and stack != "encoder.":
             kinds = torch.zeros_like(self.ids) if types is None else self.pack(types)
             x = x + F.embedding(kinds, self.weights["embed.types"])
         x = self.dropout(p.norm("embed.norm", x) if settings["embed_norm"] else x)
         x = self.follow(f"layer:{stack}", x)
         return p.norm("final_norm", x) if settings["final_norm"] else x
-
-    def angles(self, channels: int, base: float) -> Tensor:
-        """[length, pairs of channels]"""
-        pairs = torch.arange(0, channels, 2, dtype=torch.float64)
-        return torch.arange(self.length, dtype=torch.float64)[:, None] / base ** (pairs / channels)
 
 
 class TfvkModel(PreTrainedModel):
@@ -259,7 +255,9 @@ class TfvkForSeq2SeqLM(TfvkModel, GenerationMixin):
         source: Tensor = input_ids if encoder_outputs is None else encoder_outputs[0]
         ids: Tensor = decoder_input_ids
         if ids is None and labels is not None:
-            ids = F.pad(labels[:, :-1].clamp(min=0), (1, 0), value=self.config.separator)
+            ids = F.pad(
+                labels[:, :-1].clamp(min=0), (1, 0), value=self.config.decoder_start_token_id
+            )
         encoder = Run(self, source, attention_mask, causal=False, least=ids.shape[1])
         run = Run(self, ids, decoder_attention_mask, causal=True, least=encoder.length)
         with self.precision():
@@ -278,10 +276,14 @@ class TfvkForSeq2SeqLM(TfvkModel, GenerationMixin):
         return Source()
 
     def prepare_inputs_for_generation(
-        self, ids: Tensor, encoder_outputs: Any, attention_mask: Tensor | None = None, **_: Any
+        self,
+        input_ids: Tensor,
+        encoder_outputs: Any,
+        attention_mask: Tensor | None = None,
+        **_: Any,
     ) -> dict[str, Any]:
         source = {"encoder_outputs": encoder_outputs, "attention_mask": attention_mask}
-        return {"decoder_input_ids": ids, **source}
+        return {"decoder_input_ids": input_ids, **source}
 
 
 def gradient_alone(x: Tensor) -> Tensor:
@@ -315,7 +317,7 @@ def attention(
     q, k = split_heads(q, heads), split_heads(k, kv_heads)
     v = None if v is None else split_heads(v, kv_heads)
     if rope:
-        q, k = rotate(run, q, **rope), rotate(run, k, **rope)
+        q, k = rotate(q, **rope), rotate(k, **rope)
     real = run.source_is_real if cross else None if run.causal else run.is_real
     dropout = run.settings["dropout"] if run.training else 0.0
     if rule:
@@ -327,9 +329,22 @@ def attention(
     return y.transpose(1, 2).flatten(2)
 
 
-def rotate(run: Run, x: Tensor, turned: int, base: float, scalings: Any = 1) -> Tensor:
-    turns = run.angles(turned, base)[: x.shape[2]] / torch.tensor(scalings, dtype=torch.float64)
-    cos, sin = turns.cos().to(x), turns.sin().to(x)
+def waves(length: int, channels: int, base: float, scalings: Any, *like: Any) -> list[Tensor]:
+    """The cosines and the sines of each position's angles: [length, pairs of channels]."""
+    key = length, channels, base, str(scalings), *like
+    if key not in TABLES:
+        if len(TABLES) > 16:
+            TABLES.clear()
+        with torch.inference_mode(False):
+            pairs = torch.arange(0, channels, 2, dtype=torch.float64)
+            periods = base ** (pairs / channels) * torch.tensor(scalings, dtype=torch.float64)
+            angles = torch.arange(length, dtype=torch.float64)[:, None] / periods
+            TABLES[key] = [angles.cos().to(*like), angles.sin().to(*like)]
+    return TABLES[key]
+
+
+def rotate(x: Tensor, turned: int, base: float, scalings: Any = 1) -> Tensor:
+    cos, sin = waves(x.shape[2], turned, base, scalings, x.device, x.dtype)
     a, b = x[..., :turned].chunk(2, -1)
     return torch.cat([a * cos - b * sin, b * cos + a * sin, x[..., turned:]], -1)
 

@@ -13,6 +13,7 @@ typedef struct scorer {
     float *losses, *hits;
     float *logits; // A classifier's.
     candidate_token *ranked;
+    growing_text spelled;
     arena memory;
 } scorer;
 
@@ -37,6 +38,25 @@ static void count_pair(tally *t, bool exact)
     t->exact += exact;
 }
 
+// The marks between texts stand for none, and an unknown token for any number.
+static double bytes_of_target(scorer *s, uint32_t id, uint32_t before)
+{
+    const dataset *d = s->job->data;
+    const tokenizer *t = &d->tokenizer;
+    if (!d->has_tokenizer || d->task == TFVK_TASK_MASKED || id >= tokenizer_size(t))
+        return NAN;
+    const uint32_t end = tokenizer_role(t, ROLE_END);
+    if ((id == end && (t->kind != BY_WORD || d->has_pairs)) || id == tokenizer_role(t, ROLE_BEGIN))
+        return 0;
+    s->spelled.bytes.size = 0;
+    s->spelled.has_begun = true;
+    s->spelled.in_line = before != end && before != d->roles[ROLE_SEPARATOR];
+    return id != tokenizer_role(t, ROLE_UNKNOWN) &&
+                   tokenizer_decode(t, id, &s->spelled, &(tfvk_error){0}) == TFVK_OK
+               ? (double)s->spelled.bytes.size
+               : NAN;
+}
+
 static tfvk_status score_batch(scorer *s, size_t first, score *out, tfvk_error *err)
 {
     const token_batch *b = &s->batch;
@@ -52,6 +72,9 @@ static tfvk_status score_batch(scorer *s, size_t first, score *out, tfvk_error *
             if (b->targets[at] == IGNORED_TARGET)
                 continue;
             out->loss_sum += s->losses[at];
+            out->losses[own ? (size_t)(own - s->corpus->pairs.items) : t] += s->losses[at];
+            out->position_targets[t]++;
+            out->bytes += bytes_of_target(s, b->targets[at], b->ids[at]);
             out->targets++;
             out->hits += s->hits[at] != 0;
             exact &= s->hits[at] != 0;
@@ -130,7 +153,9 @@ static tfvk_status score_all(scorer *s, score *out, tfvk_error *err)
     s->pairs = ARENA_NEW(&s->memory, const pair *, c->pairs.count + rows);
     s->losses = arena_alloc(&s->memory, rows, e->length * sizeof(float));
     s->hits = arena_alloc(&s->memory, rows, e->length * sizeof(float));
-    if (!s->pairs || !s->losses || !s->hits ||
+    out->losses = ARENA_NEW(e->memory, double, MAX(c->pairs.count, e->length));
+    out->position_targets = ARENA_NEW(e->memory, double, e->length);
+    if (!out->losses || !out->position_targets || !s->pairs || !s->losses || !s->hits ||
         !(out->cases = ARENA_NEW(e->memory, tally, c->cases.tokens.count)))
         return FAIL_MEMORY(err);
     for (size_t i = 0; i < c->pairs.count; i++)
@@ -155,14 +180,17 @@ tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_erro
     scorer s = {.job = e, .corpus = c};
     const tfvk_status status = score_all(&s, out, err);
     arena_free(&s.memory);
+    buffer_free(&s.spelled.bytes);
     TRY(status);
-    double sums[] = {out->loss_sum, out->targets, out->all.pairs, out->all.exact, out->hits};
+    double sums[] = {out->loss_sum,  out->targets, out->all.pairs,
+                     out->all.exact, out->hits,    out->bytes};
     TRY(ranks_sum(e->ranks, sums, COUNT_OF(sums), err));
     TRY(ranks_sum(e->ranks, (double *)out->cases, 2 * c->cases.tokens.count, err));
     out->loss_sum = sums[0];
     out->targets = sums[1];
     out->all = (tally){.pairs = sums[2], .exact = sums[3]};
     out->hits = sums[4];
+    out->bytes = sums[5];
     return TFVK_OK;
 }
 
@@ -198,8 +226,9 @@ json_t *score_json(const score *s, const corpus *c)
         return classifier_json(s, c);
     const double loss = s->loss_sum / s->targets;
     json_t *result = json_pack(
-        "{s:o, s:o, s:o, s:o}", "loss", json_number(loss), "perplexity", json_number(exp(loss)),
-        "accuracy", json_number(s->hits / s->targets), "tokens", json_count((uint64_t)s->targets));
+        "{s:o, s:o, s:o, s:o, s:o}", "loss", json_number(loss), "perplexity",
+        json_number(exp(loss)), "bits_per_byte", json_number(bits_per_byte(s)), "accuracy",
+        json_number(s->hits / s->targets), "tokens", json_count((uint64_t)s->targets));
     if (c->pairs.count == 0)
         return result;
     json_t *cases = json_object();

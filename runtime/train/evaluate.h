@@ -6,18 +6,23 @@
 #include "model/plan_cache.h"
 #include "train/metrics.h"
 
+#include <math.h>
+
 typedef struct tally {
     double pairs, exact;
 } tally;
 
 typedef struct score {
     double loss_sum, targets, hits; // A hit is a target that was the model's best guess.
+    double bytes; // Of the text that the targets stand for. NaN if that is not known.
     tally all;
     tally *cases; // By the corpus's case.
 
     // A classifier's, by row: a class or a number, and the class's probability. Otherwise NULL.
     double *predicted, *probabilities;
     metrics metrics;
+    // Of this rank's rows alone: the loss of each pair, or for text that at each position.
+    double *losses, *position_targets;
 } score;
 
 typedef struct evaluation {
@@ -35,6 +40,11 @@ typedef struct evaluation {
 // best guess, which is just when greedy decoding would give it.
 tfvk_status evaluate(const evaluation *e, const corpus *c, score *out, tfvk_error *err);
 
-// loss, perplexity, accuracy and tokens; for pairs also pairs, exact_match and cases. A
-// classifier's has loss, rows, accuracy and its metrics.
+static inline double bits_per_byte(const score *s)
+{
+    return s->bytes > 0 ? s->loss_sum / M_LN2 / s->bytes : NAN;
+}
+
+// loss, perplexity, bits_per_byte, accuracy and tokens; for pairs also pairs, exact_match and
+// cases. A classifier's has loss, rows, accuracy and its metrics.
 json_t *score_json(const score *s, const corpus *c);

@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "io/encoding.h"
+#include "train/event_file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -21,7 +22,39 @@ void log_close(log_file *log)
 {
     if (log->stream)
         fclose(log->stream);
-    log->stream = NULL;
+    if (log->events)
+        fclose(log->events);
+    log->stream = log->events = NULL;
+}
+
+tfvk_status log_scores(log_file *log, uint64_t step, const char *group, json_t *scores,
+                       tfvk_error *err)
+{
+    const bool written = !log->events || (event_file_append(log->events, step, group, scores) &&
+                                          fflush(log->events) == 0);
+    const int cause = errno;
+    json_decref(scores);
+    return written ? TFVK_OK : cannot_write(folder_of(log->name.text).text, cause, err);
+}
+
+// Takes over the line.
+static tfvk_status add_events(log_file *log, json_t *line, tfvk_error *err)
+{
+    return log_scores(log, (uint64_t)json_integer_value(json_object_get(line, "step")),
+                      json_object_get(line, "valid_loss") ? "valid" : "train", line, err);
+}
+
+static tfvk_status replay(log_file *log, tfvk_error *err)
+{
+    input_file file;
+    TRY(file_open(log->name.text, &file, err));
+    tfvk_status status = TFVK_OK;
+    json_t *line;
+    for (bytes rest = file.content; rest.size && status == TFVK_OK;)
+        if (json_parse_object(take_until(&rest, '\n'), &line, &(tfvk_error){0}) == TFVK_OK)
+            status = add_events(log, line, err);
+    file_close(&file);
+    return status;
 }
 
 tfvk_status log_cut(log_file *log, uint64_t size, tfvk_error *err)
@@ -29,7 +62,8 @@ tfvk_status log_cut(log_file *log, uint64_t size, tfvk_error *err)
     if (log->stream && fseeko(log->stream, 0, SEEK_END) == 0 && ftello(log->stream) > (off_t)size &&
         ftruncate(fileno(log->stream), (off_t)size) != 0)
         return cannot_write(log->name.text, errno, err);
-    return TFVK_OK;
+    TRY(event_file_create(folder_of(log->name.text).text, &log->events, err));
+    return size ? replay(log, err) : TFVK_OK;
 }
 
 tfvk_status log_append(log_file *log, json_t *line, uint64_t *size, tfvk_error *err)
@@ -38,9 +72,11 @@ tfvk_status log_append(log_file *log, json_t *line, uint64_t *size, tfvk_error *
         !log->stream || (json_dumpf(line, log->stream, JSON_REAL_PRECISION(9)) == 0 &&
                          fputc('\n', log->stream) != EOF && fflush(log->stream) == 0);
     const int cause = errno;
-    json_decref(line);
-    if (!written)
+    if (!written) {
+        json_decref(line);
         return cannot_write(log->name.text, cause, err);
+    }
+    TRY(add_events(log, line, err));
     *size = log->stream ? (uint64_t)lseek(fileno(log->stream), 0, SEEK_END) : 0;
     return TFVK_OK;
 }

@@ -6,6 +6,7 @@
 // Zero is a closed log, which takes lines and keeps none.
 typedef struct log_file {
     FILE *stream;
+    FILE *events; // The same numbers for TensorBoard.
     path name;
 } log_file;
 
@@ -13,8 +14,12 @@ typedef struct log_file {
 tfvk_status log_open(const char *folder, log_file *out, tfvk_error *err);
 void log_close(log_file *log);
 
-// Drops the lines of steps that were lost with their process.
+// Drops the lines of steps that were lost with their process, and starts the events from the rest.
 tfvk_status log_cut(log_file *log, uint64_t size, tfvk_error *err);
+
+// Takes over the scores, which go into the events alone.
+tfvk_status log_scores(log_file *log, uint64_t step, const char *group, json_t *scores,
+                       tfvk_error *err);
 
 // Takes over the line, and gives the log's size.
 tfvk_status log_append(log_file *log, json_t *line, uint64_t *size, tfvk_error *err);

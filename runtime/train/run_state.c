@@ -19,9 +19,10 @@ json_t *validations_json(const run_state *s)
 {
     json_t *list = json_array();
     LIST_EACH (v, s->validations)
-        json_array_append_new(list,
-                              json_pack("{s:o, s:o, s:o}", "step", json_count(v->step), "seconds",
-                                        json_number(v->seconds), "loss", json_number(v->loss)));
+        json_array_append_new(list, json_pack("{s:o, s:o, s:o, s:o}", "step", json_count(v->step),
+                                              "seconds", json_number(v->seconds), "loss",
+                                              json_number(v->loss), "bits_per_byte",
+                                              json_number(v->bits_per_byte)));
     return list;
 }
 
@@ -115,7 +116,8 @@ static tfvk_status take_state(const json_t *file, const model *m, run_state *out
         if (!LIST_PUSH(&out->memory, out->validations,
                        (validation){.step = count_at(v, "step"),
                                     .seconds = json_number_at(v, "seconds"),
-                                    .loss = json_number_at(v, "loss")}))
+                                    .loss = json_number_at(v, "loss"),
+                                    .bits_per_byte = json_number_at(v, "bits_per_byte")}))
             return FAIL_MEMORY(err);
     uint32_t words[STATE_WORDS];
     for (i = 0; i < STATE_WORDS; i++)

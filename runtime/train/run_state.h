@@ -6,7 +6,7 @@
 
 typedef struct validation {
     uint64_t step;
-    double seconds, loss;
+    double seconds, loss, bits_per_byte;
 } validation;
 
 // Zero is a run that has not started.

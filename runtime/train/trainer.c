@@ -35,6 +35,7 @@ tfvk_status trainer_create(plan_cache *plans, muon_options muon, uint64_t seed, 
 
 void trainer_destroy(trainer *t)
 {
+    exchange_destroy(&t->exchange);
     staging_destroy(&t->results);
     gpu_program_destroy(t->clear_totals);
     optimizer_destroy(&t->optimizer);
@@ -55,16 +56,20 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
         targets += batch_target_count(&work.parts[i]);
     t->queued[t->results.posted % 2] = (step_result){.step = t->step, .targets = targets};
 
-    const plan_options options = {.gradients = true, .accumulates = work.count != 1};
+    plan_options options = {.gradients = true, .accumulates = work.count != 1};
     if (options.accumulates)
         TRY(gpu_submit(t->clear_totals, err));
     for (uint32_t i = 0; i < work.count; i++) {
         batch_plan *p;
-        TRY(plan_cache_submit(t->plans, options, &work.parts[i],
-                              (step_options){.seed = dropout_seed(t->seed, t->step, i),
-                                             .first_row = work.first_row,
-                                             .targets = targets},
-                              &p, err));
+        options.shape = work.parts[i].shape;
+        TRY(plan_cache_get(t->plans, options, &p, err));
+        TRY(batch_plan_post(p, &work.parts[i],
+                            (step_options){.seed = dropout_seed(t->seed, t->step, i),
+                                           .first_row = work.first_row,
+                                           .targets = targets},
+                            err));
+        TRY(t->exchange.world ? exchange_run(&t->exchange, p, i + 1 == work.count, err)
+                              : gpu_submit(p->plan.program, err));
     }
     return TFVK_OK;
 }
@@ -72,10 +77,8 @@ tfvk_status trainer_submit_gradients(trainer *t, step_work work, tfvk_error *err
 tfvk_status trainer_submit_update(trainer *t, const optimizer_options *options, tfvk_error *err)
 {
     t->queued[t->results.posted % 2].rate = rate_at(options, t->step);
-    TRY(exchange_gradients(t->ranks, t->plans->model, err));
-    if (rank_of(t->ranks) == 0)
-        TRY(optimizer_submit(&t->optimizer, options, t->step, err));
-    TRY(exchange_weights(t->ranks, t->plans->model, err));
+    TRY(optimizer_submit(&t->optimizer, options, t->step, err));
+    exchange_after_update(&t->exchange, t->optimizer.plan.program);
     t->step++;
     ++*t->plans->model->steps;
     return staging_post(&t->results, err);

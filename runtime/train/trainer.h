@@ -1,7 +1,7 @@
 // Steps of training. The host queues one while the device runs the one before.
 #pragma once
 
-#include "distributed/ranks.h"
+#include "distributed/exchange.h"
 #include "model/plan_cache.h"
 #include "optim/optimizer.h"
 
@@ -24,9 +24,8 @@ typedef struct trainer {
     staging results;
     step_result queued[2];
     uint64_t seed;
-    uint64_t step; // The next to be queued.
-                   // If set, every rank takes each step, and the update is of all their gradients.
-    const mpi_world *ranks;
+    uint64_t step;     // The next to be queued.
+    exchange exchange; // If it is made, every rank takes each step, with all their gradients.
 } trainer;
 
 // Destroy it whether or not this succeeds.

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/system.h"
 #include "data/sampler.h"
-#include "distributed/exchange.h"
+#include "distributed/gathering.h"
 #include "distributed/shared_tuning.h"
 #include "model/create.h"
 #include "model/text.h"
@@ -32,6 +32,7 @@ typedef struct run_context {
     uint64_t saved_step;
     size_t saved_validations;
     uint64_t steps_taken; // By this process.
+    double step_seconds;  // Of those, but for the first.
     arena memory;
 } run_context;
 
@@ -85,6 +86,11 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
                              .use = training_with(p->optimizer.muon),
                              .seed = p->seed,
                              .largest = largest};
+    s->target.rank = rank_of(p->ranks);
+    s->target.ranks = rank_count(p->ranks);
+    if (p->ranks)
+        gpu_expect_transfers(p->device);
+    gpu_set_peak(p->device, 0);
     TRY(model_create(&desc, p->device, &s->target, &s->model, err));
     s->plans.model = &s->model;
     s->model.framing = p->data->framing;
@@ -102,7 +108,7 @@ static tfvk_status load_model(run_context *s, const plan_options *largest, tfvk_
     TRY(agree(s, err));
     s->other_variants = json_array();
     TRY(ranks_share_tuning(p->ranks, &s->target, &s->memory, s->other_variants, err));
-    return exchange_weights(p->ranks, &s->model, err);
+    return share_weights(p->ranks, &s->model, err);
 }
 
 batch_shape training_largest_batch(const training *p)
@@ -120,17 +126,28 @@ static plan_options largest_plan(const training *p)
         .shape = training_largest_batch(p), .gradients = true, .accumulates = p->accumulate > 1};
 }
 
+static tfvk_status restore_own_moments(run_context *s, tfvk_error *err)
+{
+    whole_model whole;
+    tfvk_status status = whole_model_create(&s->model, &whole, err);
+    if (status == TFVK_OK)
+        status = restore_moments(resumable_folder(s->run->folder).text, &whole.model, err);
+    if (status == TFVK_OK)
+        status = take_own_moments(&whole, &s->model, err);
+    whole_model_free(&whole);
+    return status;
+}
+
 // The largest batch is planned first, so that the others find room in its memory.
 static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_error *err)
 {
     const training *p = s->run;
     TRY(trainer_create(&s->plans, p->optimizer.muon, p->seed, &s->trainer, err));
-    if (p->resumes)
-        TRY(restore_moments(resumable_folder(p->folder).text, &s->model, err));
+    TRY(exchange_create(p->ranks, &s->model, &s->trainer.exchange, err));
+    TRY(p->resumes ? restore_own_moments(s, err) : TFVK_OK);
     s->trainer.step = s->state->step;
     *s->model.steps = MAX(*s->model.steps, s->state->step);
     s->saved_step = p->resumes ? s->state->step : UINT64_MAX; // So a new run is saved at once.
-    s->trainer.ranks = p->ranks;
     s->sampler = (sampler){.data = p->data,
                            .seed = p->seed,
                            .rows = p->batch * p->accumulate,
@@ -150,6 +167,7 @@ static tfvk_status prepare_steps(run_context *s, plan_options largest, tfvk_erro
 static tfvk_status claim_folder(run_context *s, tfvk_error *err)
 {
     TRY(log_open(s->run->folder, &s->log, err));
+    remove(in_folder(s, RESULT_FILE).text);
     if (!s->run->resumes)
         TRY(checkpoint_remove(in_folder(s, "last").text, err));
     s->saved_validations = s->state->validations.count;
@@ -179,6 +197,12 @@ static bool validates_after(const training *p, uint64_t steps)
     return steps % p->eval_every == 0 || steps == p->optimizer.steps;
 }
 
+static tfvk_status gather_weights(run_context *s, tfvk_error *err)
+{
+    TRY(exchange_settle(&s->trainer.exchange, err));
+    return gather_part(&s->trainer.exchange, WEIGHTS, err);
+}
+
 static tfvk_status queue_step(run_context *s, tfvk_error *err)
 {
     const training *p = s->run;
@@ -189,8 +213,10 @@ static tfvk_status queue_step(run_context *s, tfvk_error *err)
     if ((s->outcome->stopped = shared[1] > 0))
         return TFVK_OK;
     work.targets = (uint64_t)shared[0];
-    if (leads(s) && validates_after(p, s->trainer.step + 1))
-        TRY(sample_weights(&s->model, &s->before_step, err));
+    if (validates_after(p, s->trainer.step + 1)) {
+        TRY(gather_weights(s, err));
+        TRY(leads(s) ? sample_weights(&s->model, &s->before_step, err) : TFVK_OK);
+    }
     TRY(trainer_submit_gradients(&s->trainer, work, err));
     return trainer_submit_update(&s->trainer, &p->optimizer, err);
 }
@@ -224,6 +250,8 @@ static tfvk_status collect_step(run_context *s, double *since, tfvk_error *err)
     s->state->loss = r.loss;
     // The first step compiles kernels, so it counts as long as the second.
     const bool is_first = s->steps_taken++ == 0 && r.step + 1 < s->run->optimizer.steps;
+    s->step_seconds += is_first ? 0 : r.finished - *since;
+    s->trainer.exchange.idle_seconds *= !is_first;
     s->state->seconds += (is_first ? 0 : s->steps_taken == 2 ? 2 : 1) * (r.finished - *since);
     *since = r.finished;
     s->run->hooks.stepped(s->run->hooks.context, &r);
@@ -253,7 +281,7 @@ static tfvk_status take_steps(run_context *s, tfvk_error *err)
                trainer_waiting(&s->trainer) < (p->ranks ? 1 : 2))
             TRY(queue_step(s, err));
         if (trainer_waiting(&s->trainer) == 0)
-            return TFVK_OK;
+            return gather_weights(s, err);
         TRY(collect_step(s, &since, err));
     }
 }
@@ -309,7 +337,8 @@ static tfvk_status validate(run_context *s, tfvk_error *err)
     const score *result = &s->outcome->scores[SPLIT_VALID];
     const validation v = {.step = state->step,
                           .seconds = state->seconds,
-                          .loss = result->loss_sum / fmax(result->targets, 1)};
+                          .loss = result->loss_sum / fmax(result->targets, 1),
+                          .bits_per_byte = bits_per_byte(result)};
     if (!isfinite(v.loss)) {
         error_set(err, TFVK_ERR_RESULT,
                   "the model diverged at step %" PRIu64 ": its validation loss is not finite",
@@ -330,13 +359,16 @@ static tfvk_status validate(run_context *s, tfvk_error *err)
                                      .length = s->run->length,
                                      .before = &s->before_step};
     json_t *layers = NULL;
+    TRY(gather_part(&s->trainer.exchange, GRADIENTS, err));
     TRY(leads(s) ? layer_statistics(&measured, &layers, err) : TFVK_OK);
     arena_free(&s->before_step.memory);
     s->before_step.values = NULL;
     return log_append(&s->log,
-                      json_pack("{s:o, s:o, s:o, s:o?}", "step", json_count(v.step), "valid_loss",
-                                json_number(v.loss), "seconds", json_number(v.seconds), "layers",
-                                layers),
+                      json_pack("{s:o, s:o, s:o, s:o, s:o, s:o?}", "step", json_count(v.step),
+                                "valid_loss", json_number(v.loss), "valid_perplexity",
+                                json_number(s->run->data->texts ? NAN : exp(v.loss)),
+                                "valid_bits_per_byte", json_number(v.bits_per_byte), "seconds",
+                                json_number(v.seconds), "layers", layers),
                       &state->log_bytes, err);
 }
 
@@ -345,11 +377,17 @@ static tfvk_status save_if_due(run_context *s, tfvk_error *err)
     const training *p = s->run;
     const uint64_t step = s->state->step;
     const bool due = s->outcome->stopped || step % p->save_every == 0 || step == p->optimizer.steps;
-    if (!due || step == s->saved_step || !leads(s))
+    if (!due || step == s->saved_step)
         return TFVK_OK;
     s->saved_step = step;
-    TRY(save_run(&s->model, s->state, p->recipe, s->other_variants, in_folder(s, "last").text,
-                 err));
+    whole_model whole;
+    tfvk_status status = gather_moments(&s->trainer.exchange, &whole, err);
+    if (status == TFVK_OK && leads(s))
+        status = save_run(&whole.model, s->state, p->recipe, s->other_variants,
+                          in_folder(s, "last").text, err);
+    whole_model_free(&whole);
+    if (status != TFVK_OK || !leads(s))
+        return status;
     s->saved_validations = s->state->validations.count;
     forget_kept_best(p->folder);
     return TFVK_OK;
@@ -359,13 +397,34 @@ static tfvk_status test_the_best(run_context *s, tfvk_error *err)
 {
     if (leads(s))
         TRY(weights_read(&s->model, best_weights(s->run->folder).text, err));
-    TRY(exchange_weights(s->run->ranks, &s->model, err));
+    TRY(share_weights(s->run->ranks, &s->model, err));
     *s->model.steps -= s->state->step - best_validation(s->state)->step;
     // A classifier's test often has no labels, so its metrics are those of validation.
     for (split which = s->run->data->texts ? SPLIT_VALID : SPLIT_TEST;
-         which < SPLIT_COUNT && !s->outcome->stopped; which++)
-        if (s->run->data->splits[which].name)
-            TRY(score_split(s, which, err));
+         which < SPLIT_COUNT && !s->outcome->stopped; which++) {
+        const corpus *c = &s->run->data->splits[which];
+        TRY(c->name ? score_split(s, which, err) : TFVK_OK);
+        if (c->name && !s->outcome->stopped)
+            TRY(log_scores(&s->log, best_validation(s->state)->step,
+                           which == SPLIT_VALID ? "best" : choice_name(SPLIT_NAMES, which).text,
+                           score_json(&s->outcome->scores[which], c), err));
+    }
+    return TFVK_OK;
+}
+
+static tfvk_status take_stock(run_context *s, tfvk_error *err)
+{
+    const mpi_world *ranks = s->run->ranks;
+    double *peaks = ARENA_NEW(&s->memory, double, rank_count(ranks));
+    double times[] = {s->trainer.exchange.idle_seconds, s->step_seconds};
+    if (!peaks)
+        return FAIL_MEMORY(err);
+    peaks[rank_of(ranks)] = (double)gpu_peak_bytes(s->run->device);
+    TRY(ranks_sum(ranks, peaks, rank_count(ranks), err));
+    TRY(ranks_sum(ranks, times, COUNT_OF(times), err));
+    ARRAY_EACH (peak, peaks, rank_count(ranks))
+        s->outcome->peak_bytes = MAX(s->outcome->peak_bytes, (uint64_t)*peak);
+    s->outcome->waiting_share = times[1] > 0 ? fmin(times[0] / times[1], 1) : 0;
     return TFVK_OK;
 }
 
@@ -385,8 +444,10 @@ static tfvk_status run_to_the_end(run_context *s, tfvk_error *err)
         TRY(save_if_due(s, err));
         if (s->outcome->stopped)
             return TFVK_OK;
-        if (s->state->step == s->run->optimizer.steps)
-            return test_the_best(s, err);
+        if (s->state->step == s->run->optimizer.steps) {
+            TRY(test_the_best(s, err));
+            return take_stock(s, err);
+        }
         TRY(take_steps(s, err));
     }
 }

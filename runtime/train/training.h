@@ -41,6 +41,8 @@ typedef struct training {
 // Zero is an empty outcome.
 typedef struct training_outcome {
     run_state state;
+    uint64_t peak_bytes;       // The most that any rank's device held.
+    double waiting_share;      // Of the steps' time, in which a device waited for the exchange.
     bool stopped;              // By should_stop, and saved.
     score scores[SPLIT_COUNT]; // Of the best checkpoint, on the test and gen splits, and a
                                // classifier's valid.
@@ -62,5 +64,6 @@ batch_shape training_largest_batch(const training *p); // Of this rank.
 // The folder that a run can be resumed from, or an empty path.
 path resumable_folder(const char *run_folder);
 
-#define MORE_DATA "more data" // A recipe's list of each --data after the first.
+#define RESULT_FILE "result.json" // In the folder of a run that has ended.
+#define MORE_DATA "more data"     // A recipe's list of each --data after the first.
 void forget_data_paths(json_t *recipe);

@@ -1,8 +1,10 @@
 #include "fuzz/targets.h"
 
+#include "base/folder.h"
 #include "checkpoint/checkpoint.h"
 #include "compiler/codegen/spirv.h"
 #include "data/data_file.h"
+#include "data/quiz.h"
 #include "data/tasks/published.h"
 #include "io/encoding.h"
 #include "report/report.h"
@@ -89,6 +91,8 @@ static tfvk_status read_data(const char *name, const reading_options *options, t
     data_file f;
     corpus all = {.name = "data"}, rest = {0};
     tfvk_status status = data_file_open(name, options, &f, err);
+    if (status == TFVK_OK)
+        take_instructions_as_chats(&f, t);
     if (status == TFVK_OK && (status = data_file_read(&f, t, &all, err)) == TFVK_OK &&
         (status = corpus_hold_out(&all, SIZE_MAX, AS_TODAY, &rest, err)) == TFVK_OK) {
         *err = data_file_description(&f);
@@ -174,6 +178,80 @@ static tfvk_status parse_ids(bytes content, tfvk_error *err)
     return parse_data(content, (reading_options){.format = DATA_IDS}, err);
 }
 
+static tfvk_status parse_questions(bytes content, tfvk_error *err)
+{
+    const path file = write_quickly("questions.jsonl", content);
+    tokenizer t;
+    quiz q = {0};
+    tfvk_status status = tokenizer_open("byte", &t, err);
+    if (status == TFVK_OK)
+        status = holds_questions(file.text)
+                     ? quiz_open(file.text, &t, &(tfvk_settings){.vocab = 256}, 32, &q, err)
+                     : FAIL_INPUT(err, "it holds no questions");
+    dataset_free(&q.rows);
+    tokenizer_free(&t);
+    return status;
+}
+
+// Stands in for a template: each message's role and content. A content may have the marks of a
+// turn.
+static tfvk_status render_plainly(void *context, const char *request, const char **text,
+                                  size_t *size, tfvk_error *err)
+{
+    buffer *out = context;
+    json_t *asked = json_loads(request, JSON_ALLOW_NUL, NULL);
+    out->size = 0;
+    JSON_EACH (message, json_at_path(asked, "variables.messages")) {
+        buffer_append(out, bytes_of(json_text_at(message, "role")), err);
+        buffer_append(out, bytes_of(json_text_at(message, "content")), err);
+    }
+    if (json_switch_at(json_object_get(asked, "variables"), "add_generation_prompt", false))
+        buffer_append(out, bytes_of("assistant"), err);
+    ARRAY_EACH (byte, out->data, out->size)
+        *byte = *byte == '<' ? 0xfe : *byte == '>' ? 0xff : *byte;
+    json_decref(asked);
+    *text = (const char *)buffer_bytes(out).data;
+    *size = out->size;
+    return TFVK_OK;
+}
+
+static tfvk_status parse_chats(bytes content, tfvk_error *err)
+{
+    json_t *source =
+        json_loads("{\"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0, \"s\": 1, \"as\": 2}, "
+                   "\"merges\": [\"a s\"]}, \"config\": {\"chat_template\": \"\"}}",
+                   0, NULL);
+    tokenizer t;
+    buffer rendered = {0};
+    const reading_options options = {.format = DATA_JSONL,
+                                     .renderer = {.render = render_plainly, .context = &rendered},
+                                     .may_make_chats = true};
+    tfvk_status status = tokenizer_parse(source, json_object_get(source, "config"), &t, err);
+    if (status == TFVK_OK)
+        status = read_data(write_quickly("data", content).text, &options, &t, err);
+    buffer_free(&rendered);
+    tokenizer_free(&t);
+    json_decref(source);
+    return status;
+}
+
+// A line with peft's config, and then its tensors.
+static tfvk_status parse_adapter(bytes content, tfvk_error *err)
+{
+    TRY(folder_create(scratch_file("adapter").text, err));
+    write_quickly("adapter/adapter_config.json", take_until(&content, '\n'));
+    write_quickly("adapter/adapter_model.safetensors", content);
+    const path folder = scratch_file("adapter"), base = built_file("tests/parity/families/qwen3");
+    checkpoint saved;
+    tfvk_status status =
+        checkpoint_open_config((checkpoint_source){.folder = folder.text, .base = base.text},
+                               shipped_blocks(), NULL, &saved, err);
+    if (status == TFVK_OK)
+        status = checkpoint_open_tensors(&saved, NULL, err);
+    checkpoint_close(&saved);
+    return status;
+}
+
 static tfvk_status parse_block(bytes content, tfvk_error *err)
 {
     const path text = path_format("%.*s", (int)content.size, (const char *)content.data);
@@ -226,6 +304,9 @@ const fuzz_target fuzz_targets[] = {
     {"labelled", parse_labelled},
     {"text-to-sql", parse_text_to_sql},
     {"grammar", parse_grammar},
+    {"questions", parse_questions},
+    {"chats", parse_chats},
+    {"adapter", parse_adapter},
     {"block", parse_block},
     {"results", parse_results},
     {"spirv", parse_spirv},

@@ -1,24 +1,24 @@
 """Writes muon.json: the losses of ten steps of torch.optim.Muon, with AdamW for the rest."""
 
 import json
-import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 
 HERE = Path(__file__).parent
-TFVK = HERE.parent.parent / "build/bin/tfvk"
 sys.path.append(str(HERE.parent.parent / "tools/peers"))
 
-from transformer import Transformer  # noqa: E402
+from exported import export, load, loss_on  # noqa: E402
 
 
 def losses(case, scale, muon_rate):
-    weights = load_file(HERE / case / "model.safetensors")
-    described = subprocess.check_output([TFVK, "params", "--model", HERE / case, "--json"])
-    model = Transformer(json.loads(described)["results"][0]["config"], weights)
+    with tempfile.TemporaryDirectory() as folder:
+        export(HERE / case, Path(folder))
+        model = load(Path(folder))
+    weights = model.weights()
     tokens = load_file(HERE / case / "tokens.safetensors")["tokens"].long()
     matrices, tables, rest = [], [], []
     for name, weight in weights.items():
@@ -30,7 +30,7 @@ def losses(case, scale, muon_rate):
         torch.optim.AdamW(groups, lr=1e-3, betas=(0.9, 0.95)),
     ]
     for _ in range(10):
-        loss = model.loss(tokens)
+        loss = loss_on(model, tokens)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1)
         for optimizer in optimizers:

@@ -263,3 +263,10 @@ def test_a_cut_character_is_one_replacement(qwen3):
     edit("model/tokenizer.json", model=body, decoder={"type": "ByteLevel"})
     (result,) = tfvk.generate(model="model", prompt="¼", temperature=0, max_tokens=1)
     assert result["text"] == "漢" * (result["ids"][0] - 2) + "\ufffd"
+
+
+def test_a_checkpoint_of_the_example_that_was_called_llama_opens():
+    made = tfvk.Model("grouped-attention", preset="check")
+    made.save("model")
+    edit("model/config.json", block="llama")
+    np.testing.assert_array_equal(logits(), made.logits(IDS))

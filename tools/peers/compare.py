@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from exported import BUILT, export
 from safetensors.torch import save_file
-from transformer import initial_weights
 
 HERE = Path(__file__).resolve().parent
 PEERS = {
@@ -78,21 +78,28 @@ class Program:
 
 def write_workload(folder: Path, model: Result, batch: int) -> None:
     config = model["config"]
-    shapes = {tensor["name"]: tensor["shape"] for tensor in model["tensors"]}
     generator = torch.Generator().manual_seed(0)
     tokens = torch.randint(config["vocab"], (batch, config["context"] + 1), generator=generator)
     (folder / "config.json").write_text(json.dumps(config))
-    save_file(initial_weights(shapes, seed=0), folder / "model.safetensors")
+    weights = {  # Both sides load these, so they need only be plausible.
+        each["name"]: 0.02 * torch.randn(each["shape"], generator=generator)
+        + (len(each["shape"]) == 1 and not each["name"].endswith(".bias"))
+        for each in model["tensors"]
+    }
+    save_file(weights, folder / "model.safetensors")
     save_file({"tokens": tokens.int()}, folder / "tokens.safetensors")
 
 
 def time_in_turn(args: argparse.Namespace, folder: Path) -> list[Result]:
-    work = ["--model", str(folder), "--tokens", str(folder / "tokens.safetensors")]
+    plugin = ["--block", args.block.partition(":")[0]]
+    export(folder, folder / "exported", *plugin, tfvk=args.tfvk)
+    work = ["--tokens", str(folder / "tokens.safetensors")]
     work += ["--steps", str(args.steps), "--precision", args.precision]
-    device = ["--device", args.device] if args.device else []
-    tfvk = Program("tfvk", [str(args.tfvk), "run", "--json", *work, *device])
+    ours = [str(args.tfvk), "run", "--json", "--model", str(folder), *plugin, *work]
+    theirs = [sys.executable, str(HERE / "torch_peer.py"), "--model", str(folder / "exported")]
+    tfvk = Program("tfvk", ours + (["--device", args.device] if args.device else []))
     peers = [
-        Program(name, [sys.executable, str(HERE / "torch_peer.py"), *work, *PEERS[name]])
+        Program(name, [*theirs, *work, *PEERS[name]])
         for name in args.peer or ["torch-cuda" if torch.cuda.is_available() else "torch-cpu"]
     ]
     tolerance = LOSS_TOLERANCE[args.precision]
@@ -124,7 +131,7 @@ def print_table(results: list[Result]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--peer", action="append", choices=PEERS, help="may repeat")
-    parser.add_argument("--tfvk", type=Path, default=HERE.parent.parent / "build/bin/tfvk")
+    parser.add_argument("--tfvk", type=Path, default=BUILT)
     parser.add_argument("--device", help="tfvk's")
     parser.add_argument("--preset", default="small")
     parser.add_argument("--block", default="standard")

@@ -1,4 +1,4 @@
-"""Trains a tfvk checkpoint on fixed tokens in PyTorch, and reports as `tfvk run --json` does."""
+"""Trains an export on fixed tokens in PyTorch, and reports as `tfvk run --json` does."""
 
 import argparse
 import json
@@ -8,26 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from exported import load, loss_on, parameter_groups
 from safetensors.torch import load_file
-from transformer import Transformer
 
 WARM_UP_STEPS = 2
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
 def make_step(args: argparse.Namespace) -> Callable[[], torch.Tensor]:
-    config = json.loads((args.model / "config.json").read_text())
-    weights = {
-        name: tensor.to(args.device, copy=True).requires_grad_()
-        for name, tensor in load_file(args.model / "model.safetensors").items()
-    }
+    model = load(args.model).to(args.device)
     windows = load_file(args.tokens)["tokens"].long().to(args.device)
-    model = Transformer(config, weights)
-    loss_of = torch.compile(model.loss) if args.compile else model.loss
-    groups = [
-        {"params": [w for w in weights.values() if (w.dim() == 2) == decays], "weight_decay": decay}
-        for decays, decay in ((True, 0.1), (False, 0.0))
-    ]
+    loss_of = torch.compile(loss_on) if args.compile else loss_on
+    groups = parameter_groups(model, weight_decay=0.1, rate=1e-3)
     # torchvulkan runs a fused optimizer on the CPU, so there the default is the fast one.
     fused = None if args.device == "vulkan" else True
     optimizer = torch.optim.AdamW(groups, lr=1e-3, betas=(0.9, 0.95), eps=1e-8, fused=fused)
@@ -36,10 +28,10 @@ def make_step(args: argparse.Namespace) -> Callable[[], torch.Tensor]:
     def step() -> torch.Tensor:
         optimizer.zero_grad()
         with torch.autocast(args.device, DTYPES[args.precision], enabled=args.precision != "f32"):
-            loss = loss_of(windows)
+            loss = loss_of(model, windows)
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         scaler.step(optimizer)
         scaler.update()
         return loss.detach()

@@ -7,13 +7,13 @@ and prints each epoch's validation perplexity and the best epoch's test perplexi
 import argparse
 import json
 import math
+import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from exported import export, load, loss_on, parameter_groups
 from torch import Tensor
-from torch.nn import functional
-from transformer import Transformer
 
 IGNORED = -100
 
@@ -28,22 +28,13 @@ def read_windows(folder: Path, split: str, ids: dict[str, int], length: int) -> 
     )
 
 
-def loss_of(model: Transformer, windows: Tensor, reduction: str) -> Tensor:
-    logits = model.logits(windows[:, :-1].clamp(min=0)).flatten(0, 1)
-    return functional.cross_entropy(logits, windows[:, 1:].flatten(), reduction=reduction)
+def perplexity(model: Any, windows: Tensor, batch: int) -> float:
+    def targets(part: Tensor) -> int:
+        return int((part[:, 1:] != IGNORED).sum())
 
-
-def perplexity(model: Transformer, windows: Tensor, batch: int) -> float:
     with torch.no_grad():
-        total = sum(float(loss_of(model, part, "sum")) for part in windows.split(batch))
-    return math.exp(total / int((windows[:, 1:] != IGNORED).sum()))
-
-
-def initial_value(name: str, like: Tensor, layers: int) -> Tensor:
-    if like.dim() == 1:
-        return torch.full_like(like, name.endswith(".weight"))
-    adds_to_stream = name.endswith(("attn.out.weight", "ffn.down.weight"))
-    return torch.randn_like(like) * 0.02 / math.sqrt(2 * layers if adds_to_stream else 1)
+        total = sum(float(loss_on(model, part)) * targets(part) for part in windows.split(batch))
+    return math.exp(total / targets(windows))
 
 
 def rate_at(step: int, steps: int, flags: dict[str, str]) -> float:
@@ -55,12 +46,12 @@ def rate_at(step: int, steps: int, flags: dict[str, str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help="the --out of a run of the standard block")
+    parser.add_argument("run", type=Path, help="the --out of a run")
     last = parser.parse_args().run / "last"
     config = json.loads((last / "config.json").read_text())
     flags = json.loads((last / "training.json").read_text())["recipe"]
-    if config["block"] != "standard" or config["dropout"] or "epochs" not in flags:
-        parser.error("it needs a run of the standard block by --epochs, without dropout")
+    if config["dropout"] or "epochs" not in flags:
+        parser.error("it needs a run by --epochs, without dropout")
     words = json.loads((last / "tokenizer.json").read_text())["tokens"]
     ids = {word: index for index, word in enumerate(words)}
     train, valid, test = (
@@ -69,34 +60,34 @@ def main() -> None:
     )
 
     torch.manual_seed(int(flags["seed"]))
-    weights = {
-        name: initial_value(name, like, config["layers"]).requires_grad_()
-        for name, like in load_file(last / "model.safetensors").items()
-    }
-    model = Transformer(config, weights)
-    groups = [
-        {"params": [w for w in weights.values() if w.dim() == rank], "weight_decay": decay}
-        for rank, decay in ((2, float(flags["weight-decay"])), (1, 0.0))
-    ]
+    with tempfile.TemporaryDirectory() as folder:
+        export(last, Path(folder))
+        trained = load(Path(folder))
+    model = type(trained)(trained.config)
+    groups = parameter_groups(model, float(flags["weight-decay"]), rate=1)
+    scales = [group["lr"] for group in groups]
     betas = float(flags["beta1"]), float(flags["beta2"])
     optimizer = torch.optim.AdamW(groups, betas=betas, eps=float(flags["adam-eps"]), fused=True)
     batch, epochs = int(flags["batch"]) * int(flags["accumulate"]), int(flags["epochs"])
 
-    best, best_weights = math.inf, weights
+    best, best_weights = math.inf, model.state_dict()
     for epoch in range(epochs):
         orders = torch.randperm(len(train)).split(batch)
         for index, rows in enumerate(orders):
-            for group in optimizer.param_groups:
-                group["lr"] = rate_at(epoch * len(orders) + index, epochs * len(orders), flags)
+            for group, scale in zip(optimizer.param_groups, scales, strict=True):
+                group["lr"] = scale * rate_at(
+                    epoch * len(orders) + index, epochs * len(orders), flags
+                )
             optimizer.zero_grad()
-            loss_of(model, train[rows], "mean").backward()
-            torch.nn.utils.clip_grad_norm_(weights.values(), float(flags["clip"]) or math.inf)
+            loss_on(model, train[rows]).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), float(flags["clip"]) or math.inf)
             optimizer.step()
         score = perplexity(model, valid, batch)
         print(f"epoch {epoch + 1}: validation perplexity {score:.2f}", flush=True)
         if score < best:
-            best, best_weights = score, {name: w.detach().clone() for name, w in weights.items()}
-    print(f"test perplexity {perplexity(Transformer(config, best_weights), test, batch):.2f}")
+            best, best_weights = score, {name: w.clone() for name, w in model.state_dict().items()}
+    model.load_state_dict(best_weights)
+    print(f"test perplexity {perplexity(model, test, batch):.2f}")
 
 
 if __name__ == "__main__":

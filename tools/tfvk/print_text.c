@@ -108,7 +108,9 @@ static tfvk_status print_comparison(printing *p, json_t *results, tfvk_error *er
     const char *folder = flag_value(p->line, "out");
     if (print_report(p, results, err) != TFVK_OK)
         return err->status;
-    printf("\nThe charts are in %s/compare.html\n", folder ? folder : "compare");
+    printf("\nThe charts are in %s/compare.html, and for a paper in figures/ and compare.tex "
+           "beside it.\n",
+           folder ? folder : "compare");
     return TFVK_OK;
 }
 

@@ -96,8 +96,49 @@ static void print_metrics(const char *title, const json_t *score)
         print_line(title, "none, as its %s rows have no labels", rows.text);
 }
 
+static void print_accuracy(const char *title, const json_t *score, const char *key, const char *how)
+{
+    char interval[32];
+    snprintf(interval, sizeof interval, "%s_interval", key);
+    const json_t *ends = json_object_get(score, interval);
+    print_line(title, "accuracy %.1f%% (%.1f to %.1f), %s", 100 * number_at(score, key),
+               100 * json_number_value(json_array_get(ends, 0)),
+               100 * json_number_value(json_array_get(ends, 1)), how);
+}
+
+static void print_grades(const char *title, const json_t *score)
+{
+    print_accuracy(title, score, "accuracy", "by the likeliest choice");
+    print_accuracy("", score, "accuracy_norm", "with each choice's length divided out");
+    print_line("", "of %s questions", count_words(number_at(score, "questions")).text);
+    if (number_at(score, "questions_cut") > 0)
+        print_line("", "%s of them lost their start, to fit the context",
+                   count_words(number_at(score, "questions_cut")).text);
+}
+
+// In spans that double.
+static void print_positions(const json_t *losses)
+{
+    for (size_t first = 0, end = 16;
+         json_array_size(losses) > 16 && first < json_array_size(losses); first = end, end *= 2) {
+        double sum = 0, count = 0;
+        size_t at = first;
+        for (; at < end && at < json_array_size(losses); at++) {
+            sum += json_number_value(json_array_get(losses, at));
+            count += json_is_number(json_array_get(losses, at));
+        }
+        if (count > 0)
+            print_line(first ? "" : "positions", "loss %.4f from %zu to %zu", sum / count, first,
+                       at - 1);
+    }
+}
+
 static tfvk_status print_score(const char *title, const json_t *score, tfvk_error *err)
 {
+    if (is_set(score, "questions")) {
+        print_grades(title, score);
+        return TFVK_OK;
+    }
     if (is_set(score, "rows")) {
         print_metrics(title, score);
         return TFVK_OK;
@@ -105,6 +146,9 @@ static tfvk_status print_score(const char *title, const json_t *score, tfvk_erro
     print_line(title, "loss %.4f, perplexity %.2f, accuracy %.1f%%, over %s tokens",
                number_at(score, "loss"), number_at(score, "perplexity"),
                100 * number_at(score, "accuracy"), count_words(number_at(score, "tokens")).text);
+    if (is_set(score, "bits_per_byte"))
+        print_line("", "%.4f bits per byte", number_at(score, "bits_per_byte"));
+    print_positions(json_object_get(score, "loss_by_position"));
     if (is_set(score, "pairs"))
         print_line("", "exact match %.1f%%, of %s pairs", 100 * number_at(score, "exact_match"),
                    count_words(number_at(score, "pairs")).text);

@@ -110,6 +110,8 @@ target target_untuned(const target *t)
     return (target){.device = t->device,
                     .precision = t->precision,
                     .recompute = t->recompute,
+                    .rank = t->rank,
+                    .ranks = t->ranks,
                     .record = t->record,
                     .emulated_matrices = t->emulated_matrices,
                     .emulated_tensors = t->emulated_tensors};

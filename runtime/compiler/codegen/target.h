@@ -72,6 +72,7 @@ struct target {
     const variant *forced[CHOICE_COUNT];
     tiling forced_tiles[CHOICE_COUNT];
     LIST(choice) tuned;
+    uint32_t rank, ranks; // Of those that share a model's optimizer. Zero is one alone.
 };
 
 // The most arithmetic in one launch, or in half a submission, so that no driver's watchdog trips.

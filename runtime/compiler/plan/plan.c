@@ -105,8 +105,38 @@ tfvk_status plan_build_in(plan *p, gpu *device, const workspace *shared, tfvk_er
     return gpu_program_create(device, p->commands, s->order.count, false, &p->program, err);
 }
 
+tfvk_status plan_part_program(plan *p, gpu *device, size_t first, size_t end, gpu_program **out,
+                              tfvk_error *err)
+{
+    LIST_EACH (known, p->parts) {
+        *out = known->program;
+        if (known->first == first && known->end == end)
+            return TFVK_OK;
+    }
+    TRY(gpu_program_create(device, p->commands + first, end - first, false, out, err));
+    if (LIST_PUSH(&p->graph.memory, p->parts, (plan_part){first, end, *out}))
+        return TFVK_OK;
+    gpu_program_destroy(*out);
+    return FAIL_MEMORY(err);
+}
+
+plan_part plan_users(const plan *p, gpu_span storage)
+{
+    plan_part found = {.first = p->schedule.order.count};
+    for (size_t i = 0; i < p->schedule.order.count; i++) {
+        ARRAY_EACH (span, p->commands[i].spans, GPU_MAX_BINDINGS)
+            if (span->buffer && span->buffer == storage.buffer &&
+                span->offset < storage.offset + storage.size &&
+                storage.offset < span->offset + span->size)
+                found = (plan_part){.first = MIN(found.first, i), .end = i + 1};
+    }
+    return found;
+}
+
 void plan_destroy(plan *p)
 {
+    LIST_EACH (part, p->parts)
+        gpu_program_destroy(part->program);
     gpu_program_destroy(p->program);
     gpu_buffer_destroy(p->constants.buffer);
     workspace_free(&p->own_slabs);

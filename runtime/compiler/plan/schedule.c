@@ -128,17 +128,6 @@ tfvk_status schedule_nodes(graph *g, const target *t, schedule *out, tfvk_error 
         TRY(check_bindings(what, &t->device, err));
 
     extern char *getenv(const char *);
-    if (getenv("DBG"))
-        LIST_EACH (w, l.launches) { /*DBG*/
-            fprintf(stderr, "L%u%s %s %.1fMB", w->node->scope.layer,
-                    w->node->scope.backward ? "b" : "", w->shader.name,
-                    (double)launch_bytes(w) / 1e6); /*DBG*/
-            EACH_OPERAND (o, w)
-                if (view_bytes(o->window) > 20000)
-                    fprintf(stderr, " %s=%u:%ux%u%s", o->name, o->window.root->id, o->window.rows,
-                            o->window.cols, is_narrow(o->window) ? "h" : ""); /*DBG*/
-            fprintf(stderr, "\n");
-        } /*DBG*/
     out->launches = l.launches;
     out->decisions = l.decisions;
     out->most_groups = t->most_groups ? t->most_groups : GPU_MAX_GROUPS;

@@ -310,6 +310,9 @@ typedef struct tfvk_layer {
     // In the decoder of a seq2seq model, the encoder's output; otherwise the null tensor. A block
     // that never uses it is refused for that task.
     tfvk_tensor encoded;
+    // Since ABI 3. A block may set it in a copy: standard.h then starts the output matrices at this
+    // deviation, and does not shrink them by the depth.
+    double output_std;
 } tfvk_layer;
 
 // The parts of a layer that standard.h lets a block replace.

@@ -38,7 +38,8 @@ static inline tfvk_tensor tfvk_standard_output(tfvk_rec *rec, const tfvk_layer *
                                                const char *name, tfvk_tensor x)
 {
     const tfvk_settings *s = layer->settings;
-    const double std = TFVK_INIT_STD / sqrt(2 * s->layers);
+    const double std =
+        layer->output_std > 0 ? layer->output_std : TFVK_INIT_STD / sqrt(2 * s->layers);
     return tfvk_dropout(rec, tfvk_dense(rec, name, x, s->d_model, std));
 }
 
