@@ -19,6 +19,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Fields left out of an initializer are zero, and the code relies on useful zeros throughout.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${TFVK_WERROR}>:-Werror>)
+# Binaries then hold no path of the machine that built them.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -ffile-prefix-map=${PROJECT_BINARY_DIR}/=)
 
 if(APPLE)
     add_compile_definitions(_DARWIN_C_SOURCE)

@@ -137,6 +137,9 @@ def _command(name: str) -> Command:
     function.__doc__ = f"{description['summary']}.\n" + "".join(
         f"\n{key}={option['value'] or True}: {option['help']}" for key, option in known.items()
     )
+    function.__doc__ += "\n\nA result has:" + "".join(
+        f"\n{row['keys'].replace('|', ', ')}: {row['help']}" for row in description["results"]
+    )
     # For help() and for completion in notebooks.
     operands, *common, _ = inspect.signature(function).parameters.values()
     keywords = [

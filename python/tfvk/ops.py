@@ -327,14 +327,17 @@ stop_gradient = _function("stop_gradient")
 
 
 def minimum(a: Operand, b: Operand) -> Tensor:
+    """The smaller, element by element."""
     return elementwise("min", a, b)
 
 
 def maximum(a: Operand, b: Operand) -> Tensor:
+    """The larger, element by element."""
     return elementwise("max", a, b)
 
 
 def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
+    """x, held between the two."""
     return minimum(maximum(x, low), high)
 
 
@@ -357,19 +360,22 @@ def hash(a: Operand, b: Operand, modulus: Operand = 2**24) -> Tensor:
 
 
 def channel_sum(x: Tensor) -> Tensor:
-    """This and the next two give [..., 1]."""
+    """[..., 1]: the sum over the channels."""
     return record("channel_sum", handle_of(x))
 
 
 def channel_mean(x: Tensor) -> Tensor:
+    """[..., 1]: the mean over the channels."""
     return record("channel_mean", handle_of(x))
 
 
 def channel_max(x: Tensor) -> Tensor:
+    """[..., 1]: the largest channel."""
     return top_k(x, 1)[0]
 
 
 def softmax(x: Tensor) -> Tensor:
+    """Over the channels."""
     return record("softmax", handle_of(x))
 
 
@@ -398,7 +404,7 @@ def positions() -> Tensor:
 
 
 def token_ids() -> Tensor:
-    """[batch, length, 1]"""
+    """[batch, length, 1]: each token's id."""
     return record("token_ids")
 
 
@@ -428,6 +434,7 @@ def scan(a: Operand, b: Tensor) -> Tensor:
 
 
 def running_sum(x: Tensor) -> Tensor:
+    """y[t] = x[0] + ... + x[t]."""
     return record("scan", 0, handle_of(x))
 
 
@@ -468,12 +475,12 @@ def add_loss(x: Tensor) -> Tensor:
 
 
 def embedding_table() -> Tensor:
-    """The model's own, [vocab, d_model]."""
+    """The model's embeddings, [vocab, d_model]."""
     return record("embedding_table")
 
 
 def head_weight() -> Tensor:
-    """The model's own, [vocab, d_model]."""
+    """The model's head, [vocab, d_model]."""
     return record("head_weight")
 
 

@@ -43,9 +43,10 @@ static json_t *command_json(const command *c)
     ARRAY_EACH (group, c->groups, COUNT_OF(c->groups))
         if (group->title)
             json_array_append_new(groups, group_json(group));
-    return json_pack("{s:s, s:s, s:s, s:s?, s:b, s:o}", "name", c->name, "summary",
+    return json_pack("{s:s, s:s, s:s, s:s?, s:b, s:o, s:o}", "name", c->name, "summary",
                      spell_options(c->summary).message, "example", c->example, "operands",
-                     c->operands, "mpi", c->uses_mpi, "groups", groups);
+                     c->operands, "mpi", c->uses_mpi, "groups", groups, "results",
+                     result_keys_json(c));
 }
 
 json_t *commands_json(void)

@@ -10,3 +10,4 @@ extern const command run_command, bench_command, report_command, new_command, ch
 
 tfvk_status command_named(const char *name, const command **out, tfvk_error *err);
 json_t *commands_json(void); // What tfvk_command_list gives.
+json_t *result_keys_json(const command *c);

@@ -162,7 +162,6 @@ static const option sweep_options[] = {
     {"sample", "N", "try each block at only N of the combinations of settings and rate"},
     {"structural", "CASE,...",
      "cases of the gen file to score apart from the lexical rest (COGS's)"},
-    {"resume", NULL, "changes nothing: a sweep always goes on where it stopped"},
     {0},
 };
 

@@ -18,6 +18,13 @@ vec4 softplus(vec4 x)
     return max(x, 0.0) + mix(series, log(1.0 + t), greaterThan(t, vec4(0.03)));
 }
 
+// From the result, which the backward pass mostly needs anyway. The input is then not kept.
+vec4 softplus_slope(vec4 y)
+{
+    const vec4 series = y * (1.0 + y * (-0.5 + y * (1.0 / 6 - y / 24)));
+    return mix(series, 1.0 - exp(-y), greaterThan(y, vec4(0.03)));
+}
+
 vec4 relu(vec4 x) { return mix(x, vec4(0), lessThan(x, vec4(0))); }
 vec4 relu_slope(vec4 x) { return vec4(greaterThan(x, vec4(0))); }
 

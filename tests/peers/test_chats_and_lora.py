@@ -21,7 +21,8 @@ IDS = [5, 9, 2, 30, 7, 7, 11, 4, 21, 8, 8, 13, 6, 17, 25, 12, 3]
 FORMS = {
     "smollm2": (
         ["<|im_start|>", "<|im_end|>"],
-        "{% if messages[0].role != 'system' %}<|im_start|>system\nBe of help.<|im_end|>\n{% endif %}"
+        "{% if messages[0].role != 'system' %}<|im_start|>system\nBe of help.<|im_end|>\n"
+        "{% endif %}"
         "{% for m in messages %}<|im_start|>{{ m.role }}\n"
         "{% if m.role == 'assistant' %}«{{ m.content }}<|im_end|>\n»"
         "{% else %}{{ m.content }}<|im_end|>\n{% endif %}{% endfor %}"
@@ -33,7 +34,8 @@ FORMS = {
         "{% for m in messages %}<|start_header_id|>{{ m.role }}<|end_header_id|>\n\n"
         "{% if m.role == 'assistant' %}«{{ m.content | trim }}<|eot_id|>»"
         "{% else %}{{ m.content | trim }}<|eot_id|>{% endif %}{% endfor %}"
-        "{% if add_generation_prompt %}<|start_header_id|>assistant<|end_header_id|>\n\n{% endif %}",
+        "{% if add_generation_prompt %}"
+        "<|start_header_id|>assistant<|end_header_id|>\n\n{% endif %}",
     ),
     "qwen3": (
         ["<|im_start|>", "<|im_end|>", "<think>", "</think>"],
@@ -49,8 +51,10 @@ FORMS = {
         "{% for m in messages[1 if system else 0:] %}"
         "{% if (m.role == 'user') != (loop.index0 % 2 == 0) %}"
         "{{ raise_exception('Roles must alternate') }}{% endif %}"
-        "{% if m.role == 'assistant' %}<start_of_turn>model\n«{{ m.content | trim }}<end_of_turn>\n»"
-        "{% else %}<start_of_turn>user\n{{ messages[0].content + '\\n\\n' if system and loop.first }}"
+        "{% if m.role == 'assistant' %}<start_of_turn>model\n"
+        "«{{ m.content | trim }}<end_of_turn>\n»"
+        "{% else %}<start_of_turn>user\n"
+        "{{ messages[0].content + '\\n\\n' if system and loop.first }}"
         "{{ m.content | trim }}<end_of_turn>\n{% endif %}{% endfor %}"
         "{% if add_generation_prompt %}<start_of_turn>model\n{% endif %}",
     ),

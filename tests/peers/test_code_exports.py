@@ -137,7 +137,8 @@ def test_names_stay_text():
 def test_an_operation_keeps_its_own_gradient_and_a_kernel_needs_a_twin():
     rounded = ops.Operation("rounded", lambda x: ops.floor(4 * x) / 4, lambda dy, x: 3 * dy)
     assert_agree(export(tfvk.block(name="mine")(lambda x, layer: x + rounded(x))))
-    glsl = "TFVK_INPUT(0, x) TFVK_OUTPUT(1, y) layout(local_size_x = 1) in; void main() { y[0] = x[0]; }"
+    glsl = """TFVK_INPUT(0, x) TFVK_OUTPUT(1, y) layout(local_size_x = 1) in;
+        void main() { y[0] = x[0]; }"""
     kernel = ops.Kernel("copy", glsl)
     copied = ops.Operation("copied", lambda x: kernel(x, outputs=[x.shape], groups=1))
     with pytest.raises(tfvk.InputError, match="operation copied has a kernel in GLSL, and no twin"):
@@ -150,6 +151,7 @@ def test_it_answers_a_padded_batch_of_texts_and_needs_no_tfvk(task):
     options = {"preset": "check", "block": "gated-attention", "task": task, "context": 32}
     tfvk.train(data=data, out="run", batch=4, steps=200, lr=1e-2, **options)
     tfvk.export(model="run/last", out="exported")
+    start = "batch.input_ids.shape[1]" if task == "causal" else 1
     script = f"""
 import json, transformers
 auto = transformers.AutoModelFor{"CausalLM" if task == "causal" else "Seq2SeqLM"}
@@ -157,7 +159,7 @@ model = auto.from_pretrained("exported", trust_remote_code=True, dtype="bfloat16
 tokenizer = transformers.AutoTokenizer.from_pretrained("exported", trust_remote_code=True)
 tokenizer.pad_token = tokenizer.eos_token
 batch = tokenizer({[p[0] for p in PAIRS]}, padding=True, padding_side="left", return_tensors="pt")
-ids = model.generate(**batch, max_new_tokens=12)[:, {"batch.input_ids.shape[1]" if task == "causal" else 1}:]
+ids = model.generate(**batch, max_new_tokens=12)[:, {start}:]
 print(json.dumps(tokenizer.batch_decode(ids, skip_special_tokens=True)))
 """
     said = subprocess.check_output([sys.executable, "-I", "-c", script])

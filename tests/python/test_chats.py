@@ -19,8 +19,8 @@ LETTERS = "SUA:abcdefgh \n"
 
 
 def chat(*turns):
-    roles = ["user", "assistant"] * len(turns)
-    return {"messages": [{"role": role, "content": said} for role, said in zip(roles, turns)]}
+    roles = ["user", "assistant"]
+    return {"messages": [{"role": roles[i % 2], "content": said} for i, said in enumerate(turns)]}
 
 
 def write(records, name="chats.jsonl"):
@@ -32,7 +32,8 @@ def marked(name):
     """The chats' text, with the tokens that the loss counts in brackets."""
     (read,) = tfvk.tokenize(name, tokenizer="model")
     letters = [(LETTERS + "$")[each] for each in read["ids"]]
-    return "".join(f"[{c}]" if on else c for c, on in zip(letters, read["mask"])).replace("][", "")
+    marked = [f"[{c}]" if on else c for c, on in zip(letters, read["mask"], strict=True)]
+    return "".join(marked).replace("][", "")
 
 
 @pytest.fixture(autouse=True)

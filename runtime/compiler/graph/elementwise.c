@@ -37,7 +37,7 @@ static const elementwise table[] = {
 
     {"tanh", "torch.tanh($A)", "tanh_of($a)", {"$d * (1.0 - $y * $y)"}, ACTIVATIONS},
     {"sigmoid", "torch.sigmoid($A)", "sigmoid($a)", {"$d * $y * (1.0 - $y)"}, ACTIVATIONS},
-    {"softplus", "F.softplus($A)", "softplus($a)", {"$d * sigmoid($a)"}, ACTIVATIONS},
+    {"softplus", "F.softplus($A)", "softplus($a)", {"$d * softplus_slope($y)"}, ACTIVATIONS},
     {"relu", "torch.relu($A)", "relu($a)", {"$d * relu_slope($a)"}, ACTIVATIONS},
     {"gelu", "F.gelu($A)", "gelu($a)", {"$d * gelu_slope($a)"}, ACTIVATIONS},
     {"gelu-tanh",

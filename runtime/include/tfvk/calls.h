@@ -326,8 +326,7 @@ tfvk_tensor tfvk_cross_entropy(tfvk_rec *rec, tfvk_tensor x, tfvk_tensor weight,
 // [1]: the steps that the model has been trained for. Its checkpoints then keep that number.
 TFVK_CALL(58) tfvk_tensor tfvk_step(tfvk_rec *rec);
 
-// ---- For standard.h, in a block that is grafted into a model. Since ABI 3
-// ------------------------
+// ---- For standard.h, in a block that is grafted into a model, since ABI 3 -----------------------
 
 enum { TFVK_PART_ATTENTION, TFVK_PART_CROSS_ATTENTION, TFVK_PART_FFN, TFVK_PART_ALL };
 

@@ -308,7 +308,8 @@ typedef struct tfvk_command_desc {
 // unless there are results all the same, as there are from a check that a block fails.
 TFVK_API tfvk_status tfvk_command_run(const tfvk_command_desc *desc, char **json, tfvk_error *err);
 
-// Gives a JSON list of the commands, each with its options. `flags` are TFVK_COMMAND_* bits.
+// Gives a JSON list of the commands, each with its options and the keys of its results. `flags` are
+// TFVK_COMMAND_* bits.
 TFVK_API tfvk_status tfvk_command_list(uint32_t flags, char **json, tfvk_error *err);
 
 // Lays out the JSON of `bench`, `sweep` or `report` as "txt", "csv", "md", "html" or "svg".
