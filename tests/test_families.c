@@ -116,25 +116,23 @@ static void a_model_comes_back_from_a_run_as_it_was(void **state)
     assert_matches(out.text, "hf-bert", "", PRECISION_F32);
 }
 
-static void export_says_why_it_cannot(void **state)
+static void what_no_family_computes_is_exported_as_code(void **state)
 {
     (void)state;
-    static const char *const cases[][2] = {
-        {"simplified-sas", "no model that computes what block simplified does"},
-        {"seq2seq", "cannot have"},
-    };
-    ARRAY_EACH (each, cases, COUNT_OF(cases))
-        assert_tfvk_fails(2, (*each)[1], "export --model '%s' --out '%s'",
-                          parity_file((*each)[0], "").text, scratch_file("none").text);
     const path run = scratch_file("other");
     tfvk_results("train " SMALL_MODEL
                  "--block llama --norm layer --steps 1 --data '%s' --out '%s' %s",
                  text_folder().text, run.text, device_flag());
-    assert_tfvk_fails(2, "transformers' llama cannot have norm=layer",
-                      "export --model '%s/best' --out '%s'", run.text, scratch_file("none").text);
+    const path models[] = {parity_file("simplified-sas", ""), parity_file("seq2seq", ""),
+                           path_format("%s/best", run.text)};
+    const char *const blocks[] = {"simplified", "standard", "llama"};
+    for (size_t i = 0; i < COUNT_OF(models); i++) {
+        const path out = scratch_file(text_format("code-%zu", i).text);
+        tfvk_results("export --model '%s' --out '%s'", models[i].text, out.text);
+        assert_true(path_exists(path_format("%s/modeling_%s.py", out.text, blocks[i]).text));
+    }
     assert_tfvk_fails(2, "holds a checkpoint",
                       "export --model '%s/best' --out '%s/last' --overwrite", run.text, run.text);
-    assert_false(path_exists(scratch_file("none").text));
 }
 
 static void fine_tuning_scores_the_model_before_its_first_step(void **state)
@@ -174,7 +172,7 @@ int main(void)
         DEVICE_TEST(inference_in_16_bits_matches_and_holds_only_16_bit_weights),
         DEVICE_TEST(each_passes_the_checks_from_scratch),
         DEVICE_TEST(a_model_comes_back_from_a_run_as_it_was),
-        DEVICE_TEST(export_says_why_it_cannot),
+        DEVICE_TEST(what_no_family_computes_is_exported_as_code),
         DEVICE_TEST(fine_tuning_scores_the_model_before_its_first_step),
         DEVICE_TEST(blocks_of_the_same_name_stay_apart),
     };
