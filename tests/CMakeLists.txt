@@ -28,6 +28,9 @@ target_link_libraries(frozen_program PRIVATE tfvk::tfvk)
 tfvk_add_plugin(frozen_2 SOURCES frozen/0.2/plugin.c)
 add_executable(frozen_program_2 frozen/0.2/program.c)
 target_link_libraries(frozen_program_2 PRIVATE tfvk::tfvk)
+tfvk_add_plugin(frozen_3 SOURCES frozen/0.3/plugin.c)
+add_executable(frozen_program_3 frozen/0.3/program.c)
+target_link_libraries(frozen_program_3 PRIVATE tfvk::tfvk)
 
 # What users start from is built here too, so that the compiler and the linters see it.
 set(templates ${PROJECT_SOURCE_DIR}/templates)

@@ -22,6 +22,7 @@ static path frozen(const char *name)
 #endif
 #define PLUGIN frozen_plugin().text
 #define PLUGIN_2 BINARY("0.2/x86_64/frozen.so", "tests/plugins/frozen_2" LIBRARY_SUFFIX).text
+#define PLUGIN_3 BINARY("0.3/x86_64/frozen.so", "tests/plugins/frozen_3" LIBRARY_SUFFIX).text
 
 static void assert_prints(path program, path arguments, const double *wanted, size_t count)
 {
@@ -192,6 +193,53 @@ static void the_second_s_results_are_reported_whole(void **state)
     assert_contains(report.out, "-0.0610 to 0.0943");
 }
 
+static void the_third_s_run_scores_and_resumes_as_it_did(void **state)
+{
+    (void)state;
+    const path out = scratch_file("third"), data = frozen("0.1/data.txt");
+    copy_folder(frozen("0.3/run").text, out.text);
+    const json_t *results = tfvk_results("eval --model '%s/best' --block '%s' --data '%s' %s",
+                                         out.text, PLUGIN_3, data.text, device_flag());
+    assert_near("the loss", number_at(results, "0.loss"), 2.588871, 1e-4);
+    results = tfvk_results("train --resume --steps 20 --out '%s' --block '%s' --data '%s' %s",
+                           out.text, PLUGIN_3, data.text, device_flag());
+    assert_near("the last loss", number_at(results, "0.loss_last"), 2.409200, 1e-4);
+    assert_near("the validation loss", number_at(results, "0.valid_loss"), 2.474846, 1e-4);
+}
+
+static void the_third_s_graft_with_lora_scores_and_resumes_on_its_chats(void **state)
+{
+    (void)state;
+    const path out = scratch_file("lora"), base = frozen("0.3/base"),
+               chats = frozen("0.3/chats.bin");
+    copy_folder(frozen("0.3/lora").text, out.text);
+    const json_t *results = tfvk_results("eval --model '%s/best' --weights '%s' --data '%s' %s",
+                                         out.text, base.text, chats.text, device_flag());
+    assert_near("the loss", number_at(results, "0.loss"), 1.712989, 1e-4);
+    results = tfvk_results("train --resume --steps 20 --out '%s' --weights '%s' --data '%s' %s",
+                           out.text, base.text, chats.text, device_flag());
+    assert_near("the last loss", number_at(results, "0.loss_last"), 1.282861, 1e-4);
+}
+
+static void the_third_s_program_prints_what_it_did(void **state)
+{
+    (void)state;
+    static const double wanted[] = {1, 1.774};
+    assert_prints(BINARY("0.3/x86_64/program", "tests/frozen_program_3"),
+                  path_format("'%s' '%s'", frozen("0.3/base").text, frozen("0.3/chats.jsonl").text),
+                  wanted, COUNT_OF(wanted));
+}
+
+static void the_third_s_results_are_reported_whole(void **state)
+{
+    (void)state;
+    const outcome report = tfvk("report '%s' '%s'", frozen("0.3/results/bench.json").text,
+                                frozen("0.3/results/compare.json").text);
+    assert_int_equal(report.status, 0);
+    assert_contains(report.out, "Frozen runs standard at 52,121 tokens/s");
+    assert_contains(report.out, "0.0720 to 0.0851");
+}
+
 static void a_newer_format_is_refused_by_name(void **state)
 {
     (void)state;
@@ -224,6 +272,10 @@ int main(void)
         cmocka_unit_test(the_second_s_family_reads_its_model),
         POSIX_TEST(the_second_s_program_prints_what_it_did),
         cmocka_unit_test(the_second_s_results_are_reported_whole),
+        cmocka_unit_test(the_third_s_run_scores_and_resumes_as_it_did),
+        cmocka_unit_test(the_third_s_graft_with_lora_scores_and_resumes_on_its_chats),
+        POSIX_TEST(the_third_s_program_prints_what_it_did),
+        cmocka_unit_test(the_third_s_results_are_reported_whole),
         cmocka_unit_test(a_newer_format_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
