@@ -153,16 +153,21 @@ static void fine_tuning_scores_the_model_before_its_first_step(void **state)
     assert_true(number_at(run, "0.valid_loss") < before);
 }
 
+static bool llama_is_the_family(void)
+{
+    const json_t *counted = json_array_get(tfvk_results("params --block llama"), 0);
+    return json_at_path(counted, "config.options.rope_theta") != NULL;
+}
+
 static void blocks_of_the_same_name_stay_apart(void **state)
 {
     (void)state;
+    assert_true(llama_is_the_family());
     set_command_environment(
-        path_format("TFVK_PLUGIN_PATH='%s'", built_file("lib/tfvk/examples").text).text);
-    assert_int_equal(number_at(tfvk_results("params --block llama"), "0.config.options.group"), 2);
+        path_format("TFVK_PLUGIN_PATH='%s'", built_file("tests/namesake").text).text);
+    assert_false(llama_is_the_family());
     assert_comes_back("families/llama");
     set_command_environment("");
-    assert_null(json_at_path(json_array_get(tfvk_results("params --block llama"), 0),
-                             "config.options.group"));
 }
 
 int main(void)
