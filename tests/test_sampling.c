@@ -11,6 +11,7 @@ static void count_up(dataset *d, uint32_t task, uint32_t count)
     *d = (dataset){.task = task,
                    .roles = {NO_TOKEN, NO_TOKEN, NO_TOKEN, count, NO_TOKEN},
                    .vocab = count,
+                   .model = {.vocab = count},
                    .window_start = NO_TOKEN};
     for (uint32_t i = 0; i < count; i++)
         ASSERT_OK(ids_push(&d->splits[SPLIT_TRAIN].ids, i, &err));

@@ -32,7 +32,7 @@ static const struct {
 
     {"bench", "mode|status|cause", "the case, and why it did not run"},
     {"bench", "workload", "its `name`, `version`, `batch`, `length` and `changes`"},
-    {"bench", "varied", "the settings that were given as lists"},
+    {"bench|params", "varied", "the settings that were given as lists"},
     {"bench", "step_seconds|steps_per_sample|warm_up_steps|steady", "the samples, in order"},
     {"bench", "heat", "the group that it was timed in"},
     {"bench", "tokens_per_second|median_step_seconds", "medians"},

@@ -105,7 +105,7 @@ def everything(x, layer):
 
 def test_a_block_with_all_of_them_passes_the_checks():
     (result,) = tfvk.check(block=everything, layers=1, d_ff=4, context=70)
-    assert [check["passed"] for check in result["checks"]] == [True] * 9
+    assert [check["passed"] for check in result["checks"]] == [True] * 10
 
 
 def test_logits_too_large_for_one_chunk_give_the_same_gradients():
