@@ -61,8 +61,8 @@ static void each_passes_the_checks_from_scratch(void **state)
         "smollm3:no_rope_layers=10",
         "lfm2:layer_types=cf",
         "mamba2:state_size=8,n_groups=2",
-        "qwen3_5_text:layer_types=lf,partial_rotary_factor=0.5,linear_num_key_heads=1,linear_num_"
-        "value_heads=2,linear_key_head_dim=8,linear_value_head_dim=8"};
+        ("qwen3_5_text:layer_types=lf,partial_rotary_factor=0.5,linear_num_key_heads=1,"
+         "linear_num_value_heads=2,linear_key_head_dim=8,linear_value_head_dim=8")};
     ARRAY_EACH (block, blocks, COUNT_OF(blocks))
         assert_int_equal(
             json_array_size(value_at(

@@ -126,7 +126,7 @@ rotary rotary_of(call *c, const tfvk_attention_desc *d, uint32_t d_head)
 // Layers that turn alike share a table.
 static tensor *angles_for(recorder *r, const rotary *how)
 {
-    if (graph_failed(r->graph))
+    if (graph_failed(r->graph) || !how->scalings)
         return NULL;
     LIST_EACH (known, r->tokens.angles)
         if (known->how.d_head == how->d_head && known->how.turned == how->turned &&

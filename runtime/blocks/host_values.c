@@ -16,7 +16,7 @@ static double id_bound_of(const call *c, const char *name, tensor *const *in)
 {
     double bounds[2];
     bool has_ids = false;
-    if (!is_choice(name, "add|sub|mul"))
+    if (!in[0] || !in[1] || !is_choice(name, "add|sub|mul"))
         return 0;
     for (size_t i = 0; i < COUNT_OF(bounds); i++) {
         const bool is_whole = in[i]->content && shape_elements(in[i]->shape) == 1 &&

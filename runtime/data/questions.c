@@ -42,7 +42,7 @@ static json_t *without_marks(json_t *given)
         for (char *open = text; (open = strchr(open, '['));) {
             const char *close = open + strcspn(open, "]\n");
             if (*close == ']')
-                memmove(open, close + 1, strlen(close));
+                memmove(open, close + 1, strlen(close + 1) + 1);
             else
                 open++;
         }

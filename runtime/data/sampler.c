@@ -43,11 +43,12 @@ static tfvk_status start_epoch(sampler *s, uint64_t epoch, tfvk_error *err)
 
     for (size_t i = 0; i < count; i++)
         s->pairs[i] = &s->data->splits[SPLIT_TRAIN].pairs.items[s->order[i]];
-    for (size_t first = 0; first < count; first += pool)
-        sort_pairs(s->pairs + first, MIN(pool, count - first));
+    size_t whole = 0; // The rows in full pools.
+    for (; whole + pool <= count; whole += pool)
+        sort_pairs(s->pairs + whole, pool);
+    sort_pairs(s->pairs + whole, count - whole);
     // A step that has rows to spare wastes least if it takes the shortest.
-    for (size_t low = count - count % pool, high = count; s->data->has_chats && low + 1 < high;
-         low++) {
+    for (size_t low = whole, high = count; s->data->has_chats && low + 1 < high; low++) {
         const pair *shorter = s->pairs[low];
         s->pairs[low] = s->pairs[--high];
         s->pairs[high] = shorter;

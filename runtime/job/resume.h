@@ -11,7 +11,7 @@ void add_model_options(const request *req, json_t *recipe);
 
 // The saved options, with those that are typed again and may change. It fails on a difference that
 // would make it another run. They borrow the recipe's texts.
-tfvk_status resumed_options(const request *typed, const json_t *recipe, arena *memory,
+tfvk_status resumed_options(const request *req, const json_t *recipe, arena *memory,
                             run_options *out, tfvk_error *err);
 
 // Fails unless the new recipe has the saved one's tokens, and gives it the saved model's options.

@@ -107,7 +107,8 @@ static tfvk_status run_without_overflow(dumped_run *run, const token_batch *toke
                                         step_options step, tfvk_error *err)
 {
     const model *m = run->plan->model;
-    for (run->loss_scale = model_initial_loss_scale(m);; run->loss_scale /= 4) {
+    run->loss_scale = model_initial_loss_scale(m);
+    for (;;) {
         bool overflows = false;
         TRY(gpu_write(m->scalars, &(model_scalars){.optimizer.loss_scale = (float)run->loss_scale},
                       err));
@@ -116,6 +117,7 @@ static tfvk_status run_without_overflow(dumped_run *run, const token_batch *toke
                                                                 : TFVK_OK);
         if (!overflows)
             return TFVK_OK;
+        run->loss_scale /= 4;
     }
 }
 

@@ -43,7 +43,7 @@ static void lower_update(lowering *l, const node *n)
     };
     for (uint32_t i = 0; i < COUNT_OF(outputs) && n->outputs[i]; i++)
         launch_add_operand(&what, WRITE_ROWS(outputs[i], n->outputs[i]->place));
-    emit_per_quad(l, &what, n->outputs[0]->place);
+    emit_per_quad(l, &what, in[0]->place);
 }
 
 static tensor *next(graph *g, const tensor *t)

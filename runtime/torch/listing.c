@@ -63,7 +63,8 @@ static const char *new_variable(const listing *l, const char *given)
 {
     label stem = text_format("%.40s", given && isalpha((unsigned char)*given) ? given : "h");
     for (char *c = stem.text; *c; c++)
-        *c = is_in_word(*c) && *c > 0 ? *c : '_';
+        if (!is_in_word(*c) || (unsigned char)*c > 127)
+            *c = '_';
     const char *name = spell(l->rec, "%s", stem.text), *join = strcmp(name, "h") ? "_" : "";
     for (uint32_t number = 2; *name && !is_free(l, name); number++)
         name = spell(l->rec, "%s%s%u", text_matches(stem.text, "twin|twin_*") ? "h" : stem.text,

@@ -82,6 +82,7 @@ typedef struct definition {
 
 typedef LIST(definition) definitions;
 
+// NOLINTNEXTLINE(misc-no-recursion): once for each definition
 static void mark_needed(const definitions *all, const char *code)
 {
     LIST_EACH (each, *all) {
@@ -153,13 +154,13 @@ static bool is_plain(const char *name)
 // A name is a path of modules in PyTorch, unless it cannot be one.
 static json_t *key_of(const blueprint *b, const parameter *p)
 {
+    const size_t length = strlen(p->name);
     bool fits = is_plain(p->name);
     for (const char *part = p->name; part; part = strchr(part, '.') ? strchr(part, '.') + 1 : NULL)
         fits &= strcspn(part, ".") &&
                 !text_matches(text_format("%.*s", (int)strcspn(part, "."), part).text, MODULES_OWN);
     LIST_EACH (other, b->parameters)
-        fits &= strncmp(other->name, p->name, strlen(p->name)) != 0 ||
-                other->name[strlen(p->name)] != '.';
+        fits &= strncmp(other->name, p->name, length) != 0 || other->name[length] != '.';
     return fits ? json_sprintf("model.%s", p->name)
                 : json_sprintf("renamed.%td", p - b->parameters.items);
 }
