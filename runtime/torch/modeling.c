@@ -162,7 +162,7 @@ static json_t *key_of(const blueprint *b, const parameter *p)
     LIST_EACH (other, b->parameters)
         fits &= strncmp(other->name, p->name, length) != 0 || other->name[length] != '.';
     return fits ? json_sprintf("model.%s", p->name)
-                : json_sprintf("renamed.%td", p - b->parameters.items);
+                : json_sprintf("renamed.%u", (unsigned)(p - b->parameters.items));
 }
 
 static json_t *parameter_json(const blueprint *b, const parameter *p)
