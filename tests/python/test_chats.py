@@ -94,7 +94,7 @@ def test_a_template_stays_in_its_sandbox_and_a_message_stays_text():
 
 def test_the_plain_command_reads_what_tokenize_wrote():
     def plain(data):
-        binary = Path(tfvk.__file__).parents[2] / "bin/tfvk"
+        binary = Path(tfvk.__file__).with_name("lib").resolve().parent / "bin/tfvk"
         words = [binary, "eval", "--model", "model", "--data", data, "--json"]
         return subprocess.run(words, capture_output=True, text=True)
 
