@@ -74,6 +74,8 @@ static const tfvk_key keys[] = {
     // No limit. A bare Infinity reads as null.
     TFVK_KEY(.theirs = "time_step_limit",
              .values = "[0.0, null]|[0, null]|[0.0, {\"__float__\": \"Infinity\"}]"),
+    // With it, transformers shrinks the output matrices again as it loads them.
+    TFVK_KEY(.theirs = "rescale_prenorm_residual", .usual = "false", .values = "false"),
     SAME_KEY("expand"),
     SAME_KEY("state_size"),
     SAME_KEY("conv_kernel"),
@@ -104,9 +106,9 @@ static const tfvk_family family =
     TFVK_FAMILY(.model_type = "mamba2", .architectures = "Mamba2ForCausalLM|Mamba2Model",
                 .prefix = "backbone.", .keys = keys, .modules = modules,
                 .harmless_keys =
-                    "chunk_size|residual_in_fp32|rescale_prenorm_residual|time_step_rank|time_step_"
-                    "min|time_step_max|time_step_floor|time_step_init_scheme|time_step_scale|"
-                    "intermediate_size|rms_norm|norm_before_gate");
+                    "chunk_size|residual_in_fp32|time_step_rank|time_step_min|time_step_max|"
+                    "time_step_floor|time_step_init_scheme|time_step_scale|intermediate_size|"
+                    "rms_norm|norm_before_gate");
 
 EXPORT_FAMILY(.name = "mamba2", .help = "Mamba-2: a state-space mixer in each layer, and no FFN",
               .reshape = reshape,

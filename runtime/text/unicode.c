@@ -42,12 +42,20 @@ int32_t take_last_character(bytes *text)
     return take_character(&last);
 }
 
+// Letters in circles and squares are symbols by their category, and yet alphabetic.
+static bool is_enclosed_letter(int32_t c)
+{
+    return (c >= 0x24b6 && c <= 0x24e9) || (c >= 0x1f130 && c <= 0x1f149) ||
+           (c >= 0x1f150 && c <= 0x1f169) || (c >= 0x1f170 && c <= 0x1f189);
+}
+
 bool is_word_character(int32_t character)
 {
     enum { NON_JOINER = 0x200c, JOINER = 0x200d };
     const utf8proc_category_t kind = utf8proc_category(character);
     return (kind >= UTF8PROC_CATEGORY_LU && kind <= UTF8PROC_CATEGORY_NL) ||
-           kind == UTF8PROC_CATEGORY_PC || character == NON_JOINER || character == JOINER;
+           kind == UTF8PROC_CATEGORY_PC || character == NON_JOINER || character == JOINER ||
+           is_enclosed_letter(character);
 }
 
 bool is_white_space(int32_t character)
