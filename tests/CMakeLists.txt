@@ -4,6 +4,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c reference/*.c)
 list(FILTER support EXCLUDE REGEX "/(posix|windows).c$")
 add_library(tfvk_test_support STATIC ${support} support/${TFVK_SYSTEM}.c fuzz/targets.c)
 target_include_directories(tfvk_test_support PUBLIC .)
+# Debian's Oniguruma has a regcomp of its own, which drivers would get if it were loaded before libc.
+target_link_libraries(tfvk_test_support PUBLIC $<$<PLATFORM_ID:Linux>:c>)
 target_link_libraries(tfvk_test_support PUBLIC tfvk_runtime tfvk_console PkgConfig::cmocka)
 
 # Tests find what they need beside themselves, so a build can be tested on another machine.

@@ -111,8 +111,10 @@ static const char *name_course(arena *memory, const json_t *recipe)
                                                            : "steps";
     const double rows = strtod(json_text_at(recipe, "batch"), NULL) *
                         strtod(json_text_at(recipe, "accumulate"), NULL);
-    return arena_format(memory, "%s (%.8s), %s %s, %.0f rows in a step", data,
-                        json_text_at(recipe, "data_hash"), json_text_at(recipe, unit), unit, rows);
+    const char *length = json_text_at(recipe, unit);
+    return arena_format(memory, "%s (%.8s), %s %.*s, %.0f rows in a step", data,
+                        json_text_at(recipe, "data_hash"), length,
+                        (int)strlen(unit) - !strcmp(length, "1"), unit, rows);
 }
 
 static tfvk_status add_named(findings *all, measurement m, measurement_list *list, tfvk_error *err)
