@@ -17,8 +17,10 @@ static void write_arguments(FILE *out, const launch *what)
         if (a->kind != AN_ADDRESS)
             continue;
         const view window = what->operands[a->bits].window;
-        fprintf(out, "#define %s_address (launch.%s + batch_index() * %" PRIu64 "ul)\n", a->name,
-                a->name, window.step * element_bytes(window.format));
+        // A 64-bit literal would come before its extension.
+        fprintf(out,
+                "#define %s_address (launch.%s + uint64_t(batch_index()) * %" PRIu64 "u * %uu)\n",
+                a->name, a->name, window.step, (unsigned)element_bytes(window.format));
     }
 }
 
