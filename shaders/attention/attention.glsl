@@ -124,7 +124,8 @@ void store_gradient_sum(uint row, float sum)
         return;
     const uint at = sequence * own_count + own_first + row;
     gradient_sums(at, head, sum);
-    for (uint col = head + 1; head + 1 == launch.heads && col % 4 != 0; col++)
-        gradient_sums(at, col, 0);
+    UNROLLED (uint col = 1; col < 4; col++) // The padding of the row's last quad.
+        if (head + 1 == launch.heads && col > head % 4)
+            gradient_sums(at, head / 4 * 4 + col, 0);
 }
 #endif
