@@ -50,4 +50,8 @@ uint lane() { return gl_SubgroupInvocationID; }
 
 // So that they can be emulated, the whole workgroup must reach these two.
 bool any_lane(bool condition) { return subgroupAny(condition); }
+#ifdef LOCKSTEP // lavapipe would count a subgroup's barrier as one of the workgroup's.
+void subgroup_barrier() { memoryBarrier(gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease); }
+#else
 void subgroup_barrier() { controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease); }
+#endif

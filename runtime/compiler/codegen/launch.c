@@ -183,7 +183,8 @@ void launch_with_matrices(const lowering *l, launch *what)
     const target *t = l->target;
     const gpu_matrices matrix = t->device.matrix;
     LAUNCH_DEFINE(what, NUMBER(LANES, matrix.lanes), NUMBER(MATRIX_M, matrix.m),
-                  NUMBER(MATRIX_N, matrix.n), NUMBER(MATRIX_K, matrix.k));
+                  NUMBER(MATRIX_N, matrix.n), NUMBER(MATRIX_K, matrix.k),
+                  MACRO(LOCKSTEP, t->device.type == GPU_SOFTWARE));
     what->uses_matrices = true;
     what->shader.engine =
         t->emulated_matrices ? t->emulated_matrices : "#include \"matrices.glsl\"\n";
