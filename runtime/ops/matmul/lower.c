@@ -54,8 +54,11 @@ static product largest_piece(const lowering *l, const product *p, const bound_ep
     product piece = {.depth = piece_size(p->depth, most.depth)};
     const uint64_t results = (uint64_t)(launch_flops_limit(l->target) / 2 / piece.depth / p->batch);
     piece.cols = piece_size(p->cols, MIN(most.cols, MAX(results / LARGEST_TILE, LARGEST_TILE)));
-    if (piece.depth < p->depth) // At least two partial results must fit a binding, to be summed.
-        most.rows = MIN(most.rows, partial_rows_that_fit(l, p, piece.cols) / 3);
+    // At least two partial results must fit a binding, to be summed. In a batch, all those of one
+    // matrix lie before the next one's.
+    const uint32_t parts = DIV_UP(p->depth, piece.depth), bound = p->batch > 1 ? MAX(parts, 3) : 3;
+    if (parts > 1)
+        most.rows = MIN(most.rows, partial_rows_that_fit(l, p, piece.cols) / bound);
     piece.rows = piece_size(p->rows, MIN(most.rows, MAX(results / piece.cols, LARGEST_TILE)));
     return piece;
 }
