@@ -66,7 +66,7 @@ static void paths_may_have_backslashes_and_any_letters(void **state)
     copy_folder(built_file("lib/tfvk/examples").text, folder.text);
     const json_t *results = tfvk_results(
         "train " SMALL_MODEL "--steps 1 --block '%s\\grouped-attention.dll:group=1,layers=1' "
-                             "--data '%s\\' --out '%s\\a\\b\\' %s",
+        "--data '%s\\' --out '%s\\a\\b\\' %s",
         folder.text, text_folder().text, folder.text, device_flag());
     assert_contains(json_string_value(value_at(results, "0.out")), "Zoë 模型");
     WCHAR parent[MAX_PATH];
