@@ -127,7 +127,6 @@ tfvk_status schedule_nodes(graph *g, const target *t, schedule *out, tfvk_error 
     LIST_EACH (what, l.launches)
         TRY(check_bindings(what, &t->device, err));
 
-    extern char *getenv(const char *);
     out->launches = l.launches;
     out->decisions = l.decisions;
     out->most_groups = t->most_groups ? t->most_groups : GPU_MAX_GROUPS;
