@@ -31,6 +31,7 @@ tfvk_add_plugin(frozen_2 SOURCES frozen/0.2/plugin.c)
 add_executable(frozen_program_2 frozen/0.2/program.c)
 target_link_libraries(frozen_program_2 PRIVATE tfvk::tfvk)
 tfvk_add_plugin(frozen_3 SOURCES frozen/0.3/plugin.c)
+tfvk_add_plugin(stateful SOURCES frozen/0.3/stateful.c SHADERS frozen/0.3/total.comp)
 add_executable(frozen_program_3 frozen/0.3/program.c)
 target_link_libraries(frozen_program_3 PRIVATE tfvk::tfvk)
 

@@ -23,6 +23,7 @@ static path frozen(const char *name)
 #define PLUGIN frozen_plugin().text
 #define PLUGIN_2 BINARY("0.2/x86_64/frozen.so", "tests/plugins/frozen_2" LIBRARY_SUFFIX).text
 #define PLUGIN_3 BINARY("0.3/x86_64/frozen.so", "tests/plugins/frozen_3" LIBRARY_SUFFIX).text
+#define STATEFUL BINARY("0.3/x86_64/stateful.so", "tests/plugins/stateful" LIBRARY_SUFFIX).text
 
 static void assert_prints(path program, path arguments, const double *wanted, size_t count)
 {
@@ -221,6 +222,26 @@ static void the_third_s_graft_with_lora_scores_and_resumes_on_its_chats(void **s
     assert_near("the last loss", number_at(results, "0.loss_last"), 1.282861, 1e-4);
 }
 
+static void the_third_s_kernel_decodes_from_its_state_and_exports_its_twin(void **state)
+{
+    (void)state;
+    const json_t *results =
+        tfvk_results("check --block '%s' --layers 1 %s", STATEFUL, device_flag());
+    assert_int_equal(json_array_size(value_at(results, "0.checks")), 10);
+    results = tfvk_results("run --dry-run --mode decode --preset check --positions none "
+                           "--context 64,512 --block '%s' %s",
+                           STATEFUL, device_flag());
+    // With no state, a token would run all the text again, and so cost over 8 times as much.
+    assert_true(number_at(results, "1.flops") < 4 * number_at(results, "0.flops"));
+
+    const path run = scratch_file("stateful"), out = scratch_file("twin");
+    tfvk_results("train --preset check --layers 1 --steps 1 --no-check --block '%s' --data '%s' "
+                 "--out '%s' %s",
+                 STATEFUL, frozen("0.1/data.txt").text, run.text, device_flag());
+    tfvk_results("export --model '%s/last' --block '%s' --out '%s'", run.text, STATEFUL, out.text);
+    assert_true(path_exists(path_format("%s/modeling_stateful.py", out.text).text));
+}
+
 static void the_third_s_program_prints_what_it_did(void **state)
 {
     (void)state;
@@ -274,6 +295,7 @@ int main(void)
         cmocka_unit_test(the_second_s_results_are_reported_whole),
         cmocka_unit_test(the_third_s_run_scores_and_resumes_as_it_did),
         cmocka_unit_test(the_third_s_graft_with_lora_scores_and_resumes_on_its_chats),
+        cmocka_unit_test(the_third_s_kernel_decodes_from_its_state_and_exports_its_twin),
         POSIX_TEST(the_third_s_program_prints_what_it_did),
         cmocka_unit_test(the_third_s_results_are_reported_whole),
         cmocka_unit_test(a_newer_format_is_refused_by_name),

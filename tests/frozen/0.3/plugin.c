@@ -1,5 +1,5 @@
 // A plugin as one was written for 0.3. It makes the calls, and sets the fields, that 0.2 lacked,
-// but for those of a plugin's own kernels.
+// but for those in stateful.c.
 #include "tfvk/recurrent.h"
 
 static tfvk_tensor drawn(tfvk_rec *rec, const char *name, tfvk_shape shape, uint32_t flags)
