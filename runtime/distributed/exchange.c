@@ -6,8 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-// Buckets share the link, so with more under way the one that is needed first would come later.
-enum { GATHERS_AT_ONCE = 2 };
+// With fewer, the link idles while the device computes. With many more, the bucket that is needed
+// first comes later.
+enum { GATHERS_AT_ONCE = 4 };
 
 // MPI moves data only while it is called, and calling it without a pause would take a core.
 enum { EAGER_CALLS = 100, NAP_MICROSECONDS = 50 };
