@@ -169,7 +169,7 @@ static void a_lost_device_is_no_verdict(void **state)
 static void a_card_that_windows_lists_again_is_used_under_its_native_driver(void **state)
 {
     (void)state;
-    pretend("windows devices=dozen,amd,amd,nvidia", false);
+    pretend("windows no-matrices devices=dozen,amd,amd,nvidia", false);
     const json_t *results = tfvk_results("devices");
     for (size_t i = 0; i < 4; i++)
         assert_int_equal(json_is_true(value_at(json_array_get(results, i), "duplicate")),

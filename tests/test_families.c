@@ -38,9 +38,11 @@ static void inference_in_16_bits_matches_and_holds_only_16_bit_weights(void **st
         assert_matches(parity_file(case_of(*name).text, "").text, case_of(*name).text,
                        "--mode infer", PRECISION_F16);
     assert_matches(parity_file("hf-bert", "").text, "hf-bert", "--mode infer", PRECISION_F16);
-    const json_t *planned = tfvk_results("run --dry-run --mode infer --precision f16 --preset gpt2 "
-                                         "--block llama --batch 1 --context 4 %s",
-                                         device_flag());
+    // On a GPU's kernel; a software driver's makes a copy of its own.
+    const json_t *planned =
+        tfvk_results("run --dry-run --mode infer --precision f16 --preset gpt2 "
+                     "--block llama --batch 1 --context 4 --variant matmul=tiled %s",
+                     device_flag());
     assert_near("bytes for each parameter",
                 number_at(planned, "0.peak_device_bytes") / number_at(planned, "0.parameters"), 2,
                 0.1);
